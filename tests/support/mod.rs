@@ -7,7 +7,6 @@ pub mod samples;
 pub mod server;
 pub mod services;
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -32,6 +31,15 @@ pub fn fixture(path: &str) -> String {
 
 pub fn fixture_text(path: &str) -> String {
     String::from_utf8_lossy(&fs::read(fixture(path)).unwrap()).into()
+}
+
+/// The sorted names in a directory.
+pub fn names_in(directory: &str) -> Vec<String> {
+    let entries = fs::read_dir(directory).unwrap();
+    let mut names: Vec<String> =
+        entries.map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    names
 }
 
 /// The product, with arguments split at spaces.
@@ -269,12 +277,7 @@ impl Scratch {
     }
 
     pub fn names(&self, directory: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(directory)).unwrap();
-        let text = |name: &OsStr| name.to_string_lossy().into_owned();
-        let mut names: Vec<String> =
-            entries.map(|entry| text(&entry.unwrap().file_name())).collect();
-        names.sort();
-        names
+        names_in(&self.path(directory))
     }
 
     /// Starts a resident `ib` on this tree, writing `hpc_ib.prom` and `stderr` beside it.

@@ -1,0 +1,76 @@
+//! The calls that are pinned. Fixtures are found by listing, so a new one is pinned too.
+
+use crate::support::{fixture, names_in};
+
+const IB_FORMATS: [&str; 5] = [
+    "",
+    " --format collectd --hostname n1",
+    " --format influx --hostname n1",
+    " --format influx --hostname n1 --sum",
+    " --format table --expect-ports 2",
+];
+
+const CHECKS: [&str; 5] = [
+    "",
+    " --expect-ports 2",
+    " --expect-rate 400",
+    " --warn-saturated",
+    " --expect-pcie-width 16 --expect-pcie-speed 32",
+];
+
+/// Flags that change what is written, and the ways to call the program wrongly.
+const WITH_FLAGS: &str = "\
+ib --sysfs fixtures/sysfs/vf --skip-vfs --prefix node_infiniband --label rack=a1 --expect-ports 1 --expect-rate 200
+ib --sysfs fixtures/sysfs/mlx5 --link-layer ethernet --no-hw-counters --source sysfs --include-managed
+ib --sysfs fixtures/sysfs/mlx5 --device-include mlx5_.* --device-exclude mlx5_1 --format influx --hostname n1 --label cluster=c
+ib --sysfs fixtures/sysfs/switch --label guid=g --label problem=p --label netdev=n --label peer_name=s
+ib --sysfs fixtures/sysfs/switch --format collectd --hostname n1 --interval 250ms --count 2 --timeout 1m
+ib --sysfs fixtures/absent
+check --sysfs fixtures/absent
+check --expect-ports many
+nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json --no-per-node --label partition=p --label type=t
+nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json --ignore-features amd|ib
+nodes --input fixtures/absent
+slurmdbd --input fixtures/absent
+ib --frobnicate
+ib --count 3
+ib --format influx --prefix x
+nodes --url https://h
+frobnicate";
+
+/// The name of each golden file, and its calls.
+pub fn by_file() -> Vec<(String, Vec<String>)> {
+    let each = |call: String, flags: &[&str]| -> Vec<String> {
+        flags.iter().map(|flags| format!("{call}{flags}")).collect()
+    };
+    let mut files = vec![("flags".to_owned(), WITH_FLAGS.lines().map(String::from).collect())];
+    for tree in names_in(&fixture("sysfs")) {
+        let sysfs = format!("--sysfs fixtures/sysfs/{tree}");
+        let mut calls = each(format!("ib {sysfs}"), &IB_FORMATS);
+        calls.last_mut().unwrap().push_str(" --window 1ms");
+        calls.extend(each(format!("check {sysfs}"), &CHECKS));
+        files.push((format!("sysfs-{tree}"), calls));
+    }
+    for name in names_in(&fixture("perfquery")) {
+        let calls = each(format!("ib --input fixtures/perfquery/{name}"), &IB_FORMATS);
+        files.push((format!("perfquery-{}", name.trim_end_matches(".txt")), calls));
+    }
+    for release in names_in(&fixture("slurm")) {
+        let folder = format!("slurm/{release}");
+        let names = names_in(&fixture(&folder));
+        let calls = names.iter().map(|name| slurm_call(&format!("fixtures/{folder}/{name}")));
+        files.push((format!("slurm-{release}"), calls.collect()));
+    }
+    files
+}
+
+/// A captured reply is served by a stand-in, whose address takes the place of `serve:PATH`.
+fn slurm_call(path: &str) -> String {
+    if path.ends_with(".http") {
+        format!("nodes --url serve:{path}")
+    } else if path.contains("/stats") {
+        format!("slurmdbd --input {path}")
+    } else {
+        format!("nodes --input {path}")
+    }
+}
