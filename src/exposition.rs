@@ -70,7 +70,7 @@ impl Family<'_, '_> {
             write_label(out, &mut separator, name, value.as_bytes());
         }
         out.text(if labels.is_empty() && common.is_empty() { " " } else { "\"} " });
-        out.bytes(value.spell(&mut [0; 41]));
+        out.bytes(value.format(&mut [0; 41]));
         out.text("\n");
     }
 

@@ -4,9 +4,9 @@ use crate::error::{Error, Kind};
 use crate::text::{Message, put};
 
 /// A driver that fails every read must not flood the journal.
-const MOST_REMARKS: usize = 8;
-/// Failures have room beyond the remarks, so they are never crowded out by them.
-const MOST_MESSAGES: usize = 64;
+const MAX_WARNINGS: usize = 8;
+/// Failures have room beyond the warnings, so they are never crowded out by them.
+const MAX_MESSAGES: usize = 64;
 
 #[derive(Default)]
 pub struct Report {
@@ -25,24 +25,24 @@ impl Report {
 
     pub fn fail(&mut self, error: &Error) {
         self.failure = self.failure.max(Some(error.kind()));
-        put!(self.next_message(MOST_MESSAGES), "{}", error.text());
+        put!(self.next_message(MAX_MESSAGES), "{}", error.text());
     }
 
     /// Counts values that are left out, and returns the message in which to say why.
-    pub fn lose(&mut self, values: u64) -> &mut Message {
+    pub fn skip_values(&mut self, values: u64) -> &mut Message {
         self.errors += values;
-        self.remark()
+        self.warn()
     }
 
     /// A message that counts as nothing.
-    pub fn remark(&mut self) -> &mut Message {
-        self.next_message(MOST_REMARKS)
+    pub fn warn(&mut self) -> &mut Message {
+        self.next_message(MAX_WARNINGS)
     }
 
     pub fn absorb(&mut self, part: &Self) {
         self.errors += part.errors;
         self.failure = self.failure.max(part.failure);
-        let room = if part.failure.is_some() { MOST_MESSAGES } else { MOST_REMARKS };
+        let room = if part.failure.is_some() { MAX_MESSAGES } else { MAX_WARNINGS };
         for message in part.messages() {
             put!(self.next_message(room), "{}", message);
         }

@@ -17,7 +17,7 @@ const FAILURE: u8 = 1;
 const WRONG_USAGE: u8 = 2;
 
 pub enum Command {
-    Collect(Box<dyn Collector>, Job),
+    Collect(Box<dyn Collector>, RunConfig),
     Check(Box<Check>),
     /// The help or the version.
     Print(String),
@@ -26,7 +26,7 @@ pub enum Command {
     RefuseCheck(Error),
 }
 
-pub struct Job {
+pub struct RunConfig {
     pub output: Output,
     pub labels: Vec<Label>,
     pub timeout: Nanos,
@@ -52,7 +52,7 @@ pub fn execute(command: Command) -> u8 {
             }
         }
         Command::Refuse(error) => {
-            output::complain(error.text());
+            output::log_error(error.text());
             WRONG_USAGE
         }
         Command::RefuseCheck(error) => check::refuse(&error),
@@ -61,7 +61,7 @@ pub fn execute(command: Command) -> u8 {
     code
 }
 
-fn cycles(collector: &mut dyn Collector, job: &Job) -> u8 {
+fn cycles(collector: &mut dyn Collector, job: &RunConfig) -> u8 {
     let (mut report, mut previous) = (Report::default(), Report::default());
     // Stopping a resident process is its normal end; a single run that is stopped has failed.
     let mut code = if job.interval.is_some() { SUCCESS } else { FAILURE };
@@ -80,7 +80,7 @@ fn cycles(collector: &mut dyn Collector, job: &Job) -> u8 {
         }
         code = if report.failure.is_none() { SUCCESS } else { FAILURE };
         for message in report.messages() {
-            if !previous.messages().contains(message) && !output::complain(message) {
+            if !previous.messages().contains(message) && !output::log_error(message) {
                 break;
             }
         }
@@ -96,7 +96,7 @@ fn cycles(collector: &mut dyn Collector, job: &Job) -> u8 {
     code
 }
 
-fn cycle(collector: &mut dyn Collector, job: &Job, report: &mut Report) {
+fn cycle(collector: &mut dyn Collector, job: &RunConfig, report: &mut Report) {
     let start = clock::monotonic();
     collector.collect(Deadline::after(job.timeout), report);
     if report.failure == Some(Kind::Stopped) {

@@ -7,14 +7,14 @@ use crate::error::{Result, error};
 use crate::exposition::is_valid_name;
 use crate::ib::Infiniband;
 use crate::ib::check::{Check, Criteria};
+use crate::ib::config::{Config, NameFilter, Sources, Wanted};
 use crate::ib::formats::{Collectd, Format, Influx, Prometheus, Table};
 use crate::ib::health::Expectation;
 use crate::ib::model::LinkLayer;
-use crate::ib::plan::{NameFilter, Needs, Plan, Sources};
 use crate::os::clock::{Nanos, SECOND};
 use crate::os::output::Output;
 use crate::os::process;
-use crate::run::{Command, Job};
+use crate::run::{Command, RunConfig};
 use crate::status::Status;
 use crate::text::Lossy;
 
@@ -66,8 +66,8 @@ pub fn collector(mut flags: flags::Ib) -> Result<Command> {
     let hw_counters = !flags.no_hw_counters;
     let format = format(style, flags, expectation(&ports)?, &job)?;
     let repeats = job.interval.is_some() || job.window.is_some();
-    let plan = Plan { hw_counters, repeats, ..plan(ports, format.needs(), input.is_some())? };
-    Ok(Command::Collect(Box::new(Infiniband::new(plan, input, format)), job))
+    let config = Config { hw_counters, repeats, ..config(ports, format.needs(), input.is_some())? };
+    Ok(Command::Collect(Box::new(Infiniband::new(config, input, format)), job))
 }
 
 pub fn check(mut flags: flags::Check) -> Result<Command> {
@@ -79,15 +79,15 @@ pub fn check(mut flags: flags::Check) -> Result<Command> {
         pcie_megatransfers: values::thousandths("--expect-pcie-speed", &flags.expect_pcie_speed)?,
     };
     let timeout = values::duration("--timeout", &flags.timeout)?.unwrap_or(TIMEOUT);
-    let plan = plan(ports, criteria.needs(), false)?;
-    Ok(Command::Check(Box::new(Check { plan, criteria, timeout })))
+    let config = config(ports, criteria.needs(), false)?;
+    Ok(Command::Check(Box::new(Check { config, criteria, timeout })))
 }
 
 fn format(
     style: Style,
     flags: flags::Ib,
     expectation: Expectation,
-    job: &Job,
+    job: &RunConfig,
 ) -> Result<Box<dyn Format>> {
     let given_host = values::text("--hostname", flags.hostname)?.map(String::into_bytes);
     Ok(match style {
@@ -121,10 +121,10 @@ fn expectation(flags: &Ports) -> Result<Expectation> {
     })
 }
 
-fn plan(flags: Ports, needs: Needs, has_input: bool) -> Result<Plan> {
+fn config(flags: Ports, needs: Wanted, has_input: bool) -> Result<Config> {
     let layer = values::choice("--link-layer", &flags.link_layer, "infiniband|ethernet")?;
     let source = values::choice("--source", &flags.source, "auto|sysfs|perfquery")?;
-    Ok(Plan {
+    Ok(Config {
         sysfs: values::text("--sysfs", flags.sysfs)?.unwrap_or_else(|| "/sys".to_owned()),
         names: NameFilter {
             include: values::whole_name_patterns("--device-include", &flags.device_include)?,

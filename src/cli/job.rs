@@ -7,7 +7,7 @@ use crate::exposition::{Label, is_valid_name};
 use crate::os::clock::Nanos;
 use crate::os::output::Output;
 use crate::os::tool::Tool;
-use crate::run::Job;
+use crate::run::RunConfig;
 use crate::status::{self, Status};
 
 /// What differs between the collectors.
@@ -19,14 +19,14 @@ pub struct Profile {
 }
 
 /// Also returns `--input`.
-pub fn job(flags: Shared, profile: &Profile) -> Result<(Job, Option<String>)> {
+pub fn job(flags: Shared, profile: &Profile) -> Result<(RunConfig, Option<String>)> {
     let interval = values::duration("--interval", &flags.interval)?.or(profile.interval);
     let count = values::positive("--count", &flags.count)?;
     let input = values::text("--input", flags.input)?;
     refuse(count.is_some() && interval.is_none(), "--count", "needs --interval")?;
     let reads_once = input.as_deref() == Some("-");
     refuse(reads_once && interval.is_some(), "--interval", "cannot read standard input again")?;
-    let job = Job {
+    let job = RunConfig {
         output: output(flags.textfile_dir, flags.output, profile.status)?,
         labels: labels(&flags.label, profile)?,
         timeout: values::duration("--timeout", &flags.timeout)?.unwrap_or(profile.timeout),

@@ -1,9 +1,9 @@
 //! The health check: one line, and the exit code of a monitoring plugin.
 
+use super::config::{Config, Wanted};
 use super::counters::{Role, Set};
 use super::health::{Expectation, Health};
 use super::model::{Device, Port, Snapshot};
-use super::plan::{Needs, Plan};
 use super::sysfs::Class;
 use crate::error::Error;
 use crate::os::clock::Nanos;
@@ -22,7 +22,7 @@ pub struct Criteria {
 }
 
 pub struct Check {
-    pub plan: Plan,
+    pub config: Config,
     pub criteria: Criteria,
     pub timeout: Nanos,
 }
@@ -39,7 +39,7 @@ enum Verdict {
 impl Check {
     pub fn run(self) -> u8 {
         let (mut snapshot, mut report) = (Snapshot::default(), Report::default());
-        Class::new(self.plan).collect(&mut snapshot, Deadline::after(self.timeout), &mut report);
+        Class::new(self.config).collect(&mut snapshot, Deadline::after(self.timeout), &mut report);
         let (verdict, mut line) = self.criteria.judge(&snapshot);
         report.messages().iter().for_each(|message| put!(line, "; {}", message));
         announce(verdict, &line)
@@ -48,7 +48,7 @@ impl Check {
 
 /// Monitoring systems show standard output alone, so the reason goes there too.
 pub fn refuse(error: &Error) -> u8 {
-    output::complain(error.text());
+    output::log_error(error.text());
     announce(Verdict::Unknown, error.text())
 }
 
@@ -64,8 +64,8 @@ fn announce(verdict: Verdict, line: &str) -> u8 {
 }
 
 impl Criteria {
-    pub fn needs(&self) -> Needs {
-        Needs {
+    pub fn needs(&self) -> Wanted {
+        Wanted {
             state: true,
             rate: self.expectation.megabits.is_some(),
             pcie: self.checks_pcie(),
@@ -74,7 +74,7 @@ impl Criteria {
             } else {
                 Set::default()
             },
-            ..Needs::default()
+            ..Wanted::default()
         }
     }
 
@@ -171,7 +171,7 @@ impl Criteria {
 }
 
 fn warn_of_saturation(device: &Device, port: &Port, line: &mut Message) {
-    for counter in port.counters.saturated.common(Set::with_role(Role::Error)).iter() {
+    for counter in port.counters.saturated.intersection(Set::with_role(Role::Error)).iter() {
         name_port(device, port, line);
         let value = port.counters.raw(counter).unwrap_or(0);
         put!(line, "has {} saturated at {}", counter.row().file, value);

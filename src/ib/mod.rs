@@ -1,18 +1,18 @@
 //! The `ib` collector: sources fill a snapshot, and a format shows it.
 
 pub mod check;
+pub mod config;
 pub mod counters;
 pub mod formats;
 pub mod health;
 pub mod model;
 pub mod perfquery;
-pub mod plan;
 mod rates;
 pub mod sysfs;
 
+use self::config::Config;
 use self::formats::Format;
 use self::model::Snapshot;
-use self::plan::Plan;
 use crate::collector::{Collector, Cycle};
 use crate::os::deadline::Deadline;
 use crate::report::Report;
@@ -31,10 +31,10 @@ enum Source {
 
 impl Infiniband {
     /// With `input`, a file of saved perfquery output is read in place of the node's devices.
-    pub fn new(plan: Plan, input: Option<String>, format: Box<dyn Format>) -> Self {
+    pub fn new(config: Config, input: Option<String>, format: Box<dyn Format>) -> Self {
         let source = match input {
-            Some(path) => Source::Saved(perfquery::Saved::new(path, plan)),
-            None => Source::Live(sysfs::Class::new(plan)),
+            Some(path) => Source::Saved(perfquery::Saved::new(path, config)),
+            None => Source::Live(sysfs::Class::new(config)),
         };
         Self { source, format, snapshot: Snapshot::default() }
     }

@@ -144,7 +144,8 @@ impl<'a> Iterator for Ports<'a> {
 
 impl Port {
     pub fn new(number: u32) -> Self {
-        let label = Label::from_slice(Fixed::whole(number).spell(&mut [0; 41])).unwrap_or_default();
+        let label =
+            Label::from_slice(Fixed::whole(number).format(&mut [0; 41])).unwrap_or_default();
         Self { number, label, ..Self::default() }
     }
 

@@ -36,7 +36,7 @@ fn claim_draft(target: &[u8], name: &mut Name) -> Result<OwnedFd> {
     for number in 0..DRAFT_NAMES {
         name.clear();
         // The ending keeps node_exporter, which reads `*.prom`, away from it.
-        for part in [target, b".tmp", Fixed::whole(number).spell(&mut [0; 41])] {
+        for part in [target, b".tmp", Fixed::whole(number).format(&mut [0; 41])] {
             name.extend_from_slice(part).map_err(|_| Errno::NAMETOOLONG)?;
         }
         let mut draft = create(name)?;

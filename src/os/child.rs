@@ -22,7 +22,7 @@ const QUIET: Nanos = 100 * MILLISECOND;
 /// Between looks at the exit status. A pidfd would spare them, but many clusters run Linux 4.18.
 const GLANCE: Nanos = 500 * MICROSECOND;
 /// Past this many, a resident process stops adding to them.
-const MOST_UNREAPED: usize = 64;
+const MAX_UNREAPED: usize = 64;
 
 /// Children that outlived KILL: stuck in a driver, or out of our reach behind sudo.
 static UNREAPED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
@@ -40,10 +40,10 @@ impl Child {
     pub fn start(words: &[Vec<u8>]) -> Result<Self> {
         let mut unreaped = lock(&UNREAPED);
         unreaped.retain(|&pid| !reap(pid));
-        if unreaped.len() >= MOST_UNREAPED {
+        if unreaped.len() >= MAX_UNREAPED {
             return Err(error!(
                 "not started, since {} earlier runs cannot be killed",
-                MOST_UNREAPED
+                MAX_UNREAPED
             ));
         }
         drop(unreaped);

@@ -23,13 +23,13 @@ pub enum Output {
 }
 
 impl Output {
-    /// A stream's reader may stall for `patience`.
-    pub fn publish(&self, patience: Nanos, render: &dyn Fn(&mut Out)) -> Result<()> {
+    /// A stream's reader may stall for `max_stall`.
+    pub fn publish(&self, max_stall: Nanos, render: &dyn Fn(&mut Out)) -> Result<()> {
         let (place, result) = match self {
-            Self::Stdout => ("standard output", stream(stdio::stdout(), patience, render)),
+            Self::Stdout => ("standard output", stream(stdio::stdout(), max_stall, render)),
             Self::File(path) if is_special(path) => {
-                let file = open_special(path, Deadline::after(patience));
-                (path.as_str(), file.and_then(|file| stream(file.as_fd(), patience, render)))
+                let file = open_special(path, Deadline::after(max_stall));
+                (path.as_str(), file.and_then(|file| stream(file.as_fd(), max_stall, render)))
             }
             Self::File(path) | Self::Textfile(path) => {
                 let result = atomic_file::replace(path.as_bytes(), render);
@@ -45,11 +45,11 @@ impl Output {
 
 /// Writes to standard output, or says why it could not.
 pub fn print(render: &dyn Fn(&mut Out)) -> bool {
-    Output::Stdout.publish(10 * SECOND, render).map_err(|error| complain(error.text())).is_ok()
+    Output::Stdout.publish(10 * SECOND, render).map_err(|error| log_error(error.text())).is_ok()
 }
 
 /// One line on standard error. Returns false if that fails, and then there is nobody left to tell.
-pub fn complain(message: &str) -> bool {
+pub fn log_error(message: &str) -> bool {
     stream(stdio::stderr(), SECOND, &|out| put!(out, "hpc-textfile: {}\n", message)).is_ok()
 }
 
@@ -72,15 +72,15 @@ fn open_special(path: &str, deadline: Deadline) -> Result<OwnedFd> {
     }
 }
 
-fn stream(descriptor: BorrowedFd, patience: Nanos, render: &dyn Fn(&mut Out)) -> Result<()> {
-    Out::stream(&mut |bytes| write_patiently(descriptor, bytes, patience), render)
+fn stream(descriptor: BorrowedFd, max_stall: Nanos, render: &dyn Fn(&mut Out)) -> Result<()> {
+    Out::stream(&mut |bytes| write_all(descriptor, bytes, max_stall), render)
 }
 
 /// A pipe gets whole lines, so what follows a stall of its reader does not run on from half of one.
-pub(super) fn write_patiently(descriptor: BorrowedFd, bytes: &[u8], patience: Nanos) -> Result<()> {
+pub(super) fn write_all(descriptor: BorrowedFd, bytes: &[u8], max_stall: Nanos) -> Result<()> {
     let mut rest = bytes;
     while !rest.is_empty() {
-        match Deadline::after(patience).writable(descriptor) {
+        match Deadline::after(max_stall).writable(descriptor) {
             // A reader that keeps up still gets the whole page.
             Err(Halt::Stopped) => Deadline::grace(100 * MILLISECOND)
                 .writable(descriptor)

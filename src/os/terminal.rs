@@ -6,17 +6,17 @@ use rustix::termios::tcgetwinsize;
 use super::process::variable;
 
 #[derive(Clone, Copy)]
-pub struct Screen {
+pub struct Size {
     pub columns: usize,
     pub rows: usize,
 }
 
 /// The size of standard output at this moment, if it is a terminal.
-pub fn screen() -> Option<Screen> {
+pub fn size() -> Option<Size> {
     let size = tcgetwinsize(stdout()).ok()?;
     // A serial console reports zeros.
     let or = |stated: u16, usual: usize| if stated == 0 { usual } else { stated.into() };
-    Some(Screen { columns: or(size.ws_col, 80), rows: or(size.ws_row, 24) })
+    Some(Size { columns: or(size.ws_col, 80), rows: or(size.ws_row, 24) })
 }
 
 pub fn understands_escapes() -> bool {

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, error};
 use crate::limits;
 
 /// Of all heads together, informational ones included.
-const MOST_HEADER_LINES: usize = 1000;
+const MAX_HEADER_LINES: usize = 1000;
 
 pub struct Reply<'w, 'a> {
     pub status: u64,
@@ -29,14 +29,14 @@ impl<'w, 'a> Reply<'w, 'a> {
     /// Reads up to the start of the body.
     pub fn begin(window: &'w mut Window<'a>) -> Result<Self> {
         let mut reply = Self { status: 100, window, framing: Framing::UntilClose, left: u64::MAX };
-        let mut lines_left = MOST_HEADER_LINES;
+        let mut lines_left = MAX_HEADER_LINES;
         while (100..200).contains(&reply.status) {
             reply.read_head(&mut lines_left)?;
         }
         Ok(reply)
     }
 
-    /// The body, as a [`super::window::Source`].
+    /// The body, as a [`super::window::Fill`].
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
         if self.left == 0 && self.framing != Framing::Length {
             self.begin_chunk()?;

@@ -56,8 +56,8 @@ impl<'w, 'a> Lines<'w, 'a> {
         if is_first && !ended && text.contains(&b'\r') {
             return Err(error!("the lines end in CR alone; save it with LF or CRLF"));
         }
-        let overlong = text.len() > limits::TEXT.most;
-        let text = &text[..text.len().min(limits::TEXT.most)];
+        let overlong = text.len() > limits::TEXT.max;
+        let text = &text[..text.len().min(limits::TEXT.max)];
         Ok(Some(Line { text, ended: ended || overlong, overlong }))
     }
 

@@ -24,7 +24,7 @@ impl Fixed {
     }
 
     /// Writes the number at the end of the buffer.
-    pub fn spell(self, buffer: &mut [u8; 41]) -> &[u8] {
+    pub fn format(self, buffer: &mut [u8; 41]) -> &[u8] {
         let (mut rest, mut start) = (self.units, buffer.len());
         let mut decimals = usize::from(self.decimals);
         while decimals > 0 && rest % 10 == 0 {
@@ -54,7 +54,7 @@ impl Fixed {
 impl uDisplay for Fixed {
     #[inline(never)]
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        f.write_str(str::from_utf8(self.spell(&mut [0; 41])).unwrap_or_default())
+        f.write_str(str::from_utf8(self.format(&mut [0; 41])).unwrap_or_default())
     }
 }
 

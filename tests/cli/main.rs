@@ -1,4 +1,4 @@
-//! The command as a user meets it. Needs no root and no service.
+//! The command as a user meets it. Wanted no root and no service.
 
 #[path = "../support/mod.rs"]
 mod support;

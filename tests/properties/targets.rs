@@ -23,7 +23,7 @@ use crate::report::Report;
 use crate::scan::cursor::number;
 use crate::scan::http::Reply;
 use crate::scan::window::{Buffer, Window};
-use crate::slurm::nodes::cluster::{Cluster, Intake, Options};
+use crate::slurm::nodes::cluster::{Cluster, ClusterBuilder, Options};
 use crate::slurm::{dbd, nodes};
 use crate::text::Out;
 
@@ -125,7 +125,7 @@ fn sacctmgr(window: &mut Window, report: &mut Report) -> Result<String> {
 fn node_list(window: &mut Window, report: &mut Report) -> Result<String> {
     let (mut cluster, options) =
         (Cluster::default(), Options { ignore_features: None, per_node: true });
-    nodes::scan(window, Intake::new(&mut cluster, &options, "", report))?;
+    nodes::scan(window, ClusterBuilder::new(&mut cluster, &options, "", report))?;
     Ok(page(&|out| nodes::metrics::render(&cluster, &mut Page::new(out, "slurm_", &[]))))
 }
 

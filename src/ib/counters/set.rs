@@ -41,7 +41,7 @@ impl Set {
         self.0 >> counter.0 & 1 == 1
     }
 
-    pub fn common(self, other: Self) -> Self {
+    pub fn intersection(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
 

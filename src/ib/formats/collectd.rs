@@ -2,9 +2,9 @@
 
 use super::Format;
 use crate::collector::Cycle;
+use crate::ib::config::Wanted;
 use crate::ib::counters::{Counter, Set};
 use crate::ib::model::{Device, Port, Rate, Snapshot};
-use crate::ib::plan::Needs;
 use crate::os::clock::{MILLISECOND, Nanos};
 use crate::text::{Fixed, Lossy, Out, characters, put};
 
@@ -35,9 +35,9 @@ pub struct Collectd {
 }
 
 impl Format for Collectd {
-    fn needs(&self) -> Needs {
+    fn needs(&self) -> Wanted {
         let errors = GAUGES.iter().flat_map(|(_, counters)| counters.iter().copied());
-        Needs { rate: true, counters: Set::traffic().plus(errors), ..Needs::default() }
+        Wanted { rate: true, counters: Set::traffic().plus(errors), ..Wanted::default() }
     }
 
     fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {

@@ -2,9 +2,9 @@
 
 use super::Format;
 use crate::collector::Cycle;
+use crate::ib::config::Wanted;
 use crate::ib::counters::Set;
 use crate::ib::model::{Port, Snapshot};
-use crate::ib::plan::Needs;
 use crate::text::{Fixed, Out, characters, put};
 
 /// Each with the traffic counters that it adds up.
@@ -26,8 +26,8 @@ pub struct Influx {
 }
 
 impl Format for Influx {
-    fn needs(&self) -> Needs {
-        Needs { lid: !self.sum, counters: Set::traffic(), ..Needs::default() }
+    fn needs(&self) -> Wanted {
+        Wanted { lid: !self.sum, counters: Set::traffic(), ..Wanted::default() }
     }
 
     fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {

@@ -10,13 +10,13 @@ pub use influx::Influx;
 pub use prometheus::Prometheus;
 pub use table::Table;
 
+use super::config::Wanted;
 use super::model::Snapshot;
-use super::plan::Needs;
 use crate::collector::Cycle;
 use crate::text::Out;
 
 pub trait Format {
-    fn needs(&self) -> Needs;
+    fn needs(&self) -> Wanted;
 
     fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out);
 }

@@ -3,10 +3,10 @@
 use super::Format;
 use crate::collector::Cycle;
 use crate::exposition::{Family, Page, Type};
+use crate::ib::config::Wanted;
 use crate::ib::counters::{Counter, Role, Set};
 use crate::ib::health::Expectation;
 use crate::ib::model::{Device, Link, LinkLayer, Port, Snapshot, Source, Stat};
-use crate::ib::plan::Needs;
 use crate::text::{Fixed, Out};
 
 const BYTES_A_MEGABIT: u128 = 125_000;
@@ -47,8 +47,8 @@ impl Prometheus {
 }
 
 impl Format for Prometheus {
-    fn needs(&self) -> Needs {
-        Needs {
+    fn needs(&self) -> Wanted {
+        Wanted {
             state: true,
             rate: true,
             lid: true,

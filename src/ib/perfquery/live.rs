@@ -2,9 +2,9 @@
 
 use super::scanner::{Event, Heading, scan};
 use crate::error::{Error, Kind, Result, error};
+use crate::ib::config::Config;
 use crate::ib::counters::{Readings, Role, Set};
 use crate::ib::model::{Device, LinkLayer, Port, Source};
-use crate::ib::plan::Plan;
 use crate::ib::rates::Moment;
 use crate::os::clock;
 use crate::os::deadline::Deadline;
@@ -26,14 +26,14 @@ struct Answer {
 }
 
 struct Query<'a> {
-    plan: &'a Plan,
+    config: &'a Config,
     device: &'a [u8],
     deadline: Deadline,
 }
 
-pub fn ask_device(device: &mut Device, plan: &Plan, deadline: Deadline, report: &mut Report) {
+pub fn ask_device(device: &mut Device, config: &Config, deadline: Deadline, report: &mut Report) {
     let is_due = |port: &Port| {
-        plan.falls_back_on_perfquery(port)
+        config.falls_back_on_perfquery(port)
             && !port.hidden
             && port.link.layer == Some(LinkLayer::InfiniBand)
             && matches!(port.link.lid, Some(1..=0xbfff))
@@ -45,10 +45,11 @@ pub fn ask_device(device: &mut Device, plan: &Plan, deadline: Deadline, report: 
             .link
             .layer
             .is_none_or(|layer| layer == LinkLayer::InfiniBand && port.link.lid.is_none());
-        port.counters_unreadable |= is_undecided && plan.falls_back_on_perfquery(port);
+        port.counters_unreadable |= is_undecided && config.falls_back_on_perfquery(port);
         if port.source == Source::Perfquery {
             // A slow port must not use up the time of its device's other ports.
-            let query = Query { plan, device: &device.name, deadline: deadline.share(ports_left) };
+            let query =
+                Query { config, device: &device.name, deadline: deadline.share(ports_left) };
             ports_left -= 1;
             let errors_before = report.errors;
             let result = query.ask_port(port, report);
@@ -64,13 +65,13 @@ pub fn ask_device(device: &mut Device, plan: &Plan, deadline: Deadline, report: 
 impl Query<'_> {
     /// Fails if the port gave no answer at all, or ran out of time.
     fn ask_port(&self, port: &mut Port, report: &mut Report) -> Result<()> {
-        let needed = self.plan.needs.counters;
-        let errors = needed.common(Set::with_role(Role::Error));
+        let needed = self.config.needs.counters;
+        let errors = needed.intersection(Set::with_role(Role::Error));
         let extended = match self.run(port, true) {
             Err(error) if error.kind() != Kind::Failed => return Err(error),
             other => other.map(|answer| answer.merge_into(port, report, Set::ALL)),
         };
-        let has_errors = !port.counters.present.common(errors).is_empty();
+        let has_errors = !port.counters.present.intersection(errors).is_empty();
         if extended.is_ok() && (has_errors || errors.is_empty()) {
             return Ok(());
         }
@@ -81,17 +82,29 @@ impl Query<'_> {
             (_, Err(error)) => {
                 let missing =
                     errors.iter().filter(|counter| !counter.row().fields.is_empty()).count();
-                put!(report.lose(missing as u64), "{}; error counters left out", error.text());
+                put!(
+                    report.skip_values(missing as u64),
+                    "{}; error counters left out",
+                    error.text()
+                );
             }
             (extended, Ok(plain)) => {
                 let mut allowed = Set::ALL;
                 // Narrow traffic counters in place of the usual wide ones would look like a reset.
                 if !plain.heading.is_some_and(Heading::has_only_narrow_traffic) {
                     allowed = allowed.without(Set::traffic());
-                    let missing =
-                        plain.counters.present.common(needed).common(Set::traffic()).len();
+                    let missing = plain
+                        .counters
+                        .present
+                        .intersection(needed)
+                        .intersection(Set::traffic())
+                        .len();
                     if let (Err(error), 1..) = (extended, missing) {
-                        put!(report.lose(missing as u64), "{}; traffic left out", error.text());
+                        put!(
+                            report.skip_values(missing as u64),
+                            "{}; traffic left out",
+                            error.text()
+                        );
                     }
                 }
                 plain.merge_into(port, report, allowed);
@@ -107,7 +120,7 @@ impl Query<'_> {
         let (mut answer, start) = (Answer::default(), clock::monotonic());
         let mut cause = Message::default();
         let result =
-            Input::tool(&self.plan.perfquery, arguments, self.deadline).and_then(|mut input| {
+            Input::tool(&self.config.perfquery, arguments, self.deadline).and_then(|mut input| {
                 let (mut buffer, mut source) = (Buffer::default(), |b: &mut [u8]| input.read(b));
                 scan(&mut Window::new(&mut buffer, &mut source), &mut |event| {
                     answer.note(event, &mut cause);
@@ -123,7 +136,7 @@ impl Query<'_> {
             Ok(()) => return Ok(answer),
         };
         let place = message!("{} port {}", Lossy(self.device), Lossy(&port.label));
-        Err(error.at(&self.plan.perfquery.describe(arguments)).at(&place))
+        Err(error.at(&self.config.perfquery.describe(arguments)).at(&place))
     }
 }
 
@@ -146,7 +159,7 @@ impl Answer {
         if let Some((count, field)) = &self.garbled {
             let label = Lossy(&port.label);
             put!(
-                report.lose(*count),
+                report.skip_values(*count),
                 "perfquery: {} of port {} is garbled; left out",
                 field,
                 label
@@ -155,7 +168,7 @@ impl Answer {
         if port.counters.present.is_empty() {
             port.read_at = self.read_at;
         }
-        for counter in self.counters.present.common(allowed).iter() {
+        for counter in self.counters.present.intersection(allowed).iter() {
             if let (None, Some(value)) = (port.counters.raw(counter), self.counters.raw(counter)) {
                 port.counters.store(counter, value, self.counters.saturated.contains(counter));
             }

@@ -2,9 +2,9 @@
 
 use super::scanner::{Event, Heading, scan};
 use crate::error::{Result, error};
+use crate::ib::config::Config;
 use crate::ib::counters::Set;
 use crate::ib::model::{Device, LinkLayer, Port, Snapshot, Source};
-use crate::ib::plan::Plan;
 use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::os::input::{Input, file_name};
@@ -17,7 +17,7 @@ const ALL_PORTS: u32 = 255;
 
 pub struct Saved {
     path: String,
-    plan: Plan,
+    config: Config,
     buffer: Buffer,
 }
 
@@ -33,8 +33,8 @@ struct Block {
 }
 
 impl Saved {
-    pub fn new(path: String, plan: Plan) -> Self {
-        Self { path, plan, buffer: Buffer::default() }
+    pub fn new(path: String, config: Config) -> Self {
+        Self { path, config, buffer: Buffer::default() }
     }
 
     pub fn collect(&mut self, snapshot: &mut Snapshot, deadline: Deadline, report: &mut Report) {
@@ -43,8 +43,9 @@ impl Saved {
             read(&mut Window::new(&mut self.buffer, &mut |buffer| input.read(buffer)), name, report)
         });
         *snapshot = result.map_err(|error| report.fail(&error.at(name))).unwrap_or_default();
-        let other_layer = self.plan.link_layer.is_some_and(|layer| layer != LinkLayer::InfiniBand);
-        snapshot.devices.retain(|device| !other_layer && self.plan.names.admits(&device.name));
+        let other_layer =
+            self.config.link_layer.is_some_and(|layer| layer != LinkLayer::InfiniBand);
+        snapshot.devices.retain(|device| !other_layer && self.config.names.admits(&device.name));
     }
 }
 
@@ -62,9 +63,11 @@ pub fn read(window: &mut Window, name: &str, report: &mut Report) -> Result<Snap
                 }
             }
             Event::Garbled(field) => {
-                put!(report.lose(1), "{}: {} is garbled; left out", name, Lossy(field));
+                put!(report.skip_values(1), "{}: {} is garbled; left out", name, Lossy(field));
             }
-            Event::Failure(cause) => put!(report.lose(1), "{}: perfquery {}", name, Lossy(cause)),
+            Event::Failure(cause) => {
+                put!(report.skip_values(1), "{}: perfquery {}", name, Lossy(cause))
+            }
         }
         Ok(())
     })?;

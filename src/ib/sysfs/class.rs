@@ -10,14 +10,14 @@ use rustix::io::Errno;
 use super::mount;
 use super::task::{DeviceTask, Presence};
 use crate::error::{Error, Kind, Result, error};
+use crate::ib::config::Config;
 use crate::ib::model::{Snapshot, Source};
-use crate::ib::plan::Plan;
 use crate::limits;
 use crate::os::clock::{MILLISECOND, Nanos};
-use crate::os::crew::Crew;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD, Entry};
 use crate::os::process;
+use crate::os::worker_pool::WorkerPool;
 use crate::report::Report;
 use crate::text::{Lossy, look_alike, message, put};
 
@@ -27,12 +27,12 @@ const SPARE_DESCRIPTORS: RawFd = 48;
 const TOOL_MARGIN: Nanos = 250 * MILLISECOND;
 
 pub struct Class {
-    plan: Arc<Plan>,
+    config: Arc<Config>,
     path: Vec<u8>,
     keep_below: RawFd,
     /// In natural order.
     slots: Vec<Slot>,
-    crew: Option<Crew<DeviceTask>>,
+    pool: Option<WorkerPool<DeviceTask>>,
 }
 
 struct Slot {
@@ -56,14 +56,14 @@ enum State {
 }
 
 impl Class {
-    pub fn new(plan: Plan) -> Self {
+    pub fn new(config: Config) -> Self {
         let spare = |limit: RawFd| (limit - SPARE_DESCRIPTORS).max(1);
         Self {
-            path: fs::join(&[plan.sysfs.as_bytes(), b"/class/infiniband"]),
-            keep_below: if plan.repeats { spare(process::descriptor_limit()) } else { 0 },
-            plan: Arc::new(plan),
+            path: fs::join(&[config.sysfs.as_bytes(), b"/class/infiniband"]),
+            keep_below: if config.repeats { spare(process::descriptor_limit()) } else { 0 },
+            config: Arc::new(config),
             slots: Vec::new(),
-            crew: None,
+            pool: None,
         }
     }
 
@@ -90,8 +90,8 @@ impl Class {
     }
 
     fn take_back_tasks(&mut self) {
-        let Some(crew) = &self.crew else { return };
-        crew.take_back(|task, in_time| {
+        let Some(pool) = &self.pool else { return };
+        pool.take_back(|task, in_time| {
             if let Ok(index) = find(&self.slots, &task.device.name) {
                 self.slots[index].state = State::Home(task, in_time);
             }
@@ -105,9 +105,9 @@ impl Class {
         let listing = match fs::open(CWD, &self.path, OFlags::RDONLY | OFlags::DIRECTORY) {
             Ok(directory) => fs::list(directory.as_fd(), &mut |entry| {
                 wanted += usize::from(self.note_listed(entry));
-                wanted <= limits::PORTS.most
+                wanted <= limits::PORTS.max
             }),
-            Err(Errno::NOENT | Errno::NOTDIR) => Ok(mount::check(&self.plan.sysfs)?),
+            Err(Errno::NOENT | Errno::NOTDIR) => Ok(mount::check(&self.config.sysfs)?),
             Err(errno) => Err(errno),
         };
         self.slots.retain(|slot| slot.listed || matches!(slot.state, State::Away));
@@ -117,13 +117,13 @@ impl Class {
     /// Returns whether the device is to be read.
     fn note_listed(&mut self, Entry { name, inode, .. }: Entry) -> bool {
         let index = find(&self.slots, name).unwrap_or_else(|index| {
-            let state = if !self.plan.names.admits(name) {
+            let state = if !self.config.names.admits(name) {
                 State::Unwanted
             } else if self.slots.iter().any(|slot| look_alike(&slot.name, name)) {
                 State::Ambiguous
             } else {
                 let task =
-                    DeviceTask::new(&self.path, name, Arc::clone(&self.plan), self.keep_below);
+                    DeviceTask::new(&self.path, name, Arc::clone(&self.config), self.keep_below);
                 State::Home(Box::new(task), false)
             };
             self.slots.insert(index, Slot { name: name.to_vec(), inode, listed: true, state });
@@ -140,9 +140,9 @@ impl Class {
     }
 
     fn read_devices(&mut self, deadline: Deadline) -> Result<()> {
-        let crew = match &self.crew {
-            Some(crew) => crew,
-            None => self.crew.insert(Crew::new()?),
+        let pool = match &self.pool {
+            Some(pool) => pool,
+            None => self.pool.insert(WorkerPool::new()?),
         };
         let tool_deadline = deadline.earlier_by(TOOL_MARGIN.min(deadline.remaining() / 2));
         let tasks = self.slots.iter_mut().filter_map(|slot| {
@@ -155,7 +155,7 @@ impl Class {
             }
             None
         });
-        let result = crew.run(tasks, deadline);
+        let result = pool.run(tasks, deadline);
         self.take_back_tasks();
         result
     }
@@ -168,7 +168,12 @@ impl Class {
             let presence = match &mut slot.state {
                 State::Unwanted => continue,
                 State::Ambiguous => {
-                    put!(report.lose(1), "{}/{}: reads like another name; rename it", class, name);
+                    put!(
+                        report.skip_values(1),
+                        "{}/{}: reads like another name; rename it",
+                        class,
+                        name
+                    );
                     Presence::Partial
                 }
                 State::Away | State::Home(_, false) => {
@@ -199,13 +204,13 @@ impl Class {
                 "its links dangle; mount the host's whole /sys, and give it to --sysfs"
             ));
         } else if dangling > 0 {
-            put!(report.lose(dangling), "{}: a device's link dangles; left out", class);
+            put!(report.skip_values(dangling), "{}: a device's link dangles; left out", class);
         }
         let ports = snapshot.ports().count();
         let is_bare = snapshot.ports().all(|(_, p)| !p.has_counters && p.source == Source::Sysfs);
-        if ports > 0 && is_bare && !self.plan.needs.counters.is_empty() {
+        if ports > 0 && is_bare && !self.config.needs.counters.is_empty() {
             let remedy = "in a container, mount the host's /sys and give it to --sysfs";
-            put!(report.remark(), "{}: no port has counters; {}", class, remedy);
+            put!(report.warn(), "{}: no port has counters; {}", class, remedy);
         }
         limits::PORTS.allow(ports)
     }

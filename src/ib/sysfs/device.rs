@@ -5,8 +5,8 @@ use super::folder::{Folder, Item, Pass};
 use super::hw_counters::{self, Owner};
 use super::port::PortReader;
 use super::values::{self, NO_COUNTER};
+use crate::ib::config::Config;
 use crate::ib::model::{Device, Port};
-use crate::ib::plan::Plan;
 use crate::limits;
 use crate::os::fs;
 use crate::scan::cursor::number;
@@ -27,7 +27,7 @@ impl DeviceReader {
         root: Folder,
         device: &mut Device,
         ownership: &mut Ownership,
-        plan: &Plan,
+        config: &Config,
         pass: &mut Pass,
     ) -> Self {
         let pci = root.child(b"device", pass);
@@ -40,32 +40,32 @@ impl DeviceReader {
         };
         device.virtual_function =
             pci_directory.is_some_and(|d| fs::link_status(d, b"physfn").is_ok());
-        reader.skipped = (plan.skip_virtual && device.virtual_function)
-            || (!plan.include_managed && pci_directory.is_some_and(|d| ownership.is_managed(d)));
+        reader.skipped = (config.skip_virtual && device.virtual_function)
+            || (!config.include_managed && pci_directory.is_some_and(|d| ownership.is_managed(d)));
         let driver = pci_directory.and_then(|directory| fs::link_name(directory, b"driver"));
         let is_omni_path = driver.map_or(device.name.starts_with(b"hfi1"), |name| name == b"hfi1");
 
         if !reader.skipped
             && let Some(mut ports) = root.listable_child(b"ports", pass)
         {
-            reader.discover_ports(&ports, device, if is_omni_path { 8 } else { 4 }, plan, pass);
+            reader.discover_ports(&ports, device, if is_omni_path { 8 } else { 4 }, config, pass);
             ports.release(pass);
             reader.folders.push(ports);
         }
-        reader.choose_files(root, pci, device, plan, pass);
+        reader.choose_files(root, pci, device, config, pass);
         reader
     }
 
-    pub fn read_ports(&mut self, device: &mut Device, plan: &Plan, pass: &mut Pass) {
+    pub fn read_ports(&mut self, device: &mut Device, config: &Config, pass: &mut Pass) {
         for (reader, port) in self.ports.iter_mut().zip(&mut device.ports) {
-            reader.read(port, plan, pass);
+            reader.read(port, config, pass);
         }
     }
 
     /// After the ports, since a device of which none is shown is not read either.
-    pub fn read_own_files(&mut self, device: &mut Device, plan: &Plan, pass: &mut Pass) {
+    pub fn read_own_files(&mut self, device: &mut Device, config: &Config, pass: &mut Pass) {
         let no_port_shown = device.ports.iter().all(|port| port.hidden);
-        device.hidden = self.skipped || (plan.link_layer.is_some() && no_port_shown);
+        device.hidden = self.skipped || (config.link_layer.is_some() && no_port_shown);
         device.pcie.unreadable = false;
         for folder in &mut self.folders {
             if device.hidden {
@@ -86,7 +86,7 @@ impl DeviceReader {
         ports: &Folder,
         device: &mut Device,
         word_bytes: u8,
-        plan: &Plan,
+        config: &Config,
         pass: &mut Pass,
     ) {
         let mut numbers: Vec<u32> = Vec::new();
@@ -96,7 +96,7 @@ impl DeviceReader {
             {
                 numbers.insert(place, number);
             }
-            numbers.len() <= limits::PORTS.most
+            numbers.len() <= limits::PORTS.max
         });
         if let Err(error) = limits::PORTS.allow(numbers.len()) {
             (self.damaged, pass.stale) = (true, true);
@@ -107,8 +107,8 @@ impl DeviceReader {
         for number in numbers {
             let mut port = Port::new(number);
             port.counters.word_bytes = word_bytes;
-            if let Some(mut reader) = PortReader::discover(ports, &mut port, plan, pass) {
-                reader.read(&mut port, plan, pass);
+            if let Some(mut reader) = PortReader::discover(ports, &mut port, config, pass) {
+                reader.read(&mut port, config, pass);
                 self.ports.push(reader);
                 device.ports.push(port);
             }
@@ -120,10 +120,10 @@ impl DeviceReader {
         mut root: Folder,
         pci: Option<Folder>,
         device: &mut Device,
-        plan: &Plan,
+        config: &Config,
         pass: &mut Pass,
     ) {
-        let needs = plan.needs;
+        let needs = config.needs;
         if let Some(mut pci) = pci.filter(|_| needs.pcie) {
             pci.add("current_link_width", Item::PcieLanes(0));
             pci.add("current_link_speed", Item::PcieSpeed(0));
@@ -140,7 +140,7 @@ impl DeviceReader {
             let parent = fs::link_name(directory, b"device");
             device.pci_address =
                 parent.filter(|name| values::is_pci_address(name)).unwrap_or_default();
-            if plan.hw_counters
+            if config.hw_counters
                 && let Some(mut folder) = root.listable_child(hw_counters::NAME, pass)
             {
                 hw_counters::discover(&mut folder, Owner::Device, needs, &mut device.stats, pass);

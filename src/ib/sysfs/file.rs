@@ -13,7 +13,7 @@ pub const LONGEST_VALUE: usize = 255;
 /// Failures in a row after which a file is no longer tried in every cycle.
 const PATIENCE: u8 = 3;
 /// The pause doubles up to 2^this cycles, so that a link that comes back is soon seen.
-const MOST_DOUBLINGS: u8 = 3;
+const MAX_DOUBLINGS: u8 = 3;
 
 pub struct File {
     pub name: Cow<'static, [u8]>,
@@ -64,7 +64,7 @@ impl File {
                 (self.descriptor, self.last_error) = (None, errno);
                 self.failures = self.failures.saturating_add(1);
                 if let Some(doublings) = self.failures.checked_sub(PATIENCE) {
-                    self.cycles_to_skip = 1 << doublings.min(MOST_DOUBLINGS);
+                    self.cycles_to_skip = 1 << doublings.min(MAX_DOUBLINGS);
                 }
             }
         }

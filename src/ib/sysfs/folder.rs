@@ -146,7 +146,7 @@ impl Folder {
             let text = result.ok().map(|length| buffer[..length].trim_ascii());
             if !store(*item, text) || text.is_none() {
                 pass.stale |= matches!(result, Err(Errno::NODEV | Errno::NOENT));
-                let message = pass.report.lose(1);
+                let message = pass.report.skip_values(1);
                 put!(message, "{}/{}: ", Lossy(path), Lossy(&file.name));
                 match result {
                     Ok(_) => put!(message, "empty or garbled; left out"),
@@ -160,7 +160,7 @@ impl Folder {
 
     fn report_unreadable(&self, errno: Errno, pass: &mut Pass) {
         pass.stale = true;
-        put!(pass.report.lose(1), "{}: {}; left out", Lossy(&self.path), Cause(errno));
+        put!(pass.report.skip_values(1), "{}: {}; left out", Lossy(&self.path), Cause(errno));
     }
 }
 

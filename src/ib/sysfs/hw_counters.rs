@@ -3,9 +3,9 @@
 use rustix::fs::FileType;
 
 use super::folder::{Folder, Item, Pass};
+use crate::ib::config::Wanted;
 use crate::ib::counters::{self, Set, TRAFFIC};
 use crate::ib::model::Stat;
-use crate::ib::plan::Needs;
 use crate::limits;
 use crate::os::fs::Entry;
 use crate::text::{Lossy, is_plain, look_alike, message, put};
@@ -27,7 +27,7 @@ pub enum Owner {
 pub fn discover(
     folder: &mut Folder,
     owner: Owner,
-    needs: Needs,
+    needs: Wanted,
     stats: &mut Vec<Stat>,
     pass: &mut Pass,
 ) {
@@ -40,7 +40,7 @@ pub fn discover(
             Some(counter) if owner != Owner::Device => known.set(counter, true),
             _ => others.insert(others.partition_point(|other| **other < *name), name.to_vec()),
         }
-        known.len() + others.len() <= limits::HW_COUNTERS.most
+        known.len() + others.len() <= limits::HW_COUNTERS.max
     });
     if let Err(error) = limits::HW_COUNTERS.allow(known.len() + others.len()) {
         pass.stale = true;
@@ -49,7 +49,7 @@ pub fn discover(
     }
 
     folder.reserve(known.len() + others.len());
-    for counter in known.common(needs.counters).iter() {
+    for counter in known.intersection(needs.counters).iter() {
         folder.add(counter.row().file, Item::Counter(counter));
     }
     // Comparing every pair is slow for a driver with hundreds of names, and plain ones never collide.
@@ -62,7 +62,12 @@ pub fn discover(
         if may_collide && stats.iter().any(|stat| look_alike(&stat.name, &name)) {
             pass.stale = true;
             let path = Lossy(folder.path());
-            put!(pass.report.lose(1), "{}: two files read as {}; one left out", path, Lossy(&name));
+            put!(
+                pass.report.skip_values(1),
+                "{}: two files read as {}; one left out",
+                path,
+                Lossy(&name)
+            );
         } else if needs.everything || fills.is_some() {
             folder.add_owned(name.clone().into(), Item::Stat(stats.len() as u16, fills));
             stats.push(Stat { is_level: is_level(&name), name, value: None });

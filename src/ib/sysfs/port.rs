@@ -3,9 +3,9 @@
 use super::folder::{Folder, Item, Pass};
 use super::hw_counters::{self, Owner};
 use super::values::{self, NO_COUNTER};
+use crate::ib::config::{Config, Sources};
 use crate::ib::counters::{self, Set};
 use crate::ib::model::{Link, LinkLayer, Port};
-use crate::ib::plan::{Plan, Sources};
 use crate::ib::rates::Moment;
 use crate::os::{clock, fs};
 use crate::scan::cursor::number;
@@ -22,16 +22,21 @@ pub struct PortReader {
 }
 
 impl PortReader {
-    pub fn discover(ports: &Folder, port: &mut Port, plan: &Plan, pass: &mut Pass) -> Option<Self> {
+    pub fn discover(
+        ports: &Folder,
+        port: &mut Port,
+        config: &Config,
+        pass: &mut Pass,
+    ) -> Option<Self> {
         let mut link = ports.child(&port.label, pass)?;
         let mut folders = Vec::with_capacity(3);
-        if plan.sources != Sources::Perfquery && !plan.needs.counters.is_empty() {
-            discover_counters(&link, &mut folders, port, plan, pass);
+        if config.sources != Sources::Perfquery && !config.needs.counters.is_empty() {
+            discover_counters(&link, &mut folders, port, config, pass);
         }
-        let may_ask_perfquery = plan.falls_back_on_perfquery(port);
+        let may_ask_perfquery = config.falls_back_on_perfquery(port);
 
-        let needs = plan.needs;
-        let mut gate = plan.link_layer.and_then(|_| ports.child(&port.label, pass));
+        let needs = config.needs;
+        let mut gate = config.link_layer.and_then(|_| ports.child(&port.label, pass));
         if let Some(gate) = &mut gate {
             gate.add("link_layer", Item::LinkLayer);
         }
@@ -57,7 +62,7 @@ impl PortReader {
         self.folders.iter().any(Folder::has_changed)
     }
 
-    pub fn read(&mut self, port: &mut Port, plan: &Plan, pass: &mut Pass) {
+    pub fn read(&mut self, port: &mut Port, config: &Config, pass: &mut Pass) {
         // Kernels from before RoCE have no `link_layer`.
         let layer = (!self.damaged).then_some(LinkLayer::InfiniBand);
         port.link = Link { layer, ..Link::default() };
@@ -66,7 +71,7 @@ impl PortReader {
         if let Some(gate) = &mut self.gate {
             gate.read(pass, &mut |item, text| store(port, item, text));
         }
-        port.hidden = plan.link_layer.is_some() && port.link.layer != plan.link_layer;
+        port.hidden = config.link_layer.is_some() && port.link.layer != config.link_layer;
         let start = clock::monotonic();
         for folder in &mut self.folders {
             if port.hidden {
@@ -77,7 +82,7 @@ impl PortReader {
         }
         port.read_at = Moment::since(start);
 
-        let at_ceiling = port.counters.saturated.common(Set::traffic());
+        let at_ceiling = port.counters.saturated.intersection(Set::traffic());
         if !at_ceiling.is_empty() && fs::status(fs::CWD, &self.unicast_file).is_ok() {
             port.counters.saturated = port.counters.saturated.without(at_ceiling);
         }
@@ -88,12 +93,12 @@ fn discover_counters(
     link: &Folder,
     folders: &mut Vec<Folder>,
     port: &mut Port,
-    plan: &Plan,
+    config: &Config,
     pass: &mut Pass,
 ) {
     let mut add_standard = |name: &[u8], kind: counters::Folder| {
         let mut folder = link.child(name, pass)?;
-        let wanted = plan.needs.counters.common(Set::in_folder(kind));
+        let wanted = config.needs.counters.intersection(Set::in_folder(kind));
         folder.reserve(wanted.len());
         wanted.iter().for_each(|counter| folder.add(counter.row().file, Item::Counter(counter)));
         folders.push(folder);
@@ -103,7 +108,7 @@ fn discover_counters(
     add_standard(b"counters_ext", counters::Folder::Extended);
 
     port.has_counters = has_standard;
-    let wanted = plan.hw_counters && (plan.needs.everything || !has_standard);
+    let wanted = config.hw_counters && (config.needs.everything || !has_standard);
     if (wanted || !has_standard)
         && let Some(mut folder) = link.listable_child(hw_counters::NAME, pass)
     {
@@ -113,7 +118,7 @@ fn discover_counters(
             port.counters.word_bytes = 1;
         }
         if wanted {
-            hw_counters::discover(&mut folder, owner, plan.needs, &mut port.stats, pass);
+            hw_counters::discover(&mut folder, owner, config.needs, &mut port.stats, pass);
             folders.push(folder);
         }
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::device::DeviceReader;
 use super::fabric_manager::Ownership;
 use super::folder::{Folder, Pass};
+use crate::ib::config::Config;
 use crate::ib::model::Device;
 use crate::ib::perfquery;
-use crate::ib::plan::Plan;
-use crate::os::crew::Task;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD};
+use crate::os::worker_pool::Task;
 use crate::report::Report;
 
 pub struct DeviceTask {
@@ -19,7 +19,7 @@ pub struct DeviceTask {
     pub report: Report,
     pub presence: Presence,
     pub deadline: Deadline,
-    plan: Arc<Plan>,
+    config: Arc<Config>,
     path: Vec<u8>,
     keep_below: RawFd,
     /// `None` until discovered, and after a change.
@@ -39,13 +39,13 @@ pub enum Presence {
 }
 
 impl DeviceTask {
-    pub fn new(class: &[u8], name: &[u8], plan: Arc<Plan>, keep_below: RawFd) -> Self {
+    pub fn new(class: &[u8], name: &[u8], config: Arc<Config>, keep_below: RawFd) -> Self {
         Self {
             device: Device { name: name.to_vec(), ..Device::default() },
             report: Report::default(),
             presence: Presence::Gone,
             deadline: Deadline::after(0),
-            plan,
+            config,
             path: fs::join(&[class, b"/", name]),
             keep_below,
             reader: None,
@@ -58,12 +58,12 @@ impl DeviceTask {
     }
 
     fn read(&mut self) -> Presence {
-        let Self { device, plan, .. } = self;
+        let Self { device, config, .. } = self;
         let pass =
             &mut Pass { report: &mut self.report, keep_below: self.keep_below, stale: false };
         let mut reader = match self.reader.take().filter(|reader| !reader.has_changed()) {
             Some(mut reader) => {
-                reader.read_ports(device, plan, pass);
+                reader.read_ports(device, config, pass);
                 reader
             }
             None => {
@@ -71,10 +71,10 @@ impl DeviceTask {
                 let Some(root) = Folder::open(self.path.clone(), pass) else {
                     return absence(&self.path);
                 };
-                DeviceReader::discover(root, device, &mut self.ownership, plan, pass)
+                DeviceReader::discover(root, device, &mut self.ownership, config, pass)
             }
         };
-        reader.read_own_files(device, plan, pass);
+        reader.read_own_files(device, config, pass);
         let is_whole = reader.knows_all_ports(device);
         self.reader = Some(reader).filter(|_| !pass.stale);
         if is_whole { Presence::Whole } else { Presence::Partial }
@@ -85,7 +85,7 @@ impl Task for DeviceTask {
     fn run(&mut self) {
         self.report.clear();
         self.presence = self.read();
-        perfquery::ask_device(&mut self.device, &self.plan, self.deadline, &mut self.report);
+        perfquery::ask_device(&mut self.device, &self.config, self.deadline, &mut self.report);
         for port in &mut self.device.ports {
             port.meter.advance(port.live_traffic(), port.read_at);
         }

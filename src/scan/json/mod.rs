@@ -3,7 +3,7 @@
 //! It holds the whole document to RFC 8259, skipped parts too, with two exceptions: strings need
 //! not be UTF-8, since Slurm passes any byte through, and half a surrogate pair becomes U+FFFD.
 
-mod sprint;
+mod fast_skip;
 mod token;
 
 use self::token::{decode_escape, literal_length, number_length};
@@ -65,8 +65,8 @@ impl<'w, 'a> Json<'w, 'a> {
         loop {
             if !self.at_first_member {
                 let (unread, levels_left) =
-                    (self.window.unread(), limits::JSON_DEPTH.most - self.depth);
-                let rest = sprint::members(unread, levels_left, |key| recognise(key).is_some());
+                    (self.window.unread(), limits::JSON_DEPTH.max - self.depth);
+                let rest = fast_skip::members(unread, levels_left, |key| recognise(key).is_some());
                 self.window.skip(unread.len() - rest.len());
             }
             let Some(key) = self.key()? else { return Ok(None) };
@@ -88,7 +88,7 @@ impl<'w, 'a> Json<'w, 'a> {
         self.window.skip(1);
         let unread = self.window.unread();
         let length = unescaped_length(unread);
-        if unread.get(length) == Some(&b'"') && length <= limits::TEXT.most {
+        if unread.get(length) == Some(&b'"') && length <= limits::TEXT.max {
             return Ok(&self.window.take(length + 1)[..length]);
         }
         self.rest_of_string(true)?;

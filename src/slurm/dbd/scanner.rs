@@ -44,7 +44,7 @@ struct Scanner<'a> {
 
 /// What became of a line.
 #[derive(PartialEq)]
-enum Fate {
+enum LineOutcome {
     Used,
     Garbled,
     /// The banner, a prompt, or something of a later Slurm.
@@ -64,16 +64,18 @@ pub fn scan(
     let mut line_number: usize = 0;
     while let Some(line) = lines.next()? {
         line_number += 1;
-        let fate = scanner.line(line)?;
-        if fate != Fate::Unknown {
+        let outcome = scanner.line(line)?;
+        if outcome != LineOutcome::Unknown {
             line.require_whole()?;
         }
-        if fate == Fate::Garbled || (fate == Fate::Unknown && contains(line.text, "statistics")) {
+        if outcome == LineOutcome::Garbled
+            || (outcome == LineOutcome::Unknown && contains(line.text, "statistics"))
+        {
             refuse_paste_marks(line.text)?;
         }
-        if fate == Fate::Garbled {
+        if outcome == LineOutcome::Garbled {
             put!(
-                report.lose(1),
+                report.skip_values(1),
                 "{}: line {} is garbled or repeated; left out",
                 place,
                 line_number
@@ -90,7 +92,7 @@ pub fn scan(
 }
 
 impl Scanner<'_> {
-    fn line(&mut self, line: Line) -> Result<Fate> {
+    fn line(&mut self, line: Line) -> Result<LineOutcome> {
         let text = line.text.trim_ascii();
         if let Some(subject) = text.strip_prefix(b"Remote Procedure Call statistics by ") {
             self.section = match (self.section, subject) {
@@ -98,21 +100,21 @@ impl Scanner<'_> {
                 (Section::ByOperation, b"user") => Section::ByUser,
                 _ => return Err(error!("RPC headings out of order; expected one whole report")),
             };
-            return Ok(Fate::Used);
+            return Ok(LineOutcome::Used);
         }
         match self.section {
-            _ if text.is_empty() => Ok(Fate::Unknown),
+            _ if text.is_empty() => Ok(LineOutcome::Unknown),
             Section::Rollups => self.rollup_line(text),
             Section::ByOperation | Section::ByUser => self.call_row(line),
         }
     }
 
-    fn rollup_line(&mut self, text: &[u8]) -> Result<Fate> {
+    fn rollup_line(&mut self, text: &[u8]) -> Result<LineOutcome> {
         let mut cursor = Cursor::new(text);
         if let Some(&(_, figure)) = FIGURES.iter().find(|(label, _)| cursor.eat(label)) {
             let rollup = self.stats.rollups.last_mut().filter(|_| self.in_block);
             let both = rollup.zip(number(cursor.skip_spaces().rest()));
-            return Ok(fate(both.is_some_and(|(rollup, value)| rollup.set(figure, value))));
+            return Ok(outcome(both.is_some_and(|(rollup, value)| rollup.set(figure, value))));
         }
         // Any other line ends the block, and one that is no period ends the cluster: what follows
         // a heading that we cannot read must not pass for the previous one's.
@@ -121,7 +123,8 @@ impl Scanner<'_> {
         let periods = [("Hour", Period::Hour), ("Day", Period::Day), ("Month", Period::Month)];
         if let Some(&(_, period)) = periods.iter().find(|(name, _)| cursor.eat(name)) {
             self.owner = owner;
-            return owner.map_or(Ok(Fate::Garbled), |owner| self.begin(owner, Some(period), text));
+            return owner
+                .map_or(Ok(LineOutcome::Garbled), |owner| self.begin(owner, Some(period), text));
         }
         if cursor.eat("Internal DBD rollup") {
             self.begin(Scope::Internal, None, text)
@@ -129,35 +132,35 @@ impl Scanner<'_> {
             self.begin(Scope::User, None, text)
         } else if cursor.eat("Rollup statistics") {
             self.owner = Some(Scope::Internal);
-            Ok(Fate::Used)
+            Ok(LineOutcome::Used)
         } else if cursor.eat("Cluster '") {
             let name = cursor.rest().strip_suffix(b"' rollup statistics");
             if let Some((index, true)) = name.map(|name| self.stats.clusters.insert(name)) {
                 limits::ROLLUPS.allow(index + 1)?;
                 self.owner = Some(Scope::Cluster(index));
             }
-            Ok(fate(self.owner.is_some()))
+            Ok(outcome(self.owner.is_some()))
         } else if cursor.eat("Data since") {
             self.stats.since = unix_time(text);
-            Ok(fate(self.stats.since.is_some()))
+            Ok(outcome(self.stats.since.is_some()))
         } else {
-            Ok(Fate::Unknown)
+            Ok(LineOutcome::Unknown)
         }
     }
 
     /// `Day   last ran Fri Mar 01 00:00:00 2024 (1709251200)`, or in the old layout a whole rollup.
-    fn begin(&mut self, scope: Scope, period: Option<Period>, text: &[u8]) -> Result<Fate> {
+    fn begin(&mut self, scope: Scope, period: Option<Period>, text: &[u8]) -> Result<LineOutcome> {
         // A cluster's blocks are adjacent, since a cluster's name is taken only once.
         let is_own =
             |rollup: &&Rollup| rollup.scope == scope || !matches!(scope, Scope::Cluster(_));
         let mut earlier = self.stats.rollups.iter().rev().take_while(is_own);
         if earlier.any(|rollup| (rollup.scope, rollup.period) == (scope, period)) {
             (self.owner, self.in_block) = (None, false);
-            return Ok(Fate::Garbled);
+            return Ok(LineOutcome::Garbled);
         }
         let mut rollup = Rollup::new(scope, period);
         let is_sound = if contains(text, "count:") {
-            let Some(figures) = old_figures(text) else { return Ok(Fate::Garbled) };
+            let Some(figures) = old_figures(text) else { return Ok(LineOutcome::Garbled) };
             OLD_FIGURES.iter().zip(figures).all(|(&(_, figure), value)| rollup.set(figure, value))
         } else {
             self.in_block = true;
@@ -165,32 +168,32 @@ impl Scanner<'_> {
         };
         self.stats.rollups.push(rollup);
         limits::ROLLUPS.allow(self.stats.rollups.len())?;
-        Ok(fate(is_sound))
+        Ok(outcome(is_sound))
     }
 
-    fn call_row(&mut self, line: Line) -> Result<Fate> {
+    fn call_row(&mut self, line: Line) -> Result<LineOutcome> {
         let is_indented = line.text.first().is_some_and(u8::is_ascii_whitespace);
         if !is_indented && !contains(line.text, "count:") {
-            return Ok(Fate::Unknown);
+            return Ok(LineOutcome::Unknown);
         }
         self.rows += 1;
         limits::RPC_ROWS.allow(self.rows)?;
         let Some((name, [count, average, total])) = call(line.text.trim_ascii()) else {
-            return Ok(Fate::Garbled);
+            return Ok(LineOutcome::Garbled);
         };
         // Without its newline the row may have lost digits, which its own average then gives away.
         if !line.ended && total.checked_div(count).is_some_and(|quotient| quotient < average) {
-            return Ok(Fate::Garbled);
+            return Ok(LineOutcome::Garbled);
         }
         let Stats { by_operation, by_user, .. } = self.stats;
         if self.section == Section::ByUser { by_user } else { by_operation }
             .add(name, count, total);
-        Ok(Fate::Used)
+        Ok(LineOutcome::Used)
     }
 }
 
-fn fate(is_sound: bool) -> Fate {
-    if is_sound { Fate::Used } else { Fate::Garbled }
+fn outcome(is_sound: bool) -> LineOutcome {
+    if is_sound { LineOutcome::Used } else { LineOutcome::Garbled }
 }
 
 /// The `(1709251200)` that ends a line. The date before it is in local time.

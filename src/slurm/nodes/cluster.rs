@@ -1,4 +1,4 @@
-//! The snapshot of all nodes, and the intake through which each record enters it.
+//! The snapshot of all nodes, and the builder through which each record enters it.
 
 use regex_lite::Regex;
 
@@ -77,7 +77,7 @@ pub struct Node<'a> {
     pub is_down: bool,
 }
 
-pub struct Intake<'a> {
+pub struct ClusterBuilder<'a> {
     cluster: &'a mut Cluster,
     options: &'a Options,
     place: &'a str,
@@ -130,7 +130,7 @@ impl Pool {
     }
 }
 
-impl<'a> Intake<'a> {
+impl<'a> ClusterBuilder<'a> {
     /// Empties the cluster.
     pub fn new(
         cluster: &'a mut Cluster,
@@ -165,7 +165,7 @@ impl<'a> Intake<'a> {
         limits::NODES.allow(self.records)?;
         if let Err(fault) = self.cluster.add(self.options.per_node) {
             let name = &self.cluster.record.name;
-            let (message, name) = (self.report.lose(1), Lossy(&name[..name.len().min(64)]));
+            let (message, name) = (self.report.skip_values(1), Lossy(&name[..name.len().min(64)]));
             put!(
                 message,
                 "{}: record {} ({}) is {}; left out",
@@ -187,7 +187,12 @@ impl<'a> Intake<'a> {
         }
         if totals.gpus.use_unknown {
             let remedy = "use scontrol -d show nodes";
-            put!(self.report.lose(1), "{}: the GPUs in use are not shown; {}", self.place, remedy);
+            put!(
+                self.report.skip_values(1),
+                "{}: the GPUs in use are not shown; {}",
+                self.place,
+                remedy
+            );
         }
         Ok(())
     }

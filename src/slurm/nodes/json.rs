@@ -1,6 +1,6 @@
 //! Scans a node list as JSON, of any API version from v0.0.37. Unknown fields are passed over.
 
-use super::cluster::Intake;
+use super::cluster::ClusterBuilder;
 use super::record::Field;
 use crate::error::{Result, error};
 use crate::scan::json::{Json, Kind};
@@ -10,10 +10,10 @@ use crate::text::{Lossy, Message, put};
 /// Of each text in `errors`.
 const LONGEST_COMPLAINT: usize = 200;
 
-pub fn scan(window: &mut Window, intake: &mut Intake) -> Result<()> {
-    let mut spill = std::mem::take(intake.spill());
-    let result = document(&mut Json::new(window, &mut spill), Some(intake));
-    *intake.spill() = spill;
+pub fn scan(window: &mut Window, builder: &mut ClusterBuilder) -> Result<()> {
+    let mut spill = std::mem::take(builder.spill());
+    let result = document(&mut Json::new(window, &mut spill), Some(builder));
+    *builder.spill() = spill;
     match result? {
         (_, Some(complaint)) => Err(error!("Slurm reports an error{}", complaint)),
         (false, None) => {
@@ -30,17 +30,20 @@ pub fn complaint(window: &mut Window) -> Message {
 }
 
 /// Whether it has a node list, and its first error. Either may come first.
-fn document(json: &mut Json, mut intake: Option<&mut Intake>) -> Result<(bool, Option<Message>)> {
+fn document(
+    json: &mut Json,
+    mut builder: Option<&mut ClusterBuilder>,
+) -> Result<(bool, Option<Message>)> {
     let (mut has_nodes, mut complaint) = (false, None);
     if json.kind()? != Kind::Object {
         return Ok((false, None));
     }
     json.enter()?;
     while let Some(key) = place_of_next(json, &["nodes", "errors"])? {
-        match (key, json.kind()?, &mut intake) {
-            (0, Kind::Array, Some(intake)) => {
+        match (key, json.kind()?, &mut builder) {
+            (0, Kind::Array, Some(builder)) => {
                 has_nodes = true;
-                each_element(json, &mut |json| node(json, intake))?;
+                each_element(json, &mut |json| node(json, builder))?;
             }
             (1, Kind::Array, _) => each_element(json, &mut |json| match complaint {
                 None => error_entry(json, complaint.insert(Message::default())),
@@ -87,16 +90,16 @@ fn error_entry(json: &mut Json, complaint: &mut Message) -> Result<()> {
     Ok(())
 }
 
-fn node(json: &mut Json, intake: &mut Intake) -> Result<()> {
+fn node(json: &mut Json, builder: &mut ClusterBuilder) -> Result<()> {
     if json.kind()? == Kind::Object {
         json.enter()?;
         while let Some(field) = json.member(field)? {
-            value(json, field, intake)?;
+            value(json, field, builder)?;
         }
     } else {
         json.skip()?;
     }
-    intake.end_record()
+    builder.end_record()
 }
 
 #[inline(always)]
@@ -117,17 +120,17 @@ fn field(key: &[u8]) -> Option<Field> {
 }
 
 /// The versions differ in which fields are strings and which are lists of them, so both are taken.
-fn value(json: &mut Json, field: Field, intake: &mut Intake) -> Result<()> {
+fn value(json: &mut Json, field: Field, builder: &mut ClusterBuilder) -> Result<()> {
     let is_count = matches!(field, Field::Cpus | Field::AllocatedCpus);
     match json.kind()? {
-        Kind::String if !is_count => return intake.set(field, json.string()?),
+        Kind::String if !is_count => return builder.set(field, json.string()?),
         Kind::Array if matches!(field, Field::State | Field::Features) => {
-            return each_element(json, &mut |json| value(json, field, intake));
+            return each_element(json, &mut |json| value(json, field, builder));
         }
-        Kind::Number if is_count => intake.record().set_count(field, json.number()?),
-        Kind::Object if is_count => intake.record().set_count(field, wrapped_number(json)?),
+        Kind::Number if is_count => builder.record().set_count(field, json.number()?),
+        Kind::Object if is_count => builder.record().set_count(field, wrapped_number(json)?),
         other => {
-            intake.record().garbled |= other != Kind::Null;
+            builder.record().garbled |= other != Kind::Null;
             json.skip()?;
         }
     }

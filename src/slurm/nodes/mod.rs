@@ -11,7 +11,7 @@ mod state;
 mod text;
 
 pub use self::cluster::Options;
-use self::cluster::{Cluster, Intake};
+use self::cluster::{Cluster, ClusterBuilder};
 pub use self::endpoint::Endpoint;
 pub use self::rest::Rest;
 use super::Feed;
@@ -60,7 +60,7 @@ impl Collector for Nodes {
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
         let Self { source, options, buffer, cluster, .. } = self;
         let scan = &mut |window: &mut Window, place: &str| {
-            scan(window, Intake::new(cluster, options, place, report))
+            scan(window, ClusterBuilder::new(cluster, options, place, report))
         };
         let result = match source {
             Source::Feed(feed) => feed.read(SCONTROL_ARGUMENTS, deadline, buffer, scan),
@@ -76,13 +76,13 @@ impl Collector for Nodes {
     }
 }
 
-pub fn scan(window: &mut Window, mut intake: Intake) -> Result<()> {
-    scan_either_form(window, &mut intake)?;
-    intake.finish()
+pub fn scan(window: &mut Window, mut builder: ClusterBuilder) -> Result<()> {
+    scan_either_form(window, &mut builder)?;
+    builder.finish()
 }
 
 /// Tells text from JSON by the first line that starts like either.
-fn scan_either_form(window: &mut Window, intake: &mut Intake) -> Result<()> {
+fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result<()> {
     const NO_NODES: &[u8] = b"No nodes in the system";
     window.begin_text()?;
     for lines_skipped in 0..LONGEST_PREAMBLE {
@@ -90,9 +90,9 @@ fn scan_either_form(window: &mut Window, intake: &mut Intake) -> Result<()> {
         match window.peek(NO_NODES.len())? {
             [] if lines_skipped == 0 => return Err(error!("empty; expected a list of nodes")),
             [] => break,
-            [b'{', ..] => return json::scan(window, intake),
+            [b'{', ..] => return json::scan(window, builder),
             [b'<', ..] => return Err(error!("an HTML page, not a list of nodes")),
-            start if start.starts_with(b"NodeName=") => return text::scan(window, indent, intake),
+            start if start.starts_with(b"NodeName=") => return text::scan(window, indent, builder),
             start if start.starts_with(NO_NODES) => return text::scan_empty(window),
             _ => {
                 let mut lines = Lines::new(window);

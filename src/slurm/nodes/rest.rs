@@ -90,7 +90,7 @@ impl Rest {
             b"GET ",
             &self.endpoint.prefix,
             b"/slurm/v0.0.",
-            Fixed::whole(version).spell(&mut [0; 41]),
+            Fixed::whole(version).format(&mut [0; 41]),
             b"/nodes HTTP/1.1\r\nHost: ",
             &self.endpoint.authority,
             b"\r\nAccept: application/json\r\nConnection: close\r\n",

@@ -48,7 +48,7 @@ pub const STATUSES: [(&str, Mask); 9] = [
 ];
 
 /// Slurm keeps a node's state in 32 bits.
-const MOST_WORDS: usize = 64;
+const MAX_WORDS: usize = 64;
 /// Cleaned text holds no NUL.
 const SEPARATOR: u8 = 0;
 
@@ -85,11 +85,11 @@ impl States {
             self.add_word(renamed.map_or(word, |(_, new)| new.as_bytes()));
             self.add_word(sign.map_or(&[], |(_, name)| name.as_bytes()));
         }
-        self.count <= MOST_WORDS
+        self.count <= MAX_WORDS
     }
 
     fn add_word(&mut self, word: &[u8]) {
-        if word.is_empty() || self.count > MOST_WORDS {
+        if word.is_empty() || self.count > MAX_WORDS {
             return;
         }
         let start = self.list.len();

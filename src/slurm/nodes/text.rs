@@ -3,7 +3,7 @@
 //! Slurm escapes nothing. But the free text of a record (reason, comment, extra) comes after all its
 //! fields, so nothing that follows the start of free text is taken for a field.
 
-use super::cluster::Intake;
+use super::cluster::ClusterBuilder;
 use super::record::Field;
 use crate::error::{Result, error};
 use crate::scan::cursor::{Cursor, contains, split, split_last};
@@ -26,7 +26,7 @@ struct Progress {
 }
 
 /// The window is at the first `NodeName=`, which was indented by `indent`.
-pub fn scan(window: &mut Window, indent: usize, intake: &mut Intake) -> Result<()> {
+pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) -> Result<()> {
     let mut lines = Lines::new(window);
     let mut progress = Progress::default();
     let (mut is_first, mut is_closed) = (true, false);
@@ -36,22 +36,22 @@ pub fn scan(window: &mut Window, indent: usize, intake: &mut Intake) -> Result<(
         // Blank lines do not end a record: a comment may hold them, and editors add them.
         let begins_record = depth == 0 && text.starts_with(b"NodeName=");
         let lost_its_name = depth <= FIELD_INDENT && text.starts_with(b"CPUAlloc=");
-        if (begins_record && !is_first) || (lost_its_name && intake.record().has(Field::Cpus)) {
-            end_record(intake)?;
+        if (begins_record && !is_first) || (lost_its_name && builder.record().has(Field::Cpus)) {
+            end_record(builder)?;
             progress = Progress::default();
         }
         let is_half_a_key = (depth > 0 && !progress.in_free_text && !text.contains(&b'='))
             || b"NodeName=".starts_with(text);
         progress.is_cut |= !line.ended && !text.is_empty() && is_half_a_key;
         if !progress.in_free_text && !text.starts_with(b"OS=") {
-            fields(line, &mut progress, intake)?;
+            fields(line, &mut progress, builder)?;
         }
         (is_first, is_closed) = (false, line.text.is_empty());
     }
     if !is_closed && (!progress.saw_watts || progress.is_cut) {
         return Err(error!("cut off in the middle of a node's record"));
     }
-    end_record(intake)
+    end_record(builder)
 }
 
 /// Reads on to the end, where the source reports whether the tool succeeded.
@@ -65,14 +65,14 @@ pub fn scan_empty(window: &mut Window) -> Result<()> {
     Ok(())
 }
 
-fn end_record(intake: &mut Intake) -> Result<()> {
-    let record = intake.record();
+fn end_record(builder: &mut ClusterBuilder) -> Result<()> {
+    let record = builder.record();
     record.garbled |= !IN_EVERY_RECORD.iter().all(|&field| record.has(field));
     record.garbled |= record.has(Field::Tres) != record.has(Field::TresUsed);
-    intake.end_record()
+    builder.end_record()
 }
 
-fn fields(line: Line, progress: &mut Progress, intake: &mut Intake) -> Result<()> {
+fn fields(line: Line, progress: &mut Progress, builder: &mut ClusterBuilder) -> Result<()> {
     let mut cursor = Cursor::new(line.text);
     let mut is_used = false;
     loop {
@@ -86,7 +86,7 @@ fn fields(line: Line, progress: &mut Progress, intake: &mut Intake) -> Result<()
             let signed =
                 if is_one_line { reason_among_fields(text) } else { without_signature(text) };
             progress.is_cut = signed.is_none() && !line.ended;
-            intake
+            builder
                 .set(Field::Reason, signed.unwrap_or_else(|| unsigned_reason(text, is_one_line)))?;
             return line.require_whole();
         } else if progress.in_free_text {
@@ -98,9 +98,9 @@ fn fields(line: Line, progress: &mut Progress, intake: &mut Intake) -> Result<()
         }
         if let Some(field) = field(key) {
             // Twice in one record means that the next one has lost its first line.
-            let record = intake.record();
+            let record = builder.record();
             record.garbled |= record.has(field);
-            intake.set(field, value)?;
+            builder.set(field, value)?;
             is_used = true;
         }
     }

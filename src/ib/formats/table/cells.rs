@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use ufmt::uWrite;
 
 use super::Table;
-use super::pen::Colour;
+use super::screen::Colour;
 use crate::ib::counters::{Role, Set};
 use crate::ib::health::Health;
 use crate::ib::model::{ACTIVE, Device, Port};
@@ -55,7 +55,7 @@ impl Cell {
     }
 
     pub fn width(&self) -> usize {
-        self.text.chars().map(super::pen::columns).sum()
+        self.text.chars().map(super::screen::columns).sum()
     }
 
     /// Begins the next note. The cell takes the colour of the gravest.
@@ -154,12 +154,12 @@ fn bits_a_second(column: Column, port: &Port) -> Option<u128> {
 
 /// The sum of the error counters. `+` marks one that is only a lower bound.
 fn write_errors(port: &Port, cell: &mut Cell) {
-    let errors = port.counters.present.common(Set::with_role(Role::Error));
+    let errors = port.counters.present.intersection(Set::with_role(Role::Error));
     if errors.is_empty() {
         return;
     }
     let sum: u128 = errors.iter().filter_map(|counter| port.counters.scaled(counter)).sum();
-    let has_stopped = !errors.common(port.counters.saturated).is_empty();
+    let has_stopped = !errors.intersection(port.counters.saturated).is_empty();
     let (number, prefix) = in_human_units(sum);
     put!(
         cell,

@@ -1,17 +1,17 @@
 //! One row a port, for a person.
 
 mod cells;
-mod pen;
+mod screen;
 
 use self::cells::{Cell, Column};
-use self::pen::{Colour, Pen};
+use self::screen::{Colour, Screen};
 use super::Format;
 use crate::collector::Cycle;
+use crate::ib::config::Wanted;
 use crate::ib::counters::{Role, Set};
 use crate::ib::health::Expectation;
 use crate::ib::model::{Device, Port, Snapshot};
-use crate::ib::plan::Needs;
-use crate::os::terminal::{self, Screen};
+use crate::os::terminal::{self, Size};
 use crate::text::{Out, plural, put};
 
 const COLUMNS: [Column; 6] =
@@ -42,35 +42,35 @@ struct Layout {
 }
 
 impl Format for Table {
-    fn needs(&self) -> Needs {
+    fn needs(&self) -> Wanted {
         let counters =
             Set::traffic().union(Set::with_role(Role::Error)).union(Set::with_role(Role::Wait));
-        Needs { state: true, rate: true, counters, ..Needs::default() }
+        Wanted { state: true, rate: true, counters, ..Wanted::default() }
     }
 
     fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {
-        let screen: Option<Screen> = self.on_stdout.then(terminal::screen).flatten();
-        let layout = self.lay_out(snapshot, screen.map_or(PAGE_WIDTH, |screen| screen.columns));
-        let pen = &mut Pen::new(out, screen, self.resident);
+        let size: Option<Size> = self.on_stdout.then(terminal::size).flatten();
+        let layout = self.lay_out(snapshot, size.map_or(PAGE_WIDTH, |size| size.columns));
+        let screen = &mut Screen::new(out, size, self.resident);
         if snapshot.ports().next().is_some() {
-            heading(&layout, pen);
-            snapshot.ports().for_each(|(device, port)| self.row(device, port, &layout, pen));
-            pen.end_line();
+            heading(&layout, screen);
+            snapshot.ports().for_each(|(device, port)| self.row(device, port, &layout, screen));
+            screen.end_line();
         }
         for (device, port) in snapshot.ports() {
             let notes = self.notes(port);
             if notes.width() > layout.notes {
-                pen.write(&self.cell(Column::Port, device, port).text, Colour::Bold);
-                pen.write(": ", Colour::Plain);
-                pen.write_wrapped(&notes.text, notes.colour);
+                screen.write(&self.cell(Column::Port, device, port).text, Colour::Bold);
+                screen.write(": ", Colour::Plain);
+                screen.write_wrapped(&notes.text, notes.colour);
             }
         }
-        self.summary(snapshot, pen);
-        if pen.redraws() {
+        self.summary(snapshot, screen);
+        if screen.redraws() {
             // The next frame would wipe them from standard error.
-            cycle.report.messages().iter().for_each(|text| pen.write_wrapped(text, Colour::Red));
+            cycle.report.messages().iter().for_each(|text| screen.write_wrapped(text, Colour::Red));
         }
-        pen.end_frame();
+        screen.end_frame();
     }
 }
 
@@ -94,24 +94,24 @@ impl Table {
         }
     }
 
-    fn row(&self, device: &Device, port: &Port, layout: &Layout, pen: &mut Pen) {
+    fn row(&self, device: &Device, port: &Port, layout: &Layout, screen: &mut Screen) {
         for (column, width) in COLUMNS.into_iter().zip(layout.widths) {
-            place(&self.cell(column, device, port), column, width, pen);
+            place(&self.cell(column, device, port), column, width, screen);
             if column.has_bar() && layout.bar > 0 {
-                bar(cells::utilisation(column, port), layout.bar, pen);
+                bar(cells::utilisation(column, port), layout.bar, screen);
             }
-            pen.space(GAP);
+            screen.space(GAP);
         }
         let notes = self.notes(port);
         if notes.width() <= layout.notes {
-            pen.write(&notes.text, notes.colour);
+            screen.write(&notes.text, notes.colour);
         } else if layout.notes > 0 {
-            pen.write("see below", notes.colour);
+            screen.write("see below", notes.colour);
         }
-        pen.end_line();
+        screen.end_line();
     }
 
-    fn summary(&self, snapshot: &Snapshot, pen: &mut Pen) {
+    fn summary(&self, snapshot: &Snapshot, screen: &mut Screen) {
         let (ports, tally) = (snapshot.ports().count(), self.expectation.tally(snapshot));
         let mut line = Cell::default();
         put!(line, "{} port{}", ports, plural(ports));
@@ -125,45 +125,47 @@ impl Table {
         if !snapshot.complete {
             put!(line, "; not every device could be read");
         }
-        pen.write_wrapped(&line.text, if is_short { Colour::Red } else { Colour::Faint });
+        screen.write_wrapped(&line.text, if is_short { Colour::Red } else { Colour::Faint });
     }
 }
 
-fn heading(layout: &Layout, pen: &mut Pen) {
+fn heading(layout: &Layout, screen: &mut Screen) {
     for (column, width) in COLUMNS.into_iter().zip(layout.widths) {
-        place(&Cell::new(column.title(), Colour::Bold), column, width, pen);
-        pen.space(GAP + if column.has_bar() && layout.bar > 0 { layout.bar + BAR_TRIM } else { 0 });
+        place(&Cell::new(column.title(), Colour::Bold), column, width, screen);
+        screen.space(
+            GAP + if column.has_bar() && layout.bar > 0 { layout.bar + BAR_TRIM } else { 0 },
+        );
     }
     if layout.notes > 0 {
-        pen.write("NOTES", Colour::Bold);
+        screen.write("NOTES", Colour::Bold);
     }
-    pen.end_line();
+    screen.end_line();
 }
 
-fn place(cell: &Cell, column: Column, width: usize, pen: &mut Pen) {
+fn place(cell: &Cell, column: Column, width: usize, screen: &mut Screen) {
     let padding = width.saturating_sub(cell.width());
     let before = if column.is_number() { padding } else { 0 };
-    pen.space(before);
+    screen.space(before);
     // A number that is cut at the edge would be another number.
-    if pen.has_room(cell.width()) || !column.is_number() {
-        pen.write(&cell.text, cell.colour);
+    if screen.has_room(cell.width()) || !column.is_number() {
+        screen.write(&cell.text, cell.colour);
     } else {
-        pen.space(cell.width());
+        screen.space(cell.width());
     }
-    pen.space(padding - before);
+    screen.space(padding - before);
 }
 
-fn bar(per_mille: Option<usize>, length: usize, pen: &mut Pen) {
-    let Some(per_mille) = per_mille else { return pen.space(length + BAR_TRIM) };
+fn bar(per_mille: Option<usize>, length: usize, screen: &mut Screen) {
+    let Some(per_mille) = per_mille else { return screen.space(length + BAR_TRIM) };
     let (full, empty) = if terminal::speaks_utf8() { ("█", "░") } else { ("#", ".") };
     let filled = (per_mille.min(1000) * length + 500) / 1000;
-    pen.space(1);
+    screen.space(1);
     for place in 0..length {
         let (glyph, colour) =
             if place < filled { (full, Colour::Cyan) } else { (empty, Colour::Faint) };
-        pen.write(glyph, colour);
+        screen.write(glyph, colour);
     }
     let mut percent = Cell::default();
     put!(percent, "{}%", ((per_mille + 5) / 10).min(999));
-    place(&percent, Column::Errors, BAR_TRIM - 1, pen);
+    place(&percent, Column::Errors, BAR_TRIM - 1, screen);
 }

@@ -6,7 +6,7 @@ use super::counters::Set;
 use super::model::{LinkLayer, Port};
 use crate::os::tool::Tool;
 
-pub struct Plan {
+pub struct Config {
     /// The sysfs mount.
     pub sysfs: String,
     pub names: NameFilter,
@@ -16,7 +16,7 @@ pub struct Plan {
     pub hw_counters: bool,
     pub sources: Sources,
     pub perfquery: Tool,
-    pub needs: Needs,
+    pub needs: Wanted,
     /// There will be more than one reading, so descriptors are worth keeping.
     pub repeats: bool,
 }
@@ -31,7 +31,7 @@ pub enum Sources {
 
 /// What the output uses. On mlx5 each read is a firmware command, so nothing else is read.
 #[derive(Clone, Copy, Default)]
-pub struct Needs {
+pub struct Wanted {
     pub state: bool,
     pub rate: bool,
     pub lid: bool,
@@ -48,7 +48,7 @@ pub struct NameFilter {
     pub exclude: Vec<Regex>,
 }
 
-impl Plan {
+impl Config {
     pub fn falls_back_on_perfquery(&self, port: &Port) -> bool {
         !port.has_counters && self.sources != Sources::Sysfs && !self.needs.counters.is_empty()
     }

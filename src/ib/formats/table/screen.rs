@@ -1,6 +1,6 @@
 //! Draws lines of text: in colour and within the edges on a terminal, plainly elsewhere.
 
-use crate::os::terminal::{self, Screen};
+use crate::os::terminal::{self, Size};
 use crate::text::{Out, put};
 
 /// The last two are ordered by how much they alarm.
@@ -20,10 +20,10 @@ const HOME: &str = "\x1b[H";
 const CLEAR_LINE: &str = "\x1b[2K";
 const CLEAR_BELOW: &str = "\x1b[J";
 
-pub struct Pen<'p, 'o> {
+pub struct Screen<'p, 'o> {
     out: &'p mut Out<'o>,
     /// The edges, which are far away where there are none.
-    page: Screen,
+    page: Size,
     coloured: bool,
     redraws: bool,
     /// Frames that follow each other in a log are set apart.
@@ -35,17 +35,17 @@ pub struct Pen<'p, 'o> {
     spaces_due: usize,
 }
 
-impl<'p, 'o> Pen<'p, 'o> {
-    pub fn new(out: &'p mut Out<'o>, screen: Option<Screen>, resident: bool) -> Self {
-        let redraws = resident && screen.is_some() && terminal::understands_escapes();
-        let mut page = screen.unwrap_or(Screen { columns: usize::MAX, rows: 0 });
+impl<'p, 'o> Screen<'p, 'o> {
+    pub fn new(out: &'p mut Out<'o>, size: Option<Size>, resident: bool) -> Self {
+        let redraws = resident && size.is_some() && terminal::understands_escapes();
+        let mut page = size.unwrap_or(Size { columns: usize::MAX, rows: 0 });
         if redraws {
             // Over the last frame, line by line: clearing it all first would flicker.
             put!(out, "{}{}", HOME, CLEAR_LINE);
         } else {
             page.rows = usize::MAX;
         }
-        let coloured = screen.is_some() && terminal::wants_colour();
+        let coloured = size.is_some() && terminal::wants_colour();
         let (spaced, colour) = (resident && !redraws, Colour::Plain);
         Self { out, page, coloured, redraws, spaced, colour, column: 0, row: 0, spaces_due: 0 }
     }
