@@ -1,23 +1,46 @@
-//! A failure, worded for the person who has to mend it: where, why, and what to do.
+//! A failure: its cause as a value for the code, and a message for the person who has to mend it.
+
+use rustix::io::Errno;
 
 use crate::text::{Message, message, put};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Ordered by precedence: a cycle ends as the greatest of its failures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Failed,
+/// What went wrong. Code decides by this, and never by the words of a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Only the message tells, as with input that makes no sense.
+    Other,
+    /// A system call failed.
+    System(Errno),
+    /// A tool is not installed, or cannot be run.
+    ToolMissing,
+    /// A tool ran and failed. The message quotes its standard error.
+    ToolFailed,
+    SudoMissing,
+    /// sudo did not let the tool run.
+    SudoRefused,
+    /// No connection to a server could be made.
+    Unreachable,
+    /// A server replied with this status.
+    Http(u16),
+    /// Our own deadline passed.
     TimedOut,
-    /// Standard output is gone for good, so there is no point in staying resident.
+    /// Standard output is gone for good.
     Disconnected,
-    /// SIGTERM or SIGINT arrived.
+    /// A signal asked the process to stop.
     Stopped,
 }
 
-/// Boxed, so that the scanners' results fit in registers.
+/// It is boxed, so that the scanners' results fit in registers.
 #[derive(Debug)]
-pub struct Error(Box<(Kind, Message)>);
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    cause: Cause,
+    message: Message,
+}
 
 macro_rules! error {
     ($text:literal) => { $crate::error::Error::new($text) };
@@ -27,40 +50,38 @@ pub(crate) use error;
 
 impl Error {
     #[cold]
-    #[inline(never)]
     pub fn new(text: &str) -> Self {
         message!("{}", text).into()
     }
 
-    pub fn of_kind(mut self, kind: Kind) -> Self {
-        self.0.0 = kind;
+    pub fn with_cause(mut self, cause: Cause) -> Self {
+        self.0.cause = cause;
         self
     }
 
-    /// Names the file, tool or URL in front of the cause.
-    #[inline(never)]
-    pub fn at(self, place: &str) -> Self {
-        error!("{}: {}", place, self.text()).of_kind(self.kind())
+    /// Names the file, tool or URL in front of the message.
+    pub fn at(mut self, place: &str) -> Self {
+        self.0.message = message!("{}: {}", place, self.text());
+        self
     }
 
-    #[inline(never)]
+    /// Says what to do, behind the message.
     pub fn remedy(mut self, remedy: &str) -> Self {
-        put!(self.0.1, "; {}", remedy);
+        put!(self.0.message, "; {}", remedy);
         self
     }
 
-    pub fn kind(&self) -> Kind {
-        self.0.0
+    pub fn cause(&self) -> Cause {
+        self.0.cause
     }
 
     pub fn text(&self) -> &str {
-        &self.0.1
+        &self.0.message
     }
 }
 
 impl From<Message> for Error {
-    #[inline(never)]
     fn from(message: Message) -> Self {
-        Self(Box::new((Kind::Failed, message)))
+        Self(Box::new(Details { cause: Cause::Other, message }))
     }
 }

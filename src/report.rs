@@ -1,6 +1,6 @@
-//! What went wrong in one cycle. Cleared and reused, so a standing fault allocates nothing.
+//! What went wrong in one cycle. A report is reused, so a standing fault allocates nothing.
 
-use crate::error::{Error, Kind};
+use crate::error::{Cause, Error};
 use crate::text::{Message, put};
 
 /// A driver that fails every read must not flood the journal.
@@ -8,12 +8,33 @@ const MAX_WARNINGS: usize = 8;
 /// Failures have room beyond the warnings, so they are never crowded out by them.
 const MAX_MESSAGES: usize = 64;
 
+/// How a cycle failed. Where it failed in several ways, the last of these counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Failure {
+    Failed,
+    TimedOut,
+    /// Standard output is gone, so there is no point in staying resident.
+    Disconnected,
+    Stopped,
+}
+
+impl From<Cause> for Failure {
+    fn from(cause: Cause) -> Self {
+        match cause {
+            Cause::TimedOut => Self::TimedOut,
+            Cause::Disconnected => Self::Disconnected,
+            Cause::Stopped => Self::Stopped,
+            _ => Self::Failed,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Report {
     /// Values or rows that exist but could not be read.
     pub errors: u64,
-    pub failure: Option<Kind>,
-    /// The first `used` are this cycle's; the rest keep their memory.
+    pub failure: Option<Failure>,
+    /// The first `used` messages are this cycle's. The others are kept for their memory.
     messages: Vec<Message>,
     used: usize,
 }
@@ -24,7 +45,7 @@ impl Report {
     }
 
     pub fn fail(&mut self, error: &Error) {
-        self.failure = self.failure.max(Some(error.kind()));
+        self.failure = self.failure.max(Some(error.cause().into()));
         put!(self.next_message(MAX_MESSAGES), "{}", error.text());
     }
 
@@ -34,7 +55,7 @@ impl Report {
         self.warn()
     }
 
-    /// A message that counts as nothing.
+    /// Returns a message that is logged, but is neither an error nor a failure.
     pub fn warn(&mut self) -> &mut Message {
         self.next_message(MAX_WARNINGS)
     }

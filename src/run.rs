@@ -1,14 +1,14 @@
 //! Carries out a command: collects once or every interval, publishes, and picks the exit code.
 
 use crate::collector::{Collector, Cycle};
-use crate::error::{Error, Kind};
+use crate::error::Error;
 use crate::exposition::Label;
 use crate::ib::check::{self, Check};
 use crate::os::clock::{self, Nanos};
 use crate::os::deadline::Deadline;
 use crate::os::output::{self, Output};
 use crate::os::process;
-use crate::report::Report;
+use crate::report::{Failure, Report};
 use crate::status::Status;
 use crate::text::Out;
 
@@ -75,7 +75,7 @@ fn cycles(collector: &mut dyn Collector, job: &RunConfig) -> u8 {
     for number in 1.. {
         report.clear();
         cycle(collector, job, &mut report);
-        if report.failure == Some(Kind::Stopped) {
+        if report.failure == Some(Failure::Stopped) {
             break;
         }
         code = if report.failure.is_none() { SUCCESS } else { FAILURE };
@@ -86,7 +86,7 @@ fn cycles(collector: &mut dyn Collector, job: &RunConfig) -> u8 {
         }
         let Some(interval) = job.interval else { break };
         if job.count == Some(number)
-            || report.failure == Some(Kind::Disconnected)
+            || report.failure == Some(Failure::Disconnected)
             || next_tick(first_tick, interval).sleep().is_err()
         {
             break;
@@ -99,7 +99,7 @@ fn cycles(collector: &mut dyn Collector, job: &RunConfig) -> u8 {
 fn cycle(collector: &mut dyn Collector, job: &RunConfig, report: &mut Report) {
     let start = clock::monotonic();
     collector.collect(Deadline::after(job.timeout), report);
-    if report.failure == Some(Kind::Stopped) {
+    if report.failure == Some(Failure::Stopped) {
         return;
     }
     let duration = clock::monotonic() - start;

@@ -4,9 +4,9 @@
 //! two versions of this program: never reword these texts.
 
 use crate::collector::Cycle;
-use crate::error::Kind;
 use crate::exposition::{Page, Type};
 use crate::os::clock::{MICROSECOND, MILLISECOND};
+use crate::report::Failure;
 use crate::text::{Fixed, Out};
 
 pub const LABELS: &[&str] = &["collector", "version"];
@@ -22,7 +22,7 @@ impl Status {
     pub fn render(self, cycle: &Cycle, out: &mut Out) {
         let collector = ("collector", self.collector.as_bytes());
         let failure = cycle.report.failure;
-        let timed_out = failure == Some(Kind::TimedOut);
+        let timed_out = failure == Some(Failure::TimedOut);
         let mut page = Page::new(out, "", cycle.labels);
         let mut gauge = |name: &str, help: &str, value: Fixed| {
             page.family(Type::Gauge, name, help).sample(&[collector], value);

@@ -12,7 +12,7 @@ use super::clock::{MICROSECOND, MILLISECOND, Nanos};
 use super::deadline::{Deadline, Halt};
 use super::spawn::spawn;
 use super::thread::lock;
-use crate::error::{Error, Result, error};
+use crate::error::{Cause, Error, Result, error};
 use crate::text::{Lossy, message, put};
 
 /// How long a tool has to end after TERM, and again after KILL.
@@ -52,7 +52,9 @@ impl Child {
         let (stdin, _) = pipe()?;
         let ((stdout, their_stdout), (stderr, their_stderr)) = (pipe()?, pipe()?);
         let pid = spawn(words, [stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()])
-            .map_err(|errno| Error::from(errno).at("cannot run it"))?;
+            .map_err(|errno| {
+                Error::from(errno).at("cannot run it").with_cause(Cause::ToolMissing)
+            })?;
         Ok(Self {
             pid,
             stdout: Some(stdout),
@@ -113,7 +115,13 @@ impl Child {
         if !self.complaint.trim_ascii().is_empty() {
             put!(text, ": {}", Lossy(&without_process_ids(self.complaint.trim_ascii())));
         }
-        Err(error!("{}", text))
+        // sudo exits with 1 when it refuses, as a tool may, so only its words tell the two apart.
+        let is_refusal = self.complaint.starts_with(b"sudo: ") && exit.exit_status() == Some(1);
+        Err(Error::from(text).with_cause(if is_refusal {
+            Cause::SudoRefused
+        } else {
+            Cause::ToolFailed
+        }))
     }
 
     fn signal_and_wait(&self, signal: Signal) {

@@ -6,7 +6,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::clock::{self, MILLISECOND, Nanos, SECOND};
 use super::process;
-use crate::error::{Error, Kind, error};
+use crate::error::{Cause, Error, error};
 
 #[derive(Clone, Copy)]
 pub struct Deadline {
@@ -112,8 +112,10 @@ impl From<Halt> for Error {
     #[cold]
     fn from(halt: Halt) -> Self {
         match halt {
-            Halt::TimedOut => error!("timed out at the --timeout deadline").of_kind(Kind::TimedOut),
-            Halt::Stopped => error!("stopped by a signal").of_kind(Kind::Stopped),
+            Halt::TimedOut => {
+                error!("timed out at the --timeout deadline").with_cause(Cause::TimedOut)
+            }
+            Halt::Stopped => error!("stopped by a signal").with_cause(Cause::Stopped),
         }
     }
 }

@@ -5,12 +5,13 @@ use std::ffi::CStr;
 use rustix::io::Errno;
 use ufmt::{Formatter, uDisplay, uWrite};
 
-use crate::error::{Error, error};
+use crate::error::{Cause, Error, error};
 use crate::text::Lossy;
 
-pub struct Cause(pub Errno);
+/// Shows an error number as the C library words it.
+pub struct Strerror(pub Errno);
 
-impl uDisplay for Cause {
+impl uDisplay for Strerror {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         let mut buffer = [0_u8; 96];
         // SAFETY: the length passed is the buffer's.
@@ -25,7 +26,7 @@ impl From<Errno> for Error {
     #[cold]
     #[inline(never)]
     fn from(errno: Errno) -> Self {
-        error!("{}", Cause(errno))
+        error!("{}", Strerror(errno)).with_cause(Cause::System(errno))
     }
 }
 

@@ -11,7 +11,7 @@ use super::atomic_file;
 use super::clock::{MILLISECOND, Nanos, SECOND};
 use super::deadline::{Deadline, Halt};
 use super::fs::{self, CWD};
-use crate::error::{Error, Kind, Result, error};
+use crate::error::{Cause, Error, Result, error};
 use crate::text::{Out, put, whole_lines};
 
 pub enum Output {
@@ -38,7 +38,7 @@ impl Output {
             }
         };
         result.map_err(|cause| {
-            error!("cannot write {}: {}", place, cause.text()).of_kind(cause.kind())
+            error!("cannot write {}: {}", place, cause.text()).with_cause(cause.cause())
         })
     }
 }
@@ -95,7 +95,7 @@ pub(super) fn write_all(descriptor: BorrowedFd, bytes: &[u8], max_stall: Nanos) 
             Err(errno @ (Errno::PIPE | Errno::BADF))
                 if descriptor.as_raw_fd() == stdio::raw_stdout() =>
             {
-                return Err(Error::from(errno).of_kind(Kind::Disconnected));
+                return Err(Error::from(errno).with_cause(Cause::Disconnected));
             }
             Err(errno) => return Err(errno.into()),
         }

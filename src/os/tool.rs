@@ -4,7 +4,7 @@ use rustix::fs::{Access, FileType};
 
 use super::fs::{self, CWD};
 use super::process;
-use crate::error::{Result, error};
+use crate::error::{Cause, Result, error};
 use crate::text::{Lossy, Message, message, put};
 
 /// Searched after `PATH`, which in a timer or for an ordinary user often lacks them.
@@ -30,7 +30,10 @@ impl Tool {
     pub(super) fn command_line(&self, arguments: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
         let mut words = Vec::new();
         if self.sudo {
-            words.extend([locate("sudo")?, b"-n".to_vec()]);
+            words.extend([
+                locate("sudo").map_err(|e| e.with_cause(Cause::SudoMissing))?,
+                b"-n".to_vec(),
+            ]);
         }
         words.push(locate(&self.program)?);
         words.extend(arguments.iter().map(|argument| argument.to_vec()));
@@ -47,7 +50,10 @@ fn locate(program: &str) -> Result<Vec<u8>> {
         .filter(|directory| !directory.is_empty())
         .map(|directory| fs::join(&[directory, b"/", program.as_bytes()]))
         .find(|candidate| is_executable(candidate))
-        .ok_or_else(|| error!("{} not found on PATH or in /usr/sbin and /sbin", program))
+        .ok_or_else(|| {
+            error!("{} not found on PATH or in /usr/sbin and /sbin", program)
+                .with_cause(Cause::ToolMissing)
+        })
 }
 
 fn is_executable(path: &[u8]) -> bool {

@@ -81,7 +81,7 @@ fn page(render: &dyn Fn(&mut Out)) -> String {
         bytes.extend_from_slice(part);
         Ok(())
     };
-    Out::stream(&mut sink, render).unwrap();
+    Out::stream::<()>(&mut sink, render).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 

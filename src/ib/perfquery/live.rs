@@ -1,7 +1,7 @@
 //! Asks perfquery about the node's own ports. It is never told to reset anything.
 
 use super::scanner::{Event, Heading, scan};
-use crate::error::{Error, Kind, Result, error};
+use crate::error::{Cause, Error, Result, error};
 use crate::ib::config::Config;
 use crate::ib::counters::{Readings, Role, Set};
 use crate::ib::model::{Device, LinkLayer, Port, Source};
@@ -68,7 +68,9 @@ impl Query<'_> {
         let needed = self.config.needs.counters;
         let errors = needed.intersection(Set::with_role(Role::Error));
         let extended = match self.run(port, true) {
-            Err(error) if error.kind() != Kind::Failed => return Err(error),
+            Err(error) if matches!(error.cause(), Cause::TimedOut | Cause::Stopped) => {
+                return Err(error);
+            }
             other => other.map(|answer| answer.merge_into(port, report, Set::ALL)),
         };
         let has_errors = !port.counters.present.intersection(errors).is_empty();
@@ -76,7 +78,10 @@ impl Query<'_> {
             return Ok(());
         }
         match (extended, self.run(port, false)) {
-            (extended, Err(error)) if extended.is_err() || error.kind() != Kind::Failed => {
+            (extended, Err(error))
+                if extended.is_err()
+                    || matches!(error.cause(), Cause::TimedOut | Cause::Stopped) =>
+            {
                 return Err(error);
             }
             (_, Err(error)) => {

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 
 use super::mount;
 use super::task::{DeviceTask, Presence};
-use crate::error::{Error, Kind, Result, error};
+use crate::error::{Cause, Error, Result, error};
 use crate::ib::config::Config;
 use crate::ib::model::{Snapshot, Source};
 use crate::limits;
@@ -179,7 +179,7 @@ impl Class {
                 State::Away | State::Home(_, false) => {
                     let error = error!("{}/{}: no answer by the --timeout deadline", class, name);
                     let remedy = "its driver or firmware hangs: see dmesg, or use --device-exclude";
-                    report.fail(&error.remedy(remedy).of_kind(Kind::TimedOut));
+                    report.fail(&error.remedy(remedy).with_cause(Cause::TimedOut));
                     Presence::Partial
                 }
                 State::Home(task, true) => {

@@ -8,7 +8,7 @@ use rustix::io::{self, Errno};
 
 use super::file::{File, LONGEST_VALUE};
 use crate::ib::counters::Counter;
-use crate::os::errno::Cause;
+use crate::os::errno::Strerror;
 use crate::os::fs::{self, CWD, Entry};
 use crate::report::Report;
 use crate::text::{Lossy, put};
@@ -150,7 +150,7 @@ impl Folder {
                 put!(message, "{}/{}: ", Lossy(path), Lossy(&file.name));
                 match result {
                     Ok(_) => put!(message, "empty or garbled; left out"),
-                    Err(errno) => put!(message, "{}; left out", Cause(errno)),
+                    Err(errno) => put!(message, "{}; left out", Strerror(errno)),
                 }
             }
             true
@@ -160,7 +160,7 @@ impl Folder {
 
     fn report_unreadable(&self, errno: Errno, pass: &mut Pass) {
         pass.stale = true;
-        put!(pass.report.skip_values(1), "{}: {}; left out", Lossy(&self.path), Cause(errno));
+        put!(pass.report.skip_values(1), "{}: {}; left out", Lossy(&self.path), Strerror(errno));
     }
 }
 

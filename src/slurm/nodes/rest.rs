@@ -2,7 +2,7 @@
 
 use super::endpoint::Endpoint;
 use super::json;
-use crate::error::{Error, Result, error};
+use crate::error::{Cause, Error, Result, error};
 use crate::os::deadline::Deadline;
 use crate::os::input::Input;
 use crate::os::{fs, process, socket};
@@ -76,12 +76,14 @@ impl Rest {
             let mut from_reply = |buffer: &mut [u8]| reply.read(buffer);
             let window = &mut Window::new(body, &mut from_reply);
             if status != 200 {
-                return Err(error!("HTTP {}{}", status, json::complaint(window)));
+                let error = error!("HTTP {}{}", status, json::complaint(window));
+                return Err(error.with_cause(Cause::Http(status as u16)));
             }
             self.found_version = Some(version);
             return scan(window, &self.endpoint.url);
         }
-        Err(error!("HTTP 404: it serves no API version that was asked for"))
+        Err(error!("HTTP 404: it serves no API version that was asked for")
+            .with_cause(Cause::Http(404)))
     }
 
     /// It has no query: `flags=` would replace the defaults, which include hidden nodes and used GRES.
@@ -152,7 +154,7 @@ fn without_token(error: Error, token: &[u8]) -> Error {
     let quote =
         text.as_bytes().windows(length).position(|part| token.windows(length).any(|t| t == part));
     match quote.and_then(|start| text.get(..start)) {
-        Some(before) => Error::from(message!("{}[token]", before)).of_kind(error.kind()),
+        Some(before) => Error::from(message!("{}[token]", before)).with_cause(error.cause()),
         None => error,
     }
 }
