@@ -1,7 +1,8 @@
 //! What the run loop asks of a collector.
 
+use std::time::{Duration, SystemTime};
+
 use crate::exposition::Label;
-use crate::os::clock::Nanos;
 use crate::os::deadline::Deadline;
 use crate::report::Report;
 use crate::text::Out;
@@ -18,6 +19,6 @@ pub trait Collector {
 pub struct Cycle<'a> {
     pub report: &'a Report,
     pub labels: &'a [Label],
-    pub unix_time: Nanos,
-    pub duration: Nanos,
+    pub unix_time: SystemTime,
+    pub duration: Duration,
 }

@@ -24,8 +24,13 @@ pub mod targets;
 
 /// Runs the command with these arguments (without the program's name) and returns its exit code.
 ///
-/// It takes over the process: it blocks signals, and may close the standard streams.
+/// It takes over the process: it blocks signals, and may replace the standard streams.
 pub fn run(arguments: &[&[u8]]) -> u8 {
-    os::process::prepare();
-    run::execute(cli::parse(arguments))
+    os::streams::reserve();
+    os::signals::block();
+    let code = run::execute(cli::parse(arguments));
+    if os::thread::any_left_behind() {
+        os::streams::release();
+    }
+    code
 }

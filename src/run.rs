@@ -1,13 +1,13 @@
 //! Carries out a command: collects once or every interval, publishes, and picks the exit code.
 
+use std::time::{Duration, Instant, SystemTime};
+
 use crate::collector::{Collector, Cycle};
 use crate::error::Error;
 use crate::exposition::Label;
 use crate::ib::check::{self, Check};
-use crate::os::clock::{self, Nanos};
 use crate::os::deadline::Deadline;
 use crate::os::output::{self, Output};
-use crate::os::process;
 use crate::report::{Failure, Report};
 use crate::status::Status;
 use crate::text::Out;
@@ -29,18 +29,18 @@ pub enum Command {
 pub struct RunConfig {
     pub output: Output,
     pub labels: Vec<Label>,
-    pub timeout: Nanos,
+    pub timeout: Duration,
     /// None runs one cycle.
-    pub interval: Option<Nanos>,
+    pub interval: Option<Duration>,
     pub count: Option<u64>,
     /// Take an extra reading this long before the first cycle, so that it has rates.
-    pub window: Option<Nanos>,
+    pub window: Option<Duration>,
     /// None in formats that have no status series.
     pub status: Option<Status>,
 }
 
 pub fn execute(command: Command) -> u8 {
-    let code = match command {
+    match command {
         // Leaked: the exit closes its descriptors faster than dropping it would.
         Command::Collect(collector, job) => cycles(Box::leak(collector), &job),
         Command::Check(check) => check.run(),
@@ -56,9 +56,7 @@ pub fn execute(command: Command) -> u8 {
             WRONG_USAGE
         }
         Command::RefuseCheck(error) => check::refuse(&error),
-    };
-    process::prepare_exit();
-    code
+    }
 }
 
 fn cycles(collector: &mut dyn Collector, job: &RunConfig) -> u8 {
@@ -71,7 +69,7 @@ fn cycles(collector: &mut dyn Collector, job: &RunConfig) -> u8 {
             return code;
         }
     }
-    let first_tick = clock::monotonic();
+    let first_tick = Instant::now();
     for number in 1.. {
         report.clear();
         cycle(collector, job, &mut report);
@@ -97,13 +95,13 @@ fn cycles(collector: &mut dyn Collector, job: &RunConfig) -> u8 {
 }
 
 fn cycle(collector: &mut dyn Collector, job: &RunConfig, report: &mut Report) {
-    let start = clock::monotonic();
+    let start = Instant::now();
     collector.collect(Deadline::after(job.timeout), report);
     if report.failure == Some(Failure::Stopped) {
         return;
     }
-    let duration = clock::monotonic() - start;
-    let cycle = Cycle { report, labels: &job.labels, unix_time: clock::unix_time(), duration };
+    let duration = start.elapsed();
+    let cycle = Cycle { report, labels: &job.labels, unix_time: SystemTime::now(), duration };
     let render = |out: &mut Out| {
         collector.render(&cycle, out);
         if let Some(status) = job.status {
@@ -116,6 +114,7 @@ fn cycle(collector: &mut dyn Collector, job: &RunConfig, report: &mut Report) {
 }
 
 /// Ticks are counted from the first, so they do not drift, and those already past are skipped.
-fn next_tick(first_tick: Nanos, interval: Nanos) -> Deadline {
-    Deadline::after(interval - (clock::monotonic() - first_tick) % interval)
+fn next_tick(first_tick: Instant, interval: Duration) -> Deadline {
+    let into_tick = first_tick.elapsed().as_nanos() % interval.as_nanos();
+    Deadline::after(interval - Duration::from_nanos(into_tick as u64))
 }

@@ -5,9 +5,8 @@
 
 use crate::collector::Cycle;
 use crate::exposition::{Page, Type};
-use crate::os::clock::{MICROSECOND, MILLISECOND};
 use crate::report::Failure;
-use crate::text::{Fixed, Out};
+use crate::text::{Fixed, Out, since_epoch};
 
 pub const LABELS: &[&str] = &["collector", "version"];
 
@@ -40,12 +39,12 @@ impl Status {
         gauge(
             "hpc_textfile_collect_duration_seconds",
             "How long the collection took.",
-            Fixed::new(cycle.duration / MICROSECOND, 6),
+            Fixed::seconds(cycle.duration, 6),
         );
         gauge(
             "hpc_textfile_collect_timestamp_seconds",
             "When the collection ended, in Unix time.",
-            Fixed::thousandths(cycle.unix_time / MILLISECOND),
+            Fixed::seconds(since_epoch(cycle.unix_time), 3),
         );
         if self.slurm_exporter {
             gauge(

@@ -1,5 +1,7 @@
 //! Validates the flags of `ib` and `check`.
 
+use std::time::Duration;
+
 use super::flags::{self, Ports};
 use super::job::{self, Profile};
 use super::values::{self, refuse};
@@ -11,17 +13,16 @@ use crate::ib::config::{Config, NameFilter, Sources, Wanted};
 use crate::ib::formats::{Collectd, Format, Influx, Prometheus, Table};
 use crate::ib::health::Expectation;
 use crate::ib::model::LinkLayer;
-use crate::os::clock::{Nanos, SECOND};
 use crate::os::output::Output;
-use crate::os::process;
+use crate::os::{process, terminal};
 use crate::run::{Command, RunConfig};
 use crate::status::Status;
 use crate::text::Lossy;
 
-const TIMEOUT: Nanos = 10 * SECOND;
-const TABLE_WINDOW: Nanos = SECOND;
+const TIMEOUT: Duration = Duration::from_secs(10);
+const TABLE_WINDOW: Duration = Duration::from_secs(1);
 /// What a single run states as its interval when collectd has not set one.
-const COLLECTD_INTERVAL: Nanos = 60 * SECOND;
+const COLLECTD_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -99,8 +100,7 @@ fn format(
             Box::new(Prometheus { prefix: [prefix, "_"].concat(), expectation })
         }
         Style::Collectd => {
-            let host =
-                given_host.or_else(|| process::variable(c"COLLECTD_HOSTNAME").map(Vec::from));
+            let host = given_host.or_else(|| process::variable("COLLECTD_HOSTNAME"));
             let interval = job.interval.unwrap_or(COLLECTD_INTERVAL);
             Box::new(Collectd { host: host.unwrap_or_else(process::host_name), interval })
         }
@@ -109,7 +109,13 @@ fn format(
         }
         Style::Table => {
             let on_stdout = matches!(job.output, Output::Stdout);
-            Box::new(Table { expectation, on_stdout, resident: job.interval.is_some() })
+            Box::new(Table {
+                expectation,
+                on_stdout,
+                resident: job.interval.is_some(),
+                abilities: terminal::abilities(),
+                size: None,
+            })
         }
     })
 }
@@ -147,9 +153,9 @@ fn config(flags: Ports, needs: Wanted, has_input: bool) -> Result<Config> {
 }
 
 /// collectd writes it in its own locale: `10.000` or `60,000`.
-fn collectd_interval() -> Result<Option<Nanos>> {
-    let Some(text) = process::variable(c"COLLECTD_INTERVAL") else { return Ok(None) };
+fn collectd_interval() -> Result<Option<Duration>> {
+    let Some(text) = process::variable("COLLECTD_INTERVAL") else { return Ok(None) };
     let dotted: Vec<u8> = text.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect();
-    let refusal = || error!("COLLECTD_INTERVAL={}: expected seconds; use --interval", Lossy(text));
+    let refusal = || error!("COLLECTD_INTERVAL={}: expected seconds; use --interval", Lossy(&text));
     values::nanoseconds(&dotted).map(Some).ok_or_else(refusal)
 }

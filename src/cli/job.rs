@@ -1,10 +1,11 @@
 //! Validates the flags that the three collectors share.
 
+use std::time::Duration;
+
 use super::flags::Shared;
 use super::values::{self, refuse};
 use crate::error::{Result, error};
 use crate::exposition::{Label, is_valid_name};
-use crate::os::clock::Nanos;
 use crate::os::output::Output;
 use crate::os::tool::Tool;
 use crate::run::RunConfig;
@@ -13,8 +14,8 @@ use crate::status::{self, Status};
 /// What differs between the collectors.
 pub struct Profile {
     pub status: Option<Status>,
-    pub timeout: Nanos,
-    pub interval: Option<Nanos>,
+    pub timeout: Duration,
+    pub interval: Option<Duration>,
     pub labels_in_use: &'static [&'static str],
 }
 

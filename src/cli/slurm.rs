@@ -1,10 +1,11 @@
 //! Validates the flags of `slurmdbd` and `nodes`.
 
+use std::time::Duration;
+
 use super::flags;
 use super::job::{self, Profile};
 use super::values::{self, refuse};
 use crate::error::Result;
-use crate::os::clock::SECOND;
 use crate::run::Command;
 use crate::slurm::Feed;
 use crate::slurm::dbd::Slurmdbd;
@@ -54,5 +55,5 @@ pub fn nodes(mut flags: flags::Nodes) -> Result<Command> {
 
 fn profile(collector: &'static str, labels_in_use: &'static [&'static str]) -> Profile {
     let status = Some(Status { collector, slurm_exporter: true });
-    Profile { status, timeout: 30 * SECOND, interval: None, labels_in_use }
+    Profile { status, timeout: Duration::from_secs(30), interval: None, labels_in_use }
 }

@@ -1,31 +1,32 @@
 //! The kinds of value that flags take. Each function names the flag when it refuses one.
 
+use std::time::Duration;
+
 use regex_lite::Regex;
 
 use crate::error::{Result, error};
-use crate::os::clock::Nanos;
 use crate::scan::cursor::{self, Cursor};
 
 type Given<'a> = &'a Option<String>;
 
 #[inline(never)]
-fn parse(
+fn parse<T>(
     flag: &str,
     given: Given,
     expected: &str,
-    scan: fn(&[u8]) -> Option<u64>,
-) -> Result<Option<u64>> {
+    scan: fn(&[u8]) -> Option<T>,
+) -> Result<Option<T>> {
     let Some(text) = given else { return Ok(None) };
     scan(text.as_bytes())
         .map(Some)
         .ok_or_else(|| error!("{} {}: expected {}", flag, **text, expected))
 }
 
-pub fn duration(flag: &str, given: Given) -> Result<Option<Nanos>> {
+pub fn duration(flag: &str, given: Given) -> Result<Option<Duration>> {
     parse(flag, given, "a duration above zero, such as 10, 0.5, 250ms, 15s or 1m", nanoseconds)
 }
 
-pub fn nanoseconds(text: &[u8]) -> Option<Nanos> {
+pub fn nanoseconds(text: &[u8]) -> Option<Duration> {
     let mut cursor = Cursor::new(text);
     let billionths = cursor.fixed(9)?;
     let span = match cursor.rest() {
@@ -34,7 +35,7 @@ pub fn nanoseconds(text: &[u8]) -> Option<Nanos> {
         b"m" => billionths.checked_mul(60)?,
         _ => return None,
     };
-    (span > 0).then_some(span)
+    (span > 0).then_some(Duration::from_nanos(span))
 }
 
 pub fn whole(flag: &str, given: Given) -> Result<Option<u64>> {

@@ -1,12 +1,13 @@
 //! The health check: one line, and the exit code of a monitoring plugin.
 
+use std::time::Duration;
+
 use super::config::{Config, Wanted};
 use super::counters::{Role, Set};
 use super::health::{Expectation, Health};
 use super::model::{Device, Port, Snapshot};
 use super::sysfs::Class;
 use crate::error::Error;
-use crate::os::clock::Nanos;
 use crate::os::deadline::Deadline;
 use crate::os::output;
 use crate::report::Report;
@@ -24,7 +25,7 @@ pub struct Criteria {
 pub struct Check {
     pub config: Config,
     pub criteria: Criteria,
-    pub timeout: Nanos,
+    pub timeout: Duration,
 }
 
 /// The values are the exit codes.

@@ -42,6 +42,7 @@ impl Infiniband {
 
 impl Collector for Infiniband {
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
+        self.format.prepare();
         match &mut self.source {
             Source::Live(class) => class.collect(&mut self.snapshot, deadline, report),
             Source::Saved(saved) => saved.collect(&mut self.snapshot, deadline, report),

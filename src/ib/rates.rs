@@ -1,15 +1,15 @@
 //! Traffic a second, from two readings of a port.
 
-use crate::os::clock::{self, MILLISECOND, Nanos, SECOND};
+use std::time::{Duration, Instant};
 
 /// A doubt about the time between two readings that is always accepted: it is that of any busy node.
-const ORDINARY_DOUBT: Nanos = 50 * MILLISECOND;
+const ORDINARY_DOUBT: Duration = Duration::from_millis(50);
 
 /// When counters were read, on the monotonic clock: somewhere within `doubt` of `middle`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Moment {
-    middle: Nanos,
-    doubt: Nanos,
+    middle: Instant,
+    doubt: Duration,
 }
 
 #[derive(Default)]
@@ -20,10 +20,16 @@ pub struct Meter {
     pub rates: [Option<u128>; 4],
 }
 
+impl Default for Moment {
+    fn default() -> Self {
+        Self::since(Instant::now())
+    }
+}
+
 impl Moment {
     /// Of a reading that began at `start` and has just ended.
-    pub fn since(start: Nanos) -> Self {
-        let doubt = (clock::monotonic() - start) / 2;
+    pub fn since(start: Instant) -> Self {
+        let doubt = start.elapsed() / 2;
         Self { middle: start + doubt, doubt }
     }
 }
@@ -32,13 +38,13 @@ impl Meter {
     /// A total that is missing now or before gives no rate. Nor does one that fell, since it was
     /// reset; nor do readings so slow that the time between them is in doubt.
     pub fn advance(&mut self, totals: [Option<u128>; 4], read_at: Moment) {
-        let span = read_at.middle.saturating_sub(self.read_at.middle);
+        let span = read_at.middle.saturating_duration_since(self.read_at.middle);
         let is_timed = read_at.doubt + self.read_at.doubt <= (span / 10).max(ORDINARY_DOUBT);
         for (index, rate) in self.rates.iter_mut().enumerate() {
             let both = totals[index].zip(self.totals[index]).filter(|_| is_timed);
             let growth = both.and_then(|(now, before)| now.checked_sub(before));
             *rate = growth
-                .and_then(|growth| (growth * 1000 * u128::from(SECOND)).checked_div(span.into()));
+                .and_then(|growth| (growth * 1000 * 1_000_000_000).checked_div(span.as_nanos()));
         }
         (self.totals, self.read_at) = (totals, read_at);
     }
@@ -48,8 +54,9 @@ impl Meter {
 mod tests {
     use super::*;
 
-    fn at(second: u64, doubt: Nanos) -> Moment {
-        Moment { middle: second * SECOND, doubt }
+    fn at(second: u64, doubt: u64) -> Moment {
+        static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
+        Moment { middle: *START + Duration::from_secs(second), doubt: Duration::from_secs(doubt) }
     }
 
     #[test]
@@ -67,7 +74,7 @@ mod tests {
     fn a_stalled_reading_gives_a_rate_only_over_a_long_span() {
         for (later, rate) in [(3, None), (21, Some(5000))] {
             let mut meter = Meter::default();
-            meter.advance([Some(0); 4], at(1, SECOND));
+            meter.advance([Some(0); 4], at(1, 1));
             meter.advance([Some(100); 4], at(later, 0));
             assert_eq!(meter.rates, [rate; 4]);
         }

@@ -5,16 +5,18 @@
 //! writers never mix and never wait for each other, and a killed run's draft is cleared by
 //! the next run that comes to its name.
 
+#![allow(unsafe_code)]
+
 use std::os::fd::{AsFd, IntoRawFd, OwnedFd};
+use std::time::SystemTime;
 
 use rustix::fs::{FlockOperation, Mode, OFlags, fchmod, flock, fstat};
 use rustix::io::{self, Errno};
 
-use super::clock::{self, SECOND};
 use super::errno;
 use super::fs::{self, CWD};
 use crate::error::{Result, error};
-use crate::text::{Fixed, Out};
+use crate::text::{Fixed, Out, since_epoch};
 
 /// More than there will ever be writers at one moment.
 const DRAFT_NAMES: u64 = 1000;
@@ -73,7 +75,7 @@ fn remove_if_abandoned(name: &[u8]) -> io::Result<bool> {
 }
 
 fn is_older_than_an_hour(file: &OwnedFd) -> bool {
-    let now = (clock::unix_time() / SECOND) as i64;
+    let now = since_epoch(SystemTime::now()).as_secs() as i64;
     fstat(file).is_ok_and(|status| status.st_mtime < now - 3600)
 }
 

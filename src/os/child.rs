@@ -2,13 +2,13 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Mutex;
+use std::time::Duration;
 
 use rustix::event::PollFlags;
 use rustix::io;
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, WaitOptions};
 
-use super::clock::{MICROSECOND, MILLISECOND, Nanos};
 use super::deadline::{Deadline, Halt};
 use super::spawn::spawn;
 use super::thread::lock;
@@ -16,11 +16,11 @@ use crate::error::{Cause, Error, Result, error};
 use crate::text::{Lossy, message, put};
 
 /// How long a tool has to end after TERM, and again after KILL.
-const GRACE: Nanos = 50 * MILLISECOND;
+const GRACE: Duration = Duration::from_millis(50);
 /// Silence for this long after the tool's exit ends its output, though a grandchild holds the pipe.
-const QUIET: Nanos = 100 * MILLISECOND;
+const QUIET: Duration = Duration::from_millis(100);
 /// Between looks at the exit status. A pidfd would spare them, but many clusters run Linux 4.18.
-const GLANCE: Nanos = 500 * MICROSECOND;
+const GLANCE: Duration = Duration::from_micros(500);
 /// Past this many, a resident process stops adding to them.
 const MAX_UNREAPED: usize = 64;
 

@@ -1,16 +1,16 @@
 //! The one way to wait: until a point in time, or until the process is asked to stop.
 
 use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::clock::{self, MILLISECOND, Nanos, SECOND};
-use super::process;
+use super::signals;
 use crate::error::{Cause, Error, error};
 
 #[derive(Clone, Copy)]
 pub struct Deadline {
-    at: Nanos,
+    at: Instant,
     heeds_stop: bool,
 }
 
@@ -22,35 +22,35 @@ pub enum Halt {
 }
 
 impl Deadline {
-    pub fn after(span: Nanos) -> Self {
-        Self { at: clock::monotonic().saturating_add(span), heeds_stop: true }
+    pub fn after(span: Duration) -> Self {
+        Self { at: Instant::now() + span, heeds_stop: true }
     }
 
     /// A short time for tidying up, which a request to stop does not cut.
-    pub fn grace(span: Nanos) -> Self {
+    pub fn grace(span: Duration) -> Self {
         Self { heeds_stop: false, ..Self::after(span) }
     }
 
-    pub fn remaining(self) -> Nanos {
-        self.at.saturating_sub(clock::monotonic())
+    pub fn remaining(self) -> Duration {
+        self.at.saturating_duration_since(Instant::now())
     }
 
     pub fn has_passed(self) -> bool {
-        self.remaining() == 0
+        self.remaining().is_zero()
     }
 
     /// This deadline, or `span` from now if that is sooner.
-    pub fn within(self, span: Nanos) -> Self {
+    pub fn within(self, span: Duration) -> Self {
         Self { at: self.at.min(Self::after(span).at), ..self }
     }
 
-    pub fn earlier_by(self, span: Nanos) -> Self {
-        Self { at: self.at.saturating_sub(span), ..self }
+    pub fn earlier_by(self, span: Duration) -> Self {
+        Self { at: self.at.checked_sub(span).unwrap_or(self.at), ..self }
     }
 
     /// The first of `parts` equal shares of the remaining time.
     pub fn share(self, parts: usize) -> Self {
-        self.within(self.remaining() / parts.max(1) as Nanos)
+        self.within(self.remaining() / parts.max(1) as u32)
     }
 
     /// Waits for the deadline itself.
@@ -63,7 +63,11 @@ impl Deadline {
 
     /// For what cannot be polled: waits a moment before another try, if there is time for one.
     pub fn pause(self) -> Result<(), Halt> {
-        if self.has_passed() { Err(Halt::TimedOut) } else { self.within(10 * MILLISECOND).sleep() }
+        if self.has_passed() {
+            Err(Halt::TimedOut)
+        } else {
+            self.within(Duration::from_millis(10)).sleep()
+        }
     }
 
     pub fn readable(self, descriptor: BorrowedFd) -> Result<(), Halt> {
@@ -81,7 +85,7 @@ impl Deadline {
         descriptors: [Option<BorrowedFd>; 2],
         events: PollFlags,
     ) -> Result<[bool; 2], Halt> {
-        let stop = process::stop_request().filter(|_| self.heeds_stop);
+        let stop = signals::stop_request().filter(|_| self.heeds_stop);
         let wanted = [(stop, PollFlags::IN), (descriptors[0], events), (descriptors[1], events)];
         loop {
             let mut polled: heapless::Vec<PollFd, 3> = heapless::Vec::new();
@@ -89,7 +93,8 @@ impl Deadline {
                 Some(PollFd::from_borrowed_fd(descriptor?, events))
             }));
             let span = self.remaining();
-            let timeout = Timespec { tv_sec: (span / SECOND) as _, tv_nsec: (span % SECOND) as _ };
+            let timeout =
+                Timespec { tv_sec: span.as_secs() as _, tv_nsec: span.subsec_nanos() as _ };
             // After an error nothing is marked ready, and the loop tries again.
             let _ = poll(&mut polled, Some(&timeout));
             let mut answers = polled.iter().map(|entry| !entry.revents().is_empty());
@@ -98,7 +103,7 @@ impl Deadline {
             if stopped {
                 return Err(Halt::Stopped);
             }
-            if span > 0 && (first || second) {
+            if !span.is_zero() && (first || second) {
                 return Ok([first, second]);
             }
             if self.has_passed() {

@@ -1,5 +1,7 @@
 //! The system's errors, in words.
 
+#![allow(unsafe_code)]
+
 use std::ffi::CStr;
 
 use rustix::io::Errno;

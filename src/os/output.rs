@@ -1,6 +1,7 @@
 //! Where output goes: a file that is replaced, or a stream that is written through.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
 
 use rustix::fs::{FileType, Mode, OFlags, fcntl_getfl, fcntl_setfl};
 use rustix::io::{self, Errno};
@@ -8,7 +9,6 @@ use rustix::stdio;
 use rustix::termios::isatty;
 
 use super::atomic_file;
-use super::clock::{MILLISECOND, Nanos, SECOND};
 use super::deadline::{Deadline, Halt};
 use super::fs::{self, CWD};
 use crate::error::{Cause, Error, Result, error};
@@ -24,7 +24,7 @@ pub enum Output {
 
 impl Output {
     /// A stream's reader may stall for `max_stall`.
-    pub fn publish(&self, max_stall: Nanos, render: &dyn Fn(&mut Out)) -> Result<()> {
+    pub fn publish(&self, max_stall: Duration, render: &dyn Fn(&mut Out)) -> Result<()> {
         let (place, result) = match self {
             Self::Stdout => ("standard output", stream(stdio::stdout(), max_stall, render)),
             Self::File(path) if is_special(path) => {
@@ -45,12 +45,16 @@ impl Output {
 
 /// Writes to standard output, or says why it could not.
 pub fn print(render: &dyn Fn(&mut Out)) -> bool {
-    Output::Stdout.publish(10 * SECOND, render).map_err(|error| log_error(error.text())).is_ok()
+    Output::Stdout
+        .publish(Duration::from_secs(10), render)
+        .map_err(|error| log_error(error.text()))
+        .is_ok()
 }
 
 /// One line on standard error. Returns false if that fails, and then there is nobody left to tell.
 pub fn log_error(message: &str) -> bool {
-    stream(stdio::stderr(), SECOND, &|out| put!(out, "hpc-textfile: {}\n", message)).is_ok()
+    stream(stdio::stderr(), Duration::from_secs(1), &|out| put!(out, "hpc-textfile: {}\n", message))
+        .is_ok()
 }
 
 fn is_special(path: &str) -> bool {
@@ -72,17 +76,17 @@ fn open_special(path: &str, deadline: Deadline) -> Result<OwnedFd> {
     }
 }
 
-fn stream(descriptor: BorrowedFd, max_stall: Nanos, render: &dyn Fn(&mut Out)) -> Result<()> {
+fn stream(descriptor: BorrowedFd, max_stall: Duration, render: &dyn Fn(&mut Out)) -> Result<()> {
     Out::stream(&mut |bytes| write_all(descriptor, bytes, max_stall), render)
 }
 
 /// A pipe gets whole lines, so what follows a stall of its reader does not run on from half of one.
-pub(super) fn write_all(descriptor: BorrowedFd, bytes: &[u8], max_stall: Nanos) -> Result<()> {
+pub(super) fn write_all(descriptor: BorrowedFd, bytes: &[u8], max_stall: Duration) -> Result<()> {
     let mut rest = bytes;
     while !rest.is_empty() {
         match Deadline::after(max_stall).writable(descriptor) {
             // A reader that keeps up still gets the whole page.
-            Err(Halt::Stopped) => Deadline::grace(100 * MILLISECOND)
+            Err(Halt::Stopped) => Deadline::grace(Duration::from_millis(100))
                 .writable(descriptor)
                 .map_err(|_| Halt::Stopped)?,
             other => other?,

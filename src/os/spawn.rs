@@ -1,5 +1,7 @@
 //! Starts a program. `std::process` would pass on our blocked signals, and weighs more.
 
+#![allow(unsafe_code)]
+
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -8,7 +10,7 @@ use std::ptr::null;
 use rustix::io::{Errno, Result};
 use rustix::process::Pid;
 
-use super::{fs, process};
+use super::{fs, signals};
 
 unsafe extern "C" {
     static environ: *const *const c_char;
@@ -34,8 +36,8 @@ pub fn spawn(words: &[Vec<u8>], streams: [BorrowedFd; 3]) -> Result<Pid> {
         libc::posix_spawn_file_actions_init(actions);
         libc::posix_spawnattr_init(attributes);
         libc::posix_spawnattr_setflags(attributes, flags as _);
-        libc::posix_spawnattr_setsigmask(attributes, &process::signal_set(&[]));
-        let to_default = process::signal_set(&[libc::SIGTERM, libc::SIGPIPE]);
+        libc::posix_spawnattr_setsigmask(attributes, &signals::signal_set(&[]));
+        let to_default = signals::signal_set(&[libc::SIGTERM, libc::SIGPIPE]);
         libc::posix_spawnattr_setsigdefault(attributes, &to_default);
         let mut code = 0;
         for (number, stream) in (0..).zip(streams) {

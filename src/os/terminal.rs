@@ -19,15 +19,20 @@ pub fn size() -> Option<Size> {
     Some(Size { columns: or(size.ws_col, 80), rows: or(size.ws_row, 24) })
 }
 
-pub fn understands_escapes() -> bool {
-    variable(c"TERM") != Some(b"dumb")
+/// What the environment says about the terminal.
+#[derive(Clone, Copy)]
+pub struct Abilities {
+    pub escapes: bool,
+    pub colour: bool,
+    pub utf8: bool,
 }
 
-pub fn wants_colour() -> bool {
-    understands_escapes() && variable(c"NO_COLOR").is_none()
-}
-
-pub fn speaks_utf8() -> bool {
-    let locale = [c"LC_ALL", c"LC_CTYPE", c"LANG"].into_iter().find_map(variable);
-    locale.unwrap_or_default().windows(3).any(|part| part.eq_ignore_ascii_case(b"utf"))
+pub fn abilities() -> Abilities {
+    let escapes = variable("TERM").is_none_or(|name| name != b"dumb");
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or_default();
+    Abilities {
+        escapes,
+        colour: escapes && variable("NO_COLOR").is_none(),
+        utf8: locale.windows(3).any(|part| part.eq_ignore_ascii_case(b"utf")),
+    }
 }

@@ -45,7 +45,11 @@ fn locate(program: &str) -> Result<Vec<u8>> {
     if program.as_bytes().contains(&b'/') {
         return Ok(program.into());
     }
-    let path = fs::join(&[process::variable(c"PATH").unwrap_or(DEFAULT_PATH), b":", FALLBACK_PATH]);
+    let path = fs::join(&[
+        process::variable("PATH").as_deref().unwrap_or(DEFAULT_PATH),
+        b":",
+        FALLBACK_PATH,
+    ]);
     path.split(|&byte| byte == b':')
         .filter(|directory| !directory.is_empty())
         .map(|directory| fs::join(&[directory, b"/", program.as_bytes()]))

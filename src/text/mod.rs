@@ -7,7 +7,7 @@ mod out;
 
 pub use clean::{Lossy, characters, is_plain, look_alike, push_clean};
 pub use line::Message;
-pub use number::Fixed;
+pub use number::{Fixed, since_epoch};
 pub use out::{Out, whole_lines};
 
 /// `ufmt::uwrite!` for writers that cannot fail.

@@ -1,11 +1,13 @@
 //! Exact decimal numbers. No float is used anywhere, so nothing is rounded on the way out.
 
+use std::time::{Duration, SystemTime};
+
 use ufmt::{Formatter, uDisplay, uWrite};
 
 /// `units` / 10^`decimals`, shown without trailing zeros.
 #[derive(Clone, Copy)]
 pub struct Fixed {
-    /// Wide, because a 64-bit counter of words is more than 64 bits of bytes.
+    /// This is wide, because a 64-bit counter of words is more than 64 bits of bytes.
     units: u128,
     decimals: u8,
 }
@@ -21,6 +23,11 @@ impl Fixed {
 
     pub fn thousandths(units: impl Into<u128>) -> Self {
         Self::new(units, 3)
+    }
+
+    /// The span in seconds, cut to at most nine `decimals`.
+    pub fn seconds(span: Duration, decimals: u8) -> Self {
+        Self::new(span.as_nanos() / 10_u128.pow(9 - u32::from(decimals)), decimals)
     }
 
     /// Writes the number at the end of the buffer.
@@ -56,6 +63,11 @@ impl uDisplay for Fixed {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         f.write_str(str::from_utf8(self.format(&mut [0; 41])).unwrap_or_default())
     }
+}
+
+/// How long after 1970 this is. A clock that is set to before then reads zero.
+pub fn since_epoch(time: SystemTime) -> Duration {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -86,7 +86,12 @@ fn page(render: &dyn Fn(&mut Out)) -> String {
 }
 
 fn ib_page(snapshot: &Snapshot) -> String {
-    let cycle = Cycle { report: &Report::default(), labels: &[], unix_time: 0, duration: 0 };
+    let cycle = Cycle {
+        report: &Report::default(),
+        labels: &[],
+        unix_time: std::time::UNIX_EPOCH,
+        duration: Default::default(),
+    };
     let format = Prometheus { prefix: "infiniband_".into(), expectation: Default::default() };
     page(&|out| format.render(snapshot, &cycle, out))
 }

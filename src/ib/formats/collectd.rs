@@ -1,12 +1,13 @@
 //! `PUTVAL` lines for collectd's exec plugin. `dist/collectd/types.db` defines the gauges.
 
+use std::time::Duration;
+
 use super::Format;
 use crate::collector::Cycle;
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Counter, Set};
 use crate::ib::model::{Device, Port, Rate, Snapshot};
-use crate::os::clock::{MILLISECOND, Nanos};
-use crate::text::{Fixed, Lossy, Out, characters, put};
+use crate::text::{Fixed, Lossy, Out, characters, put, since_epoch};
 
 const GAUGES: [(&str, &[Counter]); 3] = [
     (
@@ -31,7 +32,7 @@ const GAUGES: [(&str, &[Counter]); 3] = [
 
 pub struct Collectd {
     pub host: Vec<u8>,
-    pub interval: Nanos,
+    pub interval: Duration,
 }
 
 impl Format for Collectd {
@@ -79,8 +80,8 @@ impl Collectd {
         write_name(&device.name, out);
         put!(out, "/{}-port{}{} ", kind, Lossy(&port.label), quote);
         // Whole seconds would put up to one of them into the span that collectd divides by.
-        let time = Fixed::thousandths(cycle.unix_time / MILLISECOND);
-        put!(out, "interval={} {}", Fixed::new(self.interval, 9), time);
+        let time = Fixed::seconds(since_epoch(cycle.unix_time), 3);
+        put!(out, "interval={} {}", Fixed::seconds(self.interval, 9), time);
     }
 }
 

@@ -5,7 +5,7 @@ use crate::collector::Cycle;
 use crate::ib::config::Wanted;
 use crate::ib::counters::Set;
 use crate::ib::model::{Port, Snapshot};
-use crate::text::{Fixed, Out, characters, put};
+use crate::text::{Fixed, Out, characters, put, since_epoch};
 
 /// Each with the traffic counters that it adds up.
 const MEASUREMENTS: [(&str, &[usize]); 6] = [
@@ -68,7 +68,12 @@ impl Influx {
                 out.text(",type=node");
                 tags.iter().for_each(|(name, value)| write_tag(name, value, out));
                 cycle.labels.iter().for_each(|tag| write_tag(&tag.name, tag.value.as_bytes(), out));
-                put!(out, " value={} {}\n", Fixed::new(value, decimals), cycle.unix_time);
+                put!(
+                    out,
+                    " value={} {}\n",
+                    Fixed::new(value, decimals),
+                    Fixed::whole(since_epoch(cycle.unix_time).as_nanos())
+                );
             }
         }
     }

@@ -18,5 +18,8 @@ use crate::text::Out;
 pub trait Format {
     fn needs(&self) -> Wanted;
 
+    /// Asks the system what the next `render` must know, since that makes no system call.
+    fn prepare(&mut self) {}
+
     fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out);
 }

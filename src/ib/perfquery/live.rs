@@ -1,12 +1,13 @@
 //! Asks perfquery about the node's own ports. It is never told to reset anything.
 
+use std::time::Instant;
+
 use super::scanner::{Event, Heading, scan};
 use crate::error::{Cause, Error, Result, error};
 use crate::ib::config::Config;
 use crate::ib::counters::{Readings, Role, Set};
 use crate::ib::model::{Device, LinkLayer, Port, Source};
 use crate::ib::rates::Moment;
-use crate::os::clock;
 use crate::os::deadline::Deadline;
 use crate::os::input::Input;
 use crate::report::Report;
@@ -122,7 +123,7 @@ impl Query<'_> {
     fn run(&self, port: &Port, extended: bool) -> Result<Answer> {
         let arguments: [&[u8]; 5] = [b"-x", b"-C", self.device, b"-P", &port.label];
         let arguments = &arguments[usize::from(!extended)..];
-        let (mut answer, start) = (Answer::default(), clock::monotonic());
+        let (mut answer, start) = (Answer::default(), Instant::now());
         let mut cause = Message::default();
         let result =
             Input::tool(&self.config.perfquery, arguments, self.deadline).and_then(|mut input| {

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::os::fd::{AsFd, RawFd};
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::fs::OFlags;
 use rustix::io::Errno;
@@ -13,7 +14,6 @@ use crate::error::{Cause, Error, Result, error};
 use crate::ib::config::Config;
 use crate::ib::model::{Snapshot, Source};
 use crate::limits;
-use crate::os::clock::{MILLISECOND, Nanos};
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD, Entry};
 use crate::os::process;
@@ -24,7 +24,7 @@ use crate::text::{Lossy, look_alike, message, put};
 /// Descriptors that are never spent on kept files: for the output, for tools, and to open per read.
 const SPARE_DESCRIPTORS: RawFd = 48;
 /// perfquery must end this long before the deadline, so that its port's link state is still in time.
-const TOOL_MARGIN: Nanos = 250 * MILLISECOND;
+const TOOL_MARGIN: Duration = Duration::from_millis(250);
 
 pub struct Class {
     config: Arc<Config>,

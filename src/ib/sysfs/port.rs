@@ -1,5 +1,7 @@
 //! Reads one `ports/N`.
 
+use std::time::Instant;
+
 use super::folder::{Folder, Item, Pass};
 use super::hw_counters::{self, Owner};
 use super::values::{self, NO_COUNTER};
@@ -7,7 +9,7 @@ use crate::ib::config::{Config, Sources};
 use crate::ib::counters::{self, Set};
 use crate::ib::model::{Link, LinkLayer, Port};
 use crate::ib::rates::Moment;
-use crate::os::{clock, fs};
+use crate::os::fs;
 use crate::scan::cursor::number;
 
 pub struct PortReader {
@@ -72,7 +74,7 @@ impl PortReader {
             gate.read(pass, &mut |item, text| store(port, item, text));
         }
         port.hidden = config.link_layer.is_some() && port.link.layer != config.link_layer;
-        let start = clock::monotonic();
+        let start = Instant::now();
         for folder in &mut self.folders {
             if port.hidden {
                 folder.release(pass);

@@ -44,7 +44,7 @@ impl DeviceTask {
             device: Device { name: name.to_vec(), ..Device::default() },
             report: Report::default(),
             presence: Presence::Gone,
-            deadline: Deadline::after(0),
+            deadline: Deadline::after(std::time::Duration::ZERO),
             config,
             path: fs::join(&[class, b"/", name]),
             keep_below,

@@ -108,11 +108,11 @@ impl Rest {
 
     /// Read anew each cycle, since tokens expire and are replaced.
     fn token(&self, deadline: Deadline, buffer: &mut Buffer) -> Result<Option<Vec<u8>>> {
-        let (place, token) = match (&self.token_file, process::variable(c"SLURM_JWT")) {
+        let (place, token) = match (&self.token_file, process::variable("SLURM_JWT")) {
             (Some(path), _) => {
                 (path.as_str(), only_line(path, deadline, buffer).and_then(|l| bare_token(&l)))
             }
-            (None, Some(text)) => ("$SLURM_JWT", bare_token(text)),
+            (None, Some(text)) => ("$SLURM_JWT", bare_token(&text)),
             (None, None) => return Ok(None),
         };
         token

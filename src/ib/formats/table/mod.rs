@@ -11,7 +11,7 @@ use crate::ib::config::Wanted;
 use crate::ib::counters::{Role, Set};
 use crate::ib::health::Expectation;
 use crate::ib::model::{Device, Port, Snapshot};
-use crate::os::terminal::{self, Size};
+use crate::os::terminal::{self, Abilities, Size};
 use crate::text::{Out, plural, put};
 
 const COLUMNS: [Column; 6] =
@@ -31,6 +31,9 @@ pub struct Table {
     /// The output is standard output, which may be a terminal.
     pub on_stdout: bool,
     pub resident: bool,
+    pub abilities: Abilities,
+    /// The size of the terminal in this cycle, if the output is one.
+    pub size: Option<Size>,
 }
 
 struct Layout {
@@ -48,10 +51,14 @@ impl Format for Table {
         Wanted { state: true, rate: true, counters, ..Wanted::default() }
     }
 
+    fn prepare(&mut self) {
+        self.size = self.on_stdout.then(terminal::size).flatten();
+    }
+
     fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {
-        let size: Option<Size> = self.on_stdout.then(terminal::size).flatten();
+        let size = self.size;
         let layout = self.lay_out(snapshot, size.map_or(PAGE_WIDTH, |size| size.columns));
-        let screen = &mut Screen::new(out, size, self.resident);
+        let screen = &mut Screen::new(out, size, self.abilities, self.resident);
         if snapshot.ports().next().is_some() {
             heading(&layout, screen);
             snapshot.ports().for_each(|(device, port)| self.row(device, port, &layout, screen));
@@ -98,7 +105,7 @@ impl Table {
         for (column, width) in COLUMNS.into_iter().zip(layout.widths) {
             place(&self.cell(column, device, port), column, width, screen);
             if column.has_bar() && layout.bar > 0 {
-                bar(cells::utilisation(column, port), layout.bar, screen);
+                bar(cells::utilisation(column, port), layout.bar, self.abilities.utf8, screen);
             }
             screen.space(GAP);
         }
@@ -155,9 +162,9 @@ fn place(cell: &Cell, column: Column, width: usize, screen: &mut Screen) {
     screen.space(padding - before);
 }
 
-fn bar(per_mille: Option<usize>, length: usize, screen: &mut Screen) {
+fn bar(per_mille: Option<usize>, length: usize, utf8: bool, screen: &mut Screen) {
     let Some(per_mille) = per_mille else { return screen.space(length + BAR_TRIM) };
-    let (full, empty) = if terminal::speaks_utf8() { ("█", "░") } else { ("#", ".") };
+    let (full, empty) = if utf8 { ("█", "░") } else { ("#", ".") };
     let filled = (per_mille.min(1000) * length + 500) / 1000;
     screen.space(1);
     for place in 0..length {

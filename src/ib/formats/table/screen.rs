@@ -1,6 +1,6 @@
 //! Draws lines of text: in colour and within the edges on a terminal, plainly elsewhere.
 
-use crate::os::terminal::{self, Size};
+use crate::os::terminal::{Abilities, Size};
 use crate::text::{Out, put};
 
 /// The last two are ordered by how much they alarm.
@@ -36,8 +36,13 @@ pub struct Screen<'p, 'o> {
 }
 
 impl<'p, 'o> Screen<'p, 'o> {
-    pub fn new(out: &'p mut Out<'o>, size: Option<Size>, resident: bool) -> Self {
-        let redraws = resident && size.is_some() && terminal::understands_escapes();
+    pub fn new(
+        out: &'p mut Out<'o>,
+        size: Option<Size>,
+        abilities: Abilities,
+        resident: bool,
+    ) -> Self {
+        let redraws = resident && size.is_some() && abilities.escapes;
         let mut page = size.unwrap_or(Size { columns: usize::MAX, rows: 0 });
         if redraws {
             // Over the last frame, line by line: clearing it all first would flicker.
@@ -45,7 +50,7 @@ impl<'p, 'o> Screen<'p, 'o> {
         } else {
             page.rows = usize::MAX;
         }
-        let coloured = size.is_some() && terminal::wants_colour();
+        let coloured = size.is_some() && abilities.colour;
         let (spaced, colour) = (resident && !redraws, Colour::Plain);
         Self { out, page, coloured, redraws, spaced, colour, column: 0, row: 0, spaces_due: 0 }
     }

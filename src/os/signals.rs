@@ -1,0 +1,45 @@
+//! Signals are blocked and stay pending, so none interrupts the program.
+//!
+//! A broken pipe or a file size limit is then a plain error. A request to stop makes a descriptor
+//! readable, which every wait in every thread polls.
+
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+static STOP_REQUEST: OnceLock<OwnedFd> = OnceLock::new();
+
+/// This must run before any thread starts, since threads inherit the mask.
+pub fn block() {
+    let stop = signal_set(&[libc::SIGTERM, libc::SIGINT]);
+    let errors = signal_set(&[libc::SIGPIPE, libc::SIGXFSZ]);
+    // SAFETY: both sets are initialised, and the new descriptor has no other owner.
+    unsafe {
+        libc::sigprocmask(libc::SIG_BLOCK, &errors, null_mut());
+        let descriptor = libc::signalfd(-1, &stop, libc::SFD_CLOEXEC);
+        if descriptor >= 0 {
+            libc::sigprocmask(libc::SIG_BLOCK, &stop, null_mut());
+            let _ = STOP_REQUEST.set(OwnedFd::from_raw_fd(descriptor));
+        }
+    }
+}
+
+/// A descriptor that stays readable once the process has been asked to stop.
+pub(super) fn stop_request() -> Option<BorrowedFd<'static>> {
+    STOP_REQUEST.get().map(AsFd::as_fd)
+}
+
+pub(super) fn signal_set(signals: &[libc::c_int]) -> libc::sigset_t {
+    let mut set = MaybeUninit::zeroed();
+    // SAFETY: a set of zeros is a valid one, and `sigemptyset` makes it the empty one.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        for &signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
+        set.assume_init()
+    }
+}
