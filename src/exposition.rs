@@ -1,4 +1,4 @@
-//! Prometheus text format 0.0.4. Knows no metric.
+//! Writes Prometheus's text format 0.0.4. It knows no metric.
 
 use crate::text::{Fixed, Out, characters, is_plain, put};
 
@@ -67,7 +67,10 @@ impl Family<'_, '_> {
             write_label(out, &mut separator, name, value);
         }
         for Label { name, value } in *common {
-            write_label(out, &mut separator, name, value.as_bytes());
+            // A `--label` may be older than this family, and so have the name of one of its own.
+            if labels.iter().all(|(own, _)| own != name) {
+                write_label(out, &mut separator, name, value.as_bytes());
+            }
         }
         out.text(if labels.is_empty() && common.is_empty() { " " } else { "\"} " });
         out.bytes(value.format(&mut [0; 41]));

@@ -3,24 +3,29 @@
 //! The product is the command; `docs/architecture.md` is the map of this crate.
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+// The lower layers are built whole, and the linker drops what a smaller build does not use.
+#![cfg_attr(not(all(feature = "slurm", feature = "formats")), allow(dead_code, unused_imports))]
 
 mod cli;
-mod collector;
 mod error;
 mod exposition;
 mod ib;
 mod limits;
 mod os;
-mod report;
 mod run;
 mod scan;
+#[cfg(feature = "slurm")]
 mod slurm;
-mod status;
 mod text;
 
 #[cfg(any(test, fuzzing))]
 #[path = "../tests/properties/targets.rs"]
 pub mod targets;
+
+use cli::Command;
+use os::output;
+
+const WRONG_USAGE: u8 = 2;
 
 /// Runs the command with these arguments (without the program's name) and returns its exit code.
 ///
@@ -28,7 +33,17 @@ pub mod targets;
 pub fn run(arguments: &[&[u8]]) -> u8 {
     os::streams::reserve();
     os::signals::block();
-    let code = run::execute(cli::parse(arguments));
+    let code = match cli::parse(arguments) {
+        Command::Run(collector, config) => run::run(collector, config),
+        Command::Print { text, code } => {
+            let is_printed = output::print(&|out| out.text(&text));
+            if is_printed { code } else { code.max(run::FAILURE) }
+        }
+        Command::Refuse(error) => {
+            output::log_error(error.text());
+            WRONG_USAGE
+        }
+    };
     if os::thread::any_left_behind() {
         os::streams::release();
     }

@@ -1,16 +1,17 @@
 //! Turns the arguments into one validated command, before anything is touched.
 
-mod flags;
+mod groups;
 mod ib;
-mod job;
+mod shared;
+#[cfg(feature = "slurm")]
 mod slurm;
 mod values;
 
 use argh::{EarlyExit, FromArgs};
 
-use self::flags::{Flags, Subcommand};
 use crate::error::{Error, Result, error};
-use crate::run::Command;
+use crate::ib::check::{self, Plugin};
+use crate::run::{Collector, Reporter, RunConfig, SUCCESS};
 use crate::text::Lossy;
 
 const NAME: &str = "hpc-textfile";
@@ -24,31 +25,84 @@ const VERSION: &str = concat!(
     ")\n"
 );
 
+pub enum Command {
+    Run(Box<dyn Collector>, RunConfig),
+    /// Writes the text to standard output, and exits with the code.
+    Print {
+        text: String,
+        code: u8,
+    },
+    /// The usage is wrong.
+    Refuse(Error),
+}
+
+/// Write InfiniBand and Slurm metrics for node_exporter's textfile collector.
+#[derive(FromArgs)]
+#[argh(help_triggers("-h", "--help", "help"))]
+struct Flags {
+    /// print the version
+    #[argh(switch)]
+    version: bool,
+    #[argh(subcommand)]
+    subcommand: Option<Subcommand>,
+}
+
+#[derive(FromArgs)]
+#[argh(subcommand)]
+#[allow(clippy::large_enum_variant)] // Only one value is ever made.
+enum Subcommand {
+    Ib(ib::IbFlags),
+    Check(ib::CheckFlags),
+    #[cfg(feature = "slurm")]
+    Slurmdbd(slurm::SlurmdbdFlags),
+    #[cfg(feature = "slurm")]
+    Nodes(slurm::NodesFlags),
+}
+
+/// A build without them still knows their names, to say what it lacks. CI ties this to the help.
+const SLURM_COMMANDS: &[&str] = &["slurmdbd", "nodes"];
+
 pub fn parse(arguments: &[&[u8]]) -> Command {
-    let refuse = if arguments.first() == Some(&&b"check"[..]) {
-        Command::RefuseCheck
-    } else {
-        Command::Refuse
-    };
-    command(arguments).unwrap_or_else(refuse)
+    command(arguments).unwrap_or_else(|error| match arguments {
+        // Monitoring systems show standard output alone, and have their own code for wrong usage.
+        [b"check", ..] => {
+            Command::Print { text: check::unknown_line(error.text()), code: Plugin.failure_code() }
+        }
+        _ => Command::Refuse(error),
+    })
 }
 
 fn command(arguments: &[&[u8]]) -> Result<Command> {
-    let flags = match Flags::from_args(&[NAME], &words(arguments)?) {
+    let words = words(arguments)?;
+    if let Some(name) = words.first().filter(|name| SLURM_COMMANDS.contains(name))
+        && !cfg!(feature = "slurm")
+    {
+        return Err(not_built_in(name, "slurm"));
+    }
+    let flags = match Flags::from_args(&[NAME], &words) {
         Ok(flags) => flags,
-        Err(EarlyExit { output, status: Ok(()) }) => return Ok(Command::Print(output)),
+        Err(EarlyExit { output: text, status: Ok(()) }) => {
+            return Ok(Command::Print { text, code: SUCCESS });
+        }
         Err(EarlyExit { output, .. }) => {
-            return Err(Error::new(output.trim_ascii_end()).remedy("see --help"));
+            let text = output.trim_ascii_end();
+            return Err(Error::new(text.strip_suffix('.').unwrap_or(text)).remedy("see --help"));
         }
     };
     match flags.subcommand {
-        _ if flags.version => Ok(Command::Print(VERSION.to_owned())),
+        _ if flags.version => Ok(Command::Print { text: VERSION.to_owned(), code: SUCCESS }),
         Some(Subcommand::Ib(flags)) => ib::collector(flags),
         Some(Subcommand::Check(flags)) => ib::check(flags),
+        #[cfg(feature = "slurm")]
         Some(Subcommand::Slurmdbd(flags)) => slurm::slurmdbd(flags),
+        #[cfg(feature = "slurm")]
         Some(Subcommand::Nodes(flags)) => slurm::nodes(flags),
-        None => Err(error!("name a command: ib, slurmdbd, nodes or check; see --help")),
+        None => Err(error!("name a command, such as ib or check; see --help")),
     }
+}
+
+fn not_built_in(what: &str, feature: &str) -> Error {
+    error!("{} is not built in; use a binary that has the Cargo feature {}", what, feature)
 }
 
 /// Splits `--flag=value`, which argh does not know.
@@ -60,16 +114,23 @@ fn words<'a>(arguments: &[&'a [u8]]) -> Result<Vec<&'a str>> {
             .map_err(|_| error!("the argument {} is not UTF-8", Lossy(argument)))?;
         let is_flag = !is_value && word.starts_with("--");
         is_value = false;
-        match values::split_at_equals(word).filter(|_| is_flag) {
-            Some((flag, _)) if flags::SWITCHES.contains(&flag) => {
+        match word.split_once('=').filter(|_| is_flag) {
+            Some((flag, _)) if is_switch(&words, flag) => {
                 return Err(error!("{} takes no value", flag));
             }
             Some((flag, value)) => words.extend([flag, value]),
             None => {
-                is_value = is_flag && !flags::SWITCHES.contains(&word);
+                is_value = is_flag && !is_switch(&words, word);
                 words.push(word);
             }
         }
     }
     Ok(words)
+}
+
+/// A switch is a flag that argh accepts with nothing behind it.
+fn is_switch(earlier: &[&str], flag: &str) -> bool {
+    let command = earlier.iter().copied().find(|word| !word.starts_with('-'));
+    let words: Vec<&str> = command.into_iter().chain([flag]).collect();
+    !matches!(Flags::from_args(&[NAME], &words), Err(EarlyExit { status: Err(()), .. }))
 }

@@ -1,59 +1,108 @@
-//! Validates the flags of `slurmdbd` and `nodes`.
+//! The flags of the Slurm collectors. The comments on them are the text of `--help`.
 
 use std::time::Duration;
 
-use super::flags;
-use super::job::{self, Profile};
-use super::values::{self, refuse};
+use super::Command;
+use super::groups::{SharedFlags, subcommand};
+use super::shared::{self, Profile};
+use super::values::{Pattern, Positive, Span, Text, flag_value, refuse};
 use crate::error::Result;
-use crate::run::Command;
+use crate::exposition::Label;
+use crate::run::status::StatusSeries;
+use crate::scan::cursor::number;
 use crate::slurm::Feed;
 use crate::slurm::dbd::Slurmdbd;
 use crate::slurm::nodes::{self, Endpoint, Nodes, Rest, Source};
-use crate::status::Status;
 
-pub fn slurmdbd(mut flags: flags::Slurmdbd) -> Result<Command> {
-    let (job, input) = job::job(flags.shared(), &profile("slurmdbd", Slurmdbd::LABELS))?;
+subcommand!([shared sudo]
+    /// Rollup and RPC statistics of slurmdbd, from sacctmgr show stats.
+    #[argh(subcommand, name = "slurmdbd")]
+    SlurmdbdFlags {
+        /// the sacctmgr program
+        #[argh(option, arg_name = "PATH")]
+        sacctmgr: Option<Text>,
+    }
+);
+
+subcommand!([shared sudo]
+    /// Slurm's node states, CPUs and GPUs, from scontrol or slurmrestd.
+    #[argh(subcommand, name = "nodes")]
+    NodesFlags {
+        /// the scontrol program
+        #[argh(option, arg_name = "PATH")]
+        scontrol: Option<Text>,
+        /// ask slurmrestd, at http://HOST:PORT or unix:PATH
+        #[argh(option, arg_name = "URL")]
+        url: Option<String>,
+        /// holds the JWT (default: $SLURM_JWT)
+        #[argh(option, arg_name = "FILE")]
+        token_file: Option<Text>,
+        /// the token's user
+        #[argh(option, arg_name = "NAME")]
+        user: Option<Text>,
+        /// such as v0.0.42 (default: the newest that answers)
+        #[argh(option, arg_name = "VERSION")]
+        api_version: Option<ApiVersion>,
+        /// leave out features that match anywhere
+        #[argh(option, arg_name = "RE")]
+        ignore_features: Option<Pattern>,
+        /// write only the totals
+        #[argh(switch)]
+        no_per_node: bool,
+    }
+);
+
+/// The N of `v0.0.N`.
+pub struct ApiVersion(u64);
+
+flag_value!(ApiVersion, "v0.0.37 or later", |text| {
+    let version = text.strip_prefix("v0.0.").and_then(|digits| number(digits.as_bytes()));
+    version.filter(|&version| version >= 37).map(Self)
+});
+
+pub fn slurmdbd(mut flags: SlurmdbdFlags) -> Result<Command> {
+    let (config, input) =
+        shared::run_config(flags.shared(), &profile("slurmdbd", Slurmdbd::LABELS))?;
     let instead = input.as_ref().map(|_| "--input");
-    let tool = job::tool("--sacctmgr", flags.sacctmgr, flags.sudo, instead)?;
+    let tool = shared::tool("--sacctmgr", flags.sacctmgr, flags.sudo, instead)?;
     let feed = input.map_or(Feed::Tool(tool), Feed::Saved);
-    Ok(Command::Collect(Box::new(Slurmdbd::new(feed)), job))
+    Ok(Command::Run(Box::new(Slurmdbd::new(feed)), config))
 }
 
-pub fn nodes(mut flags: flags::Nodes) -> Result<Command> {
-    let (job, input) = job::job(flags.shared(), &profile("nodes", Nodes::LABELS))?;
+pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
+    let (config, input) = shared::run_config(flags.shared(), &profile("nodes", Nodes::LABELS))?;
     refuse(input.is_some() && flags.url.is_some(), "--url", "contradicts --input")?;
-    for (flag, given) in [
-        ("--token-file", &flags.token_file),
-        ("--user", &flags.user),
-        ("--api-version", &flags.api_version),
+    for (flag, is_given) in [
+        ("--token-file", flags.token_file.is_some()),
+        ("--user", flags.user.is_some()),
+        ("--api-version", flags.api_version.is_some()),
     ] {
-        refuse(given.is_some() && flags.url.is_none(), flag, "needs --url")?;
+        refuse(is_given && flags.url.is_none(), flag, "needs --url")?;
     }
     let instead = input.as_ref().map(|_| "--input").or(flags.url.as_ref().map(|_| "--url"));
-    let tool = job::tool("--scontrol", flags.scontrol, flags.sudo, instead)?;
+    let tool = shared::tool("--scontrol", flags.scontrol, flags.sudo, instead)?;
     let source = match flags.url {
         None => Source::Feed(input.map_or(Feed::Tool(tool), Feed::Saved)),
         Some(url) => {
-            let user = values::text("--user", flags.user)?;
+            let user = flags.user.map(|name| name.0);
             let adds_header =
                 user.iter().flat_map(|name| name.bytes()).any(|b| b.is_ascii_control());
             refuse(adds_header, "--user", "holds a control character")?;
             Source::Rest(Rest::new(
+                // argh would quote a URL that it refuses, and with it any password.
                 Endpoint::parse(url).map_err(|error| error.at("--url"))?,
-                values::text("--token-file", flags.token_file)?,
+                flags.token_file.map(|path| path.0),
                 user,
-                values::api_version("--api-version", &flags.api_version)?,
+                flags.api_version.map(|version| version.0),
             ))
         }
     };
-    let ignore = flags.ignore_features.map(|text| values::pattern("--ignore-features", &text));
-    let options =
-        nodes::Options { ignore_features: ignore.transpose()?, per_node: !flags.no_per_node };
-    Ok(Command::Collect(Box::new(Nodes::new(source, options)), job))
+    let ignore_features = flags.ignore_features.map(|pattern| pattern.0);
+    let options = nodes::Options { ignore_features, per_node: !flags.no_per_node };
+    Ok(Command::Run(Box::new(Nodes::new(source, options)), config))
 }
 
 fn profile(collector: &'static str, labels_in_use: &'static [&'static str]) -> Profile {
-    let status = Some(Status { collector, slurm_exporter: true });
+    let status = Some(StatusSeries { collector, slurm_exporter: true });
     Profile { status, timeout: Duration::from_secs(30), interval: None, labels_in_use }
 }

@@ -1,95 +1,92 @@
-//! The kinds of value that flags take. Each function names the flag when it refuses one.
+//! The kinds of value that flags take. argh parses them, and names the flag when one is refused.
 
 use std::time::Duration;
 
+use argh::FromArgValue;
 use regex_lite::Regex;
 
-use crate::error::{Result, error};
-use crate::scan::cursor::{self, Cursor};
+use crate::error::{self, error};
+use crate::exposition::{Label, is_valid_name};
+use crate::scan::cursor::{Cursor, number};
 
-type Given<'a> = &'a Option<String>;
+/// Lets argh parse a type, by a function from text to `Option` and the words for what it takes.
+macro_rules! flag_value {
+    ($name:ty, $expected:literal, |$text:ident| $parse:expr) => {
+        impl argh::FromArgValue for $name {
+            fn from_arg_value($text: &str) -> std::result::Result<Self, String> {
+                $parse.ok_or_else(|| concat!("expected ", $expected).to_owned())
+            }
+        }
+    };
+}
+pub(super) use flag_value;
 
-#[inline(never)]
-fn parse<T>(
-    flag: &str,
-    given: Given,
-    expected: &str,
-    scan: fn(&[u8]) -> Option<T>,
-) -> Result<Option<T>> {
-    let Some(text) = given else { return Ok(None) };
-    scan(text.as_bytes())
-        .map(Some)
-        .ok_or_else(|| error!("{} {}: expected {}", flag, **text, expected))
+/// A path, a program or a name.
+pub struct Text(pub String);
+pub struct Span(pub Duration);
+pub struct Whole(pub u64);
+pub struct Positive(pub u64);
+/// A decimal number, times 1000.
+pub struct Thousandths(pub u64);
+/// A regular expression that may match anywhere.
+pub struct Pattern(pub Regex);
+/// A regular expression that must match a whole name.
+pub struct NamePattern(pub Regex);
+
+// An empty value is most often a variable that was not set.
+flag_value!(Text, "a value that is not empty", |text| (!text.is_empty())
+    .then(|| Self(text.to_owned())));
+flag_value!(Span, "a duration above zero, such as 10, 0.5, 250ms, 15s or 1m", |text| duration(
+    text.as_bytes()
+)
+.map(Self));
+flag_value!(Whole, "a whole number", |text| number(text.as_bytes()).map(Self));
+flag_value!(Positive, "a whole number above zero", |text| number(text.as_bytes())
+    .filter(|&count| count > 0)
+    .map(Self));
+flag_value!(Thousandths, "a number, such as 200 or 2.5", |text| thousandths(text).map(Self));
+flag_value!(
+    Label,
+    "NAME=VALUE, where NAME has letters, digits and _, and starts with no digit or __",
+    |text| label(text)
+);
+
+impl FromArgValue for Pattern {
+    fn from_arg_value(text: &str) -> Result<Self, String> {
+        Regex::new(text).map(Self).map_err(|cause| cause.to_string())
+    }
 }
 
-pub fn duration(flag: &str, given: Given) -> Result<Option<Duration>> {
-    parse(flag, given, "a duration above zero, such as 10, 0.5, 250ms, 15s or 1m", nanoseconds)
+impl FromArgValue for NamePattern {
+    fn from_arg_value(text: &str) -> Result<Self, String> {
+        // It is tried alone first, since `a)|(b` would be valid inside the brackets.
+        Pattern::from_arg_value(text)?;
+        Pattern::from_arg_value(&["^(?:", text, ")$"].concat()).map(|pattern| Self(pattern.0))
+    }
 }
 
-pub fn nanoseconds(text: &[u8]) -> Option<Duration> {
+pub fn duration(text: &[u8]) -> Option<Duration> {
     let mut cursor = Cursor::new(text);
     let billionths = cursor.fixed(9)?;
-    let span = match cursor.rest() {
+    let nanoseconds = match cursor.rest() {
         b"" | b"s" => billionths,
         b"ms" => billionths / 1000,
         b"m" => billionths.checked_mul(60)?,
         _ => return None,
     };
-    (span > 0).then_some(Duration::from_nanos(span))
+    (nanoseconds > 0).then_some(Duration::from_nanos(nanoseconds))
 }
 
-pub fn whole(flag: &str, given: Given) -> Result<Option<u64>> {
-    parse(flag, given, "a whole number", cursor::number)
+pub fn thousandths(text: &str) -> Option<u64> {
+    Cursor::whole(text.as_bytes(), |cursor| cursor.fixed(3))
 }
 
-pub fn positive(flag: &str, given: Given) -> Result<Option<u64>> {
-    parse(flag, given, "a whole number above zero", |text| cursor::number(text).filter(|&n| n > 0))
+fn label(text: &str) -> Option<Label> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| is_valid_name(name))?;
+    Some(Label { name: name.to_owned(), value: value.to_owned() })
 }
 
-pub fn thousandths(flag: &str, given: Given) -> Result<Option<u64>> {
-    parse(flag, given, "a number, such as 200 or 2.5", |text| Cursor::whole(text, |c| c.fixed(3)))
-}
-
-/// The N of `v0.0.N`.
-pub fn api_version(flag: &str, given: Given) -> Result<Option<u64>> {
-    parse(flag, given, "v0.0.37 or later", |text| {
-        cursor::number(text.strip_prefix(b"v0.0.")?).filter(|&version| version >= 37)
-    })
-}
-
-/// The place of the value among `choices`, which are separated by `|`.
-pub fn choice(flag: &str, given: Given, choices: &str) -> Result<Option<usize>> {
-    let Some(text) = given else { return Ok(None) };
-    let place = choices.as_bytes().split(|&byte| byte == b'|').position(|c| c == text.as_bytes());
-    place.map(Some).ok_or_else(|| error!("{} {}: expected {}", flag, **text, choices))
-}
-
-pub fn pattern(flag: &str, text: &str) -> Result<Regex> {
-    Regex::new(text).map_err(|cause| error!("{} {}: {}", flag, text, *cause.to_string()))
-}
-
-pub fn whole_name_patterns(flag: &str, texts: &[String]) -> Result<Vec<Regex>> {
-    let mut patterns = Vec::new();
-    for text in texts {
-        // First alone, since `a)|(b` would be valid inside the brackets.
-        pattern(flag, text)?;
-        patterns.push(pattern(flag, &["^(?:", text, ")$"].concat())?);
-    }
-    Ok(patterns)
-}
-
-/// A path, a program or a name. An empty one is most often an unset variable.
-pub fn text(flag: &str, given: Option<String>) -> Result<Option<String>> {
-    refuse(given.as_deref() == Some(""), flag, "has an empty value")?;
-    Ok(given)
-}
-
-#[inline(never)]
-pub fn refuse(is_wrong: bool, flag: &str, fault: &str) -> Result<()> {
+/// Refuses a flag for how it goes with the others.
+pub fn refuse(is_wrong: bool, flag: &str, fault: &str) -> error::Result<()> {
     if is_wrong { Err(error!("{} {}", flag, fault)) } else { Ok(()) }
-}
-
-pub fn split_at_equals(text: &str) -> Option<(&str, &str)> {
-    let (before, after) = text.split_at_checked(text.bytes().position(|byte| byte == b'=')?)?;
-    Some((before, after.get(1..)?))
 }

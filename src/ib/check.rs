@@ -1,17 +1,13 @@
 //! The health check: one line, and the exit code of a monitoring plugin.
 
-use std::time::Duration;
-
 use super::config::{Config, Wanted};
 use super::counters::{Role, Set};
 use super::health::{Expectation, Health};
 use super::model::{Device, Port, Snapshot};
 use super::sysfs::Class;
-use crate::error::Error;
 use crate::os::deadline::Deadline;
-use crate::os::output;
-use crate::report::Report;
-use crate::text::{Fixed, Lossy, Message, message, plural, put};
+use crate::run::{Collector, Cycle, Report, Reporter};
+use crate::text::{Fixed, Lossy, Message, Out, message, plural, put};
 
 /// A site drains nodes on the answer, so each warning has to be asked for.
 #[derive(Clone, Copy)]
@@ -23,10 +19,14 @@ pub struct Criteria {
 }
 
 pub struct Check {
-    pub config: Config,
-    pub criteria: Criteria,
-    pub timeout: Duration,
+    class: Class,
+    criteria: Criteria,
+    verdict: Verdict,
+    line: Message,
 }
+
+/// Reports as a monitoring plugin does: in its one line, and with UNKNOWN for its own failures.
+pub struct Plugin;
 
 /// The values are the exit codes.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,30 +38,55 @@ enum Verdict {
 }
 
 impl Check {
-    pub fn run(self) -> u8 {
-        let (mut snapshot, mut report) = (Snapshot::default(), Report::default());
-        Class::new(self.config).collect(&mut snapshot, Deadline::after(self.timeout), &mut report);
-        let (verdict, mut line) = self.criteria.judge(&snapshot);
-        report.messages().iter().for_each(|message| put!(line, "; {}", message));
-        announce(verdict, &line)
+    pub fn new(config: Config, criteria: Criteria) -> Self {
+        Self {
+            class: Class::new(config),
+            criteria,
+            verdict: Verdict::Unknown,
+            line: Message::default(),
+        }
     }
 }
 
-/// Monitoring systems show standard output alone, so the reason goes there too.
-pub fn refuse(error: &Error) -> u8 {
-    output::log_error(error.text());
-    announce(Verdict::Unknown, error.text())
+impl Collector for Check {
+    fn input_name(&self) -> Message {
+        message!("sysfs")
+    }
+
+    fn collect(&mut self, deadline: Deadline, report: &mut Report) {
+        let mut snapshot = Snapshot::default();
+        self.class.collect(&mut snapshot, deadline, report);
+        (self.verdict, self.line) = self.criteria.judge(&snapshot);
+        report.messages().iter().for_each(|message| put!(self.line, "; {}", message));
+    }
+
+    fn render(&self, _: &Cycle, out: &mut Out) {
+        out.text(&plugin_line(self.verdict, &self.line));
+    }
+
+    fn exit_code(&self) -> Option<u8> {
+        Some(self.verdict as u8)
+    }
 }
 
-fn announce(verdict: Verdict, line: &str) -> u8 {
-    output::print(&|out| {
-        put!(out, "{}: ", ["OK", "WARNING", "CRITICAL", "UNKNOWN"][verdict as usize]);
-        // After a bar, Nagios would read performance data.
-        line.chars()
-            .for_each(|character| out.character(if character == '|' { '/' } else { character }));
-        out.text("\n");
-    });
-    verdict as u8
+impl Reporter for Plugin {
+    fn failure_code(&self) -> u8 {
+        Verdict::Unknown as u8
+    }
+
+    fn logs_messages(&self) -> bool {
+        false
+    }
+}
+
+pub fn unknown_line(text: &str) -> String {
+    plugin_line(Verdict::Unknown, text)
+}
+
+fn plugin_line(verdict: Verdict, text: &str) -> String {
+    // After a bar, Nagios would read performance data.
+    let text: String = text.chars().map(|c| if c == '|' { '/' } else { c }).collect();
+    [["OK", "WARNING", "CRITICAL", "UNKNOWN"][verdict as usize], ": ", &text, "\n"].concat()
 }
 
 impl Criteria {

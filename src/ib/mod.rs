@@ -13,10 +13,10 @@ pub mod sysfs;
 use self::config::Config;
 use self::formats::Format;
 use self::model::Snapshot;
-use crate::collector::{Collector, Cycle};
 use crate::os::deadline::Deadline;
-use crate::report::Report;
-use crate::text::Out;
+use crate::run::Report;
+use crate::run::{Collector, Cycle};
+use crate::text::{Message, Out, message};
 
 pub struct Infiniband {
     source: Source,
@@ -41,6 +41,10 @@ impl Infiniband {
 }
 
 impl Collector for Infiniband {
+    fn input_name(&self) -> Message {
+        message!("sysfs")
+    }
+
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
         self.format.prepare();
         match &mut self.source {

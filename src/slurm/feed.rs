@@ -6,7 +6,7 @@ use crate::os::deadline::Deadline;
 use crate::os::input::{Input, file_name};
 use crate::os::tool::Tool;
 use crate::scan::window::{Buffer, Window};
-use crate::text::message;
+use crate::text::{Message, message};
 
 pub enum Feed {
     Tool(Tool),
@@ -18,6 +18,13 @@ pub enum Feed {
 pub type Scan<'a> = dyn FnMut(&mut Window, &str) -> Result<()> + 'a;
 
 impl Feed {
+    pub fn name(&self, arguments: &[&[u8]]) -> Message {
+        match self {
+            Self::Tool(tool) => tool.describe(arguments),
+            Self::Saved(path) => message!("{}", file_name(path)),
+        }
+    }
+
     pub fn read(
         &self,
         arguments: &[&[u8]],
@@ -25,9 +32,10 @@ impl Feed {
         buffer: &mut Buffer,
         scan: &mut Scan,
     ) -> Result<()> {
-        let (place, input) = match self {
-            Self::Tool(tool) => (tool.describe(arguments), Input::tool(tool, arguments, deadline)),
-            Self::Saved(path) => (message!("{}", file_name(path)), Input::file(path, deadline)),
+        let place = self.name(arguments);
+        let input = match self {
+            Self::Tool(tool) => Input::tool(tool, arguments, deadline),
+            Self::Saved(path) => Input::file(path, deadline),
         };
         let result = input.and_then(|mut input| {
             scan(&mut Window::new(buffer, &mut |buffer| input.read(buffer)), &place)

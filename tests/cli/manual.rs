@@ -8,6 +8,11 @@ fn page(path: &str) -> String {
     std::fs::read_to_string(project(path)).unwrap()
 }
 
+/// All pages of `docs/`.
+fn manual() -> String {
+    names_in(&project("docs")).iter().map(|name| page(&format!("docs/{name}"))).collect()
+}
+
 #[test]
 fn metrics_md_lists_every_metric_with_its_type_and_labels() {
     let tree = Scratch::sysfs("mlx5 mlx4 hfi1");
@@ -38,16 +43,10 @@ fn metrics_md_lists_every_metric_with_its_type_and_labels() {
 
 #[test]
 fn the_manual_names_every_flag() {
-    let (manual, man_page) =
-        (page("docs/command-line.md"), page("dist/hpc-textfile.1").replace("\\-", "-"));
-    for command in ["ib", "check", "slurmdbd", "nodes"] {
-        let help = run(&format!("{command} --help")).stdout;
-        let flags: Vec<&str> =
-            help.split("[--").skip(1).map(|rest| rest.split([' ', ']']).next().unwrap()).collect();
-        assert!(flags.len() > 8);
-        for flag in flags {
-            let flag = format!("--{flag}");
-            assert!(manual.contains(&flag) && man_page.contains(&flag), "{command} {flag}");
+    let (manual, man_page) = (manual(), page("dist/hpc-textfile.1").replace("\\-", "-"));
+    for command in commands() {
+        for Flag { name, .. } in flags_of(&command) {
+            assert!(manual.contains(&name) && man_page.contains(&name), "{command} {name}");
         }
     }
 }

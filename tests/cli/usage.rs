@@ -8,7 +8,7 @@ fn help_and_version_go_to_standard_output() {
             .stdout
             .starts_with(concat!("hpc-textfile ", env!("CARGO_PKG_VERSION")))
     );
-    for command in ["", "ib", "check", "slurmdbd", "nodes"] {
+    for command in commands().into_iter().chain([String::new()]) {
         for flag in ["-h", "--help"] {
             let help = run(&format!("{command} {flag}")).exits(0).stdout;
             assert!(help.starts_with(format!("Usage: hpc-textfile {command}").trim()), "{help}");
@@ -71,6 +71,19 @@ fn labels_reach_every_series_escaped() {
     assert!(metrics.series.len() > 100);
     for (_, labels) in metrics.series.keys() {
         assert_eq!((labels["rack"].as_str(), labels["note"].as_str()), ("a=1", "\"x\\\n y"));
+    }
+}
+
+#[test]
+fn any_flag_may_stand_before_one_with_an_equals_sign() {
+    for command in commands() {
+        for flag in flags_of(&command).iter().filter(|flag| !flag.takes_value) {
+            let result = run(&format!("{command} {} --timeout=never", flag.name));
+            let text = result.stdout + &result.stderr;
+            assert!(text.contains("'--timeout' with value 'never'"), "{text}");
+            let result = run(&format!("{command} {}=yes", flag.name));
+            assert!((result.stdout + &result.stderr).contains("takes no value"), "{}", flag.name);
+        }
     }
 }
 

@@ -12,14 +12,14 @@ mod seeded;
 
 use std::cell::Cell;
 
-use crate::collector::Cycle;
 use crate::error::Result;
 use crate::exposition::Page;
 use crate::ib::counters::TRAFFIC;
 use crate::ib::formats::{Format, Prometheus};
 use crate::ib::model::{Device, Link, Port, Snapshot, Stat};
 use crate::ib::{perfquery, sysfs::values};
-use crate::report::Report;
+use crate::run::Cycle;
+use crate::run::Report;
 use crate::scan::cursor::number;
 use crate::scan::http::Reply;
 use crate::scan::window::{Buffer, Window};
@@ -89,7 +89,7 @@ fn ib_page(snapshot: &Snapshot) -> String {
     let cycle = Cycle {
         report: &Report::default(),
         labels: &[],
-        unix_time: std::time::UNIX_EPOCH,
+        ended: std::time::UNIX_EPOCH,
         duration: Default::default(),
     };
     let format = Prometheus { prefix: "infiniband_".into(), expectation: Default::default() };

@@ -1,8 +1,9 @@
 //! What the black-box tests share. Each test crate uses a part of it.
 
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
 pub mod exposition;
+pub mod help;
 pub mod samples;
 pub mod server;
 pub mod services;
@@ -15,6 +16,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 pub use exposition::Metrics;
+pub use help::{Flag, commands, flags_of};
 
 /// `HPC_TEXTFILE_BIN` points the tests at another build, such as the static one.
 pub fn binary() -> String {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::Format;
-use crate::collector::Cycle;
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Counter, Set};
 use crate::ib::model::{Device, Port, Rate, Snapshot};
+use crate::run::Cycle;
 use crate::text::{Fixed, Lossy, Out, characters, put, since_epoch};
 
 const GAUGES: [(&str, &[Counter]); 3] = [
@@ -80,7 +80,7 @@ impl Collectd {
         write_name(&device.name, out);
         put!(out, "/{}-port{}{} ", kind, Lossy(&port.label), quote);
         // Whole seconds would put up to one of them into the span that collectd divides by.
-        let time = Fixed::seconds(since_epoch(cycle.unix_time), 3);
+        let time = Fixed::seconds(since_epoch(cycle.ended), 3);
         put!(out, "interval={} {}", Fixed::seconds(self.interval, 9), time);
     }
 }

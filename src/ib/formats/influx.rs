@@ -1,10 +1,10 @@
 //! InfluxDB's line protocol, with ClusterCockpit's names and its single field.
 
 use super::Format;
-use crate::collector::Cycle;
 use crate::ib::config::Wanted;
 use crate::ib::counters::Set;
 use crate::ib::model::{Port, Snapshot};
+use crate::run::Cycle;
 use crate::text::{Fixed, Out, characters, put, since_epoch};
 
 /// Each with the traffic counters that it adds up.
@@ -72,7 +72,7 @@ impl Influx {
                     out,
                     " value={} {}\n",
                     Fixed::new(value, decimals),
-                    Fixed::whole(since_epoch(cycle.unix_time).as_nanos())
+                    Fixed::whole(since_epoch(cycle.ended).as_nanos())
                 );
             }
         }

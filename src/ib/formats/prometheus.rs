@@ -1,12 +1,12 @@
 //! The metrics. Those that node_exporter has too keep its names, labels and values.
 
 use super::Format;
-use crate::collector::Cycle;
 use crate::exposition::{Family, Page, Type};
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Counter, Role, Set};
 use crate::ib::health::Expectation;
 use crate::ib::model::{Device, Link, LinkLayer, Port, Snapshot, Source, Stat};
+use crate::run::Cycle;
 use crate::text::{Fixed, Out};
 
 const BYTES_A_MEGABIT: u128 = 125_000;

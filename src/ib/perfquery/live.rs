@@ -10,7 +10,7 @@ use crate::ib::model::{Device, LinkLayer, Port, Source};
 use crate::ib::rates::Moment;
 use crate::os::deadline::Deadline;
 use crate::os::input::Input;
-use crate::report::Report;
+use crate::run::Report;
 use crate::scan::window::{Buffer, Window};
 use crate::text::{Lossy, Message, message, put};
 

@@ -8,7 +8,7 @@ use crate::ib::model::{Device, LinkLayer, Port, Snapshot, Source};
 use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::os::input::{Input, file_name};
-use crate::report::Report;
+use crate::run::Report;
 use crate::scan::window::{Buffer, Window};
 use crate::text::{Lossy, message, put};
 

@@ -18,7 +18,7 @@ use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD, Entry};
 use crate::os::process;
 use crate::os::worker_pool::WorkerPool;
-use crate::report::Report;
+use crate::run::Report;
 use crate::text::{Lossy, look_alike, message, put};
 
 /// Descriptors that are never spent on kept files: for the output, for tools, and to open per read.

@@ -10,7 +10,7 @@ use super::file::{File, LONGEST_VALUE};
 use crate::ib::counters::Counter;
 use crate::os::errno::Strerror;
 use crate::os::fs::{self, CWD, Entry};
-use crate::report::Report;
+use crate::run::Report;
 use crate::text::{Lossy, put};
 
 /// What a file holds.

@@ -12,7 +12,7 @@ use crate::ib::perfquery;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD};
 use crate::os::worker_pool::Task;
-use crate::report::Report;
+use crate::run::Report;
 
 pub struct DeviceTask {
     pub device: Device,

@@ -6,12 +6,12 @@ pub mod stats;
 
 use self::stats::Stats;
 use super::Feed;
-use crate::collector::{Collector, Cycle};
 use crate::exposition::Page;
 use crate::os::deadline::Deadline;
-use crate::report::Report;
+use crate::run::Report;
+use crate::run::{Collector, Cycle};
 use crate::scan::window::Buffer;
-use crate::text::Out;
+use crate::text::{Message, Out};
 
 pub struct Slurmdbd {
     feed: Feed,
@@ -29,6 +29,10 @@ impl Slurmdbd {
 }
 
 impl Collector for Slurmdbd {
+    fn input_name(&self) -> Message {
+        self.feed.name(&[b"show", b"stats"])
+    }
+
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
         self.stats.clear();
         let result = self.feed.read(

@@ -3,7 +3,7 @@
 use super::stats::{Figure, Period, Rollup, Scope, Stats};
 use crate::error::{Result, error};
 use crate::limits;
-use crate::report::Report;
+use crate::run::Report;
 use crate::scan::cursor::{Cursor, contains, number, split, split_last};
 use crate::scan::lines::{Line, Lines, refuse_paste_marks};
 use crate::scan::window::Window;

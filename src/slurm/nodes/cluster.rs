@@ -6,7 +6,7 @@ use super::record::{Field, Record, Resource};
 use super::state::{self, Mask, STATUSES};
 use crate::error::{Result, error};
 use crate::limits;
-use crate::report::Report;
+use crate::run::Report;
 use crate::slurm::names::{Names, Texts};
 use crate::text::{Lossy, put};
 

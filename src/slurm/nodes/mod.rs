@@ -15,14 +15,14 @@ use self::cluster::{Cluster, ClusterBuilder};
 pub use self::endpoint::Endpoint;
 pub use self::rest::Rest;
 use super::Feed;
-use crate::collector::{Collector, Cycle};
 use crate::error::{Result, error};
 use crate::exposition::Page;
 use crate::os::deadline::Deadline;
-use crate::report::Report;
+use crate::run::Report;
+use crate::run::{Collector, Cycle};
 use crate::scan::lines::Lines;
 use crate::scan::window::{Buffer, Window};
-use crate::text::Out;
+use crate::text::{Message, Out};
 
 /// `-a` shows hidden partitions, and `-d` the GRES in use.
 const SCONTROL_ARGUMENTS: &[&[u8]] = &[b"-a", b"-d", b"show", b"nodes"];
@@ -57,6 +57,13 @@ impl Nodes {
 }
 
 impl Collector for Nodes {
+    fn input_name(&self) -> Message {
+        match &self.source {
+            Source::Feed(feed) => feed.name(SCONTROL_ARGUMENTS),
+            Source::Rest(rest) => rest.name(),
+        }
+    }
+
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
         let Self { source, options, buffer, cluster, .. } = self;
         let scan = &mut |window: &mut Window, place: &str| {

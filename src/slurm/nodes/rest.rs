@@ -11,7 +11,7 @@ use crate::scan::lines::Lines;
 use crate::scan::window::{Buffer, Window};
 use crate::slurm::feed::Scan;
 use crate::slurm::remedy;
-use crate::text::{Fixed, message};
+use crate::text::{Fixed, Message, message};
 
 /// The N of `v0.0.N`: those we know, newest first, and then some that are yet to come.
 const VERSIONS: [u64; 14] = [45, 44, 43, 42, 41, 40, 39, 38, 37, 46, 47, 48, 49, 50];
@@ -41,6 +41,13 @@ impl Rest {
             given_version: version,
             found_version: None,
             wire: Buffer::default(),
+        }
+    }
+
+    pub fn name(&self) -> Message {
+        match &self.token_file {
+            Some(path) => message!("{} or {}", **path, *self.endpoint.url),
+            None => message!("{}", *self.endpoint.url),
         }
     }
 

@@ -6,12 +6,12 @@ mod screen;
 use self::cells::{Cell, Column};
 use self::screen::{Colour, Screen};
 use super::Format;
-use crate::collector::Cycle;
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Role, Set};
 use crate::ib::health::Expectation;
 use crate::ib::model::{Device, Port, Snapshot};
 use crate::os::terminal::{self, Abilities, Size};
+use crate::run::Cycle;
 use crate::text::{Out, plural, put};
 
 const COLUMNS: [Column; 6] =

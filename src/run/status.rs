@@ -3,22 +3,22 @@
 //! node_exporter drops a family whose HELP differs between two files, and those files may come from
 //! two versions of this program: never reword these texts.
 
-use crate::collector::Cycle;
+use super::collector::{Cycle, Reporter};
+use super::report::Failure;
 use crate::exposition::{Page, Type};
-use crate::report::Failure;
 use crate::text::{Fixed, Out, since_epoch};
 
 pub const LABELS: &[&str] = &["collector", "version"];
 
 #[derive(Clone, Copy)]
-pub struct Status {
+pub struct StatusSeries {
     pub collector: &'static str,
-    /// Also write the two gauges that existing Slurm dashboards watch.
+    /// Whether to add the two gauges that existing Slurm dashboards watch.
     pub slurm_exporter: bool,
 }
 
-impl Status {
-    pub fn render(self, cycle: &Cycle, out: &mut Out) {
+impl Reporter for StatusSeries {
+    fn render(&self, cycle: &Cycle, out: &mut Out) {
         let collector = ("collector", self.collector.as_bytes());
         let failure = cycle.report.failure;
         let timed_out = failure == Some(Failure::TimedOut);
@@ -44,7 +44,7 @@ impl Status {
         gauge(
             "hpc_textfile_collect_timestamp_seconds",
             "When the collection ended, in Unix time.",
-            Fixed::seconds(since_epoch(cycle.unix_time), 3),
+            Fixed::seconds(since_epoch(cycle.ended), 3),
         );
         if self.slurm_exporter {
             gauge(

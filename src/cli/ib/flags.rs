@@ -1,0 +1,87 @@
+//! The flags of `ib` and `check` as they are typed. The comments on them are the text of `--help`.
+
+use crate::cli::groups::{PortFlags, SharedFlags, subcommand};
+use crate::cli::values::{NamePattern, Positive, Span, Text, Thousandths, Whole, flag_value};
+use crate::exposition::{Label, is_valid_name};
+use crate::ib::config::Sources;
+use crate::ib::model::LinkLayer;
+
+subcommand!([ports shared sudo]
+    /// InfiniBand and RDMA link state and counters, from sysfs or perfquery.
+    #[argh(subcommand, name = "ib")]
+    IbFlags {
+        /// leave hw_counters/ unread
+        #[argh(switch)]
+        pub no_hw_counters: bool,
+        /// prometheus (default), collectd, influx or table
+        #[argh(option, arg_name = "FORMAT")]
+        pub format: Option<FormatName>,
+        /// prometheus: the start of each name (default: infiniband)
+        #[argh(option, arg_name = "NAME")]
+        pub prefix: Option<Prefix>,
+        /// collectd, influx: the host (default: this node's name)
+        #[argh(option, arg_name = "NAME")]
+        pub hostname: Option<Text>,
+        /// influx, table: take rates from two readings this far apart
+        #[argh(option, arg_name = "D")]
+        pub window: Option<Span>,
+        /// influx: one line a metric for the whole node
+        #[argh(switch)]
+        pub sum: bool,
+    }
+);
+
+subcommand!([ports sudo]
+    /// Judge the ports: exits 0 OK, 1 WARNING, 2 CRITICAL or 3 UNKNOWN.
+    #[argh(subcommand, name = "check")]
+    CheckFlags {
+        /// warn of a PCIe link with fewer lanes
+        #[argh(option, arg_name = "LANES")]
+        pub expect_pcie_width: Option<Whole>,
+        /// warn of a slower PCIe link
+        #[argh(option, arg_name = "GTS")]
+        pub expect_pcie_speed: Option<Thousandths>,
+        /// warn of an error counter that is full
+        #[argh(switch)]
+        pub warn_saturated: bool,
+        /// deadline (default: 10s)
+        #[argh(option, arg_name = "D")]
+        pub timeout: Option<Span>,
+    }
+);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FormatName {
+    Prometheus,
+    Collectd,
+    Influx,
+    Table,
+}
+
+pub struct Prefix(pub String);
+
+flag_value!(FormatName, "prometheus|collectd|influx|table", |text| match text {
+    "prometheus" => Some(Self::Prometheus),
+    "collectd" => Some(Self::Collectd),
+    "influx" => Some(Self::Influx),
+    "table" => Some(Self::Table),
+    _ => None,
+});
+
+flag_value!(Sources, "auto|sysfs|perfquery", |text| match text {
+    "auto" => Some(Self::Auto),
+    "sysfs" => Some(Self::Sysfs),
+    "perfquery" => Some(Self::Perfquery),
+    _ => None,
+});
+
+flag_value!(LinkLayer, "infiniband|ethernet", |text| match text {
+    "infiniband" => Some(Self::InfiniBand),
+    "ethernet" => Some(Self::Ethernet),
+    _ => None,
+});
+
+// The excluded name would give a second family called hpc_textfile_build_info.
+flag_value!(Prefix, "a name like node_infiniband", |text| {
+    (is_valid_name(text) && text != "hpc_textfile_build").then(|| Self(text.to_owned()))
+});

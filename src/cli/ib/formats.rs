@@ -1,0 +1,55 @@
+//! Sets up the formats other than Prometheus's.
+
+use std::time::Duration;
+
+use super::flags::{FormatName, IbFlags};
+use crate::cli::shared::Profile;
+use crate::cli::values;
+use crate::error::{Result, error};
+use crate::ib::formats::{Collectd, Format, Influx, Table};
+use crate::ib::health::Expectation;
+use crate::os::output::Output;
+use crate::os::process::{host_name, variable};
+use crate::run::RunConfig;
+use crate::text::Lossy;
+
+/// What a single run states as its interval when collectd has not set one.
+const COLLECTD_INTERVAL: Duration = Duration::from_secs(60);
+
+pub fn profile(name: FormatName, has_interval: bool) -> Result<Profile> {
+    let from_collectd = name == FormatName::Collectd && !has_interval;
+    Ok(Profile {
+        status: None,
+        timeout: super::TIMEOUT,
+        interval: if from_collectd { collectd_interval()? } else { None },
+        labels_in_use: Influx::LABELS,
+    })
+}
+
+pub fn collectd(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
+    let host = given_host(flags).or_else(|| variable("COLLECTD_HOSTNAME"));
+    let interval = run.interval.unwrap_or(COLLECTD_INTERVAL);
+    Box::new(Collectd { host: host.unwrap_or_else(host_name), interval })
+}
+
+pub fn influx(flags: IbFlags) -> Box<dyn Format> {
+    Box::new(Influx { sum: flags.sum, host: given_host(flags).unwrap_or_else(host_name) })
+}
+
+pub fn table(expectation: Expectation, run: &RunConfig) -> Box<dyn Format> {
+    let (on_stdout, resident) = (matches!(run.output, Output::Stdout), run.interval.is_some());
+    let abilities = crate::os::terminal::abilities();
+    Box::new(Table { expectation, on_stdout, resident, abilities, size: None })
+}
+
+fn given_host(flags: IbFlags) -> Option<Vec<u8>> {
+    flags.hostname.map(|name| name.0.into_bytes())
+}
+
+/// collectd writes it in its own locale: `10.000` or `60,000`.
+fn collectd_interval() -> Result<Option<Duration>> {
+    let Some(text) = variable("COLLECTD_INTERVAL") else { return Ok(None) };
+    let dotted: Vec<u8> = text.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect();
+    let refusal = || error!("COLLECTD_INTERVAL={}: expected seconds; use --interval", Lossy(&text));
+    values::duration(&dotted).map(Some).ok_or_else(refusal)
+}

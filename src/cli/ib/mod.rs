@@ -1,0 +1,129 @@
+//! Validates the flags of `ib` and `check`.
+
+mod flags;
+#[cfg(feature = "formats")]
+mod formats;
+
+use std::time::Duration;
+
+use self::flags::FormatName;
+pub use self::flags::{CheckFlags, IbFlags};
+use super::Command;
+use super::groups::{PortFlags, SharedFlags};
+use super::shared::{self, Profile};
+use super::values::refuse;
+use crate::error::Result;
+use crate::ib::Infiniband;
+use crate::ib::check::{Check, Criteria, Plugin};
+use crate::ib::config::{Config, NameFilter, Sources, Wanted};
+use crate::ib::formats::{Format, Prometheus};
+use crate::ib::health::Expectation;
+use crate::run::RunConfig;
+use crate::run::status::StatusSeries;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const TABLE_WINDOW: Duration = Duration::from_secs(1);
+
+pub fn collector(mut flags: IbFlags) -> Result<Command> {
+    let (ports, shared) = (flags.ports(), flags.shared());
+    let name = flags.format.unwrap_or(FormatName::Prometheus);
+    let profile = match name {
+        FormatName::Prometheus => Profile {
+            status: Some(StatusSeries { collector: "ib", slurm_exporter: false }),
+            timeout: TIMEOUT,
+            interval: None,
+            labels_in_use: Prometheus::LABELS,
+        },
+        #[cfg(feature = "formats")]
+        _ => formats::profile(name, shared.interval.is_some())?,
+        #[cfg(not(feature = "formats"))]
+        _ => return Err(super::not_built_in("this --format", "formats")),
+    };
+    refuse_flags_of_other_formats(name, &flags, &shared)?;
+
+    let (mut run, input) = shared::run_config(shared, &profile)?;
+    run.window = flags.window.take().map(|span| span.0);
+    if input.is_some() {
+        refuse(run.window.is_some(), "--window", "contradicts --input, which is one reading")?;
+        refuse(ports.source == Some(Sources::Sysfs), "--source sysfs", "contradicts --input")?;
+    } else if name == FormatName::Table && run.interval.is_none() {
+        run.window = run.window.or(Some(TABLE_WINDOW));
+    }
+
+    let (hw_counters, expectation) = (!flags.no_hw_counters, expectation(&ports));
+    let format: Box<dyn Format> = match name {
+        #[cfg(feature = "formats")]
+        FormatName::Collectd => formats::collectd(flags, &run),
+        #[cfg(feature = "formats")]
+        FormatName::Influx => formats::influx(flags),
+        #[cfg(feature = "formats")]
+        FormatName::Table => formats::table(expectation, &run),
+        #[cfg(not(feature = "formats"))]
+        FormatName::Collectd | FormatName::Influx | FormatName::Table => {
+            return Err(super::not_built_in("this --format", "formats"));
+        }
+        FormatName::Prometheus => {
+            let prefix = flags.prefix.as_ref().map_or("infiniband", |prefix| &prefix.0);
+            Box::new(Prometheus { prefix: [prefix, "_"].concat(), expectation })
+        }
+    };
+    let repeats = run.interval.is_some() || run.window.is_some();
+    let config = Config { hw_counters, repeats, ..config(ports, format.needs(), input.is_some())? };
+    Ok(Command::Run(Box::new(Infiniband::new(config, input, format)), run))
+}
+
+pub fn check(mut flags: CheckFlags) -> Result<Command> {
+    let ports = flags.ports();
+    let criteria = Criteria {
+        expectation: expectation(&ports),
+        warn_saturated: flags.warn_saturated,
+        pcie_lanes: flags.expect_pcie_width.map(|lanes| lanes.0),
+        pcie_megatransfers: flags.expect_pcie_speed.map(|speed| speed.0),
+    };
+    let run = RunConfig::once(flags.timeout.map_or(TIMEOUT, |span| span.0), Box::new(Plugin));
+    Ok(Command::Run(Box::new(Check::new(config(ports, criteria.needs(), false)?, criteria)), run))
+}
+
+fn refuse_flags_of_other_formats(
+    name: FormatName,
+    flags: &IbFlags,
+    shared: &SharedFlags,
+) -> Result<()> {
+    use FormatName::{Collectd, Influx, Prometheus, Table};
+    let rules: [(&str, bool, &[FormatName]); _] = [
+        ("--prefix", flags.prefix.is_some(), &[Prometheus]),
+        ("--label", !shared.label.is_empty(), &[Prometheus, Influx]),
+        ("--hostname", flags.hostname.is_some(), &[Collectd, Influx]),
+        ("--window", flags.window.is_some(), &[Influx, Table]),
+        ("--sum", flags.sum, &[Influx]),
+    ];
+    rules.iter().try_for_each(|(flag, is_given, formats)| {
+        refuse(*is_given && !formats.contains(&name), flag, "has no meaning in this --format")
+    })
+}
+
+fn expectation(flags: &PortFlags) -> Expectation {
+    Expectation {
+        ports: flags.expect_ports.as_ref().map(|count| count.0),
+        megabits: flags.expect_rate.as_ref().map(|rate| rate.0),
+    }
+}
+
+fn config(flags: PortFlags, needs: Wanted, has_input: bool) -> Result<Config> {
+    let instead = has_input.then_some("--input");
+    Ok(Config {
+        sysfs: flags.sysfs.map_or_else(|| "/sys".to_owned(), |path| path.0),
+        names: NameFilter {
+            include: flags.device_include.into_iter().map(|pattern| pattern.0).collect(),
+            exclude: flags.device_exclude.into_iter().map(|pattern| pattern.0).collect(),
+        },
+        link_layer: flags.link_layer,
+        skip_virtual: flags.skip_vfs,
+        include_managed: flags.include_managed,
+        hw_counters: false,
+        sources: flags.source.unwrap_or(Sources::Auto),
+        perfquery: shared::tool("--perfquery", flags.perfquery, flags.sudo, instead)?,
+        needs,
+        repeats: false,
+    })
+}

@@ -1,0 +1,91 @@
+//! Validates the flags that the collectors share.
+
+use std::time::Duration;
+
+use super::groups::SharedFlags;
+use super::values::{Text, refuse};
+use crate::error::{Result, error};
+use crate::exposition::Label;
+use crate::os::output::Output;
+use crate::os::tool::Tool;
+use crate::run::status::{self, StatusSeries};
+use crate::run::{LogOnly, RunConfig};
+
+/// What differs between the collectors.
+pub struct Profile {
+    /// Formats other than Prometheus's have none.
+    pub status: Option<StatusSeries>,
+    pub timeout: Duration,
+    pub interval: Option<Duration>,
+    /// The names that `--label` may not have. This list never grows, since a name that a release
+    /// took stays valid: a later family's own label overrides it.
+    pub labels_in_use: &'static [&'static str],
+}
+
+/// Returns the configuration, and the path of `--input`.
+pub fn run_config(flags: SharedFlags, profile: &Profile) -> Result<(RunConfig, Option<String>)> {
+    let interval = flags.interval.map(|span| span.0).or(profile.interval);
+    let input = flags.input.map(|path| path.0);
+    refuse(flags.count.is_some() && interval.is_none(), "--count", "needs --interval")?;
+    let reads_once = input.as_deref() == Some("-");
+    refuse(reads_once && interval.is_some(), "--interval", "cannot read standard input again")?;
+    check_labels(&flags.label, profile)?;
+    let config = RunConfig {
+        output: output(flags.textfile_dir, flags.output, profile.status)?,
+        labels: flags.label,
+        timeout: flags.timeout.map_or(profile.timeout, |span| span.0),
+        interval,
+        count: flags.count.map(|count| count.0),
+        window: None,
+        reporter: match profile.status {
+            Some(status) => Box::new(status),
+            None => Box::new(LogOnly),
+        },
+    };
+    Ok((config, input))
+}
+
+/// `flag` is `--` and the tool's usual name. `instead` is a given flag that names another source.
+pub fn tool(flag: &str, path: Option<Text>, sudo: bool, instead: Option<&str>) -> Result<Tool> {
+    if let Some(other) = instead.filter(|_| sudo || path.is_some()) {
+        let given = if sudo { "--sudo" } else { flag };
+        return Err(error!("{} contradicts {}, which runs no tool", given, other));
+    }
+    let program = path.map_or_else(|| flag.trim_start_matches('-').to_owned(), |path| path.0);
+    Ok(Tool { program, sudo })
+}
+
+fn output(
+    directory: Option<Text>,
+    file: Option<Text>,
+    status: Option<StatusSeries>,
+) -> Result<Output> {
+    match (directory, file, status) {
+        (Some(_), Some(_), _) => Err(error!("--textfile-dir contradicts --output")),
+        (Some(_), None, None) => {
+            Err(error!("--textfile-dir needs --format prometheus; use --output"))
+        }
+        (Some(Text(directory)), None, Some(status)) => {
+            let directory = directory.trim_end_matches('/');
+            Ok(Output::Textfile([directory, "/hpc_", status.collector, ".prom"].concat()))
+        }
+        // Opened anew, standard output would be truncated if it is a log, and refused if a socket.
+        (None, Some(Text(file)), _) if file != "-" && file != "/dev/stdout" => {
+            Ok(Output::File(file))
+        }
+        (None, ..) => Ok(Output::Stdout),
+    }
+}
+
+fn check_labels(labels: &[Label], profile: &Profile) -> Result<()> {
+    for (index, Label { name, .. }) in labels.iter().enumerate() {
+        let name = name.as_str();
+        if profile.labels_in_use.contains(&name)
+            || (profile.status.is_some() && status::LABELS.contains(&name))
+            || labels[..index].iter().any(|earlier| earlier.name == name)
+        {
+            return Err(error!("--label {}: that name is in use; choose another", name));
+        }
+    }
+    Ok(())
+}

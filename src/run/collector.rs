@@ -1,0 +1,57 @@
+//! What the run loop asks of a command.
+
+use std::time::{Duration, SystemTime};
+
+use super::report::Report;
+use crate::exposition::Label;
+use crate::os::deadline::Deadline;
+use crate::text::{Message, Out};
+
+pub const SUCCESS: u8 = 0;
+pub const FAILURE: u8 = 1;
+
+pub trait Collector: Send {
+    /// Names the file, tool or URL that it reads, for a message about a read that never returns.
+    #[allow(dead_code)]
+    fn input_name(&self) -> Message;
+
+    /// Replaces what it holds with a new reading.
+    fn collect(&mut self, deadline: Deadline, report: &mut Report);
+
+    /// Writes that reading, and makes no system call of its own.
+    fn render(&self, cycle: &Cycle, out: &mut Out);
+
+    /// The exit code for that reading, where it is not simply success or failure.
+    fn exit_code(&self) -> Option<u8> {
+        None
+    }
+}
+
+/// Tells a command's readers how a cycle went. It is apart from the collector, so that it can still
+/// speak when the collector is stuck.
+pub trait Reporter: Send + Sync {
+    /// Writes what follows the collector's output.
+    fn render(&self, _cycle: &Cycle, _out: &mut Out) {}
+
+    fn failure_code(&self) -> u8 {
+        FAILURE
+    }
+
+    /// False if the output itself holds the cycle's messages.
+    fn logs_messages(&self) -> bool {
+        true
+    }
+}
+
+/// The reporter of formats that have no place for a status: it leaves that to standard error.
+pub struct LogOnly;
+
+impl Reporter for LogOnly {}
+
+/// The circumstances of a reading.
+pub struct Cycle<'a> {
+    pub report: &'a Report,
+    pub labels: &'a [Label],
+    pub ended: SystemTime,
+    pub duration: Duration,
+}

@@ -1,0 +1,27 @@
+//! When a command runs, and where its output goes.
+
+use std::time::Duration;
+
+use super::collector::Reporter;
+use crate::exposition::Label;
+use crate::os::output::Output;
+
+pub struct RunConfig {
+    pub output: Output,
+    pub labels: Vec<Label>,
+    pub timeout: Duration,
+    /// Without an interval there is one cycle.
+    pub interval: Option<Duration>,
+    pub count: Option<u64>,
+    /// An extra reading is taken this long before the first cycle, so that the cycle has rates.
+    pub window: Option<Duration>,
+    pub reporter: Box<dyn Reporter>,
+}
+
+impl RunConfig {
+    /// One cycle, written to standard output.
+    pub fn once(timeout: Duration, reporter: Box<dyn Reporter>) -> Self {
+        let (output, labels) = (Output::Stdout, Vec::new());
+        Self { output, labels, timeout, interval: None, count: None, window: None, reporter }
+    }
+}
