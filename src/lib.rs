@@ -9,6 +9,9 @@
 mod cli;
 mod error;
 mod exposition;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod ib;
 mod limits;
 mod os;
@@ -17,10 +20,6 @@ mod scan;
 #[cfg(feature = "slurm")]
 mod slurm;
 mod text;
-
-#[cfg(any(test, fuzzing))]
-#[path = "../tests/properties/targets.rs"]
-pub mod targets;
 
 use cli::Command;
 use os::output;

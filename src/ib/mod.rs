@@ -4,6 +4,8 @@ pub mod check;
 pub mod config;
 pub mod counters;
 pub mod formats;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod health;
 pub mod model;
 pub mod perfquery;

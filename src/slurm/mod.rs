@@ -2,6 +2,8 @@
 
 pub mod dbd;
 mod feed;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod names;
 pub mod nodes;
 mod remedy;

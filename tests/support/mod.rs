@@ -31,8 +31,12 @@ pub fn fixture(path: &str) -> String {
     project(&format!("fixtures/{path}"))
 }
 
+pub fn fixture_bytes(path: &str) -> Vec<u8> {
+    fs::read(fixture(path)).unwrap()
+}
+
 pub fn fixture_text(path: &str) -> String {
-    String::from_utf8_lossy(&fs::read(fixture(path)).unwrap()).into()
+    String::from_utf8_lossy(&fixture_bytes(path)).into()
 }
 
 /// The sorted names in a directory.

@@ -4,6 +4,8 @@
 //! not be UTF-8, since Slurm passes any byte through, and half a surrogate pair becomes U+FFFD.
 
 mod fast_skip;
+#[cfg(test)]
+mod tests;
 mod token;
 
 use self::token::{decode_escape, literal_length, number_length};

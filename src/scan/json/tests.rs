@@ -1,70 +1,18 @@
-//! Quick, seeded property tests of the scanners.
+//! Holds the scanner to serde_json, on seeded random documents.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::*;
-use crate::scan::json::{Json, Kind};
+use super::{Json, Kind};
+use crate::error::Result;
+use crate::fuzzing::in_pieces;
 
-fn fixture(path: &str) -> Vec<u8> {
-    std::fs::read(format!("{}/fixtures/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
-}
-
-fn mutated(random: &mut Rng, sample: &[u8]) -> Vec<u8> {
-    const TELLING: &[u8] = b"\n\r \t\"\\:,=+-.0e9()[]{}@#u\x00\xff";
-    let mut bytes = sample.to_vec();
-    for _ in 0..random.usize(1..4) {
-        let at = random.usize(..=bytes.len());
-        let end = (at + random.usize(..60)).min(bytes.len());
-        match random.u8(..10) {
-            0 => bytes.truncate(at),
-            1 => drop(bytes.drain(at..end)),
-            2 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
-            3 => drop(bytes.splice(at..at, *b"18446744073709551615")),
-            4..7 => drop(bytes.splice(at..end.min(at + 1), random.choice(TELLING.to_vec()))),
-            _ => bytes.insert(at, TELLING[random.usize(..TELLING.len())]),
-        }
-    }
-    bytes
-}
-
-fn json_body() -> Vec<u8> {
-    let reply = fixture("slurm/22.05.8/rest-nodes-v0.0.38.http");
-    let mut list: Value =
-        serde_json::from_str(String::from_utf8_lossy(&reply).split_once("\r\n\r\n").unwrap().1)
-            .unwrap();
-    list["nodes"].as_array_mut().unwrap().retain(|node| node["gres"] != "");
-    serde_json::to_vec_pretty(&list).unwrap()
-}
-
-#[test]
-fn damaged_input_gives_a_valid_page_or_none_wherever_the_reads_split_it() {
-    let body = json_body();
-    let chunks = body
-        .chunks(200)
-        .flat_map(|part| [format!("{:x}\r\n", part.len()).as_bytes(), part, b"\r\n"].concat());
-    let chunked = [
-        b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n".to_vec(),
-        chunks.collect(),
-        b"0\r\n\r\n".to_vec(),
-    ];
-    let mut random = Rng::with_seed(4);
-    for (target, sample) in [
-        ("sysfs", b"2.5 Gb/sec (1X SDR)".to_vec()),
-        ("sysfs", b"16.0 GT/s PCIe".to_vec()),
-        ("perfquery", fixture("perfquery/session.txt")),
-        ("sacctmgr", fixture("slurm/24.11.5/stats.txt")),
-        ("sacctmgr", fixture("slurm/19.05/stats.txt")),
-        ("scontrol", fixture("slurm/24.11.5/scontrol-show-nodes-time-format-env.txt")),
-        ("scontrol", fixture("slurm/24.11.5/scontrol-show-node-multiline-comment-oneliner.txt")),
-        ("json", body.clone()),
-        ("http", chunked.concat()),
-    ] {
-        let whole = outcome(target, &sample, &|| usize::MAX);
-        assert!(whole.0.is_some(), "{target}");
-        assert_eq!(outcome(target, &sample, &|| 1), whole, "{target}");
-        (0..250).for_each(|_| check(target, &mutated(&mut random, &sample)));
-    }
+/// Puts at most one byte in the place of at most three.
+fn mutated(random: &mut Rng, text: &[u8]) -> Vec<u8> {
+    let at = random.usize(..text.len());
+    let rest = text.get(at + random.usize(..4)..).unwrap_or_default();
+    let byte = [random.choice(*b"\n \"\\:,+-.0e9[]{}u\x00\xff").unwrap()];
+    [&text[..at], &byte[..random.usize(..2)], rest].concat()
 }
 
 fn random_value(random: &mut Rng, depth: usize) -> Value {

@@ -1,0 +1,55 @@
+//! Each scanner as a function from bytes to a page, for the fuzzer and the property tests.
+//!
+//! Only the `fuzzing` feature builds this, and it is no part of the public interface.
+
+use std::convert::Infallible;
+
+use crate::error::Result;
+use crate::run::Report;
+use crate::scan::window::{Buffer, Window};
+use crate::text::Out;
+
+pub(crate) type Target = fn(&mut Window, &mut Report) -> Result<Vec<u8>>;
+
+#[derive(Debug, PartialEq)]
+pub struct Outcome {
+    /// There is no page if the input was refused.
+    pub page: Option<Vec<u8>>,
+    pub errors: u64,
+}
+
+/// Gives the input to a target in reads of the lengths that `piece` returns. `None` means that no
+/// target has this name.
+pub fn scan(name: &str, input: &[u8], piece: &dyn Fn() -> usize) -> Option<Outcome> {
+    let targets = crate::ib::fuzzing::TARGETS.iter();
+    #[cfg(feature = "slurm")]
+    let targets = targets.chain(crate::slurm::fuzzing::TARGETS);
+    let (_, target) = targets.into_iter().find(|(known, _)| *known == name)?;
+    let mut report = Report::default();
+    let page = in_pieces(input, piece, |window| target(window, &mut report)).ok();
+    Some(Outcome { errors: if page.is_some() { report.errors } else { 0 }, page })
+}
+
+pub(crate) fn in_pieces<T>(
+    mut input: &[u8],
+    piece: &dyn Fn() -> usize,
+    scan: impl FnOnce(&mut Window) -> T,
+) -> T {
+    let mut source = |buffer: &mut [u8]| {
+        let (now, later) = input.split_at(piece().min(buffer.len()).min(input.len()));
+        buffer[..now.len()].copy_from_slice(now);
+        input = later;
+        Ok(now.len())
+    };
+    scan(&mut Window::new(&mut Buffer::default(), &mut source))
+}
+
+pub(crate) fn page(render: &dyn Fn(&mut Out)) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut append = |part: &[u8]| {
+        bytes.extend_from_slice(part);
+        Ok::<(), Infallible>(())
+    };
+    let Ok(()) = Out::stream(&mut append, render);
+    bytes
+}

@@ -1,0 +1,9 @@
+//! Quick, seeded property tests.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod damage;
+mod ib;
+mod invariant;
+mod slurm;
