@@ -7,7 +7,7 @@ use super::values::{Text, refuse};
 use crate::error::{Result, error};
 use crate::exposition::Label;
 use crate::os::output::Output;
-use crate::os::tool::Tool;
+use crate::os::tool::{Environment, Tool};
 use crate::run::status::{self, StatusSeries};
 use crate::run::{LogOnly, RunConfig};
 
@@ -52,7 +52,7 @@ pub fn tool(flag: &str, path: Option<Text>, sudo: bool, instead: Option<&str>) -
         return Err(error!("{} contradicts {}, which runs no tool", given, other));
     }
     let program = path.map_or_else(|| flag.trim_start_matches('-').to_owned(), |path| path.0);
-    Ok(Tool { program, sudo })
+    Ok(Tool { program, sudo, environment: Environment::default() })
 }
 
 fn output(

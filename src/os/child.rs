@@ -10,8 +10,9 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, WaitOptions};
 
 use super::deadline::{Deadline, Halt};
-use super::spawn::spawn;
+use super::spawn::{StartFailure, spawn};
 use super::thread::lock;
+use super::tool::CommandLine;
 use crate::error::{Cause, Error, Result, error};
 use crate::text::{Lossy, message, put};
 
@@ -19,17 +20,18 @@ use crate::text::{Lossy, message, put};
 const GRACE: Duration = Duration::from_millis(50);
 /// Silence for this long after the tool's exit ends its output, though a grandchild holds the pipe.
 const QUIET: Duration = Duration::from_millis(100);
-/// Between looks at the exit status. A pidfd would spare them, but many clusters run Linux 4.18.
-const GLANCE: Duration = Duration::from_micros(500);
-/// Past this many, a resident process stops adding to them.
+/// The exit status is polled this often. A pidfd would spare that, but many clusters run Linux 4.18.
+const POLL_INTERVAL: Duration = Duration::from_micros(500);
+/// Once this many children cannot be killed, a resident process starts no more.
 const MAX_UNREAPED: usize = 64;
 
-/// Children that outlived KILL: stuck in a driver, or out of our reach behind sudo.
+/// These children outlived KILL. They are stuck in a driver, or out of our reach behind sudo.
 static UNREAPED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 pub struct Child {
     pid: Pid,
-    /// Each is `None` once it has ended.
+    start_failure: StartFailure,
+    /// Each pipe is `None` once it has ended.
     stdout: Option<OwnedFd>,
     stderr: Option<OwnedFd>,
     /// The start of standard error. The rest is read and dropped, so the tool never blocks on it.
@@ -37,7 +39,7 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(words: &[Vec<u8>]) -> Result<Self> {
+    pub fn start(command: &CommandLine) -> Result<Self> {
         let mut unreaped = lock(&UNREAPED);
         unreaped.retain(|&pid| !reap(pid));
         if unreaped.len() >= MAX_UNREAPED {
@@ -51,25 +53,25 @@ impl Child {
         // A pipe without a writer reads like /dev/null, which an initramfs may lack.
         let (stdin, _) = pipe()?;
         let ((stdout, their_stdout), (stderr, their_stderr)) = (pipe()?, pipe()?);
-        let pid = spawn(words, [stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()])
-            .map_err(|errno| {
-                Error::from(errno).at("cannot run it").with_cause(Cause::ToolMissing)
-            })?;
+        let streams = [stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()];
+        let (pid, start_failure) = spawn(command, streams)
+            .map_err(|errno| Error::from(errno).at("cannot start a process"))?;
         Ok(Self {
             pid,
+            start_failure,
             stdout: Some(stdout),
             stderr: Some(stderr),
             complaint: heapless::Vec::new(),
         })
     }
 
-    /// Standard output. Its end comes only with the exit status, and is an error unless that is 0.
+    /// Reads standard output. Its end comes only with the exit status, and is an error unless that is 0.
     pub fn read(&mut self, buffer: &mut [u8], deadline: Deadline) -> Result<usize> {
-        let mut pause = GLANCE;
+        let mut pause = POLL_INTERVAL;
         loop {
             let exit = self.exit();
             let span = match (&self.stdout, &self.stderr, exit) {
-                (None, None, Some(exit)) => return self.verdict(exit),
+                (None, None, Some(exit)) => return self.outcome(exit),
                 (None, None, None) => pause,
                 _ => QUIET,
             };
@@ -77,7 +79,7 @@ impl Child {
             let streams = [&self.stdout, &self.stderr].map(|pipe| pipe.as_ref().map(AsFd::as_fd));
             let [output, complaint] = match deadline.within(span).wait_any(streams, PollFlags::IN) {
                 Err(Halt::TimedOut) if !deadline.has_passed() => match exit {
-                    Some(exit) if self.is_drained() => return self.verdict(exit),
+                    Some(exit) if self.is_drained() => return self.outcome(exit),
                     _ => continue,
                 },
                 other => other?,
@@ -93,7 +95,7 @@ impl Child {
         }
     }
 
-    /// A wait also times out, without a look, if this process was not scheduled during it.
+    /// A timeout does not prove that the pipe is empty: this process may not have been scheduled.
     fn is_drained(&self) -> bool {
         self.stdout.as_ref().is_none_or(|pipe| io::ioctl_fionread(pipe) == Ok(0))
     }
@@ -104,7 +106,10 @@ impl Child {
         process::waitid(WaitId::Pid(self.pid), options).ok().flatten()
     }
 
-    fn verdict(&self, exit: WaitIdStatus) -> Result<usize> {
+    fn outcome(&self, exit: WaitIdStatus) -> Result<usize> {
+        if let Some(error) = self.start_failure.error() {
+            return Err(error);
+        }
         let mut text = match exit.exit_status() {
             Some(0) => return Ok(0),
             Some(code) => message!("exit status {}", code as usize),
@@ -132,7 +137,7 @@ impl Child {
         }
         let deadline = Deadline::grace(GRACE);
         while self.exit().is_none() && !deadline.has_passed() {
-            let _ = deadline.within(GLANCE).sleep();
+            let _ = deadline.within(POLL_INTERVAL).sleep();
         }
     }
 }

@@ -36,7 +36,7 @@ impl Input {
 
     /// The tool's standard output. Its end is an error unless the tool exits with 0.
     pub fn tool(tool: &Tool, arguments: &[&[u8]], deadline: Deadline) -> Result<Self> {
-        let child = Child::start(&tool.command_line(arguments)?)?;
+        let child = Child::start(&tool.command_line(arguments))?;
         Ok(Self { origin: Origin::Child(Box::new(child)), deadline })
     }
 

@@ -10,14 +10,19 @@ use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
+const STOP: [libc::c_int; 3] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP];
+
 static STOP_REQUEST: OnceLock<OwnedFd> = OnceLock::new();
 
 /// This must run before any thread starts, since threads inherit the mask.
 pub fn block() {
-    let stop = signal_set(&[libc::SIGTERM, libc::SIGINT]);
+    // Whoever starts us with SIGHUP ignored, as nohup does, wants us to outlive the terminal.
+    let stop = signal_set(if is_ignored(libc::SIGHUP) { &STOP[..2] } else { &STOP });
     let errors = signal_set(&[libc::SIGPIPE, libc::SIGXFSZ]);
     // SAFETY: both sets are initialised, and the new descriptor has no other owner.
     unsafe {
+        // If our parent left this ignored, the kernel would discard our tools' exit statuses.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         libc::sigprocmask(libc::SIG_BLOCK, &errors, null_mut());
         let descriptor = libc::signalfd(-1, &stop, libc::SFD_CLOEXEC);
         if descriptor >= 0 {
@@ -32,7 +37,26 @@ pub(super) fn stop_request() -> Option<BorrowedFd<'static>> {
     STOP_REQUEST.get().map(AsFd::as_fd)
 }
 
-pub(super) fn signal_set(signals: &[libc::c_int]) -> libc::sigset_t {
+/// Lets signals end this thread's process again, as a tool expects.
+pub(super) fn restore_defaults() {
+    // SAFETY: the set is initialised, and no handler is installed.
+    unsafe {
+        libc::signal(libc::SIGTERM, libc::SIG_DFL);
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_SETMASK, &signal_set(&[]), null_mut());
+    }
+}
+
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zeros are a valid action, and the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+fn signal_set(signals: &[libc::c_int]) -> libc::sigset_t {
     let mut set = MaybeUninit::zeroed();
     // SAFETY: a set of zeros is a valid one, and `sigemptyset` makes it the empty one.
     unsafe {

@@ -1,78 +1,114 @@
-//! Starts a program. `std::process` would pass on our blocked signals, and weighs more.
+//! Starts a program, without ever waiting for the file system.
+//!
+//! The child looks for the program and loads it, so on a dead network mount only the child hangs,
+//! and it can be killed. `std::process` and `posix_spawn` would wait for the loading.
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::ffi::{CStr, CString, c_char};
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::ptr::null;
 
-use rustix::io::{Errno, Result};
-use rustix::process::Pid;
+use rustix::fs::{Access, FileType};
+use rustix::io::{self, Errno};
+use rustix::pipe::{PipeFlags, pipe_with};
+use rustix::process::{self, Pid, Signal};
+use rustix::stdio;
 
-use super::{fs, signals};
+use super::tool::CommandLine;
+use super::{errno, fs, signals};
+use crate::error::{Cause, Error, error};
 
-unsafe extern "C" {
-    static environ: *const *const c_char;
+/// The child says here why it could not become the program: whose fault it was, and an error number.
+pub struct StartFailure(OwnedFd);
+
+const SUDO: u8 = 0;
+const TOOL: u8 = 1;
+const NOT_ON_PATH: u8 = 0;
+
+/// Runs the command in a process group of its own, with these standard streams.
+pub fn spawn(command: &CommandLine, streams: [BorrowedFd; 3]) -> io::Result<(Pid, StartFailure)> {
+    let (failure, their_failure) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
+    // The child fills in the two paths. sudo gets the tool's full one, which its rule names.
+    let mut words = pointers(&[null(), c"-n".as_ptr(), null()], &command.arguments);
+    let environment = pointers(&[], &command.environment);
+    // SAFETY: until it is replaced or exits, the child makes only system calls. It neither
+    // allocates nor locks, so it does not matter what the other threads held.
+    match unsafe { libc::fork() } {
+        0 => {
+            detach(streams);
+            let _ = io::write(their_failure, &execute(command, &mut words, &environment));
+            // SAFETY: it ends the child, and runs nothing of the parent's.
+            unsafe { libc::_exit(127) }
+        }
+        number => {
+            let pid = Pid::from_raw(number.max(0)).ok_or_else(errno::last)?;
+            // Both sides do this, so that the group exists whichever runs first.
+            let _ = process::setpgid(Some(pid), Some(pid));
+            Ok((pid, StartFailure(failure)))
+        }
+    }
 }
 
-/// Runs `words` in a process group of its own, with `LC_ALL=C` and these standard streams.
-pub fn spawn(words: &[Vec<u8>], streams: [BorrowedFd; 3]) -> Result<Pid> {
-    let words: Vec<Vec<u8>> = words.iter().map(|word| fs::join(&[word, b"\0"])).collect();
-    let mut arguments: Vec<*const c_char> = words.iter().map(|word| word.as_ptr().cast()).collect();
-    arguments.push(null());
-    let environment = environment();
-    let flags =
-        libc::POSIX_SPAWN_SETPGROUP | libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF;
-    let mut actions = MaybeUninit::uninit();
-    let mut attributes = MaybeUninit::uninit();
-    let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
-    let mut pid = 0;
-    // SAFETY: both structures are initialised before use and destroyed after it. Both lists end in
-    // a null pointer, and their strings, which end in NUL, outlive the call.
-    let code = unsafe {
-        // If our parent left SIGCHLD ignored, the kernel would discard the exit status.
-        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        libc::posix_spawn_file_actions_init(actions);
-        libc::posix_spawnattr_init(attributes);
-        libc::posix_spawnattr_setflags(attributes, flags as _);
-        libc::posix_spawnattr_setsigmask(attributes, &signals::signal_set(&[]));
-        let to_default = signals::signal_set(&[libc::SIGTERM, libc::SIGPIPE]);
-        libc::posix_spawnattr_setsigdefault(attributes, &to_default);
-        let mut code = 0;
-        for (number, stream) in (0..).zip(streams) {
-            code = code.max(libc::posix_spawn_file_actions_adddup2(
-                actions,
-                stream.as_raw_fd(),
-                number,
-            ));
+impl StartFailure {
+    /// Once the child has ended, this tells whether the program never ran.
+    pub fn error(&self) -> Option<Error> {
+        let mut words = [0; 2];
+        io::read(&self.0, &mut words).ok().filter(|&length| length == words.len())?;
+        let [program, number] = words;
+        let error = match number {
+            NOT_ON_PATH => error!("not found on PATH or in /usr/sbin and /sbin"),
+            _ => Error::from(Errno::from_raw_os_error(number.into())).at("cannot run it"),
+        };
+        Some(match program {
+            SUDO => error.at("sudo").with_cause(Cause::SudoMissing),
+            _ => error.with_cause(Cause::ToolMissing),
+        })
+    }
+}
+
+/// A list as `execve` takes it.
+fn pointers(first: &[*const c_char], rest: &[CString]) -> Vec<*const c_char> {
+    first.iter().copied().chain(rest.iter().map(|word| word.as_ptr())).chain([null()]).collect()
+}
+
+fn detach([stdin, stdout, stderr]: [BorrowedFd; 3]) {
+    let _ = process::setpgid(None, None);
+    // If we crash or are killed, nobody else would end the tool.
+    let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
+    let _ = stdio::dup2_stdin(stdin);
+    let _ = stdio::dup2_stdout(stdout);
+    let _ = stdio::dup2_stderr(stderr);
+    signals::restore_defaults();
+}
+
+/// Returns only if it fails, with what [`StartFailure`] reads.
+fn execute(
+    command: &CommandLine,
+    words: &mut [*const c_char],
+    environment: &[*const c_char],
+) -> [u8; 2] {
+    let (program, first_word) = match command.sudo_paths.as_deref().map(locate) {
+        Some(None) => return [SUDO, NOT_ON_PATH],
+        Some(Some(sudo)) => {
+            words[0] = sudo.as_ptr();
+            (SUDO, 0)
         }
-        if code == 0 {
-            let (argv, envp) = (arguments.as_ptr().cast(), environment.as_ptr().cast());
-            code = libc::posix_spawn(&mut pid, arguments[0], actions, attributes, argv, envp);
-        }
-        libc::posix_spawnattr_destroy(attributes);
-        libc::posix_spawn_file_actions_destroy(actions);
-        code
+        None => (TOOL, 2),
     };
-    match code {
-        0 => Pid::from_raw(pid).ok_or(Errno::CHILD),
-        _ => Err(Errno::from_raw_os_error(code)),
-    }
+    let Some(tool) = locate(&command.tool_paths) else { return [TOOL, NOT_ON_PATH] };
+    words[2] = tool.as_ptr();
+    let words = &words[first_word..];
+    // SAFETY: both lists end in a null pointer, and their strings end in NUL and are still alive.
+    unsafe { libc::execve(words[0], words.as_ptr(), environment.as_ptr()) };
+    [program, errno::last().raw_os_error() as u8]
 }
 
-fn environment() -> Vec<*const c_char> {
-    let mut entries = vec![c"LC_ALL=C".as_ptr()];
-    // SAFETY: `environ` is a list of strings that ends in a null pointer, and we never change it.
-    unsafe {
-        let mut entry = environ;
-        while !entry.is_null() && !(*entry).is_null() {
-            if !CStr::from_ptr(*entry).to_bytes().starts_with(b"LC_ALL=") {
-                entries.push(*entry);
-            }
-            entry = entry.add(1);
-        }
-    }
-    entries.push(null());
-    entries
+/// A path that was given is taken as it is, so that the error says what is wrong with it.
+fn locate(paths: &[CString]) -> Option<&CStr> {
+    let is_executable = |path: &CStr| {
+        rustix::fs::stat(path).is_ok_and(|status| fs::file_type(&status) == FileType::RegularFile)
+            && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+    };
+    paths.iter().map(CString::as_c_str).find(|path| paths.len() == 1 || is_executable(path))
 }

@@ -1,21 +1,39 @@
-//! An external program: where it is, and how it is called.
+//! An external program: where it may be, and how it is called.
 
-use rustix::fs::{Access, FileType};
+use std::ffi::CString;
+use std::os::unix::ffi::OsStrExt;
 
-use super::fs::{self, CWD};
-use super::process;
-use crate::error::{Cause, Result, error};
+use super::{fs, process};
 use crate::text::{Lossy, Message, message, put};
 
-/// Searched after `PATH`, which in a timer or for an ordinary user often lacks them.
+/// These are searched after `PATH`, which in a timer or for an ordinary user often lacks them.
 const FALLBACK_PATH: &[u8] = b"/usr/sbin:/sbin";
-/// Stands in for an unset `PATH`, as in an initramfs.
+/// This stands in for an unset `PATH`, as in an initramfs.
 const DEFAULT_PATH: &[u8] = b"/usr/local/bin:/usr/bin:/bin";
 
 pub struct Tool {
     /// A path, or a name to look up.
     pub program: String,
     pub sudo: bool,
+    pub environment: Environment,
+}
+
+/// How a tool's environment differs from ours, beside `LC_ALL=C`.
+#[derive(Clone, Copy, Default)]
+pub struct Environment {
+    /// Each entry is `NAME=VALUE`.
+    pub set: &'static [&'static str],
+    /// An entry that starts with one of these is removed: `SQUEUE_` or `SLURM_JWT=`.
+    pub remove: &'static [&'static str],
+}
+
+/// All that it takes to start a tool. It is prepared without a look at the file system.
+pub(super) struct CommandLine {
+    /// The places where sudo may be, if it is used.
+    pub sudo_paths: Option<Vec<CString>>,
+    pub tool_paths: Vec<CString>,
+    pub arguments: Vec<CString>,
+    pub environment: Vec<CString>,
 }
 
 impl Tool {
@@ -26,41 +44,46 @@ impl Tool {
         text
     }
 
-    /// sudo gets the tool's full path, since that is what a sudoers rule names.
-    pub(super) fn command_line(&self, arguments: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        let mut words = Vec::new();
-        if self.sudo {
-            words.extend([
-                locate("sudo").map_err(|e| e.with_cause(Cause::SudoMissing))?,
-                b"-n".to_vec(),
-            ]);
+    pub(super) fn command_line(&self, arguments: &[&[u8]]) -> CommandLine {
+        CommandLine {
+            sudo_paths: self.sudo.then(|| possible_paths("sudo")),
+            tool_paths: possible_paths(&self.program),
+            arguments: arguments.iter().map(|argument| c_string(&[argument])).collect(),
+            environment: self.environment.entries(),
         }
-        words.push(locate(&self.program)?);
-        words.extend(arguments.iter().map(|argument| argument.to_vec()));
-        Ok(words)
     }
 }
 
-fn locate(program: &str) -> Result<Vec<u8>> {
-    if program.as_bytes().contains(&b'/') {
-        return Ok(program.into());
+impl Environment {
+    fn entries(self) -> Vec<CString> {
+        let set = || self.set.iter().chain(&["LC_ALL=C"]).map(|entry| entry.as_bytes());
+        let mut entries: Vec<CString> = set().map(|entry| c_string(&[entry])).collect();
+        for (name, value) in std::env::vars_os() {
+            let entry = c_string(&[name.as_bytes(), b"=", value.as_bytes()]);
+            let text = entry.as_bytes();
+            let is_replaced = set().any(|own| own.starts_with(&text[..=name.len()]));
+            if !is_replaced && !self.remove.iter().any(|start| text.starts_with(start.as_bytes())) {
+                entries.push(entry);
+            }
+        }
+        entries
     }
-    let path = fs::join(&[
-        process::variable("PATH").as_deref().unwrap_or(DEFAULT_PATH),
-        b":",
-        FALLBACK_PATH,
-    ]);
-    path.split(|&byte| byte == b':')
+}
+
+fn possible_paths(program: &str) -> Vec<CString> {
+    let program = program.as_bytes();
+    if program.contains(&b'/') {
+        return vec![c_string(&[program])];
+    }
+    let path = process::variable("PATH");
+    fs::join(&[path.as_deref().unwrap_or(DEFAULT_PATH), b":", FALLBACK_PATH])
+        .split(|&byte| byte == b':')
         .filter(|directory| !directory.is_empty())
-        .map(|directory| fs::join(&[directory, b"/", program.as_bytes()]))
-        .find(|candidate| is_executable(candidate))
-        .ok_or_else(|| {
-            error!("{} not found on PATH or in /usr/sbin and /sbin", program)
-                .with_cause(Cause::ToolMissing)
-        })
+        .map(|directory| c_string(&[directory, b"/", program]))
+        .collect()
 }
 
-fn is_executable(path: &[u8]) -> bool {
-    fs::status(CWD, path).is_ok_and(|status| fs::file_type(&status) == FileType::RegularFile)
-        && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+/// Arguments, variables and file names cannot hold a NUL, so nothing is lost here.
+fn c_string(parts: &[&[u8]]) -> CString {
+    CString::new(fs::join(parts)).unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! Tools and servers that misbehave.
 
 use std::io::{Read, Write};
+use std::process::Command;
 use std::time::Duration;
 
 use crate::support::server::Server;
@@ -74,19 +75,47 @@ fn the_exit_status_is_seen_even_if_sigchld_was_ignored() {
         .fails(&["exit status 1"]);
 }
 
+/// The product, started by `env` with this option for SIGHUP.
+fn with_hangups(option: &str, arguments: &str) -> Command {
+    let mut command = Command::new("env");
+    command.args([format!("{option}=HUP"), binary()]).args(arguments.split(' '));
+    command
+}
+
+#[test]
+fn a_hangup_that_was_ignored_at_the_start_stays_ignored() {
+    let tree = Scratch::sysfs("narrow");
+    let arguments = format!("ib --sysfs {tree} --textfile-dir {tree} --interval 20ms");
+    let mut process = with_hangups("--ignore-signal", &arguments).start();
+    tree.await_value("infiniband_ports", "1");
+    process.signal("HUP");
+    for value in ["8", "9"] {
+        tree.write("@mthca0/ports/1/counters/link_downed", value);
+        tree.await_value("infiniband_link_downed_total", value);
+    }
+    assert_eq!(process.stop("TERM"), 0);
+}
+
 #[test]
 fn a_stop_takes_the_tool_along_and_keeps_the_old_file() {
-    for collector in ["slurmdbd --sacctmgr", "ib --sysfs . --perfquery"] {
+    for (collector, signal) in [
+        ("slurmdbd --sacctmgr", "TERM"),
+        ("ib --sysfs . --perfquery", "TERM"),
+        ("nodes --scontrol", "HUP"),
+    ] {
         let scratch = Scratch::new();
         samples::add_container_port(&scratch, "mlx5_0", 1, "0xb");
         let (tool, old) = (
             scratch.script("tool", "echo $$ >pids; exec sleep 999"),
             scratch.write("old", "old 1\n"),
         );
-        let mut command = hpc(&format!("{collector} {tool} --timeout 60m --output {old}"));
+        let mut command = with_hangups(
+            "--default-signal",
+            &format!("{collector} {tool} --timeout 60m --output {old}"),
+        );
         let mut process = command.current_dir(scratch.path("")).start();
         eventually("the tool", || scratch.read("pids").ends_with('\n').then_some(()));
-        assert_eq!(process.stop("TERM"), 1);
+        assert_eq!(process.stop(signal), 1);
         await_end(&scratch);
         assert_eq!(scratch.read("old"), "old 1\n");
     }
