@@ -28,10 +28,11 @@ const WRONG_USAGE: u8 = 2;
 
 /// Runs the command with these arguments (without the program's name) and returns its exit code.
 ///
-/// It takes over the process: it blocks signals, and may replace the standard streams.
+/// It takes over the process: it blocks and handles signals, and may replace the standard streams.
 pub fn run(arguments: &[&[u8]]) -> u8 {
     os::streams::reserve();
     os::signals::block();
+    os::crash::catch(cli::failure_code(arguments));
     let code = match cli::parse(arguments) {
         Command::Run(collector, config) => run::run(collector, config),
         Command::Print { text, code } => {

@@ -11,7 +11,7 @@ use argh::{EarlyExit, FromArgs};
 
 use crate::error::{Error, Result, error};
 use crate::ib::check::{self, Plugin};
-use crate::run::{Collector, Reporter, RunConfig, SUCCESS};
+use crate::run::{Collector, FAILURE, Reporter, RunConfig, SUCCESS};
 use crate::text::Lossy;
 
 const NAME: &str = "hpc-textfile";
@@ -70,6 +70,11 @@ pub fn parse(arguments: &[&[u8]]) -> Command {
         }
         _ => Command::Refuse(error),
     })
+}
+
+/// The exit code for a crash that comes before the command is known in full.
+pub fn failure_code(arguments: &[&[u8]]) -> u8 {
+    if matches!(arguments, [b"check", ..]) { Plugin.failure_code() } else { FAILURE }
 }
 
 fn command(arguments: &[&[u8]]) -> Result<Command> {

@@ -70,6 +70,10 @@ impl Collector for Check {
 }
 
 impl Reporter for Plugin {
+    fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
+        cycle.report.messages().iter().take(1).for_each(|text| put!(out, "UNKNOWN: {}\n", text));
+    }
+
     fn failure_code(&self) -> u8 {
         Verdict::Unknown as u8
     }

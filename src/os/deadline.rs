@@ -8,7 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::signals;
 use crate::error::{Cause, Error, error};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Deadline {
     at: Instant,
     heeds_stop: bool,

@@ -14,31 +14,44 @@ use super::fs::{self, CWD};
 use crate::error::{Cause, Error, Result, error};
 use crate::text::{Out, put, whole_lines};
 
+/// How long the reader of standard error may stall.
+pub const LOG_STALL: Duration = Duration::from_secs(1);
+
+/// Gives the deadline of the next write. It is asked anew each time, so a slow reader is no fault.
+pub type NextWrite<'a> = dyn Fn() -> Deadline + 'a;
+
 pub enum Output {
     Stdout,
-    /// Replaced, unless it exists and is itself no regular file.
+    /// This file is replaced, unless it exists and is itself no regular file.
     File(String),
-    /// Always replaced: a link planted in a shared directory must not lead us elsewhere.
+    /// This file is always replaced: a link planted in a shared directory must not lead us elsewhere.
     Textfile(String),
 }
 
 impl Output {
-    /// A stream's reader may stall for `max_stall`.
-    pub fn publish(&self, max_stall: Duration, render: &dyn Fn(&mut Out)) -> Result<()> {
-        let (place, result) = match self {
-            Self::Stdout => ("standard output", stream(stdio::stdout(), max_stall, render)),
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Stdout => "standard output",
+            Self::File(path) | Self::Textfile(path) => path,
+        }
+    }
+
+    pub fn publish(&self, next_write: &NextWrite, render: &dyn Fn(&mut Out)) -> Result<()> {
+        let deadline = next_write();
+        let result = match self {
+            Self::Stdout => stream(stdio::stdout(), next_write, render),
             Self::File(path) if is_special(path) => {
-                let file = open_special(path, Deadline::after(max_stall));
-                (path.as_str(), file.and_then(|file| stream(file.as_fd(), max_stall, render)))
+                let file = open_special(path, deadline);
+                file.and_then(|file| stream(file.as_fd(), next_write, render))
             }
             Self::File(path) | Self::Textfile(path) => {
                 let result = atomic_file::replace(path.as_bytes(), render);
                 let remedy = "its directory must exist, be writable and have room";
-                (path.as_str(), result.map_err(|error| error.remedy(remedy)))
+                result.map_err(|error| error.remedy(remedy))
             }
         };
-        result.map_err(|cause| {
-            error!("cannot write {}: {}", place, cause.text()).with_cause(cause.cause())
+        result.map_err(|error| {
+            error!("cannot write {}: {}", self.name(), error.text()).with_cause(error.cause())
         })
     }
 }
@@ -46,15 +59,17 @@ impl Output {
 /// Writes to standard output, or says why it could not.
 pub fn print(render: &dyn Fn(&mut Out)) -> bool {
     Output::Stdout
-        .publish(Duration::from_secs(10), render)
+        .publish(&|| Deadline::after(Duration::from_secs(10)), render)
         .map_err(|error| log_error(error.text()))
         .is_ok()
 }
 
-/// One line on standard error. Returns false if that fails, and then there is nobody left to tell.
+/// Writes one line on standard error. Returns false if that fails, and then there is nobody left to tell.
 pub fn log_error(message: &str) -> bool {
-    stream(stdio::stderr(), Duration::from_secs(1), &|out| put!(out, "hpc-textfile: {}\n", message))
-        .is_ok()
+    stream(stdio::stderr(), &|| Deadline::after(LOG_STALL), &|out| {
+        put!(out, "hpc-textfile: {}\n", message)
+    })
+    .is_ok()
 }
 
 fn is_special(path: &str) -> bool {
@@ -76,23 +91,27 @@ fn open_special(path: &str, deadline: Deadline) -> Result<OwnedFd> {
     }
 }
 
-fn stream(descriptor: BorrowedFd, max_stall: Duration, render: &dyn Fn(&mut Out)) -> Result<()> {
-    Out::stream(&mut |bytes| write_all(descriptor, bytes, max_stall), render)
+fn stream(descriptor: BorrowedFd, next_write: &NextWrite, render: &dyn Fn(&mut Out)) -> Result<()> {
+    Out::stream(&mut |bytes| write_all(descriptor, bytes, next_write), render)
 }
 
 /// A pipe gets whole lines, so what follows a stall of its reader does not run on from half of one.
-pub(super) fn write_all(descriptor: BorrowedFd, bytes: &[u8], max_stall: Duration) -> Result<()> {
+pub(super) fn write_all(
+    descriptor: BorrowedFd,
+    bytes: &[u8],
+    next_write: &NextWrite,
+) -> Result<()> {
     let mut rest = bytes;
     while !rest.is_empty() {
-        match Deadline::after(max_stall).writable(descriptor) {
+        match next_write().writable(descriptor) {
             // A reader that keeps up still gets the whole page.
             Err(Halt::Stopped) => Deadline::grace(Duration::from_millis(100))
                 .writable(descriptor)
                 .map_err(|_| Halt::Stopped)?,
             other => other?,
         }
-        let most = &rest[..rest.len().min(libc::PIPE_BUF)];
-        match write_without_blocking(descriptor, whole_lines(most)) {
+        let piece = &rest[..rest.len().min(libc::PIPE_BUF)];
+        match write_without_blocking(descriptor, whole_lines(piece)) {
             Ok(length) => rest = &rest[length..],
             Err(Errno::AGAIN | Errno::INTR) => {}
             // Unlike a path, standard output cannot be opened anew.

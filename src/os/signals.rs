@@ -37,7 +37,13 @@ pub(super) fn stop_request() -> Option<BorrowedFd<'static>> {
     STOP_REQUEST.get().map(AsFd::as_fd)
 }
 
-/// Lets signals end this thread's process again, as a tool expects.
+/// Lets a request to stop end the process at once.
+pub(super) fn unblock_stop() {
+    // SAFETY: the set is initialised.
+    unsafe { libc::sigprocmask(libc::SIG_UNBLOCK, &signal_set(&STOP), null_mut()) };
+}
+
+/// Gives a new child the signal handling that a tool expects.
 pub(super) fn restore_defaults() {
     // SAFETY: the set is initialised, and no handler is installed.
     unsafe {

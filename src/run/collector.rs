@@ -12,7 +12,6 @@ pub const FAILURE: u8 = 1;
 
 pub trait Collector: Send {
     /// Names the file, tool or URL that it reads, for a message about a read that never returns.
-    #[allow(dead_code)]
     fn input_name(&self) -> Message;
 
     /// Replaces what it holds with a new reading.
@@ -25,6 +24,9 @@ pub trait Collector: Send {
     fn exit_code(&self) -> Option<u8> {
         None
     }
+
+    /// Runs once, just before the process exits.
+    fn finish(&mut self) {}
 }
 
 /// Tells a command's readers how a cycle went. It is apart from the collector, so that it can still
@@ -32,6 +34,12 @@ pub trait Collector: Send {
 pub trait Reporter: Send + Sync {
     /// Writes what follows the collector's output.
     fn render(&self, _cycle: &Cycle, _out: &mut Out) {}
+
+    /// Writes the whole output of a cycle whose collector is stuck or has crashed. It must not
+    /// allocate, since memory may have run out.
+    fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
+        self.render(cycle, out);
+    }
 
     fn failure_code(&self) -> u8 {
         FAILURE

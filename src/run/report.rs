@@ -40,8 +40,18 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn failed(error: &Error) -> Self {
+        let mut report = Self::default();
+        report.fail(error);
+        report
+    }
+
     pub fn clear(&mut self) {
         (self.errors, self.failure, self.used) = (0, None, 0);
+    }
+
+    pub fn forget_messages(&mut self) {
+        self.used = 0;
     }
 
     pub fn fail(&mut self, error: &Error) {

@@ -35,8 +35,8 @@ fn a_stuck_device_costs_one_thread_and_comes_back() {
         tree.write("@mlx5_2/ports/1/counters/symbol_error", value.to_string());
         tree.await_value("infiniband_symbol_error_total{device=\"mlx5_2\"}", &value.to_string());
     }
-    // The main thread, the stuck one and one worker.
-    eventually("three threads", || (process.status("Threads") == 3).then_some(()));
+    // They are the watchdog, the runner, the stuck worker and one more.
+    eventually("four threads", || (process.status("Threads") == 4).then_some(()));
     assert_eq!(tree.read("stderr").matches("mlx5_0: no answer").count(), 1);
 
     tree.sh("cd @mlx5_0/ports/1/counters; mv link_downed pipe; echo 5 >link_downed");
@@ -44,7 +44,7 @@ fn a_stuck_device_costs_one_thread_and_comes_back() {
     pipe.write_all(b"99\n").unwrap();
     tree.await_value("infiniband_ports", "3")
         .expect("infiniband_link_downed_total{device=\"mlx5_0\"} 5");
-    eventually("two threads", || (process.status("Threads") == 2).then_some(()));
+    eventually("three threads", || (process.status("Threads") == 3).then_some(()));
     process.stop("TERM");
 }
 
@@ -53,7 +53,7 @@ fn a_stop_does_not_wait_for_a_stuck_device() {
     let tree = adapters(1);
     hang(&tree, "mlx5_0");
     let mut process = tree.resident("--timeout 60m");
-    eventually("its worker", || (process.status("Threads") == 2).then_some(()));
+    eventually("its worker", || (process.status("Threads") == 3).then_some(()));
     assert_eq!(process.stop("TERM"), 0);
     assert_eq!(tree.read("hpc_ib.prom"), "");
 }
