@@ -41,7 +41,7 @@ pub(crate) fn in_pieces<T>(
         input = later;
         Ok(now.len())
     };
-    scan(&mut Window::new(&mut Buffer::default(), &mut source))
+    scan(&mut Window::saved(&mut Buffer::default(), &mut source))
 }
 
 pub(crate) fn page(render: &dyn Fn(&mut Out)) -> Vec<u8> {

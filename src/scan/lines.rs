@@ -1,6 +1,6 @@
 //! Lines of text, ended by LF or CRLF.
 
-use super::cursor::contains;
+use super::paste::Layout;
 use super::search::line_length;
 use super::window::Window;
 use crate::error::{Result, error};
@@ -10,6 +10,8 @@ pub struct Lines<'w, 'a> {
     window: &'w mut Window<'a>,
     /// The rest of an overlong line is still to be skipped.
     inside_line: bool,
+    /// If there is a layout, each line is checked for paste marks.
+    layout: Option<&'static Layout>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,19 +30,14 @@ impl Line<'_> {
     }
 }
 
-/// For text that is structure, and not a name, a reason or a prompt. A copy from a web page or a
-/// terminal's log holds marks that do not show, and would make a scanner miss the line.
-pub fn refuse_paste_marks(text: &[u8]) -> Result<()> {
-    let is_odd = text.iter().any(|byte| matches!(byte, 0xa0 | 0x1b));
-    if is_odd && (contains(text, "\u{a0}") || contains(text, "\x1b[")) {
-        return Err(error!("it has no-break spaces or colour codes; save it as plain text"));
-    }
-    Ok(())
-}
-
 impl<'w, 'a> Lines<'w, 'a> {
     pub fn new(window: &'w mut Window<'a>) -> Self {
-        Self { window, inside_line: false }
+        Self { window, inside_line: false, layout: None }
+    }
+
+    /// The lines of a tool's output. If that was saved, paste marks in its structure are refused.
+    pub fn of_tool(window: &'w mut Window<'a>, layout: &'static Layout) -> Self {
+        Self { layout: window.is_saved().then_some(layout), ..Self::new(window) }
     }
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
@@ -58,6 +55,7 @@ impl<'w, 'a> Lines<'w, 'a> {
         }
         let overlong = text.len() > limits::TEXT.max;
         let text = &text[..text.len().min(limits::TEXT.max)];
+        self.layout.map_or(Ok(()), |layout| layout.refuse_marks(text))?;
         Ok(Some(Line { text, ended: ended || overlong, overlong }))
     }
 

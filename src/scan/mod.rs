@@ -4,5 +4,6 @@ pub mod cursor;
 pub mod http;
 pub mod json;
 pub mod lines;
+pub mod paste;
 mod search;
 pub mod window;

@@ -38,7 +38,11 @@ impl Feed {
             Self::Saved(path) => Input::file(path, deadline),
         };
         let result = input.and_then(|mut input| {
-            scan(&mut Window::new(buffer, &mut |buffer| input.read(buffer)), &place)
+            let fill = &mut |buffer: &mut [u8]| input.read(buffer);
+            match self {
+                Self::Tool(_) => scan(&mut Window::new(buffer, fill), &place),
+                Self::Saved(_) => scan(&mut Window::saved(buffer, fill), &place),
+            }
         });
         result.map_err(|error| match self {
             Self::Tool(_) => remedy::add(error, remedy::FOR_TOOLS).at(&place),

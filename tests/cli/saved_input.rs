@@ -58,6 +58,29 @@ fn cr_alone_no_break_spaces_and_colours_are_refused_by_name() {
 }
 
 #[test]
+fn one_marked_line_is_enough_for_a_refusal() {
+    let text = fixture_text("slurm/24.11.5/stats.txt");
+    feed("slurmdbd", text.replace("Internal DBD", "Internal\u{a0}DBD")).fails(&["no-break spaces"]);
+    let text = fixture_text("slurm/24.11.5/scontrol-show-nodes-details.txt");
+    feed("nodes", format!("\x1b[1m{text}")).fails(&["colour codes"]);
+}
+
+#[test]
+fn marks_in_free_text_and_in_a_live_tools_output_are_data() {
+    let node = |comment: &str| {
+        let record =
+            samples::text_node("n", "IDLE").replace("es=(null)\n   Ac", "es=a\u{a0}b\n   Ac");
+        record.replace("\n\n", &format!("\n   Comment={comment}\n\n"))
+    };
+    feed("nodes", node("State=\u{a0}\x1b[1m")).clean().expect("slurm_nodes_total 1");
+
+    let scratch = Scratch::new();
+    scratch.write("output", node("ticket 7\nNodeName=idle1\u{a0}CPUs=8"));
+    let scontrol = scratch.script("scontrol", "cat output");
+    run(&format!("nodes --scontrol {scontrol}")).exits(0).metrics().expect("slurm_nodes_total 1");
+}
+
+#[test]
 fn a_missing_file_and_a_directory_are_named() {
     run("nodes --input /no/such").fails(&["/no/such: No such file"]);
     run("slurmdbd --input fixtures").fails(&["fixtures: Is a directory"]);

@@ -40,7 +40,11 @@ impl Saved {
     pub fn collect(&mut self, snapshot: &mut Snapshot, deadline: Deadline, report: &mut Report) {
         let name = file_name(&self.path);
         let result = Input::file(&self.path, deadline).and_then(|mut input| {
-            read(&mut Window::new(&mut self.buffer, &mut |buffer| input.read(buffer)), name, report)
+            read(
+                &mut Window::saved(&mut self.buffer, &mut |buffer| input.read(buffer)),
+                name,
+                report,
+            )
         });
         *snapshot = result.map_err(|error| report.fail(&error.at(name))).unwrap_or_default();
         let other_layer =

@@ -3,8 +3,11 @@
 use crate::error::Result;
 use crate::ib::counters::{Counter, Role};
 use crate::scan::cursor::{Cursor, contains, number, split};
-use crate::scan::lines::{Lines, refuse_paste_marks};
+use crate::scan::lines::Lines;
+use crate::scan::paste::Layout;
 use crate::scan::window::Window;
+
+const LAYOUT: Layout = Layout::new(&[":.", "counters:"]);
 
 /// Either bit of the capability mask promises 64-bit traffic counters.
 const EXTENDED_WIDTH: u64 = 0x200 | 0x400;
@@ -49,13 +52,10 @@ impl Heading {
 
 pub fn scan(window: &mut Window, each: &mut dyn FnMut(Event) -> Result<()>) -> Result<()> {
     window.begin_text()?;
-    let mut lines = Lines::new(window);
+    let mut lines = Lines::of_tool(window, &LAYOUT);
     let mut block: Option<Heading> = None;
     while let Some(line) = lines.next()? {
         let text = line.text.trim_ascii();
-        if contains(text, ":.") || contains(text, "counters:") {
-            refuse_paste_marks(text)?;
-        }
         if let Some((_, cause)) = split(text, "iberror:") {
             block = None;
             each(Event::Failure(cause.trim_ascii()))?;

@@ -5,9 +5,12 @@ use crate::error::{Result, error};
 use crate::limits;
 use crate::run::Report;
 use crate::scan::cursor::{Cursor, contains, number, split, split_last};
-use crate::scan::lines::{Line, Lines, refuse_paste_marks};
+use crate::scan::lines::{Line, Lines};
+use crate::scan::paste::Layout;
 use crate::scan::window::Window;
 use crate::text::put;
+
+const LAYOUT: Layout = Layout::new(&["Data since", "last ran", "cycle", "time:", " statistics"]);
 
 const FIGURES: [(&str, Figure); 5] = [
     ("Last cycle:", Figure::Last),
@@ -60,18 +63,13 @@ pub fn scan(
     window.begin_text()?;
     let mut scanner =
         Scanner { stats, section: Section::Rollups, owner: None, in_block: false, rows: 0 };
-    let mut lines = Lines::new(window);
+    let mut lines = Lines::of_tool(window, &LAYOUT);
     let mut line_number: usize = 0;
     while let Some(line) = lines.next()? {
         line_number += 1;
         let outcome = scanner.line(line)?;
         if outcome != LineOutcome::Unknown {
             line.require_whole()?;
-        }
-        if outcome == LineOutcome::Garbled
-            || (outcome == LineOutcome::Unknown && contains(line.text, "statistics"))
-        {
-            refuse_paste_marks(line.text)?;
         }
         if outcome == LineOutcome::Garbled {
             put!(

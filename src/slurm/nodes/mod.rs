@@ -102,7 +102,7 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
             start if start.starts_with(b"NodeName=") => return text::scan(window, indent, builder),
             start if start.starts_with(NO_NODES) => return text::scan_empty(window),
             _ => {
-                let mut lines = Lines::new(window);
+                let mut lines = Lines::of_tool(window, &text::LAYOUT);
                 lines.next()?.map(|line| line.require_whole()).transpose()?;
             }
         }

@@ -7,8 +7,30 @@ use super::cluster::ClusterBuilder;
 use super::record::Field;
 use crate::error::{Result, error};
 use crate::scan::cursor::{Cursor, contains, split, split_last};
-use crate::scan::lines::{Line, Lines, refuse_paste_marks};
+use crate::scan::lines::{Line, Lines};
+use crate::scan::paste::Layout;
 use crate::scan::window::Window;
+
+pub const LAYOUT: Layout = Layout {
+    keywords: &[
+        "NodeName=",
+        "CPUAlloc=",
+        "Features=",
+        "Gres=",
+        "GresUsed=",
+        "RealMemory=",
+        "State=",
+        "Partitions=",
+        "TRES=",
+        "Watts=",
+        "Reason=",
+    ],
+    precedes_free_text: |start| {
+        let last_word = split_last(start, " ").map_or(start, |(_, word)| word);
+        contains(last_word, "Features=")
+            || ["Reason=", "Comment=", "Extra="].iter().any(|key| contains(start, key))
+    },
+};
 
 /// A record that lacks one of these is an imitation, or damaged.
 const IN_EVERY_RECORD: [Field; 2] = [Field::Features, Field::Gres];
@@ -27,7 +49,7 @@ struct Progress {
 
 /// The window is at the first `NodeName=`, which was indented by `indent`.
 pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) -> Result<()> {
-    let mut lines = Lines::new(window);
+    let mut lines = Lines::of_tool(window, &LAYOUT);
     let mut progress = Progress::default();
     let (mut is_first, mut is_closed) = (true, false);
     while let Some(line) = lines.next()? {
@@ -92,9 +114,6 @@ fn fields(line: Line, progress: &mut Progress, builder: &mut ClusterBuilder) -> 
         } else if progress.in_free_text {
             // All that is needed came before it, so the line may go on for any length.
             return Ok(());
-        }
-        if key != b"AvailableFeatures" && key != b"ActiveFeatures" {
-            refuse_paste_marks(word)?;
         }
         if let Some(field) = field(key) {
             // Twice in one record means that the next one has lost its first line.
