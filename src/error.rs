@@ -24,6 +24,8 @@ pub enum Cause {
     Unreachable,
     /// A server replied with this status.
     Http(u16),
+    /// A reply came whole, but reports an error. The message quotes it.
+    ErrorReply,
     /// Our own deadline passed.
     TimedOut,
     /// Standard output is gone for good.

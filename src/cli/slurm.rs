@@ -8,11 +8,12 @@ use super::shared::{self, Profile};
 use super::values::{Pattern, Positive, Span, Text, flag_value, refuse};
 use crate::error::Result;
 use crate::exposition::Label;
+use crate::run::RunConfig;
 use crate::run::status::StatusSeries;
 use crate::scan::cursor::number;
-use crate::slurm::Feed;
-use crate::slurm::dbd::Slurmdbd;
-use crate::slurm::nodes::{self, Endpoint, Nodes, Rest, Source};
+use crate::slurm::nodes::{self, Nodes};
+use crate::slurm::rest::{Endpoint, Rest};
+use crate::slurm::{Program, Snapshot, Source, SourceCollector, dbd};
 
 subcommand!([shared sudo]
     /// Rollup and RPC statistics of slurmdbd, from sacctmgr show stats.
@@ -61,17 +62,13 @@ flag_value!(ApiVersion, "v0.0.37 or later", |text| {
 });
 
 pub fn slurmdbd(mut flags: SlurmdbdFlags) -> Result<Command> {
-    let (config, input) =
-        shared::run_config(flags.shared(), &profile("slurmdbd", Slurmdbd::LABELS))?;
-    let instead = input.as_ref().map(|_| "--input");
-    let tool = shared::tool("--sacctmgr", flags.sacctmgr, flags.sudo, instead)?;
-    let feed = input.map_or(Feed::Tool(tool), Feed::Saved);
-    Ok(Command::Run(Box::new(Slurmdbd::new(feed)), config))
+    let (config, input) = run_config(flags.shared(), "slurmdbd", dbd::LABELS)?;
+    let source = tool_or_saved(&dbd::SACCTMGR, flags.sacctmgr, flags.sudo, input)?;
+    Ok(command(source, Box::<dbd::Stats>::default(), config))
 }
 
 pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
-    let (config, input) = shared::run_config(flags.shared(), &profile("nodes", Nodes::LABELS))?;
-    refuse(input.is_some() && flags.url.is_some(), "--url", "contradicts --input")?;
+    let (config, input) = run_config(flags.shared(), "nodes", nodes::LABELS)?;
     for (flag, is_given) in [
         ("--token-file", flags.token_file.is_some()),
         ("--user", flags.user.is_some()),
@@ -79,30 +76,51 @@ pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
     ] {
         refuse(is_given && flags.url.is_none(), flag, "needs --url")?;
     }
-    let instead = input.as_ref().map(|_| "--input").or(flags.url.as_ref().map(|_| "--url"));
-    let tool = shared::tool("--scontrol", flags.scontrol, flags.sudo, instead)?;
     let source = match flags.url {
-        None => Source::Feed(input.map_or(Feed::Tool(tool), Feed::Saved)),
+        None => tool_or_saved(&nodes::SCONTROL, flags.scontrol, flags.sudo, input)?,
         Some(url) => {
+            refuse(input.is_some(), "--url", "contradicts --input")?;
+            shared::tool(nodes::SCONTROL.flag, flags.scontrol, flags.sudo, Some("--url"))?;
             let user = flags.user.map(|name| name.0);
             let adds_header =
                 user.iter().flat_map(|name| name.bytes()).any(|b| b.is_ascii_control());
             refuse(adds_header, "--user", "holds a control character")?;
-            Source::Rest(Rest::new(
+            Source::Rest(Box::new(Rest::new(
                 // argh would quote a URL that it refuses, and with it any password.
                 Endpoint::parse(url).map_err(|error| error.at("--url"))?,
                 flags.token_file.map(|path| path.0),
                 user,
                 flags.api_version.map(|version| version.0),
-            ))
+            )))
         }
     };
     let ignore_features = flags.ignore_features.map(|pattern| pattern.0);
     let options = nodes::Options { ignore_features, per_node: !flags.no_per_node };
-    Ok(Command::Run(Box::new(Nodes::new(source, options)), config))
+    Ok(command(source, Box::new(Nodes::new(options)), config))
 }
 
-fn profile(collector: &'static str, labels_in_use: &'static [&'static str]) -> Profile {
+/// Returns the configuration, and the path of `--input`.
+fn run_config(
+    flags: SharedFlags,
+    collector: &'static str,
+    labels_in_use: &'static [&'static str],
+) -> Result<(RunConfig, Option<String>)> {
     let status = Some(StatusSeries { collector, slurm_exporter: true });
-    Profile { status, timeout: Duration::from_secs(30), interval: None, labels_in_use }
+    let timeout = Duration::from_secs(30);
+    shared::run_config(flags, &Profile { status, timeout, interval: None, labels_in_use })
+}
+
+fn tool_or_saved(
+    program: &'static Program,
+    path: Option<Text>,
+    sudo: bool,
+    input: Option<String>,
+) -> Result<Source> {
+    let mut tool = shared::tool(program.flag, path, sudo, input.as_ref().map(|_| "--input"))?;
+    tool.environment = program.environment;
+    Ok(input.map_or(Source::Tool(tool, program), Source::Saved))
+}
+
+fn command(source: Source, snapshot: Box<dyn Snapshot>, config: RunConfig) -> Command {
+    Command::Run(Box::new(SourceCollector::new(source, snapshot)), config)
 }

@@ -1,28 +1,36 @@
 //! The Slurm scanners, as targets for the fuzzer and the property tests.
 
-use super::nodes::cluster::{Cluster, ClusterBuilder, Options};
-use super::{dbd, nodes};
+use std::time::Duration;
+
+use super::collector::Context;
+use super::{Snapshot, dbd, nodes};
 use crate::error::Result;
-use crate::exposition::Page;
 use crate::fuzzing::{Target, page};
+use crate::os::deadline::Deadline;
 use crate::run::Report;
 use crate::scan::http::Reply;
 use crate::scan::window::{Buffer, Window};
 
-pub const TARGETS: &[(&str, Target)] =
-    &[("sacctmgr", sacctmgr), ("scontrol", node_list), ("json", node_list), ("http", http)];
+pub const TARGETS: &[(&str, Target)] = &[
+    ("sacctmgr", |window, report| page_of(dbd::Stats::default(), window, report)),
+    ("scontrol", node_list),
+    ("json", node_list),
+    ("http", http),
+];
 
-fn sacctmgr(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
-    let mut stats = dbd::stats::Stats::default();
-    dbd::scanner::scan(window, &mut stats, "", report)?;
-    Ok(page(&|out| dbd::metrics::render(&stats, &mut Page::new(out, "slurm_dbd_", &[]))))
+fn page_of(
+    mut snapshot: impl Snapshot,
+    window: &mut Window,
+    report: &mut Report,
+) -> Result<Vec<u8>> {
+    let deadline = Deadline::after(Duration::from_secs(3600));
+    snapshot.scan(window, &mut Context { input_name: "", deadline, report })?;
+    Ok(page(&|out| snapshot.render(&[], out)))
 }
 
 fn node_list(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
-    let (mut cluster, options) =
-        (Cluster::default(), Options { ignore_features: None, per_node: true });
-    nodes::scan(window, ClusterBuilder::new(&mut cluster, &options, "", report))?;
-    Ok(page(&|out| nodes::metrics::render(&cluster, &mut Page::new(out, "slurm_", &[]))))
+    let options = nodes::Options { ignore_features: None, per_node: true };
+    page_of(nodes::Nodes::new(options), window, report)
 }
 
 fn http(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {

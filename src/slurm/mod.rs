@@ -1,11 +1,17 @@
-//! The Slurm collectors: `slurmdbd` and `nodes`.
+//! The Slurm collectors, each in its own folder, and the parts that they share.
 
+mod collector;
 pub mod dbd;
-mod feed;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod gres;
+mod hints;
+mod json;
 mod names;
 pub mod nodes;
-mod remedy;
+pub mod rest;
+mod rpc;
+mod source;
 
-pub use feed::Feed;
+pub use collector::{Snapshot, SourceCollector};
+pub use source::{Program, Source};

@@ -5,6 +5,7 @@ mod support;
 
 mod check;
 mod formats;
+mod hints;
 mod manual;
 mod nodes;
 mod perfquery;

@@ -1,10 +1,10 @@
 //! The metrics of slurmdbd. The names in microseconds are those that existing dashboards use.
 
-use super::stats::{Calls, Figure, Period, Rollup, Scope, Stats, Sum};
+use super::stats::{Figure, Period, Rollup, Scope, Stats};
 use crate::exposition::{Page, Type};
 use crate::text::Fixed;
 
-/// Internal rollups without a period, and clusters' with one.
+/// A row without a period is for the internal rollup. One with a period is for each cluster's.
 #[rustfmt::skip]
 const IN_MICROSECONDS: [(Option<Period>, Figure, &str); 6] = [
     (None, Figure::Last, "internal_rollup_last_cycle"),
@@ -15,7 +15,7 @@ const IN_MICROSECONDS: [(Option<Period>, Figure, &str); 6] = [
     (Some(Period::Day), Figure::Mean, "cluster_rollup_day_mean_cycle"),
 ];
 
-/// With the decimals that turn each figure into its unit.
+/// The number in each row says how many decimals turn the figure into the metric's unit.
 #[rustfmt::skip]
 const EVERY_ROLLUP: [(Figure, u8, Type, &str, &str); 6] = [
     (Figure::Last, 6, Type::Gauge, "rollup_last_duration_seconds", "Duration of the last rollup."),
@@ -37,10 +37,8 @@ pub fn render(stats: &Stats, page: &mut Page) {
             }
         }
     }
-    let names = ["rpc_stats_count", "rpc_stats_avg_time", "rpc_stats_total_time"];
-    calls(&stats.by_operation, "operation", names, page);
-    let names = ["user_rpc_stats", "user_rpc_stats_avg_time", "user_rpc_stats_total_time"];
-    calls(&stats.by_user, "user", names, page);
+    stats.rpcs.render_by_operation(page);
+    stats.rpcs.render_by_user(page);
 }
 
 fn rollups_in_microseconds(stats: &Stats, page: &mut Page) {
@@ -68,23 +66,11 @@ fn labels<'a>(stats: &'a Stats, rollup: &Rollup) -> heapless::Vec<(&'static str,
         Scope::User => ("user", None),
         Scope::Cluster(index) => ("cluster", Some(stats.clusters.get(index))),
     };
-    let period = rollup.period.map(|period| ["hour", "day", "month"][period as usize].as_bytes());
+    let period = rollup.period.map(|period| match period {
+        Period::Hour => &b"hour"[..],
+        Period::Day => b"day",
+        Period::Month => b"month",
+    });
     let all = [("scope", Some(scope.as_bytes())), ("cluster", cluster), ("period", period)];
     all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
-}
-
-fn calls(calls: &Calls, label: &str, [count, average, total]: [&str; 3], page: &mut Page) {
-    let mut write = |kind: Type, name: &str, help: &str, value: fn(Sum) -> Option<u128>| {
-        let mut family = page.family(kind, name, help);
-        for (name, sum) in calls.iter() {
-            if let Some(value) = value(sum) {
-                family.sample(&[(label, name)], Fixed::whole(value));
-            }
-        }
-    };
-    write(Type::Counter, count, "Remote procedure calls served.", |sum| Some(sum.count));
-    write(Type::Gauge, average, "Mean time of a call, in microseconds.", |sum| {
-        sum.time.checked_div(sum.count)
-    });
-    write(Type::Counter, total, "Time spent on calls, in microseconds.", |sum| Some(sum.time));
 }

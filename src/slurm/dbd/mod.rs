@@ -1,52 +1,35 @@
 //! The `slurmdbd` collector. It reads text, since Slurm's JSON lacks the clusters' rollups.
 
-pub mod metrics;
-pub mod scanner;
-pub mod stats;
+mod metrics;
+mod scanner;
+mod stats;
 
-use self::stats::Stats;
-use super::Feed;
-use crate::exposition::Page;
-use crate::os::deadline::Deadline;
-use crate::run::Report;
-use crate::run::{Collector, Cycle};
-use crate::scan::window::Buffer;
-use crate::text::{Message, Out};
+pub use self::stats::Stats;
+use super::collector::Context;
+use super::{Program, Snapshot};
+use crate::error::Result;
+use crate::exposition::{Label, Page};
+use crate::os::tool::Environment;
+use crate::scan::window::Window;
+use crate::text::Out;
 
-pub struct Slurmdbd {
-    feed: Feed,
-    buffer: Buffer,
-    stats: Stats,
-    is_whole: bool,
-}
+pub const LABELS: &[&str] = &["cluster", "operation", "user", "scope", "period"];
 
-impl Slurmdbd {
-    pub const LABELS: &[&str] = &["cluster", "operation", "user", "scope", "period"];
+pub const SACCTMGR: Program = Program {
+    flag: "--sacctmgr",
+    arguments: &[b"show", b"stats"],
+    environment: Environment { set: &[], remove: &[] },
+    daemon: "slurmdbd",
+    access_hint: "run as root, SlurmUser or a user with AdminLevel=Admin, or use --sudo",
+};
 
-    pub fn new(feed: Feed) -> Self {
-        Self { feed, buffer: Buffer::default(), stats: Stats::default(), is_whole: false }
-    }
-}
-
-impl Collector for Slurmdbd {
-    fn input_name(&self) -> Message {
-        self.feed.name(&[b"show", b"stats"])
+impl Snapshot for Stats {
+    fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()> {
+        self.clear();
+        scanner::scan(window, self, context)
     }
 
-    fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        self.stats.clear();
-        let result = self.feed.read(
-            &[b"show", b"stats"],
-            deadline,
-            &mut self.buffer,
-            &mut |window, place| scanner::scan(window, &mut self.stats, place, report),
-        );
-        self.is_whole = result.map_err(|error| report.fail(&error)).is_ok();
-    }
-
-    fn render(&self, cycle: &Cycle, out: &mut Out) {
-        if self.is_whole {
-            metrics::render(&self.stats, &mut Page::new(out, "slurm_dbd_", cycle.labels));
-        }
+    fn render(&self, labels: &[Label], out: &mut Out) {
+        metrics::render(self, &mut Page::new(out, "slurm_dbd_", labels));
     }
 }

@@ -1,22 +1,22 @@
 //! The snapshot of slurmdbd's statistics. Times are in microseconds.
 
 use crate::slurm::names::Names;
+use crate::slurm::rpc::RpcStats;
 
 #[derive(Default)]
 pub struct Stats {
     /// When the counters were last reset, in Unix time.
-    pub since: Option<u64>,
-    pub clusters: Names,
-    pub rollups: Vec<Rollup>,
-    pub by_operation: Calls,
-    pub by_user: Calls,
+    pub(super) since: Option<u64>,
+    pub(super) clusters: Names,
+    pub(super) rollups: Vec<Rollup>,
+    pub(super) rpcs: RpcStats,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Internal,
     User,
-    /// An index into the clusters.
+    /// The number is an index into the clusters.
     Cluster(usize),
 }
 
@@ -34,76 +34,66 @@ pub enum Figure {
     Mean,
     Total,
     Cycles,
-    /// In Unix time.
+    /// This one is a Unix time.
     LastRun,
 }
 
 pub struct Rollup {
     pub scope: Scope,
     pub period: Option<Period>,
-    figures: [Option<u64>; 6],
-}
-
-/// Remote procedure calls, by name. Slurm prints a row for each uid, so a name can come twice.
-#[derive(Default)]
-pub struct Calls {
-    names: Names,
-    sums: Vec<Sum>,
+    figures: Figures,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Sum {
-    pub count: u128,
-    pub time: u128,
+struct Figures {
+    last: Option<u64>,
+    max: Option<u64>,
+    mean: Option<u64>,
+    total: Option<u64>,
+    cycles: Option<u64>,
+    last_run: Option<u64>,
 }
 
 impl Stats {
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.since = None;
         self.clusters.clear();
         self.rollups.clear();
-        for calls in [&mut self.by_operation, &mut self.by_user] {
-            calls.names.clear();
-            calls.sums.clear();
-        }
+        self.rpcs.clear();
     }
 }
 
 impl Rollup {
     pub fn new(scope: Scope, period: Option<Period>) -> Self {
-        Self { scope, period, figures: [None; 6] }
+        Self { scope, period, figures: Figures::default() }
     }
 
-    /// Returns false, and keeps the first, if the figure is there already.
+    /// Returns false, and keeps the first value, if the figure is there already.
     pub fn set(&mut self, figure: Figure, value: u64) -> bool {
-        let place = &mut self.figures[figure as usize];
+        let place = match figure {
+            Figure::Last => &mut self.figures.last,
+            Figure::Max => &mut self.figures.max,
+            Figure::Mean => &mut self.figures.mean,
+            Figure::Total => &mut self.figures.total,
+            Figure::Cycles => &mut self.figures.cycles,
+            Figure::LastRun => &mut self.figures.last_run,
+        };
         let is_new = place.is_none();
         place.get_or_insert(value);
         is_new
     }
 
-    /// Slurm does not count a cluster's first rollup, and prints zeros and a false mean for it.
     pub fn get(&self, figure: Figure) -> Option<u64> {
-        let has_cycles = self.figures[Figure::Cycles as usize].is_some_and(|cycles| cycles > 0);
-        self.figures[figure as usize].filter(|&value| match figure {
-            Figure::Last | Figure::Max | Figure::Mean => has_cycles,
-            Figure::LastRun => value > 0,
-            Figure::Total | Figure::Cycles => true,
-        })
-    }
-}
-
-impl Calls {
-    pub fn add(&mut self, name: &[u8], count: u64, time: u64) {
-        let (index, is_new) = self.names.insert(name);
-        if is_new {
-            self.sums.push(Sum::default());
+        let Figures { last, max, mean, total, cycles, last_run } = self.figures;
+        // Slurm does not count a cluster's first rollup, and prints zeros and a false mean for it.
+        let is_counted = cycles.is_some_and(|cycles| cycles > 0);
+        match figure {
+            Figure::Last => last.filter(|_| is_counted),
+            Figure::Max => max.filter(|_| is_counted),
+            Figure::Mean => mean.filter(|_| is_counted),
+            Figure::Total => total,
+            Figure::Cycles => cycles,
+            Figure::LastRun => last_run.filter(|&time| time > 0),
         }
-        self.sums[index].count += u128::from(count);
-        self.sums[index].time += u128::from(time);
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&[u8], Sum)> {
-        self.sums.iter().enumerate().map(|(index, &sum)| (self.names.get(index), sum))
     }
 }

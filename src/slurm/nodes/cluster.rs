@@ -6,7 +6,7 @@ use super::record::{Field, Record, Resource};
 use super::state::{self, Mask, STATUSES};
 use crate::error::{Result, error};
 use crate::limits;
-use crate::run::Report;
+use crate::slurm::collector::Context;
 use crate::slurm::names::{Names, Texts};
 use crate::text::{Lossy, put};
 
@@ -45,8 +45,6 @@ pub struct Cluster {
     details: Texts,
     is_down: Vec<bool>,
     record: Record,
-    /// Lent to the JSON scanner.
-    spill: Vec<u8>,
 }
 
 #[derive(Default)]
@@ -77,11 +75,10 @@ pub struct Node<'a> {
     pub is_down: bool,
 }
 
-pub struct ClusterBuilder<'a> {
+pub struct ClusterBuilder<'a, 'c> {
     cluster: &'a mut Cluster,
     options: &'a Options,
-    place: &'a str,
-    report: &'a mut Report,
+    context: &'a mut Context<'c>,
     records: usize,
 }
 
@@ -98,7 +95,7 @@ impl Cluster {
     fn add(&mut self, per_node: bool) -> std::result::Result<(), &'static str> {
         let Self { record, totals, .. } = self;
         let cpus = record.cpus().ok_or("incomplete or garbled")?;
-        if !self.names.insert(&record.name).1 {
+        if !self.names.insert(&[&record.name]).1 {
             return Err("listed twice");
         }
         let is_down = record.states.is_down();
@@ -130,28 +127,23 @@ impl Pool {
     }
 }
 
-impl<'a> ClusterBuilder<'a> {
+impl<'a, 'c> ClusterBuilder<'a, 'c> {
     /// Empties the cluster.
     pub fn new(
         cluster: &'a mut Cluster,
         options: &'a Options,
-        place: &'a str,
-        report: &'a mut Report,
+        context: &'a mut Context<'c>,
     ) -> Self {
         cluster.totals = Totals::default();
         cluster.names.clear();
         cluster.details.clear();
         cluster.is_down.clear();
         cluster.record.clear();
-        Self { cluster, options, place, report, records: 0 }
+        Self { cluster, options, context, records: 0 }
     }
 
     pub fn record(&mut self) -> &mut Record {
         &mut self.cluster.record
-    }
-
-    pub fn spill(&mut self) -> &mut Vec<u8> {
-        &mut self.cluster.spill
     }
 
     pub fn set(&mut self, field: Field, text: &[u8]) -> Result<()> {
@@ -165,11 +157,10 @@ impl<'a> ClusterBuilder<'a> {
         limits::NODES.allow(self.records)?;
         if let Err(fault) = self.cluster.add(self.options.per_node) {
             let name = &self.cluster.record.name;
-            let (message, name) = (self.report.skip_values(1), Lossy(&name[..name.len().min(64)]));
+            let name = Lossy(&name[..name.len().min(64)]);
             put!(
-                message,
-                "{}: record {} ({}) is {}; left out",
-                self.place,
+                self.context.skip_values(1),
+                "record {} ({}) is {}; left out",
                 self.records,
                 name,
                 fault
@@ -187,12 +178,7 @@ impl<'a> ClusterBuilder<'a> {
         }
         if totals.gpus.use_unknown {
             let remedy = "use scontrol -d show nodes";
-            put!(
-                self.report.skip_values(1),
-                "{}: the GPUs in use are not shown; {}",
-                self.place,
-                remedy
-            );
+            put!(self.context.skip_values(1), "the GPUs in use are not shown; {}", remedy);
         }
         Ok(())
     }

@@ -1,91 +1,58 @@
 //! The `nodes` collector. Two scanners, for text and for JSON, fill the same record.
 
-pub mod cluster;
-mod endpoint;
-mod gres;
+mod cluster;
 mod json;
-pub mod metrics;
+mod metrics;
 mod record;
-mod rest;
 mod state;
 mod text;
 
 pub use self::cluster::Options;
 use self::cluster::{Cluster, ClusterBuilder};
-pub use self::endpoint::Endpoint;
-pub use self::rest::Rest;
-use super::Feed;
+use super::collector::Context;
+use super::{Program, Snapshot, hints};
 use crate::error::{Result, error};
-use crate::exposition::Page;
-use crate::os::deadline::Deadline;
-use crate::run::Report;
-use crate::run::{Collector, Cycle};
+use crate::exposition::{Label, Page};
+use crate::os::tool::Environment;
 use crate::scan::lines::Lines;
-use crate::scan::window::{Buffer, Window};
-use crate::text::{Message, Out};
+use crate::scan::window::Window;
+use crate::text::Out;
 
-/// `-a` shows hidden partitions, and `-d` the GRES in use.
-const SCONTROL_ARGUMENTS: &[&[u8]] = &[b"-a", b"-d", b"show", b"nodes"];
-/// Lines of prompts and the like that may come before the list.
+pub const LABELS: &[&str] = &["node", "state", "reason", "features", "status"];
+
+pub const SCONTROL: Program = Program {
+    flag: "--scontrol",
+    // `-a` shows the nodes of hidden partitions, and `-d` the GRES in use.
+    arguments: &[b"-a", b"-d", b"show", b"nodes"],
+    environment: Environment { set: &[], remove: &[] },
+    daemon: "slurmctld",
+    access_hint: hints::PRIVATE_NODES,
+};
+
+/// This many lines of prompts and the like may come before the list.
 const LONGEST_PREAMBLE: usize = 100;
 
-pub enum Source {
-    Feed(Feed),
-    Rest(Rest),
-}
-
 pub struct Nodes {
-    source: Source,
     options: Options,
-    buffer: Buffer,
     cluster: Cluster,
-    is_whole: bool,
 }
 
 impl Nodes {
-    pub const LABELS: &[&str] = &["node", "state", "reason", "features", "status"];
-
-    pub fn new(source: Source, options: Options) -> Self {
-        Self {
-            source,
-            options,
-            buffer: Buffer::default(),
-            cluster: Cluster::default(),
-            is_whole: false,
-        }
+    pub fn new(options: Options) -> Self {
+        Self { options, cluster: Cluster::default() }
     }
 }
 
-impl Collector for Nodes {
-    fn input_name(&self) -> Message {
-        match &self.source {
-            Source::Feed(feed) => feed.name(SCONTROL_ARGUMENTS),
-            Source::Rest(rest) => rest.name(),
-        }
+impl Snapshot for Nodes {
+    fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()> {
+        let mut builder = ClusterBuilder::new(&mut self.cluster, &self.options, context);
+        scan_either_form(window, &mut builder)?;
+        builder.finish()
     }
 
-    fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        let Self { source, options, buffer, cluster, .. } = self;
-        let scan = &mut |window: &mut Window, place: &str| {
-            scan(window, ClusterBuilder::new(cluster, options, place, report))
-        };
-        let result = match source {
-            Source::Feed(feed) => feed.read(SCONTROL_ARGUMENTS, deadline, buffer, scan),
-            Source::Rest(rest) => rest.read(deadline, buffer, scan),
-        };
-        self.is_whole = result.map_err(|error| report.fail(&error)).is_ok();
+    fn render(&self, labels: &[Label], out: &mut Out) {
+        metrics::render(&self.cluster, &mut Page::new(out, "slurm_", labels));
     }
-
-    fn render(&self, cycle: &Cycle, out: &mut Out) {
-        if self.is_whole {
-            metrics::render(&self.cluster, &mut Page::new(out, "slurm_", cycle.labels));
-        }
-    }
-}
-
-pub fn scan(window: &mut Window, mut builder: ClusterBuilder) -> Result<()> {
-    scan_either_form(window, &mut builder)?;
-    builder.finish()
 }
 
 /// Tells text from JSON by the first line that starts like either.

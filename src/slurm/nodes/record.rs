@@ -2,9 +2,9 @@
 
 use regex_lite::Regex;
 
-use super::gres::{gpus_in_gres, gpus_in_tres};
 use super::state::States;
 use crate::scan::cursor::number;
+use crate::slurm::gres::{gpus_in_gres, gpus_in_tres};
 use crate::text::push_clean;
 
 /// A reason is a label, and some sites paste whole logs into it.

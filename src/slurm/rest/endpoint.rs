@@ -5,10 +5,10 @@ use crate::os::socket::Address;
 use crate::scan::cursor::{Cursor, number};
 
 pub struct Endpoint {
-    /// As given, for messages.
+    /// Messages show the URL as it was given.
     pub url: String,
     pub address: Address,
-    /// For the `Host` header.
+    /// The host and port, as the `Host` header has them.
     pub authority: Vec<u8>,
     /// What a proxy puts before `/slurm`, without a final slash.
     pub prefix: Vec<u8>,

@@ -1,0 +1,69 @@
+//! The collector that scans one source into one snapshot, and shows only a whole one.
+
+use super::Source;
+use crate::error::Result;
+use crate::exposition::Label;
+use crate::os::deadline::Deadline;
+use crate::run::{Collector, Cycle, Report};
+use crate::scan::window::{Buffer, Window};
+use crate::text::{Message, Out, put};
+
+/// What a command has learned from its input.
+pub trait Snapshot: Send {
+    /// Replaces what it holds with the contents of a whole input.
+    fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()>;
+
+    fn render(&self, labels: &[Label], out: &mut Out);
+}
+
+/// What a scanner needs beside its input.
+pub struct Context<'a> {
+    /// Messages name the input by this.
+    pub input_name: &'a str,
+    pub deadline: Deadline,
+    pub report: &'a mut Report,
+}
+
+impl Context<'_> {
+    /// Counts values that are left out, and returns the message in which to say why.
+    pub fn skip_values(&mut self, values: u64) -> &mut Message {
+        let message = self.report.skip_values(values);
+        put!(message, "{}: ", self.input_name);
+        message
+    }
+}
+
+pub struct SourceCollector {
+    source: Source,
+    buffer: Buffer,
+    snapshot: Box<dyn Snapshot>,
+    is_whole: bool,
+}
+
+impl SourceCollector {
+    pub fn new(source: Source, snapshot: Box<dyn Snapshot>) -> Self {
+        Self { source, buffer: Buffer::default(), snapshot, is_whole: false }
+    }
+}
+
+impl Collector for SourceCollector {
+    fn input_name(&self) -> Message {
+        match &self.source {
+            Source::Rest(rest) => rest.inputs(),
+            other => other.name(),
+        }
+    }
+
+    fn collect(&mut self, deadline: Deadline, report: &mut Report) {
+        let context = &mut Context { input_name: &self.source.name(), deadline, report };
+        let scan = &mut |window: &mut Window| self.snapshot.scan(window, context);
+        let result = self.source.read(deadline, &mut self.buffer, scan);
+        self.is_whole = result.map_err(|error| report.fail(&error)).is_ok();
+    }
+
+    fn render(&self, cycle: &Cycle, out: &mut Out) {
+        if self.is_whole {
+            self.snapshot.render(cycle.labels, out);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Asks slurmrestd for the nodes.
+
+mod endpoint;
+mod token;
+
+pub use self::endpoint::Endpoint;
+use super::source::Scan;
+use super::{hints, json};
+use crate::error::{Cause, Error, Result, error};
+use crate::os::deadline::Deadline;
+use crate::os::{fs, socket};
+use crate::scan::http::Reply;
+use crate::scan::window::{Buffer, Window};
+use crate::text::{Fixed, Message, message};
+
+/// The N of each `v0.0.N` that is tried: those we know, newest first, and then some yet to come.
+const VERSIONS: [u64; 14] = [45, 44, 43, 42, 41, 40, 39, 38, 37, 46, 47, 48, 49, 50];
+const OK: u64 = 200;
+const NOT_FOUND: u64 = 404;
+
+pub struct Rest {
+    endpoint: Endpoint,
+    token_file: Option<String>,
+    user: Option<String>,
+    given_version: Option<u64>,
+    /// The version that last answered is tried first, until an upgrade of Slurm retires it.
+    found_version: Option<u64>,
+    /// This holds the reply as it arrives, before the body is taken out of its framing.
+    wire: Buffer,
+}
+
+impl Rest {
+    pub fn new(
+        endpoint: Endpoint,
+        token_file: Option<String>,
+        user: Option<String>,
+        version: Option<u64>,
+    ) -> Self {
+        Self {
+            endpoint,
+            token_file,
+            user,
+            given_version: version,
+            found_version: None,
+            wire: Buffer::default(),
+        }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.endpoint.url
+    }
+
+    /// Names all that a cycle reads, any of which may be what hangs.
+    pub fn inputs(&self) -> Message {
+        match &self.token_file {
+            Some(path) => message!("{} or {}", **path, self.url()),
+            None => message!("{}", self.url()),
+        }
+    }
+
+    pub fn read(&mut self, deadline: Deadline, body: &mut Buffer, scan: &mut Scan) -> Result<()> {
+        // The token is read anew in each cycle, since tokens expire and are replaced.
+        let token = token::read(self.token_file.as_deref(), deadline, body)?;
+        let result = self.ask_each_version(token.as_deref(), deadline, body, scan);
+        result.map_err(|error| {
+            let error = token::hide(error, token.as_deref().unwrap_or_default());
+            hints::for_rest(error).at(self.url())
+        })
+    }
+
+    fn ask_each_version(
+        &mut self,
+        token: Option<&[u8]>,
+        deadline: Deadline,
+        body: &mut Buffer,
+        scan: &mut Scan,
+    ) -> Result<()> {
+        let first = self.given_version.or(self.found_version.take());
+        let others = if self.given_version.is_some() { &[][..] } else { &VERSIONS };
+        for version in first.into_iter().chain(others.iter().copied().filter(|&v| Some(v) != first))
+        {
+            let mut input =
+                socket::request(&self.endpoint.address, &self.request(version, token), deadline)?;
+            let mut from_socket = |buffer: &mut [u8]| input.read(buffer);
+            let mut wire = Window::new(&mut self.wire, &mut from_socket);
+            let mut reply = Reply::begin(&mut wire)?;
+            let status = reply.status;
+            if status == NOT_FOUND {
+                continue;
+            }
+            let mut from_reply = |buffer: &mut [u8]| reply.read(buffer);
+            let window = &mut Window::new(body, &mut from_reply);
+            if status != OK {
+                return Err(refusal(status, &json::complaint(window)));
+            }
+            self.found_version = Some(version);
+            return scan(window);
+        }
+        Err(refusal(NOT_FOUND, ": it serves no API version that was asked for"))
+    }
+
+    /// The request has no query: `flags=` would replace the default flags, which include hidden
+    /// nodes and the GRES in use.
+    fn request(&self, version: u64, token: Option<&[u8]>) -> Vec<u8> {
+        let mut request = fs::join(&[
+            b"GET ",
+            &self.endpoint.prefix,
+            b"/slurm/v0.0.",
+            Fixed::whole(version).format(&mut [0; 41]),
+            b"/nodes HTTP/1.1\r\nHost: ",
+            &self.endpoint.authority,
+            b"\r\nAccept: application/json\r\nConnection: close\r\n",
+        ]);
+        let user = self.user.as_deref().map(str::as_bytes);
+        for (name, value) in [("X-SLURM-USER-NAME: ", user), ("X-SLURM-USER-TOKEN: ", token)] {
+            if let Some(value) = value {
+                request = fs::join(&[&request, name.as_bytes(), value, b"\r\n"]);
+            }
+        }
+        fs::join(&[&request, b"\r\n"])
+    }
+}
+
+fn refusal(status: u64, detail: &str) -> Error {
+    error!("HTTP {}{}", status, detail).with_cause(Cause::Http(status as u16))
+}

@@ -1,0 +1,177 @@
+//! The two tables of remote procedure calls with which both sacctmgr and sdiag end their reports.
+
+use super::names::Table;
+use crate::error::{Result, error};
+use crate::exposition::{Page, Type};
+use crate::limits;
+use crate::scan::cursor::{Cursor, contains, number, split_last};
+use crate::scan::lines::Line;
+use crate::text::Fixed;
+
+#[derive(Default)]
+pub struct RpcStats {
+    by_operation: Table<Calls>,
+    /// Slurm prints a row for each uid. The rows of uids that share a name are added up.
+    by_user: Table<Calls>,
+    section: Section,
+    rows: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Calls {
+    count: u128,
+    microseconds: u128,
+}
+
+/// How far the scan of a report has come.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Section {
+    #[default]
+    BeforeTables,
+    ByOperation,
+    ByUser,
+}
+
+/// What became of a line of a report.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LineOutcome {
+    Used,
+    Garbled,
+    /// The line is part of the banner, a prompt, or something that a later Slurm has added.
+    Unknown,
+}
+
+impl LineOutcome {
+    pub fn used_if(is_sound: bool) -> Self {
+        if is_sound { Self::Used } else { Self::Garbled }
+    }
+}
+
+/// The label of a table's series, and the names of its three families.
+struct Families {
+    label: &'static str,
+    count: &'static str,
+    average: &'static str,
+    total: &'static str,
+}
+
+const BY_OPERATION: Families = Families {
+    label: "operation",
+    count: "rpc_stats_count",
+    average: "rpc_stats_avg_time",
+    total: "rpc_stats_total_time",
+};
+const BY_USER: Families = Families {
+    label: "user",
+    count: "user_rpc_stats",
+    average: "user_rpc_stats_avg_time",
+    total: "user_rpc_stats_total_time",
+};
+
+impl RpcStats {
+    pub fn clear(&mut self) {
+        self.by_operation.clear();
+        self.by_user.clear();
+        (self.section, self.rows) = (Section::BeforeTables, 0);
+    }
+
+    /// Takes the next line of a report. `None` means that the tables have not begun yet.
+    pub fn scan_line(&mut self, line: Line) -> Result<Option<LineOutcome>> {
+        let text = line.text.trim_ascii();
+        if let Some(subject) = text.strip_prefix(b"Remote Procedure Call statistics by ") {
+            self.section = match (self.section, subject) {
+                (Section::BeforeTables, b"message type") => Section::ByOperation,
+                (Section::ByOperation, b"user") => Section::ByUser,
+                _ => return Err(error!("RPC headings out of order; expected one whole report")),
+            };
+            return Ok(Some(LineOutcome::Used));
+        }
+        let table = match self.section {
+            Section::BeforeTables => return Ok(None),
+            Section::ByOperation => &mut self.by_operation,
+            Section::ByUser => &mut self.by_user,
+        };
+        let is_indented = line.text.first().is_some_and(u8::is_ascii_whitespace);
+        if text.is_empty() || !(is_indented || contains(text, "count:")) {
+            return Ok(Some(LineOutcome::Unknown));
+        }
+        self.rows += 1;
+        limits::RPC_ROWS.allow(self.rows)?;
+        let Some(row) = Row::parse(text).filter(|row| line.ended || !row.has_lost_digits()) else {
+            return Ok(Some(LineOutcome::Garbled));
+        };
+        let calls = table.entry(&[row.name], &limits::RPC_ROWS)?;
+        calls.count += u128::from(row.count);
+        calls.microseconds += u128::from(row.total);
+        Ok(Some(LineOutcome::Used))
+    }
+
+    /// Refuses a report that lacks a table. `command` is the one that should have printed it.
+    pub fn require_both_tables(&self, command: &str) -> Result<()> {
+        match self.section {
+            Section::ByUser => Ok(()),
+            Section::ByOperation => Err(error!("cut off before the RPC statistics by user")),
+            Section::BeforeTables => {
+                Err(error!("no RPC statistics; expected the text of {}", command))
+            }
+        }
+    }
+
+    pub fn render_by_operation(&self, page: &mut Page) {
+        render(&self.by_operation, &BY_OPERATION, page);
+    }
+
+    pub fn render_by_user(&self, page: &mut Page) {
+        render(&self.by_user, &BY_USER, page);
+    }
+}
+
+struct Row<'a> {
+    name: &'a [u8],
+    count: u64,
+    average: u64,
+    total: u64,
+}
+
+impl<'a> Row<'a> {
+    /// Parses `jane doe (ext)(     62002) count:6      ave_time:1118   total_time:6709`. It is read
+    /// from the right, because a name may hold anything.
+    fn parse(text: &'a [u8]) -> Option<Self> {
+        let (name_and_id, figures) = split_last(text, "count:")?;
+        let (name, id) = split_last(name_and_id.trim_ascii_end().strip_suffix(b")")?, "(")?;
+        number(id.trim_ascii())?;
+        let mut cursor = Cursor::new(figures);
+        let row = Self {
+            name: name.trim_ascii_end(),
+            count: cursor.decimal()?,
+            average: cursor.labelled("ave_time:")?,
+            total: cursor.labelled("total_time:")?,
+        };
+        (!row.name.is_empty() && cursor.rest().is_empty()).then_some(row)
+    }
+
+    /// A total that was cut short no longer fits the row's own average.
+    fn has_lost_digits(&self) -> bool {
+        self.total.checked_div(self.count).is_some_and(|quotient| quotient < self.average)
+    }
+}
+
+fn render(table: &Table<Calls>, families: &Families, page: &mut Page) {
+    let mut write = |kind: Type, name: &str, help: &str, value: fn(&Calls) -> Option<u128>| {
+        let mut family = page.family(kind, name, help);
+        for (name, calls) in table.iter() {
+            if let Some(value) = value(calls) {
+                family.sample(&[(families.label, name)], Fixed::whole(value));
+            }
+        }
+    };
+    write(Type::Counter, families.count, "Remote procedure calls served.", |calls| {
+        Some(calls.count)
+    });
+    write(Type::Gauge, families.average, "Mean time of a call, in microseconds.", |calls| {
+        calls.microseconds.checked_div(calls.count)
+    });
+    write(Type::Counter, families.total, "Time spent on calls, in microseconds.", |calls| {
+        Some(calls.microseconds)
+    });
+}

@@ -1,0 +1,68 @@
+//! Where a collector's input comes from: a Slurm tool, its saved output, or slurmrestd.
+
+use super::hints;
+use super::rest::Rest;
+use crate::error::Result;
+use crate::os::deadline::Deadline;
+use crate::os::input::{Input, file_name};
+use crate::os::tool::{Environment, Tool};
+use crate::scan::window::{Buffer, Window};
+use crate::text::{Message, message};
+
+pub enum Source {
+    Tool(Tool, &'static Program),
+    /// The path of a file, or `-` for standard input.
+    Saved(String),
+    Rest(Box<Rest>),
+}
+
+/// How one of Slurm's tools is called, and what a hint about it needs to know.
+pub struct Program {
+    /// The flag that gives its path. That is `--` and the tool's usual name.
+    pub flag: &'static str,
+    pub arguments: &'static [&'static [u8]],
+    pub environment: Environment,
+    /// The daemon that the tool asks.
+    pub daemon: &'static str,
+    /// What to do if that daemon denies access.
+    pub access_hint: &'static str,
+}
+
+/// Scans a whole input.
+pub type Scan<'a> = dyn FnMut(&mut Window) -> Result<()> + 'a;
+
+impl Source {
+    /// How messages name the input.
+    pub fn name(&self) -> Message {
+        match self {
+            Self::Tool(tool, program) => tool.describe(program.arguments),
+            Self::Saved(path) => message!("{}", file_name(path)),
+            Self::Rest(rest) => message!("{}", rest.url()),
+        }
+    }
+
+    pub fn read(&mut self, deadline: Deadline, buffer: &mut Buffer, scan: &mut Scan) -> Result<()> {
+        let result = match self {
+            Self::Tool(tool, program) => read_tool(tool, program, deadline, buffer, scan),
+            Self::Saved(path) => Input::file(path, deadline).and_then(|mut input| {
+                scan(&mut Window::saved(buffer, &mut |buffer| input.read(buffer)))
+            }),
+            // Its errors name either the URL or the token's file.
+            Self::Rest(rest) => return rest.read(deadline, buffer, scan),
+        };
+        result.map_err(|error| error.at(&self.name()))
+    }
+}
+
+/// Only the tool's own failures get a hint. Those of the scanner say nothing about the daemon.
+fn read_tool(
+    tool: &Tool,
+    program: &Program,
+    deadline: Deadline,
+    buffer: &mut Buffer,
+    scan: &mut Scan,
+) -> Result<()> {
+    let with_hint = |error| hints::for_tool(error, program);
+    let mut input = Input::tool(tool, program.arguments, deadline).map_err(with_hint)?;
+    scan(&mut Window::new(buffer, &mut |buffer| input.read(buffer).map_err(with_hint)))
+}
