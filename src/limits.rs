@@ -4,7 +4,7 @@ use crate::error::{Error, Result, error};
 
 pub struct Limit {
     pub max: usize,
-    /// Finishes the sentence "more than ...".
+    /// This finishes the sentence "more than ...".
     name: &'static str,
 }
 

@@ -6,14 +6,14 @@ use super::window::Window;
 use crate::error::{Error, Result, error};
 use crate::limits;
 
-/// Of all heads together, informational ones included.
+/// All heads of a reply together may have this many lines, informational heads included.
 const MAX_HEADER_LINES: usize = 1000;
 
 pub struct Reply<'w, 'a> {
     pub status: u64,
     window: &'w mut Window<'a>,
     framing: Framing,
-    /// Bytes left of the body, or of the current chunk.
+    /// This many bytes of the body, or of its current chunk, are still to come.
     left: u64,
 }
 
@@ -36,7 +36,7 @@ impl<'w, 'a> Reply<'w, 'a> {
         Ok(reply)
     }
 
-    /// The body, as a [`super::window::Fill`].
+    /// Reads the body without its framing. It can serve as a [`super::window::Fill`].
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
         if self.left == 0 && self.framing != Framing::Length {
             self.begin_chunk()?;
@@ -114,7 +114,6 @@ fn next_line<'l>(lines: &'l mut Lines) -> Result<&'l [u8]> {
     Ok(line.text)
 }
 
-#[inline(never)]
 fn same(text: &[u8], lower_case: &str) -> bool {
     text.eq_ignore_ascii_case(lower_case.as_bytes())
 }

@@ -16,15 +16,15 @@ pub struct Lines<'w, 'a> {
 
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
-    /// Without its ending. Of an overlong line, only the start.
+    /// The line without its ending. If the line is overlong, this is only its start.
     pub text: &'a [u8],
-    /// False for a last line without a newline, which may have been cut off.
+    /// This is false for a last line without a newline, which may have been cut off.
     pub ended: bool,
     overlong: bool,
 }
 
 impl Line<'_> {
-    /// To be called before a line is used. One that is only skipped may have any length.
+    /// Refuses an overlong line. Call it before a line is used; a skipped one may have any length.
     pub fn require_whole(&self) -> Result<()> {
         if self.overlong { Err(limits::TEXT.exceeded()) } else { Ok(()) }
     }

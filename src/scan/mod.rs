@@ -1,4 +1,4 @@
-//! Zero-copy scanning of bytes. Knows no metric, and does no I/O of its own.
+//! Zero-copy scanning of bytes. It knows no metric, and does no I/O of its own.
 
 pub mod cursor;
 pub mod http;

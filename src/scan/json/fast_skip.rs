@@ -3,6 +3,8 @@
 //! Each function takes bytes and returns what follows its part of them. It gives up, with `None`, at
 //! the end of the bytes and at anything unusual. The careful scanner then takes that member, and it
 //! alone decides what is an error.
+//!
+//! The binary is built for size, so this path asks to be inlined.
 
 use super::token::{literal_length, number_length};
 use crate::scan::search::{leading_spaces, unescaped_length};
@@ -51,7 +53,7 @@ fn container(bytes: &[u8], closer: u8, levels_left: usize) -> Option<&[u8]> {
     }
 }
 
-/// The key, and what follows its colon.
+/// Returns the key, and what follows its colon.
 #[inline(always)]
 fn key(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let [b'"', rest @ ..] = gap(bytes) else { return None };
@@ -59,7 +61,7 @@ fn key(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((key, rest))
 }
 
-/// After the opening quote: the text, and what follows the closing one.
+/// Starts behind an opening quote. Returns the text, and what follows the closing quote.
 #[inline(always)]
 fn string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (text, [b'"', rest @ ..]) = bytes.split_at_checked(unescaped_length(bytes))? else {
@@ -68,7 +70,7 @@ fn string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((text, rest))
 }
 
-/// One space, or a newline and an indent.
+/// Passes over one space, or over a newline and its indent, which is all that Slurm writes.
 #[inline(always)]
 fn gap(bytes: &[u8]) -> &[u8] {
     match bytes {

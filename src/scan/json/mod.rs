@@ -27,7 +27,7 @@ pub enum Kind {
 
 pub struct Json<'w, 'a> {
     window: &'w mut Window<'a>,
-    /// Holds a string that cannot be borrowed: one with escapes, or across the window's edge.
+    /// A string is copied here if it has escapes, or lies across the window's edge.
     spill: &'w mut Vec<u8>,
     depth: usize,
     /// An object or array was just entered, so no comma is due.
@@ -61,7 +61,7 @@ impl<'w, 'a> Json<'w, 'a> {
     }
 
     /// Moves to the next value of an object whose key `recognise` knows, skipping the others.
-    /// `None` once the object has ended.
+    /// Returns `None` once the object has ended.
     #[inline(always)]
     pub fn member<K>(&mut self, recognise: impl Fn(&[u8]) -> Option<K>) -> Result<Option<K>> {
         loop {
@@ -173,7 +173,7 @@ impl<'w, 'a> Json<'w, 'a> {
         Ok(())
     }
 
-    /// The next byte that is not whitespace, unconsumed.
+    /// Returns the next byte that is not whitespace, without consuming it.
     #[inline(always)]
     fn next_token(&mut self) -> Result<u8> {
         match self.window.unread() {
@@ -201,7 +201,7 @@ impl<'w, 'a> Json<'w, 'a> {
     fn number_text(&mut self) -> Result<&[u8]> {
         loop {
             let (length, is_valid) = number_length(self.window.unread());
-            // At the window's edge it may go on.
+            // A number that reaches the window's edge may go on behind it.
             if length < self.window.unread().len() || !self.window.fill()? {
                 limits::TEXT.allow(length)?;
                 if is_valid {
@@ -249,7 +249,7 @@ impl<'w, 'a> Json<'w, 'a> {
     }
 
     fn escape(&mut self) -> Result<char> {
-        /// A surrogate pair: `\ud83d\udd25`.
+        /// The longest escape is a surrogate pair, such as `\ud83d\udd25`.
         const LONGEST: usize = 12;
         let text = self.window.peek(LONGEST)?;
         let Some((character, length)) = decode_escape(text) else {

@@ -2,7 +2,7 @@
 
 use crate::scan::cursor::Cursor;
 
-/// Of the `true`, `false` or `null` at the start of `text`.
+/// The length of the `true`, `false` or `null` at the start of `text`.
 #[inline(always)]
 pub fn literal_length(text: &[u8]) -> Option<usize> {
     match text {

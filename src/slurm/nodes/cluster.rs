@@ -10,7 +10,7 @@ use crate::slurm::collector::Context;
 use crate::slurm::names::{Names, Texts};
 use crate::text::{Lossy, put};
 
-/// Each counts the nodes that have one of its states, so they overlap.
+/// Each gauge counts the nodes that have one of its states, so the gauges overlap.
 #[rustfmt::skip]
 pub const STATE_GAUGES: [(Mask, &str, &str); 14] = {
     use state::*;
@@ -41,10 +41,18 @@ pub struct Options {
 pub struct Cluster {
     pub totals: Totals,
     names: Names,
-    /// States, reason and features: three a node, unless only totals are wanted.
-    details: Texts,
-    is_down: Vec<bool>,
+    /// There is one for each name, unless only totals are wanted.
+    details: Vec<Details>,
+    texts: Texts,
     record: Record,
+}
+
+/// What the series of one node need. The first three are indexes into the cluster's texts.
+struct Details {
+    states: usize,
+    reason: usize,
+    features: usize,
+    is_down: bool,
 }
 
 #[derive(Default)]
@@ -61,9 +69,9 @@ pub struct Pool {
     pub total: u64,
     pub allocated: u64,
     pub idle: u64,
-    /// Spare, but on a node that takes no jobs.
+    /// These are spare, but their node is down or drained.
     pub other: u64,
-    /// Only the total can be trusted.
+    /// If some node does not show what is allocated, only the total can be trusted.
     pub use_unknown: bool,
 }
 
@@ -84,10 +92,12 @@ pub struct ClusterBuilder<'a, 'c> {
 
 impl Cluster {
     pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
-        self.is_down.iter().enumerate().map(|(index, &is_down)| {
-            let [states, reason, features] =
-                [0, 1, 2].map(|part| self.details.get(3 * index + part));
-            Node { name: self.names.get(index), states, reason, features, is_down }
+        self.details.iter().enumerate().map(|(index, details)| Node {
+            name: self.names.get(index),
+            states: self.texts.get(details.states),
+            reason: self.texts.get(details.reason),
+            features: self.texts.get(details.features),
+            is_down: details.is_down,
         })
     }
 
@@ -107,10 +117,12 @@ impl Cluster {
         totals.cpus.add(cpus, is_down);
         totals.gpus.add(record.gpus(), is_down);
         if per_node {
-            for detail in [record.states.list(), &record.reason, &record.features] {
-                self.details.push(detail);
-            }
-            self.is_down.push(is_down);
+            self.details.push(Details {
+                states: self.texts.push(record.states.list()),
+                reason: self.texts.push(&record.reason),
+                features: self.texts.push(&record.features),
+                is_down,
+            });
         }
         Ok(())
     }
@@ -137,7 +149,7 @@ impl<'a, 'c> ClusterBuilder<'a, 'c> {
         cluster.totals = Totals::default();
         cluster.names.clear();
         cluster.details.clear();
-        cluster.is_down.clear();
+        cluster.texts.clear();
         cluster.record.clear();
         Self { cluster, options, context, records: 0 }
     }

@@ -1,7 +1,7 @@
 //! Scans a node list as JSON, of any API version from v0.0.37. Unknown fields are passed over.
 
 use super::cluster::ClusterBuilder;
-use super::record::Field;
+use super::record::{Count, Field};
 use crate::error::{Result, error};
 use crate::scan::json::{Json, Kind};
 use crate::scan::window::Window;
@@ -28,13 +28,14 @@ fn node(json: &mut Json, builder: &mut ClusterBuilder) -> Result<()> {
     builder.end_record()
 }
 
+/// The fast way past unwanted members calls this for each key.
 #[inline(always)]
 fn field(key: &[u8]) -> Option<Field> {
     Some(match key {
         b"name" => Field::Name,
         b"state" | b"state_flags" => Field::State,
-        b"cpus" => Field::Cpus,
-        b"alloc_cpus" => Field::AllocatedCpus,
+        b"cpus" => Field::Count(Count::Cpus),
+        b"alloc_cpus" => Field::Count(Count::AllocatedCpus),
         b"features" => Field::Features,
         b"reason" => Field::Reason,
         b"gres" => Field::Gres,
@@ -47,15 +48,18 @@ fn field(key: &[u8]) -> Option<Field> {
 
 /// The versions differ in which fields are strings and which are lists of them, so both are taken.
 fn value(json: &mut Json, field: Field, builder: &mut ClusterBuilder) -> Result<()> {
-    let is_count = matches!(field, Field::Cpus | Field::AllocatedCpus);
-    match json.kind()? {
-        Kind::String if !is_count => return builder.set(field, json.string()?),
-        Kind::Array if matches!(field, Field::State | Field::Features) => {
-            return each_element(json, &mut |json| value(json, field, builder));
+    match (json.kind()?, field) {
+        (Kind::Number, Field::Count(count)) => builder.record().set_count(count, json.number()?),
+        (Kind::Object, Field::Count(count)) => {
+            builder.record().set_count(count, wrapped_number(json)?)
         }
-        Kind::Number if is_count => builder.record().set_count(field, json.number()?),
-        Kind::Object if is_count => builder.record().set_count(field, wrapped_number(json)?),
-        other => {
+        (Kind::String, _) if !matches!(field, Field::Count(_)) => {
+            builder.set(field, json.string()?)?
+        }
+        (Kind::Array, Field::State | Field::Features) => {
+            each_element(json, &mut |json| value(json, field, builder))?;
+        }
+        (other, _) => {
             builder.record().garbled |= other != Kind::Null;
             json.skip()?;
         }

@@ -14,16 +14,22 @@ const LONGEST_REASON: usize = 256;
 pub enum Field {
     Name,
     State,
-    Cpus,
-    AllocatedCpus,
+    Count(Count),
     Features,
     Reason,
     Gres,
     GresUsed,
-    /// Tells only that scontrol was asked for details, and would have shown used GRES.
+    /// This tells only that scontrol was asked for details, and would have shown used GRES.
     GresDrain,
     Tres,
     TresUsed,
+}
+
+/// The fields that are plain numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Count {
+    Cpus,
+    AllocatedCpus,
 }
 
 #[derive(Default)]
@@ -33,9 +39,19 @@ pub struct Record {
     pub features: Vec<u8>,
     pub reason: Vec<u8>,
     pub garbled: bool,
-    /// The CPUs, or the GPUs that the field names.
-    counts: [Option<u64>; Field::TresUsed as usize + 1],
-    seen: u16,
+    counts: Counts,
+    seen: Vec<Field>,
+}
+
+/// Each count is `None` until its field has come.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    cpus: Option<u64>,
+    allocated_cpus: Option<u64>,
+    gres_gpus: Option<u64>,
+    gres_gpus_used: Option<u64>,
+    tres_gpus: Option<u64>,
+    tres_gpus_used: Option<u64>,
 }
 
 pub struct Resource {
@@ -49,41 +65,52 @@ impl Record {
         self.states.clear();
         self.features.clear();
         self.reason.clear();
-        (self.garbled, self.counts, self.seen) = (false, [None; _], 0);
+        self.seen.clear();
+        (self.garbled, self.counts) = (false, Counts::default());
     }
 
     pub fn has(&self, field: Field) -> bool {
-        self.seen >> field as u16 & 1 == 1
+        self.seen.contains(&field)
     }
 
     /// States and features add up; the other fields are replaced.
     pub fn set(&mut self, field: Field, text: &[u8], ignored_features: Option<&Regex>) {
-        self.seen |= 1 << field as u16;
+        if !self.has(field) {
+            self.seen.push(field);
+        }
         match field {
             Field::Name => text.clone_into(&mut self.name),
             Field::State => self.garbled |= !self.states.add(text),
             Field::Features => self.add_features(text, ignored_features),
-            Field::Reason => {
-                let first_line = text.split(|&byte| byte == b'\n').find(|line| !line.is_empty());
-                self.reason.clear();
-                push_clean(
-                    &mut self.reason,
-                    first_line.unwrap_or_default().trim_ascii(),
-                    LONGEST_REASON,
-                );
-            }
-            Field::Cpus | Field::AllocatedCpus => self.set_count(field, number(text)),
+            Field::Reason => self.set_reason(text),
+            Field::Count(count) => self.set_count(count, number(text)),
+            Field::Gres => self.counts.gres_gpus = self.checked(gpus_in_gres(text)),
             Field::GresUsed if matches!(text, b"" | b"(null)" | b"N/A") => {}
+            Field::GresUsed => self.counts.gres_gpus_used = self.checked(gpus_in_gres(text)),
             Field::GresDrain => {}
-            Field::Gres | Field::GresUsed => self.set_count(field, gpus_in_gres(text)),
-            Field::Tres | Field::TresUsed => self.set_count(field, gpus_in_tres(text)),
+            Field::Tres => self.counts.tres_gpus = self.checked(gpus_in_tres(text)),
+            Field::TresUsed => self.counts.tres_gpus_used = self.checked(gpus_in_tres(text)),
         }
     }
 
-    /// `None` garbles the record. So does a number too large for Slurm, and so no sum can overflow.
-    pub fn set_count(&mut self, field: Field, count: Option<u64>) {
-        self.counts[field as usize] = count;
-        self.garbled |= count.is_none_or(|count| count > u32::MAX.into());
+    pub fn set_count(&mut self, count: Count, value: Option<u64>) {
+        match count {
+            Count::Cpus => self.counts.cpus = self.checked(value),
+            Count::AllocatedCpus => self.counts.allocated_cpus = self.checked(value),
+        }
+    }
+
+    /// A value that is missing garbles the record. So does one that is too large for Slurm, which
+    /// keeps every sum from overflowing.
+    fn checked(&mut self, value: Option<u64>) -> Option<u64> {
+        self.garbled |= value.is_none_or(|value| value > u32::MAX.into());
+        value
+    }
+
+    fn set_reason(&mut self, text: &[u8]) {
+        let first_line = text.split(|&byte| byte == b'\n').find(|line| !line.is_empty());
+        self.reason.clear();
+        push_clean(&mut self.reason, first_line.unwrap_or_default().trim_ascii(), LONGEST_REASON);
     }
 
     fn add_features(&mut self, list: &[u8], ignored: Option<&Regex>) {
@@ -103,30 +130,26 @@ impl Record {
         }
     }
 
-    /// `None` unless the record is sound and has what every real one has.
+    /// Returns `None` unless the record is sound and has what every real one has.
     pub fn cpus(&self) -> Option<Resource> {
-        let (total, allocated) = (self.count(Field::Cpus)?, self.count(Field::AllocatedCpus)?);
+        let (total, allocated) = (self.counts.cpus?, self.counts.allocated_cpus?);
         let is_sound = !self.garbled && !self.name.is_empty() && !self.states.is_empty();
         (is_sound && allocated <= total).then_some(Resource { total, allocated: Some(allocated) })
     }
 
     /// GRES is right under any settings. TRES names GPUs only where the site has it track them.
     pub fn gpus(&self) -> Resource {
-        let tracked = self.count(Field::Tres).unwrap_or(0);
-        let configured = self.count(Field::Gres).filter(|&gpus| gpus > 0);
+        let tracked = self.counts.tres_gpus.unwrap_or(0);
+        let configured = self.counts.gres_gpus.filter(|&gpus| gpus > 0);
         let total = configured.unwrap_or(tracked);
         // A node without jobs uses no GPU, even where detailed output leaves that unsaid.
         let has_details = self.has(Field::GresUsed) || self.has(Field::GresDrain);
-        let is_unused = has_details && self.count(Field::AllocatedCpus) == Some(0);
-        let allocated = match self.count(Field::GresUsed) {
+        let is_unused = has_details && self.counts.allocated_cpus == Some(0);
+        let allocated = match self.counts.gres_gpus_used {
             Some(used) if configured.is_some() => Some(used),
             _ if total == 0 || is_unused => Some(0),
-            _ => (tracked >= total).then(|| self.count(Field::TresUsed).unwrap_or(0)),
+            _ => (tracked >= total).then(|| self.counts.tres_gpus_used.unwrap_or(0)),
         };
         Resource { total, allocated }
-    }
-
-    fn count(&self, field: Field) -> Option<u64> {
-        self.counts[field as usize]
     }
 }

@@ -22,7 +22,7 @@ states! {
     POWERING_UP "powering_up" POWERING_DOWN "powering_down" POWERED_DOWN "powered_down"
 }
 
-/// Words and signs of Slurm 20.11 and earlier, with today's names.
+/// Slurm 20.11 and earlier use these words and signs. Each is paired with its name of today.
 const OLD_WORDS: [(&str, &str); 3] =
     [("maint", "maintenance"), ("reboot", "reboot_requested"), ("power", "powered_down")];
 const OLD_SIGNS: [(u8, &str); 6] = [
@@ -34,7 +34,7 @@ const OLD_SIGNS: [(u8, &str); 6] = [
     (b'~', "powered_down"),
 ];
 
-/// Each node has the first of these for which it has one of the states.
+/// A node's status is the first of these for which the node has one of the states.
 pub const STATUSES: [(&str, Mask); 9] = [
     ("booting", REBOOT_ISSUED | POWERING_UP),
     ("down", DOWN | ERROR | FAIL | INVALID_REG | NOT_RESPONDING),
@@ -47,15 +47,15 @@ pub const STATUSES: [(&str, Mask); 9] = [
     ("other", 0),
 ];
 
-/// Slurm keeps a node's state in 32 bits.
+/// Slurm keeps a node's state in 32 bits, so a list of more words than this is garbled.
 const MAX_WORDS: usize = 64;
-/// Cleaned text holds no NUL.
+/// This stands between the words of a list. Cleaned text never holds it.
 const SEPARATOR: u8 = 0;
 
 #[derive(Default)]
 pub struct States {
     pub mask: Mask,
-    /// In lower case, each once, and each followed by the separator.
+    /// Each state is here once, in lower case, and followed by the separator.
     list: Vec<u8>,
     count: usize,
 }
@@ -70,7 +70,7 @@ impl States {
         self.count == 0
     }
 
-    /// To be taken apart by [`words`].
+    /// The list is taken apart by [`words`].
     pub fn list(&self) -> &[u8] {
         &self.list
     }
@@ -109,7 +109,7 @@ impl States {
         self.mask & (DOWN | DRAIN | FAIL | INVALID_REG) != 0
     }
 
-    /// An index into [`STATUSES`].
+    /// Returns an index into [`STATUSES`].
     pub fn status(&self) -> usize {
         // A node that is down and powering up has failed to come up.
         let mask = if self.mask & DOWN != 0 { self.mask & !POWERING_UP } else { self.mask };

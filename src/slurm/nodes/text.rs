@@ -4,7 +4,7 @@
 //! fields, so nothing that follows the start of free text is taken for a field.
 
 use super::cluster::ClusterBuilder;
-use super::record::Field;
+use super::record::{Count, Field};
 use crate::error::{Result, error};
 use crate::scan::cursor::{Cursor, contains, split, split_last};
 use crate::scan::lines::{Line, Lines};
@@ -58,7 +58,9 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
         // Blank lines do not end a record: a comment may hold them, and editors add them.
         let begins_record = depth == 0 && text.starts_with(b"NodeName=");
         let lost_its_name = depth <= FIELD_INDENT && text.starts_with(b"CPUAlloc=");
-        if (begins_record && !is_first) || (lost_its_name && builder.record().has(Field::Cpus)) {
+        if (begins_record && !is_first)
+            || (lost_its_name && builder.record().has(Field::Count(Count::Cpus)))
+        {
             end_record(builder)?;
             progress = Progress::default();
         }
@@ -130,8 +132,8 @@ fn field(key: &[u8]) -> Option<Field> {
     Some(match key {
         b"NodeName" => Field::Name,
         b"State" => Field::State,
-        b"CPUTot" => Field::Cpus,
-        b"CPUAlloc" => Field::AllocatedCpus,
+        b"CPUTot" => Field::Count(Count::Cpus),
+        b"CPUAlloc" => Field::Count(Count::AllocatedCpus),
         b"AvailableFeatures" => Field::Features,
         b"Gres" => Field::Gres,
         b"GresUsed" => Field::GresUsed,
