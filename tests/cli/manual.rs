@@ -14,7 +14,7 @@ fn manual() -> String {
 }
 
 #[test]
-fn metrics_md_lists_every_metric_with_its_type_and_labels() {
+fn the_manual_lists_every_metric_with_its_type_and_labels() {
     let tree = Scratch::sysfs("mlx5 mlx4 hfi1");
     tree.write("@mlx4_0/ports/1/counters/port_rcv_discards", "0\n");
     tree.write("@hfi1_0/ports/1/hw_counters/active_qps", "0\n");
@@ -36,8 +36,8 @@ fn metrics_md_lists_every_metric_with_its_type_and_labels() {
             cells[3].split(", ").filter(|label| !label.is_empty()).map(String::from).collect();
         (cells[1].trim_matches('`').to_owned(), (cells[2].to_owned(), labels))
     };
-    let listed =
-        page("docs/metrics.md").lines().filter(|line| line.starts_with("| `")).map(row).collect();
+    let pages = page("docs/metrics.md") + &page("docs/slurm-metrics.md");
+    let listed = pages.lines().filter(|line| line.starts_with("| `")).map(row).collect();
     assert_eq!(written, listed);
 }
 
