@@ -42,7 +42,7 @@ impl<'w, 'a> Lines<'w, 'a> {
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
         self.finish_line()?;
-        let is_first = self.window.offset() <= "\u{feff}".len();
+        let starts_file = self.window.is_saved() && self.window.offset() <= "\u{feff}".len();
         let (length, ended) = self.find_end()?;
         if length == 0 && !ended {
             return Ok(None);
@@ -50,7 +50,7 @@ impl<'w, 'a> Lines<'w, 'a> {
         self.inside_line = !ended;
         let text = &self.window.take(length + usize::from(ended))[..length];
         let text = text.strip_suffix(b"\r").unwrap_or(text);
-        if is_first && !ended && text.contains(&b'\r') {
+        if starts_file && !ended && text.contains(&b'\r') {
             return Err(error!("the lines end in CR alone; save it with LF or CRLF"));
         }
         let overlong = text.len() > limits::TEXT.max;

@@ -10,6 +10,7 @@ use crate::scan::cursor::contains;
 use crate::text::message;
 
 pub const PRIVATE_NODES: &str = "PrivateData hides the nodes: use an operator's account";
+const DAEMONS_SLOW: &str = "check that Slurm's daemons respond, or raise --timeout";
 
 /// A fault that Slurm is known to report.
 #[derive(Clone, Copy)]
@@ -62,9 +63,18 @@ pub fn for_tool(error: Error, program: &Program) -> Error {
     error.remedy(hint)
 }
 
-pub fn for_rest(error: Error) -> Error {
+/// Advises on a failure to talk to slurmrestd.
+pub fn for_connection(error: Error) -> Error {
+    match error.cause() {
+        Cause::Unreachable => error.remedy("check that slurmrestd is running and listens there"),
+        Cause::TimedOut => error.remedy(DAEMONS_SLOW),
+        _ => error,
+    }
+}
+
+/// Advises on a failure that slurmrestd reports.
+pub fn for_reply(error: Error) -> Error {
     let hint = match (error.cause(), complaint(&error)) {
-        (Cause::Unreachable, _) => "check that slurmrestd is running and listens there",
         (Cause::Http(401), _) => {
             "give a token by --token-file and its owner by --user; \
             on a unix socket, run as root or slurmrestd's user"
@@ -74,9 +84,7 @@ pub fn for_rest(error: Error) -> Error {
             "give a valid token (scontrol token) by --token-file, and its owner by --user"
         }
         (_, Some(Complaint::AccessDenied)) => PRIVATE_NODES,
-        (Cause::TimedOut, _) | (_, Some(Complaint::DaemonSlow)) => {
-            "check that Slurm's daemons respond, or raise --timeout"
-        }
+        (_, Some(Complaint::DaemonSlow)) => DAEMONS_SLOW,
         (Cause::Http(501..=509), _) | (_, Some(Complaint::DaemonDown)) => {
             "check that slurmctld is running and can be reached"
         }

@@ -98,7 +98,7 @@ pub fn wrapped_number(json: &mut Json) -> Result<Option<u64>> {
 fn error_entry(json: &mut Json, complaint: &mut Message) -> Result<()> {
     match json.kind()? {
         Kind::String => {
-            let text = json.string()?;
+            let text = json.string_start()?;
             if !text.is_empty() && complaint.len() < LONGEST_COMPLAINT {
                 put!(complaint, ": {}", Lossy(&text[..text.len().min(LONGEST_COMPLAINT)]));
             }

@@ -1,12 +1,13 @@
 //! The two tables of remote procedure calls with which both sacctmgr and sdiag end their reports.
 
+use super::collector::Context;
 use super::names::Table;
 use crate::error::{Result, error};
 use crate::exposition::{Page, Type};
 use crate::limits;
 use crate::scan::cursor::{Cursor, contains, number, split_last};
 use crate::scan::lines::Line;
-use crate::text::Fixed;
+use crate::text::{Fixed, put};
 
 #[derive(Default)]
 pub struct RpcStats {
@@ -15,6 +16,7 @@ pub struct RpcStats {
     by_user: Table<Calls>,
     section: Section,
     rows: usize,
+    has_garbled_row: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -72,7 +74,7 @@ impl RpcStats {
     pub fn clear(&mut self) {
         self.by_operation.clear();
         self.by_user.clear();
-        (self.section, self.rows) = (Section::BeforeTables, 0);
+        (self.section, self.rows, self.has_garbled_row) = (Section::BeforeTables, 0, false);
     }
 
     /// Takes the next line of a report. `None` means that the tables have not begun yet.
@@ -98,6 +100,7 @@ impl RpcStats {
         self.rows += 1;
         limits::RPC_ROWS.allow(self.rows)?;
         let Some(row) = Row::parse(text).filter(|row| line.ended || !row.has_lost_digits()) else {
+            self.has_garbled_row = true;
             return Ok(Some(LineOutcome::Garbled));
         };
         let calls = table.entry(&[row.name], &limits::RPC_ROWS)?;
@@ -114,6 +117,19 @@ impl RpcStats {
             Section::BeforeTables => {
                 Err(error!("no RPC statistics; expected the text of {}", command))
             }
+        }
+    }
+
+    /// Counts a loss if saved text was cut off between two rows of its last table. Each call is in
+    /// both tables, so the users' calls then fall short of the operations'.
+    pub fn doubt_last_table(&self, context: &mut Context) {
+        let (all, users) = (sum(&self.by_operation), sum(&self.by_user));
+        if !self.has_garbled_row && users.count < all.count && users.microseconds < all.microseconds
+        {
+            put!(
+                context.skip_values(1),
+                "the RPCs of some users are missing; is the text cut off?"
+            );
         }
     }
 
@@ -154,6 +170,13 @@ impl<'a> Row<'a> {
     fn has_lost_digits(&self) -> bool {
         self.total.checked_div(self.count).is_some_and(|quotient| quotient < self.average)
     }
+}
+
+fn sum(table: &Table<Calls>) -> Calls {
+    table.iter().fold(Calls::default(), |sum, (_, calls)| Calls {
+        count: sum.count + calls.count,
+        microseconds: sum.microseconds + calls.microseconds,
+    })
 }
 
 fn render(table: &Table<Calls>, families: &Families, page: &mut Page) {

@@ -87,6 +87,9 @@ fn each_node_has_the_first_status_that_fits() {
         ("MIXED+RESERVED", "mixed"),
         ("MAINT", "reserved"),
         ("IDLE+POWER", "powered_down"),
+        ("IDLE+POWERED_DOWN+NOT_RESPONDING", "powered_down"),
+        ("IDLE+POWERING_DOWN+NOT_RESPONDING", "powered_down"),
+        ("DOWN+POWERED_DOWN+NOT_RESPONDING", "down"),
         ("IDLE+NEXT_YEARS_FLAG", "idle"),
         ("FUTURE", "other"),
     ] {
@@ -197,6 +200,98 @@ fn a_record_that_lost_its_first_line_is_counted_and_harms_no_other() {
     }
 }
 
+/// The record of an idle node, with more lines at its end.
+fn node_ending_in(name: &str, lines: &str) -> String {
+    text_node(name, "IDLE").replace("\n\n", &format!("\n   {lines}\n\n"))
+}
+
+/// A record as `scontrol -o` prints it.
+fn on_one_line(record: &str) -> String {
+    record.trim_end().replace("\n   ", " ") + "\n"
+}
+
+#[test]
+fn an_indented_record_is_read_whatever_comes_before_it() {
+    for ending in ["Comment=rack 4", "Reason=why [root@now]", "Reason=a [root@now]\n          b"] {
+        for indent in [" ", "\t", "            "] {
+            let indented: String =
+                text_node("b", "IDLE").lines().map(|line| format!("{indent}{line}\n")).collect();
+            let text = node_ending_in("a", ending) + &indented + &text_node("c", "IDLE");
+            feed("nodes", text).clean().expect("slurm_nodes_total 3");
+        }
+    }
+}
+
+#[test]
+fn a_first_record_that_lost_its_start_is_counted() {
+    let text = text_node("a", "IDLE") + &text_node("b", "IDLE");
+    for damaged in [&text[20..], &format!("$ {text}")] {
+        let metrics = feed("nodes", damaged).exits(0).says(&["without a name"]).metrics();
+        metrics.expect("slurm_nodes_total 1\nhpc_textfile_collect_errors 1");
+    }
+}
+
+#[test]
+fn a_feature_keeps_its_spaces_and_is_never_a_field() {
+    let record = text_node("n", "IDLE").replace("Features=(null)", "Features=big mem,x State=DOWN");
+    for text in [on_one_line(&record), record] {
+        feed("nodes", text).clean().expect(
+            "slurm_node_features_info{features=\"big mem,x State=DOWN\"} 1\nslurm_nodes_down 0",
+        );
+    }
+}
+
+#[test]
+fn a_reason_may_have_any_length() {
+    let long = "r".repeat(70_000);
+    let record = node_ending_in("a", &format!("Reason={long} [root@now]"));
+    let in_json = json_node("a", &format!(r#","reason":"{long}\n{long}""#));
+    for input in [
+        on_one_line(&record) + &on_one_line(&text_node("b", "IDLE")),
+        record + &text_node("b", "IDLE"),
+        json_list([in_json, json_node("b", "")]),
+    ] {
+        let metrics = feed("nodes", input).clean();
+        assert_eq!(metrics.labels("slurm_node_down", "reason"), ["", &long[..256]]);
+    }
+}
+
+#[test]
+fn no_comment_costs_a_node() {
+    let (scratch, long) = (Scratch::new(), "x".repeat(70_000));
+    let scontrol = scratch.script("scontrol", "cat output");
+    for comment in [
+        format!("a\nNodeName={long}"),
+        format!("a\rb{long}"),
+        "a\nNodeName=b CPUTot=1".into(),
+        "a\n   CPUAlloc=1\nNodeN".into(),
+    ] {
+        let [a, b] = ["a", "b"].map(|name| node_ending_in(name, &format!("Comment={comment}")));
+        for output in [on_one_line(&a) + &on_one_line(&b), a + &b] {
+            scratch.write("output", output);
+            let metrics = run(&format!("nodes --scontrol {scontrol}")).exits(0).metrics();
+            metrics.expect("slurm_nodes_total 2\nslurm_cpus_total 16");
+        }
+    }
+}
+
+#[test]
+fn a_slow_pattern_ends_at_the_deadline() {
+    let node = |n| json_node(&format!("n{n}"), &format!(r#","features":"{n:0200}""#));
+    feed("nodes --timeout 0.5 --ignore-features ((.?){100}){100}!", json_list((0..9000).map(node)))
+        .fails(&["timed out"])
+        .expect("slurm_exporter_collect_timeout 1");
+}
+
+#[test]
+fn a_feature_that_all_nodes_share_is_matched_once() {
+    // If each node's were matched, this pattern would take many times the default timeout.
+    let node = |n| json_node(&format!("n{n}"), &format!(r#","features":"{:050}""#, 0));
+    feed("nodes --ignore-features ((.?){100}){100}!", json_list((0..20_000).map(node)))
+        .clean()
+        .expect("slurm_nodes_total 20000");
+}
+
 #[test]
 fn an_empty_cluster_is_a_success() {
     for input in [r#"{"errors": [], "nodes": []}"#, "No nodes in the system\n"] {
@@ -225,6 +320,8 @@ fn what_is_no_whole_node_list_gives_no_data() {
         (&two.as_bytes()[..two.rfind("CurrentWatts").unwrap()], "middle of a node"),
         (&record.as_bytes()[..record.find("   CurrentWatts").unwrap()], "middle of a node"),
         (format!("{}\n   Reas", record.trim_end()).as_bytes(), "middle of a node"),
+        (&two.as_bytes()[..two.rfind("AveWatts").unwrap()], "node n: cut off"),
+        (&two.as_bytes()[..two.rfind("Watts=0").unwrap()], "node n: cut off"),
         (format!("{record}NodeN").as_bytes(), "middle of a node"),
         (
             format!("{}   Reason=bad dis", record.trim_end().to_owned() + "\n").as_bytes(),

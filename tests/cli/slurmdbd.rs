@@ -110,7 +110,16 @@ fn a_row_that_lost_digits_is_left_out() {
 }
 
 #[test]
+fn a_report_that_is_cut_between_two_users_counts_a_loss() {
+    let text = real();
+    let result = feed("slurmdbd", &text[..text.rfind("\tbob").unwrap()]).exits(0);
+    result.says(&["cut off"]).metrics().expect("hpc_textfile_collect_errors 1");
+}
+
+#[test]
 fn other_input_fails() {
+    feed("slurmdbd", real().replace("sacctmgr show stats output", "sdiag output"))
+        .fails(&["sdiag"]);
     feed("slurmdbd", "").fails(&["no RPC statistics"]);
     feed("slurmdbd", &real()[..2500]).exits(1).says(&["cut off"]);
     feed("slurmdbd", real().repeat(2)).exits(1).says(&["one whole report"]);

@@ -73,15 +73,16 @@ fn rpc_rows() {
 
 #[test]
 fn lines_and_strings_that_are_used() {
+    let refusal = "node n: past the limit: more than 64 KiB";
     let json =
-        |size| json_list([json_node("n", &format!(r#","reason":"{}""#, "\\/".repeat(size)))]);
-    holds("nodes", 65536, "64 KiB", json).expect("slurm_nodes_total 1");
+        |size| json_list([json_node("n", &format!(r#","features":"{}""#, "\\/".repeat(size)))]);
+    holds("nodes", 65536, refusal, json).expect("slurm_nodes_total 1");
     let key = "   AvailableFeatures=";
     let text = |size: usize| {
         text_node("n", "IDLE")
             .replace(&format!("{key}(null)"), &format!("{key}{}\r", "f".repeat(size - key.len())))
     };
-    holds("nodes", 65536, "64 KiB", text).expect("slurm_nodes_total 1");
+    holds("nodes", 65536, refusal, text).expect("slurm_nodes_total 1");
 }
 
 #[test]

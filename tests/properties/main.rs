@@ -6,4 +6,5 @@ mod support;
 mod damage;
 mod ib;
 mod invariant;
+mod prefixes;
 mod slurm;

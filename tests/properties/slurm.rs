@@ -1,6 +1,7 @@
 use serde_json::Value;
 
 use crate::damage::survives;
+use crate::prefixes::{unnoticed_cuts, whole};
 use crate::support::*;
 
 fn json_body() -> Vec<u8> {
@@ -32,5 +33,51 @@ fn damaged_output_gives_a_valid_page_or_none() {
         ("scontrol", "24.11.5/scontrol-show-node-multiline-comment-oneliner.txt"),
     ] {
         survives(target, &fixture_bytes(&format!("slurm/{path}")));
+    }
+}
+
+#[test]
+fn any_prefix_of_a_report_or_of_json_is_right_or_noticed() {
+    let reply = b"HTTP/1.1 200 OK\r\n\r\n".to_vec();
+    for (target, sample) in [
+        ("json", json_body()),
+        ("http", [reply, json_body()].concat()),
+        ("sacctmgr", fixture_bytes("slurm/22.05.8/stats.txt")),
+        ("sacctmgr", fixture_bytes("slurm/24.11.5/stats.txt")),
+    ] {
+        let right = whole(target, &sample);
+        for cut in unnoticed_cuts(target, &sample) {
+            assert_eq!(cut.metrics, right, "{target}: {}", cut.last_line());
+        }
+    }
+}
+
+#[test]
+fn any_prefix_of_scontrols_text_is_noticed_unless_it_ends_as_a_whole_list_may() {
+    for path in [
+        "22.05.8/scontrol-show-nodes-details.txt",
+        "22.05.8/scontrol-show-nodes-oneliner.txt",
+        "24.11.5/scontrol-show-nodes-details.txt",
+        "24.11.5/scontrol-show-nodes-oneliner.txt",
+    ] {
+        let sample = fixture_bytes(&format!("slurm/{path}"));
+        let right = whole("scontrol", &sample);
+        for cut in unnoticed_cuts("scontrol", &sample) {
+            let line = cut.last_line();
+            let is_free_text = ["Reason=", "Comment=", "Extra=", "ReservationName=", "          "]
+                .iter()
+                .any(|start| line.contains(start));
+            let ends_fields =
+                ["AveWatts=0", "Temp=n/s"].iter().any(|end| line.trim_end().ends_with(end));
+            assert!(cut.is_between_lines() || is_free_text || ends_fields, "{path}: {line}");
+            // The reason of drain2 imitates a signature, behind which a cut cannot be told.
+            let of_nodes =
+                cut.metrics.series.iter().filter(|((_, labels), _)| {
+                    labels.get("node").is_some_and(|node| node != "drain2")
+                });
+            for (series, value) in of_nodes {
+                assert_eq!(right.series.get(series), Some(value), "{path}: {series:?} at {line}");
+            }
+        }
     }
 }

@@ -86,14 +86,22 @@ impl<'w, 'a> Json<'w, 'a> {
         self.next_member(b']')
     }
 
+    /// Returns a string, and refuses one that is past the limit for text.
     pub fn string(&mut self) -> Result<&[u8]> {
+        let text = self.string_start()?;
+        limits::TEXT.allow(text.len()).map(|()| text)
+    }
+
+    /// Consumes a string of any length. If it is past the limit for text, only a start that is
+    /// still past the limit is returned.
+    pub fn string_start(&mut self) -> Result<&[u8]> {
         self.window.skip(1);
         let unread = self.window.unread();
         let length = unescaped_length(unread);
-        if unread.get(length) == Some(&b'"') && length <= limits::TEXT.max {
+        if unread.get(length) == Some(&b'"') {
             return Ok(&self.window.take(length + 1)[..length]);
         }
-        self.rest_of_string(true)?;
+        self.rest_of_string(limits::TEXT.max + 1)?;
         Ok(self.spill)
     }
 
@@ -125,7 +133,7 @@ impl<'w, 'a> Json<'w, 'a> {
             }
             Kind::String => {
                 self.window.skip(1);
-                self.rest_of_string(false)?;
+                self.rest_of_string(0)?;
             }
             Kind::Number => drop(self.number_text()?),
             Kind::Boolean | Kind::Null => self.literal()?,
@@ -222,14 +230,13 @@ impl<'w, 'a> Json<'w, 'a> {
         Ok(())
     }
 
-    /// Consumes a string up to its closing quote, decoding it into `spill` if `keep` is set.
-    fn rest_of_string(&mut self, keep: bool) -> Result<()> {
+    /// Consumes a string up to its closing quote, decoding at least `wanted` bytes into `spill`.
+    fn rest_of_string(&mut self, wanted: usize) -> Result<()> {
         self.spill.clear();
         loop {
             let run = self.window.take(unescaped_length(self.window.unread()));
-            if keep {
+            if self.spill.len() < wanted {
                 self.spill.extend_from_slice(run);
-                limits::TEXT.allow(self.spill.len())?;
             }
             match self.window.peek(1)?.first() {
                 Some(b'"') => {
@@ -238,7 +245,7 @@ impl<'w, 'a> Json<'w, 'a> {
                 }
                 Some(b'\\') => {
                     let character = self.escape()?;
-                    if keep {
+                    if self.spill.len() < wanted {
                         self.spill.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
                     }
                 }

@@ -1,7 +1,7 @@
 //! Scans `sacctmgr show stats`, in the layout since Slurm 20.02 and in the one before.
 
 use super::stats::{Figure, Period, Rollup, Scope, Stats};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::limits;
 use crate::scan::cursor::{Cursor, contains, number, split, split_last};
 use crate::scan::lines::Lines;
@@ -12,6 +12,9 @@ use crate::slurm::rpc::LineOutcome;
 use crate::text::put;
 
 const LAYOUT: Layout = Layout::new(&["Data since", "last ran", "cycle", "time:", " statistics"]);
+
+/// sdiag's report ends in the same tables, but they are about another daemon.
+const SDIAG_LINES: [&str; 3] = ["sdiag output at", "Server thread count", "Main schedule stat"];
 
 const FIGURES: [(&str, Figure); 5] = [
     ("Last cycle:", Figure::Last),
@@ -57,12 +60,20 @@ pub fn scan(window: &mut Window, stats: &mut Stats, context: &mut Context) -> Re
             put!(context.skip_values(1), "line {} is garbled or repeated; left out", line_number);
         }
     }
-    stats.rpcs.require_both_tables("sacctmgr show stats")
+    stats.rpcs.require_both_tables("sacctmgr show stats")?;
+    // The old layout, which has no date, keeps only the first users, so its tables need not agree.
+    if window.is_saved() && stats.since.is_some() {
+        stats.rpcs.doubt_last_table(context);
+    }
+    Ok(())
 }
 
 impl RollupScanner<'_> {
     fn rollup_line(&mut self, text: &[u8]) -> Result<LineOutcome> {
         let mut cursor = Cursor::new(text);
+        if SDIAG_LINES.iter().any(|start| cursor.eat(start)) {
+            return Err(error!("this is the output of sdiag; expected sacctmgr show stats"));
+        }
         if let Some(&(_, figure)) = FIGURES.iter().find(|(label, _)| cursor.eat(label)) {
             return Ok(self.set(figure, number(cursor.skip_spaces().rest())));
         }

@@ -1,14 +1,15 @@
 //! The snapshot of all nodes, and the builder through which each record enters it.
 
-use regex_lite::Regex;
-
+use super::features::FeatureFilter;
 use super::record::{Field, Record, Resource};
 use super::state::{self, Mask, STATUSES};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::slurm::collector::Context;
 use crate::slurm::names::{Names, Texts};
-use crate::text::{Lossy, put};
+use crate::text::{Lossy, Message, message, put};
+
+const LONGEST_NAME_SHOWN: usize = 64;
 
 /// Each gauge counts the nodes that have one of its states, so the gauges overlap.
 #[rustfmt::skip]
@@ -32,14 +33,10 @@ pub const STATE_GAUGES: [(Mask, &str, &str); 14] = {
     ]
 };
 
-pub struct Options {
-    pub ignore_features: Option<Regex>,
-    pub per_node: bool,
-}
-
 #[derive(Default)]
 pub struct Cluster {
     pub totals: Totals,
+    per_node: bool,
     names: Names,
     /// There is one for each name, unless only totals are wanted.
     details: Vec<Details>,
@@ -85,12 +82,16 @@ pub struct Node<'a> {
 
 pub struct ClusterBuilder<'a, 'c> {
     cluster: &'a mut Cluster,
-    options: &'a Options,
+    features: &'a mut FeatureFilter,
     context: &'a mut Context<'c>,
     records: usize,
 }
 
 impl Cluster {
+    pub fn new(per_node: bool) -> Self {
+        Self { per_node, ..Self::default() }
+    }
+
     pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
         self.details.iter().enumerate().map(|(index, details)| Node {
             name: self.names.get(index),
@@ -101,8 +102,18 @@ impl Cluster {
         })
     }
 
+    /// Names the record that is being scanned, for a message.
+    fn current_node(&self) -> Message {
+        let (words, name) = match (&self.record.name[..], self.names.count()) {
+            ([], 0) => return message!("a record without a name"),
+            ([], count) => ("the record after node", self.names.get(count - 1)),
+            (name, _) => ("node", name),
+        };
+        message!("{} {}", words, Lossy(&name[..name.len().min(LONGEST_NAME_SHOWN)]))
+    }
+
     /// Takes in the record, or says what is wrong with it.
-    fn add(&mut self, per_node: bool) -> std::result::Result<(), &'static str> {
+    fn add(&mut self) -> std::result::Result<(), &'static str> {
         let Self { record, totals, .. } = self;
         let cpus = record.cpus().ok_or("incomplete or garbled")?;
         if !self.names.insert(&[&record.name]).1 {
@@ -116,7 +127,7 @@ impl Cluster {
         totals.by_status[record.states.status()] += 1;
         totals.cpus.add(cpus, is_down);
         totals.gpus.add(record.gpus(), is_down);
-        if per_node {
+        if self.per_node {
             self.details.push(Details {
                 states: self.texts.push(record.states.list()),
                 reason: self.texts.push(&record.reason),
@@ -143,7 +154,7 @@ impl<'a, 'c> ClusterBuilder<'a, 'c> {
     /// Empties the cluster.
     pub fn new(
         cluster: &'a mut Cluster,
-        options: &'a Options,
+        features: &'a mut FeatureFilter,
         context: &'a mut Context<'c>,
     ) -> Self {
         cluster.totals = Totals::default();
@@ -151,7 +162,8 @@ impl<'a, 'c> ClusterBuilder<'a, 'c> {
         cluster.details.clear();
         cluster.texts.clear();
         cluster.record.clear();
-        Self { cluster, options, context, records: 0 }
+        features.clear();
+        Self { cluster, features, context, records: 0 }
     }
 
     pub fn record(&mut self) -> &mut Record {
@@ -160,26 +172,43 @@ impl<'a, 'c> ClusterBuilder<'a, 'c> {
 
     pub fn set(&mut self, field: Field, text: &[u8]) -> Result<()> {
         let record = &mut self.cluster.record;
-        record.set(field, text, self.options.ignore_features.as_ref());
-        limits::TEXT.allow(record.features.len())
+        // Only the start of a reason is kept, so a reason may have any length.
+        record.is_too_long |= text.len() > limits::TEXT.max && field != Field::Reason;
+        if field == Field::Features && !record.is_too_long {
+            self.features.append(&mut record.features, text, self.context.deadline)?;
+            record.is_too_long = record.features.len() > limits::TEXT.max;
+        }
+        record.set(field, text);
+        Ok(())
     }
 
     pub fn end_record(&mut self) -> Result<()> {
         self.records += 1;
         limits::NODES.allow(self.records)?;
-        if let Err(fault) = self.cluster.add(self.options.per_node) {
-            let name = &self.cluster.record.name;
-            let name = Lossy(&name[..name.len().min(64)]);
-            put!(
-                self.context.skip_values(1),
-                "record {} ({}) is {}; left out",
-                self.records,
-                name,
-                fault
-            );
+        if self.cluster.record.is_too_long {
+            return Err(self.about_node(limits::TEXT.exceeded()));
+        }
+        if let Err(fault) = self.cluster.add() {
+            let node = self.cluster.current_node();
+            put!(self.context.skip_values(1), "{} is {}; left out", node, fault);
         }
         self.cluster.record.clear();
         Ok(())
+    }
+
+    /// Puts the name of the node that is being scanned in front of an error.
+    pub fn about_node(&self, error: Error) -> Error {
+        error.at(&self.cluster.current_node())
+    }
+
+    /// Saved text that is cut off just before the last node's reason looks whole, except that a
+    /// node which is down or drained hardly ever lacks a reason.
+    pub fn doubt_missing_reason(&mut self) {
+        let record = &self.cluster.record;
+        if record.states.is_down() && !record.has(Field::Reason) {
+            let node = self.cluster.current_node();
+            put!(self.context.skip_values(1), "{} lacks its reason; is the text cut off?", node);
+        }
     }
 
     pub fn finish(self) -> Result<()> {

@@ -54,7 +54,7 @@ fn value(json: &mut Json, field: Field, builder: &mut ClusterBuilder) -> Result<
             builder.record().set_count(count, wrapped_number(json)?)
         }
         (Kind::String, _) if !matches!(field, Field::Count(_)) => {
-            builder.set(field, json.string()?)?
+            builder.set(field, json.string_start()?)?
         }
         (Kind::Array, Field::State | Field::Features) => {
             each_element(json, &mut |json| value(json, field, builder))?;

@@ -1,19 +1,23 @@
 //! The `nodes` collector. Two scanners, for text and for JSON, fill the same record.
 
 mod cluster;
+mod features;
 mod json;
 mod metrics;
 mod record;
 mod state;
 mod text;
 
-pub use self::cluster::Options;
+use regex_lite::Regex;
+
 use self::cluster::{Cluster, ClusterBuilder};
+use self::features::FeatureFilter;
 use super::collector::Context;
 use super::{Program, Snapshot, hints};
 use crate::error::{Result, error};
 use crate::exposition::{Label, Page};
 use crate::os::tool::Environment;
+use crate::scan::cursor::contains;
 use crate::scan::lines::Lines;
 use crate::scan::window::Window;
 use crate::text::Out;
@@ -32,20 +36,28 @@ pub const SCONTROL: Program = Program {
 /// This many lines of prompts and the like may come before the list.
 const LONGEST_PREAMBLE: usize = 100;
 
+#[derive(Default)]
+pub struct Options {
+    pub ignore_features: Option<Regex>,
+    pub per_node: bool,
+}
+
 pub struct Nodes {
-    options: Options,
+    features: FeatureFilter,
     cluster: Cluster,
 }
 
 impl Nodes {
     pub fn new(options: Options) -> Self {
-        Self { options, cluster: Cluster::default() }
+        // Features show only in the series of each node.
+        let ignored = options.ignore_features.filter(|_| options.per_node);
+        Self { features: FeatureFilter::new(ignored), cluster: Cluster::new(options.per_node) }
     }
 }
 
 impl Snapshot for Nodes {
     fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()> {
-        let mut builder = ClusterBuilder::new(&mut self.cluster, &self.options, context);
+        let mut builder = ClusterBuilder::new(&mut self.cluster, &mut self.features, context);
         scan_either_form(window, &mut builder)?;
         builder.finish()
     }
@@ -59,6 +71,7 @@ impl Snapshot for Nodes {
 fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result<()> {
     const NO_NODES: &[u8] = b"No nodes in the system";
     window.begin_text()?;
+    let mut saw_record = false;
     for lines_skipped in 0..LONGEST_PREAMBLE {
         let indent = skip_blanks(window)?;
         match window.peek(NO_NODES.len())? {
@@ -66,11 +79,19 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
             [] => break,
             [b'{', ..] => return json::scan(window, builder),
             [b'<', ..] => return Err(error!("an HTML page, not a list of nodes")),
-            start if start.starts_with(b"NodeName=") => return text::scan(window, indent, builder),
+            start if start.starts_with(b"NodeName=") => {
+                if saw_record {
+                    // The first record has lost its start. This counts it as garbled.
+                    builder.end_record()?;
+                }
+                return text::scan(window, indent, builder);
+            }
             start if start.starts_with(NO_NODES) => return text::scan_empty(window),
             _ => {
                 let mut lines = Lines::of_tool(window, &text::LAYOUT);
-                lines.next()?.map(|line| line.require_whole()).transpose()?;
+                let Some(line) = lines.next()? else { break };
+                line.require_whole()?;
+                saw_record |= contains(line.text, "Watts=");
             }
         }
     }
@@ -83,7 +104,7 @@ fn skip_blanks(window: &mut Window) -> Result<usize> {
     while let &[byte, ..] = window.peek(1)?
         && byte.is_ascii_whitespace()
     {
-        indent = if byte == b'\n' { 0 } else { indent + 1 };
+        indent = if byte == b'\n' { 0 } else { indent + text::width(&byte) };
         window.skip(1);
     }
     Ok(indent)

@@ -1,7 +1,5 @@
 //! One node while it is being scanned. Both scanners fill it, so both give the same series.
 
-use regex_lite::Regex;
-
 use super::state::States;
 use crate::scan::cursor::number;
 use crate::slurm::gres::{gpus_in_gres, gpus_in_tres};
@@ -39,6 +37,8 @@ pub struct Record {
     pub features: Vec<u8>,
     pub reason: Vec<u8>,
     pub garbled: bool,
+    /// A field that is needed whole is past the limit for text.
+    pub is_too_long: bool,
     counts: Counts,
     seen: Vec<Field>,
 }
@@ -66,22 +66,23 @@ impl Record {
         self.features.clear();
         self.reason.clear();
         self.seen.clear();
-        (self.garbled, self.counts) = (false, Counts::default());
+        (self.garbled, self.is_too_long, self.counts) = (false, false, Counts::default());
     }
 
     pub fn has(&self, field: Field) -> bool {
         self.seen.contains(&field)
     }
 
-    /// States and features add up; the other fields are replaced.
-    pub fn set(&mut self, field: Field, text: &[u8], ignored_features: Option<&Regex>) {
+    /// States add up; the other fields are replaced.
+    pub fn set(&mut self, field: Field, text: &[u8]) {
         if !self.has(field) {
             self.seen.push(field);
         }
         match field {
             Field::Name => text.clone_into(&mut self.name),
             Field::State => self.garbled |= !self.states.add(text),
-            Field::Features => self.add_features(text, ignored_features),
+            // The builder passes features through its filter.
+            Field::Features => {}
             Field::Reason => self.set_reason(text),
             Field::Count(count) => self.set_count(count, number(text)),
             Field::Gres => self.counts.gres_gpus = self.checked(gpus_in_gres(text)),
@@ -111,23 +112,6 @@ impl Record {
         let first_line = text.split(|&byte| byte == b'\n').find(|line| !line.is_empty());
         self.reason.clear();
         push_clean(&mut self.reason, first_line.unwrap_or_default().trim_ascii(), LONGEST_REASON);
-    }
-
-    fn add_features(&mut self, list: &[u8], ignored: Option<&Regex>) {
-        for feature in list.split(|&byte| byte == b',').filter(|f| !matches!(*f, b"" | b"(null)")) {
-            let before = self.features.len();
-            if before > 0 {
-                self.features.push(b',');
-            }
-            let start = self.features.len();
-            push_clean(&mut self.features, feature, usize::MAX);
-            let matches = |pattern: &Regex| {
-                str::from_utf8(&self.features[start..]).is_ok_and(|text| pattern.is_match(text))
-            };
-            if ignored.is_some_and(matches) {
-                self.features.truncate(before);
-            }
-        }
     }
 
     /// Returns `None` unless the record is sound and has what every real one has.

@@ -111,8 +111,15 @@ impl States {
 
     /// Returns an index into [`STATUSES`].
     pub fn status(&self) -> usize {
+        let mut mask = self.mask;
         // A node that is down and powering up has failed to come up.
-        let mask = if self.mask & DOWN != 0 { self.mask & !POWERING_UP } else { self.mask };
+        if mask & DOWN != 0 {
+            mask &= !POWERING_UP;
+        }
+        // A sleeping node is not expected to respond. Slurm marks it so when it is resumed.
+        if mask & (POWERED_DOWN | POWERING_DOWN) != 0 {
+            mask &= !NOT_RESPONDING;
+        }
         STATUSES.iter().position(|(_, states)| mask & states != 0).unwrap_or(STATUSES.len() - 1)
     }
 }

@@ -35,47 +35,88 @@ pub const LAYOUT: Layout = Layout {
 /// A record that lacks one of these is an imitation, or damaged.
 const IN_EVERY_RECORD: [Field; 2] = [Field::Features, Field::Gres];
 
-/// The further lines of a reason are indented by more.
-const FIELD_INDENT: usize = 3;
+/// The further lines of a reason are indented by this much, and fields by less.
+const REASON_INDENT: usize = 10;
 
+/// Each of these keys is always followed by another on its line.
+const NEVER_LAST: [&str; 4] =
+    ["CurrentWatts", "LowestJoules", "ExtSensorsJoules", "ExtSensorsWatts"];
+
+/// Which part of a record the scan has come to.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Part {
+    #[default]
+    Fields,
+    /// The reason has begun on a line of its own, so further lines of it may follow.
+    Reason,
+    /// A comment or `Extra` has begun. Its further lines may look like anything.
+    Comment,
+    /// The record was one line, and that has ended in a reason.
+    End,
+}
+
+/// What is known about the record that is being scanned.
 #[derive(Default)]
 struct Progress {
-    in_free_text: bool,
-    /// The last of the lines that every record has.
+    indent: usize,
+    /// The number of blank lines between two of its lines. Some editors double each newline.
+    spacing: usize,
+    part: Part,
+    /// The record may be no more than the text of the previous one's comment.
+    follows_comment: bool,
+    /// `CurrentWatts` is the last field that every record has.
     saw_watts: bool,
-    /// The input ended in the middle of a reason or a key.
+    /// The input has ended in the middle of a line.
     is_cut: bool,
 }
 
 /// The window is at the first `NodeName=`, which was indented by `indent`.
 pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) -> Result<()> {
+    let is_saved = window.is_saved();
     let mut lines = Lines::of_tool(window, &LAYOUT);
-    let mut progress = Progress::default();
-    let (mut is_first, mut is_closed) = (true, false);
+    let mut progress = Progress { indent, ..Progress::default() };
+    let (mut is_first, mut blank_lines, mut is_closed) = (true, 0, false);
     while let Some(line) = lines.next()? {
         let text = line.text.trim_ascii_start();
-        let depth = (line.text.len() - text.len()).saturating_sub(indent);
-        // Blank lines do not end a record: a comment may hold them, and editors add them.
-        let begins_record = depth == 0 && text.starts_with(b"NodeName=");
-        let lost_its_name = depth <= FIELD_INDENT && text.starts_with(b"CPUAlloc=");
-        if (begins_record && !is_first)
-            || (lost_its_name && builder.record().has(Field::Count(Count::Cpus)))
-        {
-            end_record(builder)?;
-            progress = Progress::default();
+        let indent = line.text[..line.text.len() - text.len()].iter().map(width).sum::<usize>();
+        let continues_reason = progress.part == Part::Reason
+            && indent >= progress.indent + REASON_INDENT
+            && blank_lines <= progress.spacing;
+        if continues_reason {
+            blank_lines = 0;
+        } else if text.is_empty() {
+            // A blank line does not end a record: a comment may hold one, and editors add them.
+            blank_lines += 1;
+        } else {
+            let is_second_line = text.starts_with(b"CPUAlloc=");
+            let lost_its_name = is_second_line && builder.record().has(Field::Count(Count::Cpus));
+            if (text.starts_with(b"NodeName=") && !is_first) || lost_its_name {
+                end_record(&progress, builder)?;
+                let follows_comment = progress.part == Part::Comment;
+                progress = Progress { indent, follows_comment, ..Progress::default() };
+            }
+            if is_second_line {
+                progress.spacing = blank_lines;
+            }
+            progress.scan_line(line, indent, builder)?;
+            blank_lines = 0;
         }
-        let is_half_a_key = (depth > 0 && !progress.in_free_text && !text.contains(&b'='))
-            || b"NodeName=".starts_with(text);
-        progress.is_cut |= !line.ended && !text.is_empty() && is_half_a_key;
-        if !progress.in_free_text && !text.starts_with(b"OS=") {
-            fields(line, &mut progress, builder)?;
+        let is_one_line_record = line.ended && text.starts_with(b"NodeName=") && progress.saw_watts;
+        (is_first, is_closed) = (false, line.text.is_empty() || is_one_line_record);
+    }
+    // A live tool's exit status has vouched for the end of its output.
+    if is_saved && !is_closed {
+        if !progress.saw_watts || progress.is_cut {
+            return Err(builder.about_node(error!("cut off in the middle of a node's record")));
         }
-        (is_first, is_closed) = (false, line.text.is_empty());
+        builder.doubt_missing_reason();
     }
-    if !is_closed && (!progress.saw_watts || progress.is_cut) {
-        return Err(error!("cut off in the middle of a node's record"));
-    }
-    end_record(builder)
+    end_record(&progress, builder)
+}
+
+/// The columns that a byte of an indent takes.
+pub fn width(blank: &u8) -> usize {
+    if *blank == b'\t' { 8 } else { 1 }
 }
 
 /// Reads on to the end, where the source reports whether the tool succeeded.
@@ -89,43 +130,112 @@ pub fn scan_empty(window: &mut Window) -> Result<()> {
     Ok(())
 }
 
-fn end_record(builder: &mut ClusterBuilder) -> Result<()> {
+fn end_record(progress: &Progress, builder: &mut ClusterBuilder) -> Result<()> {
     let record = builder.record();
     record.garbled |= !IN_EVERY_RECORD.iter().all(|&field| record.has(field));
     record.garbled |= record.has(Field::Tres) != record.has(Field::TresUsed);
+    // Someone's comment must not fail the collection, whatever it imitates.
+    if progress.follows_comment {
+        record.garbled |= std::mem::take(&mut record.is_too_long);
+    }
     builder.end_record()
 }
 
-fn fields(line: Line, progress: &mut Progress, builder: &mut ClusterBuilder) -> Result<()> {
-    let mut cursor = Cursor::new(line.text);
-    let mut is_used = false;
-    loop {
-        let rest = cursor.skip_spaces().rest();
-        let Some(word) = cursor.word() else { break };
-        let Some((key, value)) = split(word, "=") else { continue };
-        progress.saw_watts |= key == b"CurrentWatts";
-        progress.in_free_text = matches!(key, b"Reason" | b"Comment" | b"Extra");
-        if key == b"Reason" {
-            let (text, is_one_line) = (&rest["Reason=".len()..], is_used);
-            let signed =
-                if is_one_line { reason_among_fields(text) } else { without_signature(text) };
-            progress.is_cut = signed.is_none() && !line.ended;
-            builder
-                .set(Field::Reason, signed.unwrap_or_else(|| unsigned_reason(text, is_one_line)))?;
-            return line.require_whole();
-        } else if progress.in_free_text {
-            // All that is needed came before it, so the line may go on for any length.
-            return Ok(());
+impl Progress {
+    fn scan_line(&mut self, line: Line, indent: usize, builder: &mut ClusterBuilder) -> Result<()> {
+        let text = line.text.trim_ascii();
+        if self.part == Part::Fields && !text.starts_with(b"OS=") {
+            self.scan_fields(line, builder)?;
+        } else if text.starts_with(b"Comment=") || text.starts_with(b"Extra=") {
+            self.part = Part::Comment;
         }
-        if let Some(field) = field(key) {
-            // Twice in one record means that the next one has lost its first line.
-            let record = builder.record();
-            record.garbled |= record.has(field);
-            builder.set(field, value)?;
-            is_used = true;
+        if !line.ended {
+            // Any other line may be a prompt below the output.
+            let is_in_record = indent > self.indent || text.starts_with(b"NodeName=");
+            let ends_in_field = match self.part {
+                Part::Fields => true,
+                Part::Reason => !text.starts_with(b"Reason="),
+                Part::Comment | Part::End => false,
+            };
+            self.is_cut |= b"NodeName=".starts_with(text)
+                || (is_in_record && ends_in_field && !can_end_line(text));
         }
+        Ok(())
     }
-    if is_used { line.require_whole() } else { Ok(()) }
+
+    fn scan_fields(&mut self, line: Line, builder: &mut ClusterBuilder) -> Result<()> {
+        let mut cursor = Cursor::new(line.text);
+        let mut is_used = false;
+        while !cursor.skip_spaces().rest().is_empty() {
+            let key = cursor.take_while(|byte| byte != b'=' && !byte.is_ascii_whitespace());
+            if !cursor.eat("=") {
+                continue;
+            }
+            // All that is needed comes before the free text, so that may have any length.
+            match key {
+                b"Reason" => return self.scan_reason(cursor.rest(), is_used, line, builder),
+                b"Comment" | b"Extra" => {
+                    self.part = Part::Comment;
+                    return Ok(());
+                }
+                b"CurrentWatts" => self.saw_watts = true,
+                _ => {}
+            }
+            let value = value(key, &mut cursor);
+            if let Some(field) = field(key) {
+                // A field comes twice if the next record has lost its first line.
+                let record = builder.record();
+                record.garbled |= record.has(field);
+                builder.set(field, value)?;
+                is_used = true;
+            }
+        }
+        builder.record().is_too_long |= is_used && line.require_whole().is_err();
+        Ok(())
+    }
+
+    fn scan_reason(
+        &mut self,
+        text: &[u8],
+        is_one_line: bool,
+        line: Line,
+        builder: &mut ClusterBuilder,
+    ) -> Result<()> {
+        let has_comment = is_one_line && (contains(text, " Comment=") || contains(text, " Extra="));
+        self.part = match (is_one_line, has_comment) {
+            (false, _) => Part::Reason,
+            (true, true) => Part::Comment,
+            (true, false) => Part::End,
+        };
+        let signed = if is_one_line { reason_among_fields(text) } else { without_signature(text) };
+        self.is_cut = signed.is_none() && !line.ended;
+        builder.set(Field::Reason, signed.unwrap_or_else(|| unsigned_reason(text, is_one_line)))
+    }
+}
+
+/// Takes the value of a key. A list may hold spaces, so it runs up to the key that Slurm prints next.
+fn value<'a>(key: &[u8], cursor: &mut Cursor<'a>) -> &'a [u8] {
+    let next_key = match key {
+        b"AvailableFeatures" if contains(cursor.rest(), " ActiveFeatures=") => " ActiveFeatures=",
+        b"AvailableFeatures" | b"ActiveFeatures" => " Gres=",
+        b"Gres" | b"GresUsed" | b"Partitions" => "=",
+        _ => return cursor.take_while(|byte| !byte.is_ascii_whitespace()),
+    };
+    let rest = cursor.rest();
+    let key_start = split(rest, next_key).map(|(before, _)| before.len() + 1);
+    let value = key_start.and_then(|start| split_last(&rest[..start], " "));
+    let (value, later) = rest.split_at(value.map_or(rest.len(), |(value, _)| value.len()));
+    *cursor = Cursor::new(later);
+    value.trim_ascii_end()
+}
+
+/// Whether Slurm ends any line of fields the way this text ends.
+fn can_end_line(text: &[u8]) -> bool {
+    let last_word = split_last(text, " ").map_or(text, |(_, word)| word);
+    split(last_word, "=").is_some_and(|(key, value)| {
+        // `n/a` and `n/s` stand for a missing number.
+        !matches!(value, b"" | b"n" | b"n/") && !NEVER_LAST.iter().any(|k| k.as_bytes() == key)
+    })
 }
 
 fn field(key: &[u8]) -> Option<Field> {

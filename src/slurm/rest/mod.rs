@@ -64,7 +64,7 @@ impl Rest {
         let result = self.ask_each_version(token.as_deref(), deadline, body, scan);
         result.map_err(|error| {
             let error = token::hide(error, token.as_deref().unwrap_or_default());
-            hints::for_rest(error).at(self.url())
+            hints::for_reply(error).at(self.url())
         })
     }
 
@@ -80,8 +80,10 @@ impl Rest {
         for version in first.into_iter().chain(others.iter().copied().filter(|&v| Some(v) != first))
         {
             let mut input =
-                socket::request(&self.endpoint.address, &self.request(version, token), deadline)?;
-            let mut from_socket = |buffer: &mut [u8]| input.read(buffer);
+                socket::request(&self.endpoint.address, &self.request(version, token), deadline)
+                    .map_err(hints::for_connection)?;
+            let mut from_socket =
+                |buffer: &mut [u8]| input.read(buffer).map_err(hints::for_connection);
             let mut wire = Window::new(&mut self.wire, &mut from_socket);
             let mut reply = Reply::begin(&mut wire)?;
             let status = reply.status;

@@ -30,7 +30,7 @@ pub fn read(
 fn only_line(path: &str, deadline: Deadline, buffer: &mut Buffer) -> Result<Vec<u8>> {
     let mut input = Input::file(path, deadline)?;
     let mut source = |buffer: &mut [u8]| input.read(buffer);
-    let mut window = Window::new(buffer, &mut source);
+    let mut window = Window::saved(buffer, &mut source);
     window.begin_text()?;
     let (mut lines, mut found) = (Lines::new(&mut window), Vec::new());
     while let Some(line) = lines.next()? {
