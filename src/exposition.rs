@@ -34,14 +34,12 @@ impl<'p, 'o> Page<'p, 'o> {
         Self { out, prefix, labels }
     }
 
-    #[inline(never)]
     pub fn family<'f>(&'f mut self, kind: Type, name: &'f str, help: &'f str) -> Family<'f, 'o> {
         let page = Page::new(self.out, self.prefix, self.labels);
         Family { page, name, heading: Some((kind, help)) }
     }
 
     /// A gauge with one series, or none where the value is unknown.
-    #[inline(never)]
     pub fn gauge(&mut self, name: &str, help: &str, value: Option<u64>) {
         if let Some(value) = value {
             self.family(Type::Gauge, name, help).sample(&[], Fixed::whole(value));

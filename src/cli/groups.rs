@@ -2,8 +2,8 @@
 
 use super::values::{NamePattern, Positive, Span, Text, Thousandths, Whole};
 use crate::exposition::Label;
-use crate::ib::config::Sources;
-use crate::ib::model::LinkLayer;
+use crate::ib::config::SourceFlag;
+use crate::ib::link::LinkLayer;
 
 /// The flags that the collectors share.
 pub struct SharedFlags {
@@ -24,7 +24,7 @@ pub struct PortFlags {
     pub link_layer: Option<LinkLayer>,
     pub skip_vfs: bool,
     pub include_managed: bool,
-    pub source: Option<Sources>,
+    pub source: Option<SourceFlag>,
     pub perfquery: Option<Text>,
     pub expect_ports: Option<Whole>,
     pub expect_rate: Option<Thousandths>,
@@ -83,7 +83,7 @@ macro_rules! subcommand {
             include_managed: bool,
             /// auto (default: perfquery where sysfs has no counters), sysfs or perfquery
             #[argh(option, arg_name = "SOURCE")]
-            source: Option<Sources>,
+            source: Option<SourceFlag>,
             /// the perfquery program
             #[argh(option, arg_name = "PATH")]
             perfquery: Option<Text>,

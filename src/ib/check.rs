@@ -1,10 +1,10 @@
 //! The health check: one line, and the exit code of a monitoring plugin.
 
 use super::config::{Config, Wanted};
-use super::counters::{Role, Set};
+use super::counters::Set;
 use super::health::{Expectation, Health};
-use super::model::{Device, Port, Snapshot};
-use super::sysfs::Class;
+use super::reader::Reader;
+use super::sample::{Device, Port, Sample};
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report, Reporter};
 use crate::text::{Fixed, Lossy, Message, Out, message, plural, put};
@@ -19,7 +19,7 @@ pub struct Criteria {
 }
 
 pub struct Check {
-    class: Class,
+    reader: Reader,
     criteria: Criteria,
     verdict: Verdict,
     line: Message,
@@ -40,7 +40,7 @@ enum Verdict {
 impl Check {
     pub fn new(config: Config, criteria: Criteria) -> Self {
         Self {
-            class: Class::new(config),
+            reader: Reader::new(config),
             criteria,
             verdict: Verdict::Unknown,
             line: Message::default(),
@@ -50,18 +50,21 @@ impl Check {
 
 impl Collector for Check {
     fn input_name(&self) -> Message {
-        message!("sysfs")
+        self.reader.name()
     }
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        let mut snapshot = Snapshot::default();
-        self.class.collect(&mut snapshot, deadline, report);
-        (self.verdict, self.line) = self.criteria.judge(&snapshot);
+        let sample = self.reader.read(deadline, report);
+        (self.verdict, self.line) = self.criteria.judge(sample);
         report.messages().iter().for_each(|message| put!(self.line, "; {}", message));
     }
 
     fn render(&self, _: &Cycle, out: &mut Out) {
         out.text(&plugin_line(self.verdict, &self.line));
+    }
+
+    fn finish(&mut self) {
+        self.reader.mark_stuck_threads();
     }
 
     fn exit_code(&self) -> Option<u8> {
@@ -94,16 +97,12 @@ fn plugin_line(verdict: Verdict, text: &str) -> String {
 }
 
 impl Criteria {
-    pub fn needs(&self) -> Wanted {
+    pub fn wanted(&self) -> Wanted {
         Wanted {
             state: true,
             rate: self.expectation.megabits.is_some(),
             pcie: self.checks_pcie(),
-            counters: if self.warn_saturated {
-                Set::with_role(Role::Error)
-            } else {
-                Set::default()
-            },
+            counters: if self.warn_saturated { Set::errors() } else { Set::default() },
             ..Wanted::default()
         }
     }
@@ -112,21 +111,19 @@ impl Criteria {
         self.pcie_lanes.is_some() || self.pcie_megatransfers.is_some()
     }
 
-    fn judge(&self, snapshot: &Snapshot) -> (Verdict, Message) {
+    fn judge(&self, sample: &Sample) -> (Verdict, Message) {
         let (tally, expected) =
-            (self.expectation.tally(snapshot), self.expectation.ports.unwrap_or(1));
+            (self.expectation.tally(sample), self.expectation.ports.unwrap_or(1));
         let bound = if tally.exact().is_some() { "" } else { "at least " };
         let ending = plural(tally.least as usize);
         let mut line =
             message!("{}{} healthy port{}, expected {}", bound, tally.least, ending, expected);
         if tally.least < expected {
-            snapshot
-                .counted_ports()
-                .for_each(|(device, port)| self.explain(device, port, &mut line));
+            sample.counted_ports().for_each(|(device, port)| self.explain(device, port, &mut line));
         }
         let length_without_warnings = line.len();
-        snapshot.devices().for_each(|device| self.warn_of_pcie(device, &mut line));
-        snapshot.ports().for_each(|(device, port)| warn_of_saturation(device, port, &mut line));
+        sample.devices.iter().for_each(|device| self.warn_of_pcie(device, &mut line));
+        sample.ports().for_each(|(device, port)| warn_of_saturation(device, port, &mut line));
 
         let verdict = if tally.most < expected {
             Verdict::Critical
@@ -134,7 +131,7 @@ impl Criteria {
             Verdict::Unknown
         } else if line.len() > length_without_warnings {
             Verdict::Warning
-        } else if self.may_hide_a_warning(snapshot) {
+        } else if self.may_hide_a_warning(sample) {
             put!(line, "; not all that was to be checked could be read");
             Verdict::Unknown
         } else {
@@ -168,8 +165,8 @@ impl Criteria {
 
     fn warn_of_pcie(&self, device: &Device, line: &mut Message) {
         for (found, expected, decimals, unit) in [
-            (device.pcie.lanes[0], self.pcie_lanes, 0, "lanes"),
-            (device.pcie.megatransfers[0], self.pcie_megatransfers, 3, "GT/s"),
+            (device.pcie.lanes, self.pcie_lanes, 0, "lanes"),
+            (device.pcie.megatransfers, self.pcie_megatransfers, 3, "GT/s"),
         ] {
             if let Some((found, expected)) =
                 found.zip(expected).filter(|(found, expected)| found < expected)
@@ -189,21 +186,26 @@ impl Criteria {
     }
 
     /// A device that has no such file hides nothing; one whose file failed may.
-    fn may_hide_a_warning(&self, snapshot: &Snapshot) -> bool {
+    fn may_hide_a_warning(&self, sample: &Sample) -> bool {
         let lacks_pcie_value = |device: &Device| {
-            (self.pcie_lanes.is_some() && device.pcie.lanes[0].is_none())
-                || (self.pcie_megatransfers.is_some() && device.pcie.megatransfers[0].is_none())
+            (self.pcie_lanes.is_some() && device.pcie.lanes.is_none())
+                || (self.pcie_megatransfers.is_some() && device.pcie.megatransfers.is_none())
         };
-        ((self.warn_saturated || self.checks_pcie()) && !snapshot.complete)
-            || snapshot.devices().any(|device| device.pcie.unreadable && lacks_pcie_value(device))
-            || (self.warn_saturated && snapshot.ports().any(|(_, port)| port.counters_unreadable))
+        ((self.warn_saturated || self.checks_pcie()) && !sample.has_all_ports())
+            || sample
+                .devices
+                .iter()
+                .any(|device| device.pcie.is_unreadable && lacks_pcie_value(device))
+            || (self.warn_saturated
+                && sample.ports().any(|(_, port)| port.counters.are_incomplete()))
     }
 }
 
 fn warn_of_saturation(device: &Device, port: &Port, line: &mut Message) {
-    for counter in port.counters.saturated.intersection(Set::with_role(Role::Error)).iter() {
+    let Some(counters) = port.counters.readings() else { return };
+    for counter in counters.saturated().intersection(Set::errors()).iter() {
         name_port(device, port, line);
-        let value = port.counters.raw(counter).unwrap_or(0);
+        let value = counters.raw(counter).unwrap_or(0);
         put!(line, "has {} saturated at {}", counter.row().file, value);
     }
 }

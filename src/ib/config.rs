@@ -3,27 +3,28 @@
 use regex_lite::Regex;
 
 use super::counters::Set;
-use super::model::{LinkLayer, Port};
+use super::link::LinkLayer;
 use crate::os::tool::Tool;
 
 pub struct Config {
-    /// The sysfs mount.
+    /// The path at which sysfs is mounted.
     pub sysfs: String,
     pub names: NameFilter,
     pub link_layer: Option<LinkLayer>,
     pub skip_virtual: bool,
     pub include_managed: bool,
+    /// False forbids any read of `hw_counters/`, even for traffic.
     pub hw_counters: bool,
-    pub sources: Sources,
+    pub source: SourceFlag,
     pub perfquery: Tool,
-    pub needs: Wanted,
+    pub wanted: Wanted,
     /// There will be more than one reading, so descriptors are worth keeping.
     pub repeats: bool,
 }
 
+/// What `--source` asks for. `source::choose` makes each port's source of it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sources {
-    /// perfquery for the ports that have no counters in sysfs.
+pub enum SourceFlag {
     Auto,
     Sysfs,
     Perfquery,
@@ -32,26 +33,24 @@ pub enum Sources {
 /// What the output uses. On mlx5 each read is a firmware command, so nothing else is read.
 #[derive(Clone, Copy, Default)]
 pub struct Wanted {
+    pub link_layer: bool,
+    /// The logical and the physical state.
     pub state: bool,
     pub rate: bool,
     pub lid: bool,
-    /// The current link; its maximum goes with `everything`.
+    pub identity: bool,
     pub pcie: bool,
+    pub pcie_maximum: bool,
     pub counters: Set,
-    /// Identity, link layer, and each file of `hw_counters/`.
-    pub everything: bool,
+    /// Every file of `hw_counters/`.
+    pub all_stats: bool,
+    pub rates: bool,
 }
 
 /// Patterns for whole device names.
 pub struct NameFilter {
     pub include: Vec<Regex>,
     pub exclude: Vec<Regex>,
-}
-
-impl Config {
-    pub fn falls_back_on_perfquery(&self, port: &Port) -> bool {
-        !port.has_counters && self.sources != Sources::Sysfs && !self.needs.counters.is_empty()
-    }
 }
 
 impl NameFilter {

@@ -1,52 +1,66 @@
 //! The scanners of `ib`, as targets for the fuzzer and the property tests.
 
-use super::counters::TRAFFIC;
-use super::formats::{Format, Prometheus};
-use super::model::{Device, Link, Port, Snapshot, Stat};
-use super::{perfquery, sysfs::values};
+use std::time::{Duration, Instant};
+
+use super::counters::{Readings, TRAFFIC, Width, hardware};
+use super::formats::{Format, Prometheus, View};
+use super::link::Link;
+use super::read_time::ReadTime;
+use super::sample::{Counters, Device, Identity, Port, Sample, Source, Stat};
+use super::source::perfquery::saved::SavedPorts;
+use super::source::sysfs::values;
 use crate::error::Result;
 use crate::fuzzing::{Target, page};
 use crate::run::{Cycle, Report};
 use crate::scan::cursor::number;
 use crate::scan::window::Window;
 
-pub const TARGETS: &[(&str, Target)] = &[
-    ("sysfs", sysfs),
-    ("perfquery", |window, report| Ok(ib_page(&perfquery::saved::read(window, "", report)?))),
-];
+pub const TARGETS: &[(&str, Target)] = &[("sysfs", sysfs), ("perfquery", perfquery)];
 
-fn ib_page(snapshot: &Snapshot) -> Vec<u8> {
-    let cycle = Cycle {
-        report: &Report::default(),
-        labels: &[],
-        ended: std::time::UNIX_EPOCH,
-        duration: Default::default(),
-    };
+fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
+    let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);
     let format = Prometheus { prefix: "infiniband_".into(), expectation: Default::default() };
-    page(&|out| format.render(snapshot, &cycle, out))
+    page(&|out| format.render(&View { sample, rates: None, cycle }, out))
+}
+
+fn perfquery(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
+    Ok(metrics(&SavedPorts::default().read(window, "", report)?, report))
 }
 
 /// A device in which every name and every file is the input.
-fn sysfs(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
+fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     let text = window.peek(255)?;
-    let text = text[..text.len().min(255)].trim_ascii();
-    let (mut device, mut port) = (Device::default(), Port::new(1));
-    let state = values::state(text);
-    port.link = Link {
-        layer: values::link_layer(text),
-        state,
-        physical_state: state,
-        rate: values::rate(text),
-        lid: values::lid(text),
-    };
+    let (text, time) = (text[..text.len().min(255)].trim_ascii(), ReadTime::since(Instant::now()));
+    let mut readings = Readings::default();
     if let Some(value) = number(text) {
-        port.counters.store(TRAFFIC[0], value, true);
+        readings.store(TRAFFIC.bytes_in, value, Width::Narrow, time);
     }
-    port.stats.push(Stat { name: text.into(), is_level: false, value: Some(1) });
-    device.pcie.lanes = [values::pcie_lanes(text).flatten(); 2];
-    device.pcie.megatransfers = [values::pcie_megatransfers(text).flatten(); 2];
+    let (layer, state) = (values::link_layer(text), values::state(text));
+    let port = Port {
+        link: Link {
+            layer,
+            state,
+            physical_state: state,
+            rate: values::rate(text, time),
+            lid: values::lid(text),
+        },
+        counters: Counters::Read(Source::Sysfs, readings),
+        stats: vec![Stat {
+            name: text.into(),
+            family: hardware::family(text, true),
+            value: Some(1),
+        }],
+        ..Port::new(1)
+    };
+    let [name, board_id, firmware, hca_type] = [text; 4].map(Vec::from);
+    let identity = Identity { is_read: true, board_id, firmware, hca_type };
+    let mut device =
+        Device { name, identity, has_all_ports: true, ports: vec![port], ..Device::default() };
+    device.pcie.lanes = values::pcie_lanes(text).flatten();
+    device.pcie.megatransfers = values::pcie_megatransfers(text).flatten();
     device.pci_address = if values::is_pci_address(text) { text.into() } else { Vec::new() };
-    (device.name, device.identity, device.ports) =
-        (text.into(), Some([text; 3].map(Vec::from)), vec![port]);
-    Ok(ib_page(&Snapshot { devices: vec![device], complete: true, lacks_answers: false }))
+    Ok(metrics(
+        &Sample { devices: vec![device], has_all_devices: true, lacks_answers: false },
+        report,
+    ))
 }

@@ -1,6 +1,7 @@
 //! Which ports are healthy. What could not be read makes a port neither healthy nor unhealthy.
 
-use super::model::{ACTIVE, Port, Snapshot};
+use super::link::ACTIVE;
+use super::sample::{Port, Sample};
 
 #[derive(Clone, Copy, Default)]
 pub struct Expectation {
@@ -32,17 +33,17 @@ impl Expectation {
         }
     }
 
-    pub fn tally(self, snapshot: &Snapshot) -> Tally {
+    pub fn tally(self, sample: &Sample) -> Tally {
         let mut tally = Tally { least: 0, most: 0 };
-        for (_, port) in snapshot.counted_ports() {
+        for (_, port) in sample.counted_ports() {
             let health = self.judge(port);
             tally.least += u64::from(health == Health::Healthy);
             tally.most += u64::from(matches!(health, Health::Healthy | Health::Unknown));
         }
-        if !snapshot.complete {
+        if !sample.has_all_ports() {
             // The unseen device may be the physical function that discounts the virtual ones.
             tally = Tally {
-                least: if snapshot.only_virtual() { 0 } else { tally.least },
+                least: if sample.only_virtual() { 0 } else { tally.least },
                 most: u64::MAX,
             };
         }

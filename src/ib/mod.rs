@@ -1,4 +1,7 @@
-//! The `ib` collector: sources fill a snapshot, and a format shows it.
+//! InfiniBand and RDMA ports.
+//!
+//! The `reader` has each device read from a `source` into a `sample`. The `ib` command shows that in
+//! one of its `formats`, and `check` judges it.
 
 pub mod check;
 pub mod config;
@@ -7,55 +10,80 @@ pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod health;
-pub mod model;
-pub mod perfquery;
+pub mod link;
 mod rates;
-pub mod sysfs;
+mod read_time;
+mod reader;
+mod sample;
+mod source;
 
 use self::config::Config;
-use self::formats::Format;
-use self::model::Snapshot;
+use self::formats::{Format, View};
+use self::rates::RateTracker;
+use self::reader::Reader;
+use self::sample::Sample;
+use self::source::perfquery::Saved;
 use crate::os::deadline::Deadline;
-use crate::run::Report;
-use crate::run::{Collector, Cycle};
-use crate::text::{Message, Out, message};
+use crate::run::{Collector, Cycle, Report};
+use crate::text::{Message, Out};
 
 pub struct Infiniband {
-    source: Source,
+    origin: Origin,
     format: Box<dyn Format>,
-    snapshot: Snapshot,
+    /// There is no tracker if the format shows no rates, or the input is a file of unknown age.
+    rates: Option<RateTracker>,
 }
 
-enum Source {
-    Live(sysfs::Class),
-    Saved(perfquery::Saved),
+enum Origin {
+    Live(Reader),
+    Saved(Saved),
 }
 
 impl Infiniband {
     /// With `input`, a file of saved perfquery output is read in place of the node's devices.
     pub fn new(config: Config, input: Option<String>, format: Box<dyn Format>) -> Self {
-        let source = match input {
-            Some(path) => Source::Saved(perfquery::Saved::new(path, config)),
-            None => Source::Live(sysfs::Class::new(config)),
+        let rates = (config.wanted.rates && input.is_none()).then(RateTracker::default);
+        let origin = match input {
+            Some(path) => Origin::Saved(Saved::new(path, config)),
+            None => Origin::Live(Reader::new(config)),
         };
-        Self { source, format, snapshot: Snapshot::default() }
+        Self { origin, format, rates }
+    }
+
+    fn sample(&self) -> &Sample {
+        match &self.origin {
+            Origin::Live(reader) => reader.sample(),
+            Origin::Saved(saved) => saved.sample(),
+        }
     }
 }
 
 impl Collector for Infiniband {
     fn input_name(&self) -> Message {
-        message!("sysfs")
-    }
-
-    fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        self.format.prepare();
-        match &mut self.source {
-            Source::Live(class) => class.collect(&mut self.snapshot, deadline, report),
-            Source::Saved(saved) => saved.collect(&mut self.snapshot, deadline, report),
+        match &self.origin {
+            Origin::Live(reader) => reader.name(),
+            Origin::Saved(saved) => saved.name(),
         }
     }
 
+    fn collect(&mut self, deadline: Deadline, report: &mut Report) {
+        let sample = match &mut self.origin {
+            Origin::Live(reader) => reader.read(deadline, report),
+            Origin::Saved(saved) => saved.read(deadline, report),
+        };
+        if let Some(rates) = &mut self.rates {
+            rates.advance(sample);
+        }
+        self.format.prepare(sample);
+    }
+
     fn render(&self, cycle: &Cycle, out: &mut Out) {
-        self.format.render(&self.snapshot, cycle, out);
+        self.format.render(&View { sample: self.sample(), rates: self.rates.as_ref(), cycle }, out);
+    }
+
+    fn finish(&mut self) {
+        if let Origin::Live(reader) = &self.origin {
+            reader.mark_stuck_threads();
+        }
     }
 }

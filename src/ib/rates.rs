@@ -1,82 +1,90 @@
-//! Traffic a second, from two readings of a port.
+//! Traffic a second, from the previous sample and the current one.
 
-use std::time::{Duration, Instant};
+use super::counters::{Total, Traffic};
+use super::read_time::allows_rate;
+use super::sample::{Device, Port, Sample, Source};
 
-/// A doubt about the time between two readings that is always accepted: it is that of any busy node.
-const ORDINARY_DOUBT: Duration = Duration::from_millis(50);
-
-/// When counters were read, on the monotonic clock: somewhere within `doubt` of `middle`.
-#[derive(Clone, Copy)]
-pub struct Moment {
-    middle: Instant,
-    doubt: Duration,
-}
+/// Each rate is in thousandths of a byte or a packet a second.
+pub type Rates = Traffic<Option<u128>>;
 
 #[derive(Default)]
-pub struct Meter {
-    totals: [Option<u128>; 4],
-    read_at: Moment,
-    /// In thousandths of a byte or packet a second.
-    pub rates: [Option<u128>; 4],
+pub struct RateTracker {
+    /// Both lists are sorted by key. They swap in each cycle, so nothing is allocated.
+    current: Vec<Entry>,
+    previous: Vec<Entry>,
 }
 
-impl Default for Moment {
-    fn default() -> Self {
-        Self::since(Instant::now())
-    }
+/// A device's id and a port's number.
+type Key = (u64, u32);
+
+struct Entry {
+    key: Key,
+    source: Option<Source>,
+    totals: Traffic<Option<Total>>,
+    rates: Rates,
 }
 
-impl Moment {
-    /// Of a reading that began at `start` and has just ended.
-    pub fn since(start: Instant) -> Self {
-        let doubt = start.elapsed() / 2;
-        Self { middle: start + doubt, doubt }
-    }
-}
-
-impl Meter {
-    /// A total that is missing now or before gives no rate. Nor does one that fell, since it was
-    /// reset; nor do readings so slow that the time between them is in doubt.
-    pub fn advance(&mut self, totals: [Option<u128>; 4], read_at: Moment) {
-        let span = read_at.middle.saturating_duration_since(self.read_at.middle);
-        let is_timed = read_at.doubt + self.read_at.doubt <= (span / 10).max(ORDINARY_DOUBT);
-        for (index, rate) in self.rates.iter_mut().enumerate() {
-            let both = totals[index].zip(self.totals[index]).filter(|_| is_timed);
-            let growth = both.and_then(|(now, before)| now.checked_sub(before));
-            *rate = growth
-                .and_then(|growth| (growth * 1000 * 1_000_000_000).checked_div(span.as_nanos()));
+impl RateTracker {
+    pub fn advance(&mut self, sample: &Sample) {
+        std::mem::swap(&mut self.current, &mut self.previous);
+        self.current.clear();
+        for (device, port) in sample.ports() {
+            let (key, source) = ((device.id, port.number), port.counters.source());
+            let totals = Traffic::from_fn(|flow| port.total(flow));
+            let before = find(&self.previous, key).filter(|before| before.source == source);
+            let rates = Traffic::from_fn(|flow| rate(before?.totals.get(flow)?, totals.get(flow)?));
+            self.current.push(Entry { key, source, totals, rates });
         }
-        (self.totals, self.read_at) = (totals, read_at);
+        self.current.sort_unstable_by_key(|entry| entry.key);
     }
+
+    pub fn of(&self, device: &Device, port: &Port) -> Rates {
+        find(&self.current, (device.id, port.number)).map(|entry| entry.rates).unwrap_or_default()
+    }
+}
+
+fn find(entries: &[Entry], key: Key) -> Option<&Entry> {
+    entries.get(entries.binary_search_by_key(&key, |entry| entry.key).ok()?)
+}
+
+/// A total that fell was reset, and one that is saturated has stopped. Neither gives a rate, nor do
+/// readings so slow that the time between them is in doubt.
+fn rate(before: Total, now: Total) -> Option<u128> {
+    let span = now.time.midpoint().saturating_duration_since(before.time.midpoint());
+    let is_timed = allows_rate(before.time.uncertainty() + now.time.uncertainty(), span);
+    if before.is_saturated || now.is_saturated || !is_timed {
+        return None;
+    }
+    (now.value.checked_sub(before.value)? * 1000 * 1_000_000_000).checked_div(span.as_nanos())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use std::time::{Duration, Instant};
 
-    fn at(second: u64, doubt: u64) -> Moment {
-        static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
-        Moment { middle: *START + Duration::from_secs(second), doubt: Duration::from_secs(doubt) }
+    use super::*;
+    use crate::ib::read_time::ReadTime;
+
+    /// The rate between two readings, each a value with the seconds at which its read began and ended.
+    fn between(before: (u128, u64, u64), now: (u128, u64, u64)) -> Option<u128> {
+        let zero = Instant::now();
+        let total = |(value, start, end)| {
+            let [start, end] = [start, end].map(|second| zero + Duration::from_secs(second));
+            Total { value, time: ReadTime { start, end }, is_saturated: false }
+        };
+        rate(total(before), total(now))
     }
 
     #[test]
-    fn only_two_good_readings_in_a_row_give_a_rate() {
-        let mut meter = Meter::default();
-        meter.advance([Some(100), Some(100), Some(100), None], at(1, 0));
-        assert_eq!(meter.rates, [None; 4]);
-        meter.advance([Some(105), Some(99), None, Some(7)], at(3, 0));
-        assert_eq!(meter.rates, [Some(2500), None, None, None]);
-        meter.advance([Some(105), Some(199), Some(900), Some(8)], at(4, 0));
-        assert_eq!(meter.rates, [Some(0), Some(100_000), None, Some(1000)]);
+    fn a_rate_is_growth_over_time_and_a_reset_has_none() {
+        assert_eq!(between((100, 1, 1), (105, 3, 3)), Some(2500));
+        assert_eq!(between((100, 1, 1), (100, 3, 3)), Some(0));
+        assert_eq!(between((100, 1, 1), (99, 3, 3)), None);
     }
 
     #[test]
     fn a_stalled_reading_gives_a_rate_only_over_a_long_span() {
-        for (later, rate) in [(3, None), (21, Some(5000))] {
-            let mut meter = Meter::default();
-            meter.advance([Some(0); 4], at(1, 1));
-            meter.advance([Some(100); 4], at(later, 0));
-            assert_eq!(meter.rates, [rate; 4]);
-        }
+        assert_eq!(between((0, 0, 2), (100, 3, 3)), None);
+        assert_eq!(between((0, 0, 2), (100, 21, 21)), Some(5000));
     }
 }

@@ -39,6 +39,10 @@ impl Deadline {
         self.remaining().is_zero()
     }
 
+    pub fn has_passed_at(self, moment: Instant) -> bool {
+        moment >= self.at
+    }
+
     /// This deadline, or `span` from now if that is sooner.
     pub fn within(self, span: Duration) -> Self {
         Self { at: self.at.min(Self::after(span).at), ..self }
@@ -79,7 +83,6 @@ impl Deadline {
     }
 
     /// Tells which descriptors are ready. Past the deadline none is, so a flood of input ends too.
-    #[inline(never)]
     pub fn wait_any(
         self,
         descriptors: [Option<BorrowedFd>; 2],

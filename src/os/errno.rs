@@ -26,7 +26,6 @@ impl uDisplay for Strerror {
 
 impl From<Errno> for Error {
     #[cold]
-    #[inline(never)]
     fn from(errno: Errno) -> Self {
         error!("{}", Strerror(errno)).with_cause(Cause::System(errno))
     }

@@ -7,7 +7,6 @@ pub use rustix::fs::CWD;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::Result;
 
-#[inline(never)]
 pub fn join(parts: &[&[u8]]) -> Vec<u8> {
     let mut path = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
     parts.iter().for_each(|part| path.extend_from_slice(part));
@@ -15,7 +14,6 @@ pub fn join(parts: &[&[u8]]) -> Vec<u8> {
 }
 
 /// A file that this creates is private until its mode is set.
-#[inline(never)]
 pub fn open(base: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd> {
     let flags = flags | OFlags::CLOEXEC | OFlags::NOCTTY;
     rustix::fs::openat(base, path, flags, Mode::RUSR | Mode::WUSR)
@@ -31,7 +29,6 @@ pub fn link_status(base: BorrowedFd, path: &[u8]) -> Result<Stat> {
     status_with(base, path, AtFlags::SYMLINK_NOFOLLOW)
 }
 
-#[inline(never)]
 fn status_with(base: BorrowedFd, path: &[u8], flags: AtFlags) -> Result<Stat> {
     rustix::fs::statat(base, path, flags)
 }
@@ -54,7 +51,6 @@ pub struct Entry<'a> {
 }
 
 /// Calls `each` with the entries of a freshly opened directory, until it returns false.
-#[inline(never)]
 pub fn list(directory: BorrowedFd, each: &mut dyn FnMut(Entry) -> bool) -> Result<()> {
     let mut buffer = [MaybeUninit::uninit(); 2048];
     let mut entries = RawDir::new(directory, &mut buffer);

@@ -1,11 +1,11 @@
 //! What the run loop asks of a command.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::report::Report;
 use crate::exposition::Label;
 use crate::os::deadline::Deadline;
-use crate::text::{Message, Out};
+use crate::text::{Message, Out, since_epoch};
 
 pub const SUCCESS: u8 = 0;
 pub const FAILURE: u8 = 1;
@@ -60,6 +60,20 @@ impl Reporter for LogOnly {}
 pub struct Cycle<'a> {
     pub report: &'a Report,
     pub labels: &'a [Label],
-    pub ended: SystemTime,
     pub duration: Duration,
+    /// When the reading ended. The next field is the same moment on the other clock.
+    pub ended: Instant,
+    ended_in_unix_time: Duration,
+}
+
+impl<'a> Cycle<'a> {
+    pub fn ending_now(report: &'a Report, labels: &'a [Label], duration: Duration) -> Self {
+        let ended_in_unix_time = since_epoch(SystemTime::now());
+        Self { report, labels, duration, ended: Instant::now(), ended_in_unix_time }
+    }
+
+    /// How long after 1970 a moment of this cycle was.
+    pub fn unix_time(&self, moment: Instant) -> Duration {
+        self.ended_in_unix_time.saturating_sub(self.ended.saturating_duration_since(moment))
+    }
 }

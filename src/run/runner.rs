@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use super::collector::{Collector, Cycle, SUCCESS};
 use super::config::RunConfig;
@@ -130,7 +130,7 @@ impl Runner {
             return Ok(None);
         }
         let duration = if was_stuck { config.timeout } else { start.elapsed() };
-        let cycle = Cycle { report, labels: &config.labels, ended: SystemTime::now(), duration };
+        let cycle = Cycle::ending_now(report, &config.labels, duration);
         let render = |out: &mut Out| match &collector {
             Some(collector) => {
                 collector.render(&cycle, out);

@@ -6,7 +6,7 @@
 use super::collector::{Cycle, Reporter};
 use super::report::Failure;
 use crate::exposition::{Page, Type};
-use crate::text::{Fixed, Out, since_epoch};
+use crate::text::{Fixed, Out};
 
 pub const LABELS: &[&str] = &["collector", "version"];
 
@@ -44,7 +44,7 @@ impl Reporter for StatusSeries {
         gauge(
             "hpc_textfile_collect_timestamp_seconds",
             "When the collection ended, in Unix time.",
-            Fixed::seconds(since_epoch(cycle.ended), 3),
+            Fixed::seconds(cycle.unix_time(cycle.ended), 3),
         );
         if self.slurm_exporter {
             gauge(

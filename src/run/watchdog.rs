@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rustix::event::PollFlags;
 
@@ -85,12 +85,7 @@ fn start_runner(shared: &Arc<Shared>, stuck: Option<Step>) -> Result<Watch> {
 /// Publishes a failure after which nothing can go on, so that old values are not served for ever.
 fn give_up(config: &RunConfig, report: &Report) -> u8 {
     crash::limit_remaining_life(config.timeout);
-    let cycle = Cycle {
-        report,
-        labels: &config.labels,
-        ended: SystemTime::now(),
-        duration: Duration::ZERO,
-    };
+    let cycle = Cycle::ending_now(report, &config.labels, Duration::ZERO);
     for message in report.messages().iter().filter(|_| config.reporter.logs_messages()) {
         output::log_error(message);
     }

@@ -8,7 +8,6 @@ pub fn characters(bytes: &[u8]) -> impl Iterator<Item = char> {
     std::iter::from_fn(move || next_character(&mut rest))
 }
 
-#[inline(never)]
 fn next_character(rest: &mut &[u8]) -> Option<char> {
     let chunk = rest[..rest.len().min(4)].utf8_chunks().next()?;
     let (character, length) = match chunk.valid().chars().next() {
@@ -47,7 +46,6 @@ pub fn push_clean(target: &mut Vec<u8>, bytes: &[u8], room: usize) {
 pub struct Lossy<'a>(pub &'a [u8]);
 
 impl uDisplay for Lossy<'_> {
-    #[inline(never)]
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         characters(self.0).try_for_each(|c| f.write_char(if c == '\n' { ' ' } else { c }))
     }

@@ -59,7 +59,6 @@ impl Fixed {
 }
 
 impl uDisplay for Fixed {
-    #[inline(never)]
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         f.write_str(str::from_utf8(self.format(&mut [0; 41])).unwrap_or_default())
     }

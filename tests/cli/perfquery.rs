@@ -110,7 +110,7 @@ fn narrow_traffic_is_taken_only_from_narrow_hardware() {
     let unanswered = "cat fail-extended-unanswered.txt; exit 255";
     let (_tree, arguments) = container(unanswered, "cat saturated.txt");
     run(&arguments).exits(0).says(&["perfextquery"]).metrics().expect(
-        "infiniband_port_data_received_bytes_total -\ninfiniband_link_downed_total 255\nhpc_textfile_collect_errors 4",
+        "infiniband_port_data_received_bytes_total -\ninfiniband_link_downed_total -\ninfiniband_saturated -\nhpc_textfile_collect_errors 17",
     );
     let (_tree, arguments) = container(unanswered, "sed s/0x1200/0x1000/ saturated.txt");
     run(&arguments).clean().expect("infiniband_port_data_received_bytes_total 17179869180");

@@ -17,11 +17,12 @@ fn the_devices_behind_stuck_ones_are_published_by_the_deadline() {
         .says(&["mlx5_0:", "mlx5_1:", "mlx5_5:", "deadline"]);
     let metrics = result.metrics();
     assert_eq!(
-        metrics.labels("infiniband_state_id", "device"),
+        metrics.labels("infiniband_link_downed_total", "device"),
         ["mlx5_2", "mlx5_3", "mlx5_4", "mlx5_6", "mlx5_7"]
     );
-    metrics
-        .expect("hpc_textfile_collect_success 0\ninfiniband_ports -\ninfiniband_ports_healthy -");
+    metrics.expect(
+        "hpc_textfile_collect_success 0\nhpc_textfile_collect_errors 3\ninfiniband_ports_healthy 8",
+    );
     run(&format!("ib --sysfs {tree} --device-exclude mlx5_[015]")).clean();
 }
 
@@ -33,7 +34,8 @@ fn a_stuck_device_costs_one_thread_and_comes_back() {
     tree.await_value("hpc_textfile_collect_success", "0");
     for value in 100..130 {
         tree.write("@mlx5_2/ports/1/counters/symbol_error", value.to_string());
-        tree.await_value("infiniband_symbol_error_total{device=\"mlx5_2\"}", &value.to_string());
+        tree.await_value("infiniband_symbol_error_total{device=\"mlx5_2\"}", &value.to_string())
+            .expect("infiniband_state_id{device=\"mlx5_0\"} 4");
     }
     // They are the watchdog, the runner, the stuck worker and one more.
     eventually("four threads", || (process.status("Threads") == 4).then_some(()));
@@ -42,8 +44,7 @@ fn a_stuck_device_costs_one_thread_and_comes_back() {
     tree.sh("cd @mlx5_0/ports/1/counters; mv link_downed pipe; echo 5 >link_downed");
     let mut pipe = std::fs::File::create(tree.path("@mlx5_0/ports/1/counters/pipe")).unwrap();
     pipe.write_all(b"99\n").unwrap();
-    tree.await_value("infiniband_ports", "3")
-        .expect("infiniband_link_downed_total{device=\"mlx5_0\"} 5");
+    tree.await_value("infiniband_link_downed_total{device=\"mlx5_0\"}", "5");
     eventually("three threads", || (process.status("Threads") == 3).then_some(()));
     process.stop("TERM");
 }

@@ -3,8 +3,8 @@
 use crate::cli::groups::{PortFlags, SharedFlags, subcommand};
 use crate::cli::values::{NamePattern, Positive, Span, Text, Thousandths, Whole, flag_value};
 use crate::exposition::{Label, is_valid_name};
-use crate::ib::config::Sources;
-use crate::ib::model::LinkLayer;
+use crate::ib::config::SourceFlag;
+use crate::ib::link::LinkLayer;
 
 subcommand!([ports shared sudo]
     /// InfiniBand and RDMA link state and counters, from sysfs or perfquery.
@@ -68,7 +68,7 @@ flag_value!(FormatName, "prometheus|collectd|influx|table", |text| match text {
     _ => None,
 });
 
-flag_value!(Sources, "auto|sysfs|perfquery", |text| match text {
+flag_value!(SourceFlag, "auto|sysfs|perfquery", |text| match text {
     "auto" => Some(Self::Auto),
     "sysfs" => Some(Self::Sysfs),
     "perfquery" => Some(Self::Perfquery),

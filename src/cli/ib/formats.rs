@@ -13,8 +13,8 @@ use crate::os::process::{host_name, variable};
 use crate::run::RunConfig;
 use crate::text::Lossy;
 
-/// What a single run states as its interval when collectd has not set one.
-const COLLECTD_INTERVAL: Duration = Duration::from_secs(60);
+/// A single run cannot know how often it is started, and assumes this.
+const SINGLE_RUN_INTERVAL: Duration = Duration::from_secs(60);
 
 pub fn profile(name: FormatName, has_interval: bool) -> Result<Profile> {
     let from_collectd = name == FormatName::Collectd && !has_interval;
@@ -28,12 +28,13 @@ pub fn profile(name: FormatName, has_interval: bool) -> Result<Profile> {
 
 pub fn collectd(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
     let host = given_host(flags).or_else(|| variable("COLLECTD_HOSTNAME"));
-    let interval = run.interval.unwrap_or(COLLECTD_INTERVAL);
+    let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
     Box::new(Collectd { host: host.unwrap_or_else(host_name), interval })
 }
 
-pub fn influx(flags: IbFlags) -> Box<dyn Format> {
-    Box::new(Influx { sum: flags.sum, host: given_host(flags).unwrap_or_else(host_name) })
+pub fn influx(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
+    let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
+    Box::new(Influx { sum: flags.sum, interval, host: given_host(flags).unwrap_or_else(host_name) })
 }
 
 pub fn table(expectation: Expectation, run: &RunConfig) -> Box<dyn Format> {

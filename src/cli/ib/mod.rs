@@ -15,7 +15,7 @@ use super::values::refuse;
 use crate::error::Result;
 use crate::ib::Infiniband;
 use crate::ib::check::{Check, Criteria, Plugin};
-use crate::ib::config::{Config, NameFilter, Sources, Wanted};
+use crate::ib::config::{Config, NameFilter, SourceFlag, Wanted};
 use crate::ib::formats::{Format, Prometheus};
 use crate::ib::health::Expectation;
 use crate::run::RunConfig;
@@ -45,7 +45,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
     run.window = flags.window.take().map(|span| span.0);
     if input.is_some() {
         refuse(run.window.is_some(), "--window", "contradicts --input, which is one reading")?;
-        refuse(ports.source == Some(Sources::Sysfs), "--source sysfs", "contradicts --input")?;
+        refuse(ports.source == Some(SourceFlag::Sysfs), "--source sysfs", "contradicts --input")?;
     } else if name == FormatName::Table && run.interval.is_none() {
         run.window = run.window.or(Some(TABLE_WINDOW));
     }
@@ -55,7 +55,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
         #[cfg(feature = "formats")]
         FormatName::Collectd => formats::collectd(flags, &run),
         #[cfg(feature = "formats")]
-        FormatName::Influx => formats::influx(flags),
+        FormatName::Influx => formats::influx(flags, &run),
         #[cfg(feature = "formats")]
         FormatName::Table => formats::table(expectation, &run),
         #[cfg(not(feature = "formats"))]
@@ -68,7 +68,8 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
         }
     };
     let repeats = run.interval.is_some() || run.window.is_some();
-    let config = Config { hw_counters, repeats, ..config(ports, format.needs(), input.is_some())? };
+    let config =
+        Config { hw_counters, repeats, ..config(ports, format.wanted(), input.is_some())? };
     Ok(Command::Run(Box::new(Infiniband::new(config, input, format)), run))
 }
 
@@ -81,7 +82,7 @@ pub fn check(mut flags: CheckFlags) -> Result<Command> {
         pcie_megatransfers: flags.expect_pcie_speed.map(|speed| speed.0),
     };
     let run = RunConfig::once(flags.timeout.map_or(TIMEOUT, |span| span.0), Box::new(Plugin));
-    Ok(Command::Run(Box::new(Check::new(config(ports, criteria.needs(), false)?, criteria)), run))
+    Ok(Command::Run(Box::new(Check::new(config(ports, criteria.wanted(), false)?, criteria)), run))
 }
 
 fn refuse_flags_of_other_formats(
@@ -109,7 +110,7 @@ fn expectation(flags: &PortFlags) -> Expectation {
     }
 }
 
-fn config(flags: PortFlags, needs: Wanted, has_input: bool) -> Result<Config> {
+fn config(flags: PortFlags, wanted: Wanted, has_input: bool) -> Result<Config> {
     let instead = has_input.then_some("--input");
     Ok(Config {
         sysfs: flags.sysfs.map_or_else(|| "/sys".to_owned(), |path| path.0),
@@ -121,9 +122,9 @@ fn config(flags: PortFlags, needs: Wanted, has_input: bool) -> Result<Config> {
         skip_virtual: flags.skip_vfs,
         include_managed: flags.include_managed,
         hw_counters: false,
-        sources: flags.source.unwrap_or(Sources::Auto),
+        source: flags.source.unwrap_or(SourceFlag::Auto),
         perfquery: shared::tool("--perfquery", flags.perfquery, flags.sudo, instead)?,
-        needs,
+        wanted,
         repeats: false,
     })
 }

@@ -1,48 +1,106 @@
-//! The counters of one port, as they were read.
+//! The standard counters of one port, as they were read in one cycle.
 
-use super::{COUNT, Counter, Role, Set};
-use crate::text::Fixed;
+use super::{COUNT, Counter, EXTENDED_TRAFFIC, Flow, Role, Set, TRAFFIC, Traffic};
+use crate::ib::read_time::ReadTime;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Width {
+    /// The counter may have only the bits that the table gives it.
+    Narrow,
+    Wide,
+}
 
 #[derive(Clone)]
 pub struct Readings {
     raw: [u64; COUNT],
     pub present: Set,
-    /// Narrow, and stopped at all ones.
-    pub saturated: Set,
-    /// What one unit of a data counter stands for.
+    /// These exist and were wanted, but could not be read.
+    pub missing: Set,
+    pub narrow: Set,
+    /// The bytes that one unit of a data counter stands for.
     pub word_bytes: u8,
+    /// The port has 64-bit traffic counters in `counters_ext/`, whether they answered or not.
+    pub has_extended_traffic: bool,
+    /// Rates divide by time, so each flow has its own. The other counters share one.
+    traffic_times: Traffic<Option<ReadTime>>,
+    pub other_time: Option<ReadTime>,
+}
+
+/// The bytes or packets of one flow so far.
+#[derive(Clone, Copy)]
+pub struct Total {
+    pub value: u128,
+    pub time: ReadTime,
+    /// The counter is full, and so has stopped.
+    pub is_saturated: bool,
 }
 
 impl Default for Readings {
     fn default() -> Self {
-        Self { raw: [0; COUNT], present: Set::default(), saturated: Set::default(), word_bytes: 4 }
+        Self {
+            raw: [0; COUNT],
+            present: Set::EMPTY,
+            missing: Set::EMPTY,
+            narrow: Set::EMPTY,
+            word_bytes: 4,
+            has_extended_traffic: false,
+            traffic_times: Traffic::default(),
+            other_time: None,
+        }
     }
 }
 
 impl Readings {
-    pub fn clear(&mut self) {
-        (self.present, self.saturated) = (Set::default(), Set::default());
-    }
-
-    pub fn store(&mut self, counter: Counter, raw: u64, narrow: bool) {
+    pub fn store(&mut self, counter: Counter, raw: u64, width: Width, time: ReadTime) {
         self.raw[usize::from(counter.0)] = raw;
         self.present.set(counter, true);
-        self.saturated.set(counter, narrow && counter.ceiling() == Some(raw));
+        self.missing.set(counter, false);
+        self.narrow.set(counter, width == Width::Narrow && counter.ceiling().is_some());
+        match counter.flow() {
+            Some(flow) => *self.traffic_times.get_mut(flow) = Some(time),
+            None => self.other_time = Some(time.spanning(self.other_time)),
+        }
+    }
+
+    /// Copies those of `counters` that `other` has.
+    pub fn copy_from(&mut self, other: &Self, counters: Set) {
+        for counter in counters.iter() {
+            let time =
+                counter.flow().map_or(other.other_time, |flow| other.traffic_times.get(flow));
+            let width = if other.narrow.contains(counter) { Width::Narrow } else { Width::Wide };
+            if let Some((raw, time)) = other.raw(counter).zip(time) {
+                self.store(counter, raw, width, time);
+            }
+        }
     }
 
     pub fn raw(&self, counter: Counter) -> Option<u64> {
         self.present.contains(counter).then(|| self.raw[usize::from(counter.0)])
     }
 
-    /// Data in bytes, the others as they are.
-    pub fn scaled(&self, counter: Counter) -> Option<u128> {
+    /// The value in the unit of its metric, which for data is bytes.
+    pub fn value(&self, counter: Counter) -> Option<u128> {
         let scale = if counter.row().role == Role::Data { self.word_bytes } else { 1 };
         Some(u128::from(self.raw(counter)?) * u128::from(scale))
     }
 
-    /// In the unit of its metric.
-    pub fn value(&self, counter: Counter) -> Option<Fixed> {
-        let decimals = if counter.row().role == Role::Milliseconds { 3 } else { 0 };
-        Some(Fixed::new(self.scaled(counter)?, decimals))
+    /// The narrow counters that have stopped at all ones.
+    pub fn saturated(&self) -> Set {
+        self.narrow.iter().filter(|&counter| self.raw(counter) == counter.ceiling()).collect()
+    }
+
+    /// The counter that stands for a flow. A narrow one never stands in for a wide one that failed.
+    pub fn traffic_counter(&self, flow: Flow) -> Counter {
+        if self.has_extended_traffic { EXTENDED_TRAFFIC } else { TRAFFIC }.get(flow)
+    }
+
+    pub fn total(&self, flow: Flow) -> Option<Total> {
+        let counter = self.traffic_counter(flow);
+        let is_saturated = self.narrow.contains(counter) && self.raw(counter) == counter.ceiling();
+        Some(Total {
+            value: self.value(counter)?,
+            time: self.traffic_times.get(flow)?,
+            is_saturated,
+        })
     }
 }

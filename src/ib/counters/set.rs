@@ -1,52 +1,51 @@
-//! A set of counters, one bit each.
+//! A set of standard counters, one bit each.
 
-use super::{COUNT, Counter, Folder, Role, TRAFFIC, TRAFFIC_64};
+use super::{COUNT, Counter, Role, Row};
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Set(u64);
+type Bits = u64;
+const _: () = assert!(COUNT <= Bits::BITS as usize, "the table has outgrown Bits; widen that");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Set(Bits);
 
 impl Set {
-    pub const ALL: Self = Self(u64::MAX >> (64 - COUNT));
+    pub const EMPTY: Self = Self(0);
+    pub const ALL: Self = Self(Bits::MAX >> (Bits::BITS as usize - COUNT));
 
-    pub fn with_role(role: Role) -> Self {
-        Self::default().plus(Counter::all().filter(|counter| counter.row().role == role))
+    pub fn matching(fits: impl Fn(&Row) -> bool) -> Self {
+        Counter::all().filter(|counter| fits(counter.row())).collect()
     }
 
-    pub fn in_folder(folder: Folder) -> Self {
-        Self::default().plus(Counter::all().filter(|counter| counter.row().folder == folder))
+    pub fn errors() -> Self {
+        Self::matching(|row| row.role == Role::Error)
     }
 
     pub fn traffic() -> Self {
-        Self::default().plus(TRAFFIC).plus(TRAFFIC_64)
+        Self::matching(|row| matches!(row.role, Role::Data | Role::Packets))
     }
 
     pub fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
+    pub fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
 
-    pub fn plus(mut self, counters: impl IntoIterator<Item = Counter>) -> Self {
-        counters.into_iter().for_each(|counter| self.set(counter, true));
-        self
-    }
-
-    pub fn set(&mut self, counter: Counter, member: bool) {
-        self.0 = self.0 & !(1 << counter.0) | u64::from(member) << counter.0;
+    pub fn set(&mut self, counter: Counter, is_member: bool) {
+        self.0 = self.0 & !(1 << counter.0) | Bits::from(is_member) << counter.0;
     }
 
     pub fn contains(self, counter: Counter) -> bool {
         self.0 >> counter.0 & 1 == 1
     }
 
-    pub fn intersection(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-
-    pub fn iter(self) -> Members {
-        Members(self)
+    pub fn iter(self) -> impl Iterator<Item = Counter> {
+        Counter::all().filter(move |&counter| self.contains(counter))
     }
 
     pub fn len(self) -> usize {
@@ -54,20 +53,12 @@ impl Set {
     }
 
     pub fn is_empty(self) -> bool {
-        self.0 == 0
+        self == Self::EMPTY
     }
 }
 
-pub struct Members(Set);
-
-impl Iterator for Members {
-    type Item = Counter;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Counter> {
-        let Self(Set(bits)) = self;
-        let lowest = (*bits != 0).then(|| Counter(bits.trailing_zeros() as u8))?;
-        *bits &= *bits - 1;
-        Some(lowest)
+impl FromIterator<Counter> for Set {
+    fn from_iter<I: IntoIterator<Item = Counter>>(counters: I) -> Self {
+        Self(counters.into_iter().fold(0, |bits, counter| bits | 1 << counter.0))
     }
 }

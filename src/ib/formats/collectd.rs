@@ -1,33 +1,38 @@
 //! `PUTVAL` lines for collectd's exec plugin. `dist/collectd/types.db` defines the gauges.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::Format;
+use super::{Format, View};
 use crate::ib::config::Wanted;
-use crate::ib::counters::{Counter, Set};
-use crate::ib::model::{Device, Port, Rate, Snapshot};
-use crate::run::Cycle;
-use crate::text::{Fixed, Lossy, Out, characters, put, since_epoch};
+use crate::ib::counters::{Counter, Flow, Set};
+use crate::ib::read_time::allows_rate;
+use crate::ib::sample::{Device, Port};
+use crate::text::{Fixed, Lossy, Out, characters, put};
+
+const TOTALS: [(&str, [Flow; 2]); 2] = [
+    ("ib_octets", [Flow::BytesIn, Flow::BytesOut]),
+    ("ib_packets", [Flow::PacketsIn, Flow::PacketsOut]),
+];
 
 const GAUGES: [(&str, &[Counter]); 3] = [
     (
         "ib_linkerror",
-        &Counter::each([
-            "symbol_error",
-            "link_error_recovery",
-            "link_downed",
-            "local_link_integrity_errors",
-        ]),
+        &[
+            Counter::named("symbol_error"),
+            Counter::named("link_error_recovery"),
+            Counter::named("link_downed"),
+            Counter::named("local_link_integrity_errors"),
+        ],
     ),
     (
         "ib_rcverror",
-        &Counter::each([
-            "port_rcv_errors",
-            "port_rcv_remote_physical_errors",
-            "excessive_buffer_overrun_errors",
-        ]),
+        &[
+            Counter::named("port_rcv_errors"),
+            Counter::named("port_rcv_remote_physical_errors"),
+            Counter::named("excessive_buffer_overrun_errors"),
+        ],
     ),
-    ("ib_pkgerror", &Counter::each(["VL15_dropped", "port_xmit_discards"])),
+    ("ib_pkgerror", &[Counter::named("VL15_dropped"), Counter::named("port_xmit_discards")]),
 ];
 
 pub struct Collectd {
@@ -36,42 +41,63 @@ pub struct Collectd {
 }
 
 impl Format for Collectd {
-    fn needs(&self) -> Wanted {
-        let errors = GAUGES.iter().flat_map(|(_, counters)| counters.iter().copied());
-        Wanted { rate: true, counters: Set::traffic().plus(errors), ..Wanted::default() }
+    fn wanted(&self) -> Wanted {
+        let errors = GAUGES.iter().flat_map(|(_, counters)| counters.iter().copied()).collect();
+        Wanted { rate: true, counters: Set::traffic().union(errors), ..Wanted::default() }
     }
 
-    fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {
-        for (device, port) in snapshot.ports() {
-            let mut line = |kind: &str, values: &mut dyn Iterator<Item = Option<Fixed>>| {
-                self.begin_line(device, port, kind, cycle, out);
-                for value in values {
-                    match value {
-                        Some(value) => put!(out, ":{}", value),
-                        None => out.text(":U"),
+    fn render(&self, view: &View, out: &mut Out) {
+        for (device, port) in view.sample.ports() {
+            let mut line =
+                |kind: &str,
+                 time: Option<Instant>,
+                 values: &mut dyn Iterator<Item = Option<Fixed>>| {
+                    let time = view.cycle.unix_time(time.unwrap_or(view.cycle.ended));
+                    self.begin_line(device, port, kind, time, out);
+                    for value in values {
+                        match value {
+                            Some(value) => put!(out, ":{}", value),
+                            None => out.text(":U"),
+                        }
                     }
-                }
-                out.text("\n");
-            };
-            // These two are DERIVE, which cannot be unknown, and is clamped at 63 bits.
-            let totals = port.live_traffic();
-            for (kind, pair) in [("ib_octets", &totals[..2]), ("ib_packets", &totals[2..])] {
-                if pair.iter().all(|total| total.is_some_and(|total| total <= i64::MAX as u128)) {
-                    line(kind, &mut pair.iter().map(|total| total.map(Fixed::whole)));
+                    out.text("\n");
+                };
+            for (kind, flows) in TOTALS {
+                if let Some((time, values)) = self.totals(port, flows) {
+                    line(kind, Some(time), &mut values.into_iter().map(Some));
                 }
             }
+            let readings = port.counters.readings();
             for (kind, counters) in GAUGES {
-                line(kind, &mut counters.iter().map(|&counter| port.counters.value(counter)));
+                let time = readings.and_then(|readings| Some(readings.other_time?.midpoint()));
+                line(
+                    kind,
+                    time,
+                    &mut counters.iter().map(|&counter| readings?.value(counter).map(Fixed::whole)),
+                );
             }
-            let lane_megabits = |rate: &Rate| rate.megabits.checked_div(rate.lanes?.into());
-            let speed = port.link.rate.as_ref().and_then(lane_megabits).map(Fixed::thousandths);
-            line("ib_speed", &mut [speed].into_iter());
+            let rate = port.link.rate.as_ref();
+            let lane_megabits = rate.and_then(|rate| rate.megabits.checked_div(rate.lanes?.into()));
+            let time = rate.map(|rate| rate.time.midpoint());
+            line("ib_speed", time, &mut [lane_megabits.map(Fixed::thousandths)].into_iter());
         }
     }
 }
 
 impl Collectd {
-    fn begin_line(&self, device: &Device, port: &Port, kind: &str, cycle: &Cycle, out: &mut Out) {
+    /// collectd makes a rate of these and of their time. Its type for that cannot be unknown, and is
+    /// clamped at 63 bits.
+    fn totals(&self, port: &Port, flows: [Flow; 2]) -> Option<(Instant, [Fixed; 2])> {
+        let usable = |flow: Flow| {
+            port.total(flow).filter(|total| !total.is_saturated && total.value <= i64::MAX as u128)
+        };
+        let (received, sent) = (usable(flows[0])?, usable(flows[1])?);
+        let time = received.time.spanning(Some(sent.time));
+        allows_rate(time.uncertainty(), self.interval)
+            .then(|| (time.midpoint(), [received.value, sent.value].map(Fixed::whole)))
+    }
+
+    fn begin_line(&self, device: &Device, port: &Port, kind: &str, time: Duration, out: &mut Out) {
         let is_bare = |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
         let quote = if self.host.iter().chain(&device.name).all(is_bare) { "" } else { "\"" };
         put!(out, "PUTVAL {}", quote);
@@ -80,8 +106,7 @@ impl Collectd {
         write_name(&device.name, out);
         put!(out, "/{}-port{}{} ", kind, Lossy(&port.label), quote);
         // Whole seconds would put up to one of them into the span that collectd divides by.
-        let time = Fixed::seconds(since_epoch(cycle.ended), 3);
-        put!(out, "interval={} {}", Fixed::seconds(self.interval, 9), time);
+        put!(out, "interval={} {}", Fixed::seconds(self.interval, 9), Fixed::seconds(time, 3));
     }
 }
 

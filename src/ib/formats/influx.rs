@@ -1,47 +1,57 @@
 //! InfluxDB's line protocol, with ClusterCockpit's names and its single field.
 
-use super::Format;
+use std::time::Duration;
+
+use super::{Format, View};
 use crate::ib::config::Wanted;
-use crate::ib::counters::Set;
-use crate::ib::model::{Port, Snapshot};
-use crate::run::Cycle;
-use crate::text::{Fixed, Out, characters, put, since_epoch};
+use crate::ib::counters::{Flow, Set};
+use crate::ib::read_time::{ReadTime, allows_rate};
+use crate::ib::sample::{Counters, Device, Port};
+use crate::text::{Fixed, Out, characters, put};
 
-/// Each with the traffic counters that it adds up.
-const MEASUREMENTS: [(&str, &[usize]); 6] = [
-    ("ib_recv", &[0]),
-    ("ib_xmit", &[1]),
-    ("ib_recv_pkts", &[2]),
-    ("ib_xmit_pkts", &[3]),
-    ("ib_total", &[0, 1]),
-    ("ib_total_pkts", &[2, 3]),
+/// Each measurement is the sum of these flows.
+const MEASUREMENTS: [(&str, &[Flow]); 6] = [
+    ("ib_recv", &[Flow::BytesIn]),
+    ("ib_xmit", &[Flow::BytesOut]),
+    ("ib_recv_pkts", &[Flow::PacketsIn]),
+    ("ib_xmit_pkts", &[Flow::PacketsOut]),
+    ("ib_total", &[Flow::BytesIn, Flow::BytesOut]),
+    ("ib_total_pkts", &[Flow::PacketsIn, Flow::PacketsOut]),
 ];
-
-type Traffic = [Option<u128>; 4];
 
 pub struct Influx {
     pub host: Vec<u8>,
-    /// One line a measurement for the whole node.
+    /// Whether there is one line a measurement for the whole node.
     pub sum: bool,
+    /// The time between two lines of a series, by which a reader may divide.
+    pub interval: Duration,
 }
 
+/// Calls its argument with each port that belongs to a line.
+type Ports<'a> = dyn Fn(&mut dyn FnMut(&Device, &Port)) + 'a;
+
 impl Format for Influx {
-    fn needs(&self) -> Wanted {
-        Wanted { lid: !self.sum, counters: Set::traffic(), ..Wanted::default() }
+    fn wanted(&self) -> Wanted {
+        Wanted { lid: !self.sum, counters: Set::traffic(), rates: true, ..Wanted::default() }
     }
 
-    fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {
-        if self.sum {
-            if let Some((totals, rates)) = node_sum(snapshot) {
-                self.write_lines(&[], &totals, &rates, cycle, out);
+    fn render(&self, view: &View, out: &mut Out) {
+        let sample = view.sample;
+        if !self.sum {
+            for (device, port) in sample.ports() {
+                let lid = port.link.lid_label();
+                let tags: [(&str, &[u8]); 3] =
+                    [("device", &device.name), ("port", &port.label), ("lid", &lid)];
+                self.write_lines(&tags, &|each| each(device, port), view, out);
             }
-            return;
-        }
-        for (device, port) in snapshot.ports() {
-            let lid = port.link.lid_label();
-            let tags: [(&str, &[u8]); 3] =
-                [("device", &device.name), ("port", &port.label), ("lid", &lid)];
-            self.write_lines(&tags, &port.traffic(), &port.meter.rates, cycle, out);
+        } else if sample.has_all_ports() && !sample.lacks_answers {
+            let ports: &Ports = &|each| {
+                sample
+                    .counted_ports()
+                    .filter(|(_, port)| may_have_traffic(port))
+                    .for_each(|(device, port)| each(device, port));
+            };
+            self.write_lines(&[], ports, view, out);
         }
     }
 }
@@ -49,52 +59,61 @@ impl Format for Influx {
 impl Influx {
     pub const LABELS: &[&str] = &["hostname", "type", "device", "port", "lid", "value", "time"];
 
-    fn write_lines(
-        &self,
-        tags: &[(&str, &[u8])],
-        totals: &Traffic,
-        rates: &Traffic,
-        cycle: &Cycle,
-        out: &mut Out,
-    ) {
-        for (suffix, traffic, decimals) in [("", totals, 0), ("_bw", rates, 3)] {
-            for (name, parts) in MEASUREMENTS {
-                let Some(value) = parts.iter().try_fold(0, |sum, &part| Some(sum + traffic[part]?))
-                else {
-                    continue;
-                };
-                put!(out, "{}{}", name, suffix);
-                write_tag("hostname", &self.host, out);
-                out.text(",type=node");
-                tags.iter().for_each(|(name, value)| write_tag(name, value, out));
-                cycle.labels.iter().for_each(|tag| write_tag(&tag.name, tag.value.as_bytes(), out));
-                put!(
-                    out,
-                    " value={} {}\n",
-                    Fixed::new(value, decimals),
-                    Fixed::whole(since_epoch(cycle.ended).as_nanos())
-                );
+    fn write_lines(&self, tags: &[(&str, &[u8])], ports: &Ports, view: &View, out: &mut Out) {
+        let mut line = |name: &str, suffix: &str, value: Fixed, time: ReadTime| {
+            put!(out, "{}{}", name, suffix);
+            write_tag("hostname", &self.host, out);
+            out.text(",type=node");
+            tags.iter().for_each(|(name, value)| write_tag(name, value, out));
+            view.cycle
+                .labels
+                .iter()
+                .for_each(|tag| write_tag(&tag.name, tag.value.as_bytes(), out));
+            let nanoseconds = view.cycle.unix_time(time.midpoint()).as_nanos();
+            put!(out, " value={} {}\n", value, Fixed::whole(nanoseconds));
+        };
+        for (name, flows) in MEASUREMENTS {
+            let sum = add_up(ports, flows, &|_, port, flow| Some(port.total(flow)?.value));
+            if let Some((value, time)) =
+                sum.filter(|(_, time)| allows_rate(time.uncertainty(), self.interval))
+            {
+                line(name, "", Fixed::whole(value), time);
+            }
+        }
+        for (name, flows) in MEASUREMENTS {
+            if let Some((value, time)) =
+                add_up(ports, flows, &|device, port, flow| view.rates_of(device, port).get(flow))
+            {
+                line(name, "_bw", Fixed::thousandths(value), time);
             }
         }
     }
 }
 
-/// Totals and rates. A sum that lacks a part would look like a reset, so it is left out.
-fn node_sum(snapshot: &Snapshot) -> Option<(Traffic, Traffic)> {
-    let takes_part = |port: &Port| port.counters_unreadable || port.traffic() != [None; 4];
-    let mut sums = None;
-    for (_, port) in snapshot.counted_ports().filter(|(_, port)| takes_part(port)) {
-        let (totals, rates) = sums.get_or_insert(([Some(0); 4], [Some(0); 4]));
-        add(totals, &port.traffic());
-        add(rates, &port.meter.rates);
+fn may_have_traffic(port: &Port) -> bool {
+    match &port.counters {
+        Counters::Absent => false,
+        Counters::Unreadable(_) => true,
+        Counters::Read(_, readings) => {
+            !readings.present.union(readings.missing).intersection(Set::traffic()).is_empty()
+        }
     }
-    sums.filter(|_| snapshot.complete && !snapshot.lacks_answers)
 }
 
-fn add(sums: &mut Traffic, parts: &Traffic) {
-    for (sum, part) in sums.iter_mut().zip(parts) {
-        *sum = sum.zip(*part).map(|(sum, part)| sum.saturating_add(part));
-    }
+/// A sum that lacks a part would look like a reset, so there is none.
+fn add_up(
+    ports: &Ports,
+    flows: &[Flow],
+    part: &dyn Fn(&Device, &Port, Flow) -> Option<u128>,
+) -> Option<(u128, ReadTime)> {
+    let (mut sum, mut time) = (Some(0_u128), None);
+    ports(&mut |device, port| {
+        for &flow in flows {
+            sum = sum.zip(part(device, port, flow)).map(|(sum, part)| sum.saturating_add(part));
+            time = port.total(flow).map(|total| total.time.spanning(time));
+        }
+    });
+    sum.zip(time)
 }
 
 /// The protocol has no empty tag and no newline. Nor has it an escape for a backslash, which is

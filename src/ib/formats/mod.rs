@@ -1,4 +1,4 @@
-//! The ways to show a snapshot.
+//! The ways to show a sample.
 
 #[cfg(feature = "formats")]
 mod collectd;
@@ -17,15 +17,29 @@ pub use prometheus::Prometheus;
 pub use table::Table;
 
 use super::config::Wanted;
-use super::model::Snapshot;
+use super::rates::{RateTracker, Rates};
+use super::sample::{Device, Port, Sample};
 use crate::run::Cycle;
 use crate::text::Out;
 
 pub trait Format: Send {
-    fn needs(&self) -> Wanted;
+    fn wanted(&self) -> Wanted;
 
-    /// Asks the system what the next `render` must know, since that makes no system call.
-    fn prepare(&mut self) {}
+    /// Notes what the next `render` needs beyond the sample, since that makes no system call.
+    fn prepare(&mut self, _sample: &Sample) {}
 
-    fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out);
+    fn render(&self, view: &View, out: &mut Out);
+}
+
+/// All that a format may show.
+pub struct View<'a> {
+    pub sample: &'a Sample,
+    pub rates: Option<&'a RateTracker>,
+    pub cycle: &'a Cycle<'a>,
+}
+
+impl View<'_> {
+    pub fn rates_of(&self, device: &Device, port: &Port) -> Rates {
+        self.rates.map(|tracker| tracker.of(device, port)).unwrap_or_default()
+    }
 }

@@ -1,18 +1,18 @@
 //! The metrics. Those that node_exporter has too keep its names, labels and values.
 
-use super::Format;
+use super::{Format, View};
 use crate::exposition::{Family, Page, Type};
 use crate::ib::config::Wanted;
-use crate::ib::counters::{Counter, Role, Set};
+use crate::ib::counters::{Counter, Set, hardware};
 use crate::ib::health::Expectation;
-use crate::ib::model::{Device, Link, LinkLayer, Port, Snapshot, Source, Stat};
-use crate::run::Cycle;
+use crate::ib::link::{Link, LinkLayer};
+use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
 use crate::text::{Fixed, Out};
 
 const BYTES_A_MEGABIT: u128 = 125_000;
 
 pub struct Prometheus {
-    /// With its final underscore.
+    /// This ends in its underscore.
     pub prefix: String,
     pub expectation: Expectation,
 }
@@ -33,10 +33,10 @@ impl Prometheus {
         "source",
     ];
 
-    fn totals(&self, snapshot: &Snapshot, page: &mut Page) {
-        let ports = snapshot.complete.then(|| snapshot.ports().count() as u64);
+    fn totals(&self, sample: &Sample, page: &mut Page) {
+        let ports = sample.has_all_ports().then(|| sample.ports().count() as u64);
         page.gauge("ports", "Ports found.", ports);
-        let healthy = self.expectation.tally(snapshot).exact();
+        let healthy = self.expectation.tally(sample).exact();
         page.gauge("ports_healthy", "Ports that are active and fast enough.", healthy);
         page.gauge("ports_expected", "Healthy ports expected.", self.expectation.ports);
         if let Some(megabits) = self.expectation.megabits {
@@ -47,42 +47,47 @@ impl Prometheus {
 }
 
 impl Format for Prometheus {
-    fn needs(&self) -> Wanted {
+    fn wanted(&self) -> Wanted {
         Wanted {
+            link_layer: true,
             state: true,
             rate: true,
             lid: true,
+            identity: true,
             pcie: true,
+            pcie_maximum: true,
             counters: Set::ALL,
-            everything: true,
+            all_stats: true,
+            rates: false,
         }
     }
 
-    fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {
+    fn render(&self, &View { sample, cycle, .. }: &View, out: &mut Out) {
         let page = &mut Page::new(out, &self.prefix, cycle.labels);
-        self.totals(snapshot, page);
-        identities(snapshot, page);
-        links(snapshot, page);
-        counters(snapshot, page);
-        stats(snapshot, page);
-        pcie(snapshot, page);
+        self.totals(sample, page);
+        identities(sample, page);
+        links(sample, page);
+        counters(sample, page);
+        stats(sample, page);
+        pcie(sample, page);
     }
 }
 
-fn identities(snapshot: &Snapshot, page: &mut Page) {
+fn identities(sample: &Sample, page: &mut Page) {
     let mut family = page.family(Type::Gauge, "info", "What the device is.");
-    for device in snapshot.devices() {
-        if let Some([board, firmware, kind]) = &device.identity {
+    for device in &sample.devices {
+        let identity = &device.identity;
+        if identity.is_read {
             family.info(&[
                 ("device", &device.name),
-                ("board_id", board),
-                ("firmware_version", firmware),
-                ("hca_type", kind),
+                ("board_id", &identity.board_id),
+                ("firmware_version", &identity.firmware),
+                ("hca_type", &identity.hca_type),
             ]);
         }
     }
     let mut family = page.family(Type::Gauge, "port_info", "What the port is, and its link.");
-    for (device, port) in snapshot.ports() {
+    for (device, port) in sample.ports() {
         let rate = port.link.rate.as_ref();
         family.info(&[
             ("device", &device.name),
@@ -92,14 +97,14 @@ fn identities(snapshot: &Snapshot, page: &mut Page) {
             ("width", rate.map_or(&[], |rate| &rate.width)),
             ("speed", rate.map_or(&[], |rate| &rate.speed)),
             ("pci_address", &device.pci_address),
-            ("source", if port.source == Source::Sysfs { b"sysfs" } else { b"perfquery" }),
+            ("source", port.counters.source().map_or("", Source::name).as_bytes()),
         ]);
     }
 }
 
-fn links(snapshot: &Snapshot, page: &mut Page) {
+fn links(sample: &Sample, page: &mut Page) {
     let mut gauge = |name: &str, help: &str, value: fn(&Link) -> Option<Fixed>| {
-        each_port(snapshot, page.family(Type::Gauge, name, help), &|port| value(&port.link));
+        each_port(sample, page.family(Type::Gauge, name, help), &|port| value(&port.link));
     };
     gauge("state_id", "Port state: 1 down, 2 init, 3 armed, 4 active.", |link| {
         link.state.map(Fixed::whole)
@@ -110,34 +115,50 @@ fn links(snapshot: &Snapshot, page: &mut Page) {
     gauge("rate_bytes_per_second", "Link rate.", |link| link.megabits().map(bytes_a_second));
 }
 
-fn counters(snapshot: &Snapshot, page: &mut Page) {
+fn counters(sample: &Sample, page: &mut Page) {
     for counter in Counter::all() {
-        let row = counter.row();
-        let kind = if row.role == Role::Milliseconds { Type::Gauge } else { Type::Counter };
-        let family = page.family(kind, row.metric, row.help);
-        each_port(snapshot, family, &|port| port.counters.value(counter));
+        let family = page.family(Type::Counter, counter.row().metric, counter.row().help);
+        each_port(sample, family, &|port| {
+            port.counters.readings()?.value(counter).map(Fixed::whole)
+        });
+    }
+    for (index, row) in hardware::OWN_METRICS.iter().enumerate() {
+        let (kind, decimals) =
+            if row.file == hardware::LIFESPAN { (Type::Gauge, 3) } else { (Type::Counter, 0) };
+        each_port(sample, page.family(kind, row.metric, row.help), &|port| {
+            let stat =
+                port.stats.iter().find(|stat| stat.family == hardware::Family::Own(index))?;
+            Some(Fixed::new(stat.value?, decimals))
+        });
     }
     let mut family = page.family(
         Type::Gauge,
         "saturated",
         "A narrow counter is full, and has stopped counting.",
     );
-    for (device, port) in snapshot.ports() {
-        for counter in port.counters.saturated.iter() {
+    for (device, port) in sample.ports() {
+        for counter in
+            port.counters.readings().into_iter().flat_map(|readings| readings.saturated().iter())
+        {
             let file = counter.row().file.as_bytes();
             family.info(&[("device", &device.name), ("port", &port.label), ("counter", file)]);
         }
     }
 }
 
-fn stats(snapshot: &Snapshot, page: &mut Page) {
-    for (is_level, kind, name, help) in [
-        (false, Type::Counter, "hw_stat_total", "A counter of the driver's hw_counters."),
-        (true, Type::Gauge, "hw_level", "A gauge of the driver's hw_counters."),
+fn stats(sample: &Sample, page: &mut Page) {
+    for (own, kind, name, help) in [
+        (
+            hardware::Family::Total,
+            Type::Counter,
+            "hw_stat_total",
+            "A counter of the driver's hw_counters.",
+        ),
+        (hardware::Family::Level, Type::Gauge, "hw_level", "A gauge of the driver's hw_counters."),
     ] {
         let mut family = page.family(kind, name, help);
         let mut samples = |device: &Device, port: Option<&Port>, stats: &[Stat]| {
-            for stat in stats.iter().filter(|stat| stat.is_level == is_level) {
+            for stat in stats.iter().filter(|stat| stat.family == own) {
                 let Some(value) = stat.value.map(Fixed::whole) else { continue };
                 let (device, counter) = (("device", &*device.name), ("counter", &*stat.name));
                 match port {
@@ -146,33 +167,32 @@ fn stats(snapshot: &Snapshot, page: &mut Page) {
                 }
             }
         };
-        snapshot.devices().for_each(|device| samples(device, None, &device.stats));
-        snapshot.ports().for_each(|(device, port)| samples(device, Some(port), &port.stats));
+        sample.devices.iter().for_each(|device| samples(device, None, &device.stats));
+        sample.ports().for_each(|(device, port)| samples(device, Some(port), &port.stats));
     }
 }
 
-fn pcie(snapshot: &Snapshot, page: &mut Page) {
-    let mut gauge = |name: &str, help: &str, scale: u128, value: fn(&Device) -> Option<u64>| {
+fn pcie(sample: &Sample, page: &mut Page) {
+    let mut gauge = |name: &str, help: &str, scale: u128, value: fn(&Pcie) -> Option<u64>| {
         let mut family = page.family(Type::Gauge, name, help);
-        for device in snapshot.devices() {
-            if let Some(value) = value(device) {
+        for device in &sample.devices {
+            if let Some(value) = value(&device.pcie) {
                 family.sample(&[("device", &device.name)], Fixed::whole(u128::from(value) * scale));
             }
         }
     };
-    gauge("pcie_link_width", "PCIe lanes in use.", 1, |device| device.pcie.lanes[0]);
-    gauge("pcie_max_link_width", "PCIe lanes of the device.", 1, |device| device.pcie.lanes[1]);
-    gauge("pcie_link_speed_transfers_per_second", "PCIe speed in use.", 1_000_000, |device| {
-        device.pcie.megatransfers[0]
+    gauge("pcie_link_width", "PCIe lanes in use.", 1, |pcie| pcie.lanes);
+    gauge("pcie_max_link_width", "PCIe lanes of the device.", 1, |pcie| pcie.max_lanes);
+    gauge("pcie_link_speed_transfers_per_second", "PCIe speed in use.", 1_000_000, |pcie| {
+        pcie.megatransfers
     });
-    gauge("pcie_max_link_speed_transfers_per_second", "Top PCIe speed.", 1_000_000, |device| {
-        device.pcie.megatransfers[1]
+    gauge("pcie_max_link_speed_transfers_per_second", "Top PCIe speed.", 1_000_000, |pcie| {
+        pcie.max_megatransfers
     });
 }
 
-#[inline(never)]
-fn each_port(snapshot: &Snapshot, mut family: Family, value: &dyn Fn(&Port) -> Option<Fixed>) {
-    for (device, port) in snapshot.ports() {
+fn each_port(sample: &Sample, mut family: Family, value: &dyn Fn(&Port) -> Option<Fixed>) {
+    for (device, port) in sample.ports() {
         if let Some(value) = value(port) {
             family.sample(&[("device", &device.name), ("port", &port.label)], value);
         }

@@ -7,8 +7,11 @@ use ufmt::uWrite;
 use super::Table;
 use super::screen::Colour;
 use crate::ib::counters::{Role, Set};
+use crate::ib::formats::View;
 use crate::ib::health::Health;
-use crate::ib::model::{ACTIVE, Device, Port};
+use crate::ib::link::ACTIVE;
+use crate::ib::rates::Rates;
+use crate::ib::sample::{Device, Port};
 use crate::text::{Fixed, Lossy, put};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +73,6 @@ impl Cell {
 impl uWrite for Cell {
     type Error = Infallible;
 
-    #[inline(never)]
     fn write_str(&mut self, text: &str) -> Result<(), Infallible> {
         let _ = self.text.push_str(text);
         Ok(())
@@ -78,7 +80,7 @@ impl uWrite for Cell {
 }
 
 impl Table {
-    pub(super) fn cell(&self, column: Column, device: &Device, port: &Port) -> Cell {
+    pub(super) fn cell(&self, view: &View, column: Column, device: &Device, port: &Port) -> Cell {
         let mut cell = Cell::default();
         let link = &port.link;
         match column {
@@ -99,7 +101,7 @@ impl Table {
                 };
             }
             Column::Receive | Column::Transmit => {
-                if let Some(bits) = bits_a_second(column, port) {
+                if let Some(bits) = bits_a_second(column, view.rates_of(device, port)) {
                     let (number, prefix) = in_human_units(bits);
                     put!(cell, "{} {}b/s", number, if prefix.is_empty() { " " } else { prefix });
                 }
@@ -115,7 +117,7 @@ impl Table {
     /// What is wrong with the port.
     pub(super) fn notes(&self, port: &Port) -> Cell {
         let mut notes = Cell::default();
-        let (link, counters) = (&port.link, &port.counters);
+        let (link, counters) = (&port.link, port.counters.readings().cloned().unwrap_or_default());
         match (self.expectation.judge(port), link.physical_state_name(), &link.rate) {
             (Health::Inactive, Some(physical), _) => put!(notes.note(Colour::Red), "{}", physical),
             (Health::Slow, _, Some(rate)) => {
@@ -127,14 +129,14 @@ impl Table {
         }
         for counter in counters.present.iter() {
             let (file, is_error) = (counter.row().file, counter.row().role == Role::Error);
-            if counters.saturated.contains(counter) {
+            if counters.saturated().contains(counter) {
                 let colour = if is_error { Colour::Red } else { Colour::Yellow };
                 put!(notes.note(colour), "{} saturated", file);
             } else if let (true, Some(count @ 1..)) = (is_error, counters.raw(counter)) {
                 put!(notes.note(Colour::Yellow), "{} {}", file, count);
             }
         }
-        if port.counters_unreadable {
+        if port.counters.are_incomplete() {
             put!(notes.note(Colour::Yellow), "unreadable counters");
         }
         notes
@@ -142,31 +144,33 @@ impl Table {
 }
 
 /// The share of the link's rate, in thousandths.
-pub fn utilisation(column: Column, port: &Port) -> Option<usize> {
+pub fn utilisation(column: Column, rates: Rates, port: &Port) -> Option<usize> {
     let per_mille =
-        bits_a_second(column, port)?.checked_div(u128::from(port.link.megabits()?) * 1000)?;
+        bits_a_second(column, rates)?.checked_div(u128::from(port.link.megabits()?) * 1000)?;
     Some(per_mille.min(10_000) as usize)
 }
 
-fn bits_a_second(column: Column, port: &Port) -> Option<u128> {
-    port.meter.rates[usize::from(column == Column::Transmit)].map(|millibytes| millibytes / 125)
+fn bits_a_second(column: Column, rates: Rates) -> Option<u128> {
+    if column == Column::Transmit { rates.bytes_out } else { rates.bytes_in }
+        .map(|millibytes| millibytes / 125)
 }
 
 /// The sum of the error counters. `+` marks one that is only a lower bound.
 fn write_errors(port: &Port, cell: &mut Cell) {
-    let errors = port.counters.present.intersection(Set::with_role(Role::Error));
+    let Some(counters) = port.counters.readings() else { return };
+    let errors = counters.present.intersection(Set::errors());
     if errors.is_empty() {
         return;
     }
-    let sum: u128 = errors.iter().filter_map(|counter| port.counters.scaled(counter)).sum();
-    let has_stopped = !errors.intersection(port.counters.saturated).is_empty();
+    let sum: u128 = errors.iter().filter_map(|counter| counters.value(counter)).sum();
+    let has_stopped = !errors.intersection(counters.saturated()).is_empty();
     let (number, prefix) = in_human_units(sum);
     put!(
         cell,
         "{}{}{}",
         number,
         prefix,
-        if has_stopped || port.counters_unreadable { "+" } else { "" }
+        if has_stopped || port.counters.are_incomplete() { "+" } else { "" }
     );
     cell.colour = match sum {
         _ if has_stopped => Colour::Red,

@@ -5,13 +5,12 @@ mod screen;
 
 use self::cells::{Cell, Column};
 use self::screen::{Colour, Screen};
-use super::Format;
+use super::{Format, View};
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Role, Set};
 use crate::ib::health::Expectation;
-use crate::ib::model::{Device, Port, Snapshot};
+use crate::ib::sample::{Device, Port, Sample};
 use crate::os::terminal::{self, Abilities, Size};
-use crate::run::Cycle;
 use crate::text::{Out, plural, put};
 
 const COLUMNS: [Column; 6] =
@@ -45,34 +44,35 @@ struct Layout {
 }
 
 impl Format for Table {
-    fn needs(&self) -> Wanted {
+    fn wanted(&self) -> Wanted {
         let counters =
-            Set::traffic().union(Set::with_role(Role::Error)).union(Set::with_role(Role::Wait));
-        Wanted { state: true, rate: true, counters, ..Wanted::default() }
+            Set::traffic().union(Set::errors()).union(Set::matching(|row| row.role == Role::Wait));
+        Wanted { state: true, rate: true, counters, rates: true, ..Wanted::default() }
     }
 
-    fn prepare(&mut self) {
+    fn prepare(&mut self, _: &Sample) {
         self.size = self.on_stdout.then(terminal::size).flatten();
     }
 
-    fn render(&self, snapshot: &Snapshot, cycle: &Cycle, out: &mut Out) {
+    fn render(&self, view: &View, out: &mut Out) {
+        let View { sample, cycle, .. } = *view;
         let size = self.size;
-        let layout = self.lay_out(snapshot, size.map_or(PAGE_WIDTH, |size| size.columns));
+        let layout = self.lay_out(view, size.map_or(PAGE_WIDTH, |size| size.columns));
         let screen = &mut Screen::new(out, size, self.abilities, self.resident);
-        if snapshot.ports().next().is_some() {
+        if sample.ports().next().is_some() {
             heading(&layout, screen);
-            snapshot.ports().for_each(|(device, port)| self.row(device, port, &layout, screen));
+            sample.ports().for_each(|(device, port)| self.row(view, device, port, &layout, screen));
             screen.end_line();
         }
-        for (device, port) in snapshot.ports() {
+        for (device, port) in sample.ports() {
             let notes = self.notes(port);
             if notes.width() > layout.notes {
-                screen.write(&self.cell(Column::Port, device, port).text, Colour::Bold);
+                screen.write(&self.cell(view, Column::Port, device, port).text, Colour::Bold);
                 screen.write(": ", Colour::Plain);
                 screen.write_wrapped(&notes.text, notes.colour);
             }
         }
-        self.summary(snapshot, screen);
+        self.summary(sample, screen);
         if screen.redraws() {
             // The next frame would wipe them from standard error.
             cycle.report.messages().iter().for_each(|text| screen.write_wrapped(text, Colour::Red));
@@ -82,11 +82,12 @@ impl Format for Table {
 }
 
 impl Table {
-    fn lay_out(&self, snapshot: &Snapshot, room: usize) -> Layout {
+    fn lay_out(&self, view: &View, room: usize) -> Layout {
+        let sample = view.sample;
         let mut widths = COLUMNS.map(Column::least_width);
-        for (device, port) in snapshot.ports() {
+        for (device, port) in sample.ports() {
             for (width, column) in widths.iter_mut().zip(COLUMNS) {
-                *width = self.cell(column, device, port).width().max(*width);
+                *width = self.cell(view, column, device, port).width().max(*width);
             }
         }
         let spare = room.saturating_sub(widths.iter().sum::<usize>() + GAP * (COLUMNS.len() - 1));
@@ -101,11 +102,16 @@ impl Table {
         }
     }
 
-    fn row(&self, device: &Device, port: &Port, layout: &Layout, screen: &mut Screen) {
+    fn row(&self, view: &View, device: &Device, port: &Port, layout: &Layout, screen: &mut Screen) {
         for (column, width) in COLUMNS.into_iter().zip(layout.widths) {
-            place(&self.cell(column, device, port), column, width, screen);
+            place(&self.cell(view, column, device, port), column, width, screen);
             if column.has_bar() && layout.bar > 0 {
-                bar(cells::utilisation(column, port), layout.bar, self.abilities.utf8, screen);
+                bar(
+                    cells::utilisation(column, view.rates_of(device, port), port),
+                    layout.bar,
+                    self.abilities.utf8,
+                    screen,
+                );
             }
             screen.space(GAP);
         }
@@ -118,8 +124,8 @@ impl Table {
         screen.end_line();
     }
 
-    fn summary(&self, snapshot: &Snapshot, screen: &mut Screen) {
-        let (ports, tally) = (snapshot.ports().count(), self.expectation.tally(snapshot));
+    fn summary(&self, sample: &Sample, screen: &mut Screen) {
+        let (ports, tally) = (sample.ports().count(), self.expectation.tally(sample));
         let mut line = Cell::default();
         put!(line, "{} port{}", ports, plural(ports));
         if let Some(healthy) = tally.exact() {
@@ -128,8 +134,8 @@ impl Table {
         if let Some(expected) = self.expectation.ports {
             put!(line, ", {} expected", expected);
         }
-        let is_short = !snapshot.complete || self.expectation.ports > Some(tally.most);
-        if !snapshot.complete {
+        let is_short = !sample.has_all_ports() || self.expectation.ports > Some(tally.most);
+        if !sample.has_all_ports() {
             put!(line, "; not every device could be read");
         }
         screen.write_wrapped(&line.text, if is_short { Colour::Red } else { Colour::Faint });

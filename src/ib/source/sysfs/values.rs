@@ -1,17 +1,18 @@
 //! What sysfs files say. Each function takes trimmed text, and gives `None` if it is garbled.
 
-use crate::ib::model::{Label, LinkLayer, Rate};
+use crate::ib::link::{LinkLayer, Rate, ShortText};
+use crate::ib::read_time::ReadTime;
 use crate::scan::cursor::{Cursor, number};
 
 /// Old kernels say this, where new ones have no file.
 pub const NO_COUNTER: &[u8] = b"N/A (no PMA)";
 
-/// `4: ACTIVE`
+/// Reads `4: ACTIVE`.
 pub fn state(text: &[u8]) -> Option<u8> {
     number(Cursor::new(text).until(":")?)?.try_into().ok()
 }
 
-/// `0x58`
+/// Reads `0x58`.
 pub fn lid(text: &[u8]) -> Option<u32> {
     Cursor::whole(text, Cursor::integer)?.try_into().ok()
 }
@@ -22,16 +23,22 @@ pub fn link_layer(text: &[u8]) -> Option<LinkLayer> {
         .find(|layer| layer.name().as_bytes() == text)
 }
 
-/// `2.5 Gb/sec (1X SDR)`, or on old kernels `10 Gb/sec (4X)`
-pub fn rate(text: &[u8]) -> Option<Rate> {
+/// Reads `2.5 Gb/sec (1X SDR)`, or on old kernels `10 Gb/sec (4X)`.
+pub fn rate(text: &[u8], time: ReadTime) -> Option<Rate> {
     Cursor::whole(text, |cursor| {
-        let mut rate = Rate { megabits: cursor.fixed(3)?, ..Rate::default() };
+        let mut rate = Rate {
+            megabits: cursor.fixed(3)?,
+            lanes: None,
+            width: ShortText::new(),
+            speed: ShortText::new(),
+            time,
+        };
         if cursor.expect(" Gb/sec")?.eat(" (") {
             let name = |byte: u8| byte.is_ascii_alphanumeric();
             let width = cursor.take_while(name);
             rate.lanes = Some(number(width.strip_suffix(b"X")?)?.try_into().ok()?);
-            rate.width = Label::from_slice(width).ok()?;
-            rate.speed = Label::from_slice(cursor.skip_spaces().take_while(name)).ok()?;
+            rate.width = ShortText::from_slice(width).ok()?;
+            rate.speed = ShortText::from_slice(cursor.skip_spaces().take_while(name)).ok()?;
             cursor.expect(")")?;
         }
         Some(rate)
@@ -43,7 +50,7 @@ pub fn pcie_lanes(text: &[u8]) -> Option<Option<u64>> {
     number(text).map(|lanes| Some(lanes).filter(|lanes| !matches!(lanes, 0 | 255)))
 }
 
-/// `16.0 GT/s PCIe`, `8 GT/s`, `Unknown` or `Unknown speed`
+/// Reads `16.0 GT/s PCIe`, `8 GT/s`, `Unknown` or `Unknown speed`.
 pub fn pcie_megatransfers(text: &[u8]) -> Option<Option<u64>> {
     let mut cursor = Cursor::new(text);
     if cursor.eat("Unknown") {
@@ -53,7 +60,7 @@ pub fn pcie_megatransfers(text: &[u8]) -> Option<Option<u64>> {
     cursor.expect(" GT/s").map(|_| Some(speed))
 }
 
-/// `0000:3b:00.0`
+/// Whether the name has the form of `0000:3b:00.0`.
 pub fn is_pci_address(name: &[u8]) -> bool {
     let address = Cursor::whole(name, |cursor| {
         [":", ":", "."].iter().try_for_each(|mark| {

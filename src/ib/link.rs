@@ -1,0 +1,78 @@
+//! The state of a port's link. `None` is a value that is absent or could not be read.
+
+use crate::ib::read_time::ReadTime;
+
+/// A short text that needs no allocation.
+pub type ShortText = heapless::Vec<u8, 16>;
+
+pub const ACTIVE: u8 = 4;
+
+#[derive(Clone, Default)]
+pub struct Link {
+    pub layer: Option<LinkLayer>,
+    pub state: Option<u8>,
+    pub physical_state: Option<u8>,
+    pub rate: Option<Rate>,
+    pub lid: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LinkLayer {
+    InfiniBand,
+    Ethernet,
+    /// This is the kernel's own word for EFA.
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Rate {
+    pub megabits: u64,
+    pub lanes: Option<u8>,
+    /// The width as sysfs spells it, such as `4X`.
+    pub width: ShortText,
+    /// The speed of a lane by name, such as `NDR`.
+    pub speed: ShortText,
+    pub time: ReadTime,
+}
+
+impl Link {
+    pub fn megabits(&self) -> Option<u64> {
+        self.rate.as_ref().map(|rate| rate.megabits)
+    }
+
+    /// The LID as sysfs spells it, such as `0x58`. It is empty if the LID is unknown.
+    pub fn lid_label(&self) -> ShortText {
+        let mut label = ShortText::new();
+        if let Some(lid) = self.lid {
+            let digits = (0..=lid.max(1).ilog2() / 4).rev().map(|place| lid >> (4 * place) & 15);
+            label.extend(*b"0x");
+            label.extend(digits.map(|digit| b"0123456789abcdef"[digit as usize]));
+        }
+        label
+    }
+
+    pub fn state_name(&self) -> &'static str {
+        let names = ["NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"];
+        name_of(self.state, &names).unwrap_or("UNKNOWN")
+    }
+
+    pub fn physical_state_name(&self) -> Option<&'static str> {
+        let names =
+            ["Sleep", "Polling", "Disabled", "Training", "LinkUp", "ErrorRecovery", "PhyTest"];
+        name_of(self.physical_state?.checked_sub(1), &names)
+    }
+}
+
+fn name_of(id: Option<u8>, names: &[&'static str]) -> Option<&'static str> {
+    names.get(usize::from(id?)).copied()
+}
+
+impl LinkLayer {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::InfiniBand => "InfiniBand",
+            Self::Ethernet => "Ethernet",
+            Self::Unknown => "Unknown",
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Tells later runs about a thread that an earlier one left stuck in a driver.
+//!
+//! Such a thread cannot be killed, so under a timer each run would add one. At its exit, a run leaves
+//! a locked file that names the thread and its stage. The lock lasts as long as the process does.
+
+use std::os::fd::IntoRawFd;
+
+use rustix::fs::{FlockOperation, Mode, OFlags, fchmod, flock};
+use rustix::io::{self, Errno};
+use rustix::process::{Pid, test_kill_process};
+
+use crate::ib::source::context::Stage;
+use crate::os::fs::{self, CWD};
+use crate::text::Fixed;
+
+/// The packages make this directory. It is local, and only root can write to it.
+const DIRECTORY: &[u8] = b"/run/hpc-textfile/";
+/// A second thread that gets stuck on a device is the last.
+pub const MAX_STUCK: usize = 2;
+const STAGES: [Stage; 5] =
+    [Stage::Discovery, Stage::Links, Stage::DeviceFiles, Stage::Counters, Stage::HwCounters];
+
+/// The place of one stuck thread of one device.
+pub struct Marker {
+    path: Vec<u8>,
+}
+
+impl Marker {
+    /// `inode` is that of the device's entry in sysfs, since a name may pass to another device.
+    pub fn all(device: &[u8], inode: u64) -> [Self; MAX_STUCK] {
+        let mut digits = [0; 41];
+        let inode = Fixed::whole(inode).format(&mut digits);
+        [b".1", b".2"].map(|ending| Self {
+            path: fs::join(&[DIRECTORY, b"stuck.", device, b".", inode, ending]),
+        })
+    }
+
+    /// The stage in which the marked thread is stuck, if it still is. A stale marker is removed.
+    pub fn stage(&self) -> Option<Stage> {
+        let file =
+            fs::open(CWD, &self.path, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK).ok()?;
+        let mut content = [0; 5];
+        let is_whole = io::read(&file, &mut content) == Ok(content.len());
+        let [stage, thread @ ..] = content;
+        let is_alive = |thread: Pid| test_kill_process(thread) != Err(Errno::SRCH);
+        // The lock shows that the number is still that thread's. The process may have other stuck ones.
+        let is_stuck = flock(&file, FlockOperation::NonBlockingLockShared) == Err(Errno::AGAIN)
+            && Pid::from_raw(i32::from_ne_bytes(thread).max(0)).is_some_and(is_alive);
+        if is_whole && !is_stuck {
+            let _ = rustix::fs::unlink(&*self.path);
+        }
+        STAGES.into_iter().find(|&known| is_stuck && known as u8 == stage)
+    }
+
+    /// Fails if the place is taken, or if there is no such directory for us.
+    pub fn leave(&self, stage: Stage, thread: Pid) -> io::Result<()> {
+        let file = fs::open(CWD, &self.path, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        flock(&file, FlockOperation::NonBlockingLockExclusive)?;
+        let [a, b, c, d] = thread.as_raw_pid().to_ne_bytes();
+        io::write(&file, &[stage as u8, a, b, c, d])?;
+        fchmod(&file, Mode::from_raw_mode(0o644))?;
+        let _held_until_the_process_ends = file.into_raw_fd();
+        Ok(())
+    }
+}

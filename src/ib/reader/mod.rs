@@ -1,0 +1,208 @@
+//! Lists the node's devices, has each read by the deadline, and gathers the results into a sample.
+//! `ib` and `check` share it.
+
+mod listing;
+mod marker;
+mod mount;
+mod slot;
+mod task;
+
+use std::os::fd::RawFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::listing::Listing;
+use self::slot::Outcome;
+use self::task::{DeviceTask, Presence};
+use super::config::{Config, SourceFlag};
+use super::sample::{Counters, Sample};
+use super::source::context::Stage;
+use crate::error::{Cause, Error, Result, error};
+use crate::limits;
+use crate::os::deadline::Deadline;
+use crate::os::process;
+use crate::os::thread::lock;
+use crate::os::worker_pool::WorkerPool;
+use crate::run::Report;
+use crate::text::{Lossy, Message, message, put};
+
+/// A worker has about this many descriptors open while it discovers a port or starts a tool.
+const DESCRIPTORS_A_WORKER: RawFd = 8;
+/// The standard streams, the output and the event descriptors need no more than this.
+const DESCRIPTORS_OF_OUR_OWN: RawFd = 16;
+
+pub struct Reader {
+    config: Arc<Config>,
+    listing: Listing,
+    pool: Option<WorkerPool<DeviceTask>>,
+    /// Descriptors from this number on are never spent on kept files, so values cannot lack one.
+    keep_below: RawFd,
+    max_workers: usize,
+    sample: Sample,
+}
+
+impl Reader {
+    pub fn new(config: Config) -> Self {
+        let limit = process::descriptor_limit();
+        let reserve = (limit / 3).max(DESCRIPTORS_OF_OUR_OWN + 4 * DESCRIPTORS_A_WORKER).min(limit);
+        Self {
+            listing: Listing::new(&config.sysfs),
+            config: Arc::new(config),
+            pool: None,
+            keep_below: limit - reserve,
+            max_workers: ((reserve - DESCRIPTORS_OF_OUR_OWN) / DESCRIPTORS_A_WORKER).max(1)
+                as usize,
+            sample: Sample::default(),
+        }
+    }
+
+    pub fn name(&self) -> Message {
+        message!("{}", Lossy(&self.listing.path))
+    }
+
+    pub fn sample(&self) -> &Sample {
+        &self.sample
+    }
+
+    pub fn read(&mut self, deadline: Deadline, report: &mut Report) -> &Sample {
+        self.empty_sample();
+        self.take_back_tasks();
+        let hang_time = deadline.remaining() / 2;
+        let result =
+            self.listing.refresh(&self.config, deadline).and_then(|()| self.read_devices(deadline));
+        if let Err(error) = result
+            .and_then(|()| self.gather(hang_time, report).map_err(|error| error.at(&self.name())))
+        {
+            report.fail(&error);
+            self.empty_sample();
+        }
+        &self.sample
+    }
+
+    /// This is for the moment before the exit, so that the next run does not get stuck as well.
+    pub fn mark_stuck_threads(&self) {
+        self.listing
+            .entries
+            .iter()
+            .flat_map(|entry| &entry.slot)
+            .for_each(|slot| slot.mark_stuck_threads());
+    }
+
+    /// Each device goes back to its task to be filled again, so a steady cycle allocates nothing.
+    fn empty_sample(&mut self) {
+        self.sample.has_all_devices = false;
+        for device in self.sample.devices.drain(..) {
+            if let Some(slot) = self.listing.slot(&device.name) {
+                slot.take_back_device(device);
+            }
+        }
+    }
+
+    fn take_back_tasks(&mut self) {
+        let Some(pool) = &self.pool else { return };
+        pool.take_back(|task| {
+            let slot = self.listing.slot(&lock(&task.progress).device.name);
+            if let Some(slot) = slot {
+                slot.take_back(task);
+            }
+        });
+    }
+
+    fn read_devices(&mut self, deadline: Deadline) -> Result<()> {
+        let pool = match &self.pool {
+            Some(pool) => pool,
+            None => self.pool.insert(WorkerPool::new(self.max_workers)?),
+        };
+        // If time runs out, it is the virtual functions that are left out.
+        for physical in [true, false] {
+            let entries = self.listing.entries.iter_mut().filter(|entry| !entry.is_ambiguous);
+            for slot in entries
+                .flat_map(|entry| &mut entry.slot)
+                .filter(|slot| slot.is_physical() == physical)
+            {
+                pool.add(slot.start(&self.config, self.keep_below, deadline));
+            }
+        }
+        let result = pool.run(deadline);
+        self.take_back_tasks();
+        result
+    }
+
+    fn gather(&mut self, hang_time: Duration, report: &mut Report) -> Result<()> {
+        let class = Lossy(&self.listing.path);
+        let (mut ambiguous, mut dangling, mut out_of_time) = (0, 0, 0);
+        for entry in &mut self.listing.entries {
+            let (Some(slot), name) = (&mut entry.slot, Lossy(&entry.name)) else { continue };
+            if entry.is_ambiguous {
+                ambiguous += 1;
+                put!(
+                    report.skip_values(1),
+                    "{}/{}: reads like another name; rename it",
+                    class,
+                    name
+                );
+                continue;
+            }
+            let (device, outcome) = slot.gather(hang_time, report);
+            self.sample.devices.extend(device);
+            match outcome {
+                Outcome::Done(presence) => dangling += u64::from(presence == Presence::Dangling),
+                Outcome::OutOfTime => out_of_time += 1,
+                Outcome::Hung(stage) => {
+                    report.errors += 1;
+                    report.fail(&hang(stage).at(&message!("{}/{}", class, name)));
+                }
+            }
+        }
+        if out_of_time > 0 {
+            report.errors += out_of_time;
+            let error =
+                error!("{}: the reads are too slow to end by the --timeout deadline", class);
+            let remedy = "raise it, or read less with --skip-vfs or --no-hw-counters";
+            report.fail(&error.remedy(remedy).with_cause(Cause::TimedOut));
+        }
+        if dangling > 0 && self.sample.devices.is_empty() {
+            return Err(error!(
+                "its links dangle; mount the host's whole /sys, and give it to --sysfs"
+            ));
+        } else if dangling > 0 {
+            put!(report.skip_values(dangling), "{}: a device's link dangles; left out", class);
+        }
+        self.sample.has_all_devices = ambiguous + dangling == 0;
+        self.warn_of_bare_ports(report);
+        limits::PORTS.allow(self.sample.ports().count())
+    }
+
+    fn warn_of_bare_ports(&self, report: &mut Report) {
+        let mut ports = self.sample.ports().peekable();
+        if ports.peek().is_some()
+            && ports.all(|(_, port)| matches!(port.counters, Counters::Absent))
+            && !self.config.wanted.counters.is_empty()
+        {
+            let remedy = match self.config.source {
+                SourceFlag::Auto | SourceFlag::Sysfs => {
+                    "in a container, mount the host's /sys and give it to --sysfs"
+                }
+                SourceFlag::Perfquery => {
+                    "this --source can ask only InfiniBand ports that have a LID"
+                }
+            };
+            put!(report.warn(), "{}: no port has counters; {}", Lossy(&self.listing.path), remedy);
+        }
+    }
+}
+
+fn hang(stage: Stage) -> Error {
+    let (part, flag) = match stage {
+        Stage::HwCounters => (" for its hw_counters", "--no-hw-counters"),
+        Stage::Counters => (" for its counters", "--device-exclude"),
+        Stage::Waiting | Stage::Discovery | Stage::Links | Stage::DeviceFiles | Stage::Done => {
+            ("", "--device-exclude")
+        }
+    };
+    error!(
+        "no answer{} by the --timeout deadline; its driver or firmware hangs: see dmesg, or use {}",
+        part, flag
+    )
+    .with_cause(Cause::TimedOut)
+}

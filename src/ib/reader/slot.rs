@@ -1,0 +1,194 @@
+//! The reader's record of one device, and the hand-over of its task to a worker and back.
+//!
+//! ```text
+//!            start            take_back
+//!   Idle  --------->  InFlight  --------->  Idle
+//!                        |
+//!                        | still in flight at the next start
+//!                        v
+//!                     a Hang, and a new task that stops short of the stage that hangs
+//! ```
+//!
+//! So a device whose counters hang keeps its link state, at the cost of one thread. After a second
+//! hang the device is left alone until one of them ends.
+
+use std::os::fd::RawFd;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::marker::{MAX_STUCK, Marker};
+use super::task::{DeviceTask, Presence};
+use crate::ib::config::Config;
+use crate::ib::sample::{Device, Function};
+use crate::ib::source::context::{Progress, Stage};
+use crate::os::deadline::Deadline;
+use crate::os::fs::{self, CWD};
+use crate::os::thread::lock;
+use crate::run::Report;
+
+pub struct Slot {
+    /// What is known of the device without a read: its name, id and kind of function.
+    outline: Device,
+    path: Vec<u8>,
+    inode: u64,
+    state: State,
+    hangs: Vec<Hang>,
+    /// The sample holds the task's device, and must give it back before the next start.
+    has_lent_device: bool,
+}
+
+enum State {
+    Unused,
+    Idle(Box<DeviceTask>),
+    InFlight(Arc<Mutex<Progress>>),
+}
+
+/// A read of this device that has not returned.
+enum Hang {
+    Own(Arc<Mutex<Progress>>),
+    OfEarlierRun(Marker, Stage),
+}
+
+/// How a device's part of a cycle ended.
+pub enum Outcome {
+    Done(Presence),
+    /// A read in this stage does not return.
+    Hung(Stage),
+    /// The reads return, but there was no time for all of them.
+    OutOfTime,
+}
+
+impl Slot {
+    pub fn new(class: &[u8], name: &[u8], inode: u64, id: u64) -> Self {
+        let path = fs::join(&[class, b"/", name]);
+        let is_virtual = fs::link_status(CWD, &fs::join(&[&path, b"/device/physfn"])).is_ok();
+        let function = if is_virtual { Function::Virtual } else { Function::Physical };
+        let outline = Device { name: name.to_vec(), id, function, ..Device::default() };
+        let marked = |marker: Marker| marker.stage().map(|stage| Hang::OfEarlierRun(marker, stage));
+        let hangs = Marker::all(name, inode).into_iter().filter_map(marked).collect();
+        Self { outline, path, inode, state: State::Unused, hangs, has_lent_device: false }
+    }
+
+    pub fn is_physical(&self) -> bool {
+        self.outline.function == Function::Physical
+    }
+
+    /// Returns the task for this cycle.
+    pub fn start(
+        &mut self,
+        config: &Arc<Config>,
+        keep_below: RawFd,
+        deadline: Deadline,
+    ) -> Box<DeviceTask> {
+        let new_task = || {
+            DeviceTask::new(self.outline.bare(), self.path.clone(), Arc::clone(config), keep_below)
+        };
+        let mut task = match std::mem::replace(&mut self.state, State::Unused) {
+            State::Idle(task) => task,
+            State::Unused => Box::new(new_task()),
+            State::InFlight(progress) => {
+                self.hangs.push(Hang::Own(progress));
+                Box::new(new_task())
+            }
+        };
+        self.hangs.retain(Hang::lasts);
+        let first_stuck = self.hangs.iter().map(Hang::stage).min();
+        task.prepare(
+            deadline,
+            if self.hangs.len() < MAX_STUCK { first_stuck } else { Some(Stage::Discovery) },
+        );
+        self.state = State::InFlight(Arc::clone(&task.progress));
+        task
+    }
+
+    /// A task that has been replaced in the meantime is dropped.
+    pub fn take_back(&mut self, task: Box<DeviceTask>) {
+        if matches!(&self.state, State::InFlight(progress) if Arc::ptr_eq(progress, &task.progress))
+        {
+            self.state = State::Idle(task);
+        }
+    }
+
+    pub fn take_back_device(&mut self, device: Device) {
+        if let (true, State::Idle(task)) = (std::mem::take(&mut self.has_lent_device), &self.state)
+        {
+            lock(&task.progress).device = device;
+        }
+    }
+
+    /// Returns what was read. A read that has lasted for `hang_time` is taken for hung.
+    pub fn gather(
+        &mut self,
+        hang_time: Duration,
+        report: &mut Report,
+    ) -> (Option<Device>, Outcome) {
+        let (progress, presence) = match &self.state {
+            State::Idle(task) => (&task.progress, Some(task.presence)),
+            State::InFlight(progress) => (progress, None),
+            State::Unused => return (None, Outcome::OutOfTime),
+        };
+        let mut progress = lock(progress);
+        report.absorb(&progress.report);
+        if let (Stage::Done, Some(presence)) = (progress.stage, presence) {
+            self.has_lent_device = presence == Presence::Present;
+            let device = self.has_lent_device.then(|| std::mem::take(&mut progress.device));
+            return (device, Outcome::Done(presence));
+        }
+        // The worker may yet go on with it, so this is a copy.
+        let mut device = progress.device.clone();
+        if progress.stage <= Stage::Links {
+            device.ports.retain(|port| port.link.state.is_some());
+        }
+        let own_hang = hung_stage(&progress, hang_time);
+        drop(progress);
+        let hung =
+            self.hangs.iter().filter_map(|hang| hang.hung_stage(hang_time)).chain(own_hang).min();
+        (Some(device), hung.map_or(Outcome::OutOfTime, Outcome::Hung))
+    }
+
+    /// Leaves a marker for each of our threads that is still busy with the device.
+    pub fn mark_stuck_threads(&self) {
+        let earlier = self.hangs.iter().filter_map(|hang| match hang {
+            Hang::Own(progress) => Some(progress),
+            Hang::OfEarlierRun(..) => None,
+        });
+        let current = match &self.state {
+            State::InFlight(progress) => Some(progress),
+            State::Unused | State::Idle(_) => None,
+        };
+        for progress in earlier.chain(current) {
+            if let Progress { thread: Some(thread), stage, .. } = *lock(progress) {
+                let markers = Marker::all(&self.outline.name, self.inode);
+                let _ = markers.iter().find(|marker| marker.leave(stage, thread).is_ok());
+            }
+        }
+    }
+}
+
+impl Hang {
+    fn lasts(&self) -> bool {
+        match self {
+            Self::Own(progress) => lock(progress).thread.is_some(),
+            Self::OfEarlierRun(marker, _) => marker.stage().is_some(),
+        }
+    }
+
+    fn stage(&self) -> Stage {
+        match self {
+            Self::Own(progress) => lock(progress).stage,
+            Self::OfEarlierRun(_, stage) => *stage,
+        }
+    }
+
+    fn hung_stage(&self, hang_time: Duration) -> Option<Stage> {
+        match self {
+            Self::Own(progress) => hung_stage(&lock(progress), hang_time),
+            Self::OfEarlierRun(_, stage) => Some(*stage),
+        }
+    }
+}
+
+fn hung_stage(progress: &Progress, hang_time: Duration) -> Option<Stage> {
+    (progress.thread.is_some() && progress.last_step.elapsed() >= hang_time)
+        .then_some(progress.stage)
+}

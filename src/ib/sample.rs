@@ -1,0 +1,199 @@
+//! What one cycle read, and nothing else: no filter state and no history.
+//!
+//! `None` is a value that is absent or could not be read.
+
+use super::counters::hardware::Family;
+use super::counters::{Flow, Readings, Total};
+use super::link::{Link, ShortText};
+use crate::text::Fixed;
+
+#[derive(Default)]
+pub struct Sample {
+    /// These are in the natural order of their names.
+    pub devices: Vec<Device>,
+    /// False if there may be devices that are not here, as when the listing failed.
+    pub has_all_devices: bool,
+    /// Saved output tells of a query that failed, and does not say for which port.
+    pub lacks_answers: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Device {
+    pub name: Vec<u8>,
+    /// A device that takes over another's name has another id.
+    pub id: u64,
+    pub function: Function,
+    /// False if there may be ports that are not here, or if `function` is in doubt.
+    pub has_all_ports: bool,
+    pub pci_address: Vec<u8>,
+    pub identity: Identity,
+    pub pcie: Pcie,
+    pub stats: Vec<Stat>,
+    pub ports: Vec<Port>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Function {
+    #[default]
+    Physical,
+    /// An SR-IOV function, which shares the link of its parent.
+    Virtual,
+}
+
+/// A text is empty if its file is absent or failed.
+#[derive(Clone, Default)]
+pub struct Identity {
+    /// False if the files were not reached, or the source has none.
+    pub is_read: bool,
+    pub board_id: Vec<u8>,
+    pub firmware: Vec<u8>,
+    pub hca_type: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Pcie {
+    pub lanes: Option<u64>,
+    pub max_lanes: Option<u64>,
+    pub megatransfers: Option<u64>,
+    pub max_megatransfers: Option<u64>,
+    /// A value may be missing because its file failed, and not because there is none.
+    pub is_unreadable: bool,
+}
+
+/// A file of `hw_counters/`.
+#[derive(Clone)]
+pub struct Stat {
+    pub name: Vec<u8>,
+    pub family: Family,
+    pub value: Option<u64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Port {
+    pub number: u32,
+    /// The number as text, which each of its sixty series needs.
+    pub label: ShortText,
+    pub link: Link,
+    pub counters: Counters,
+    pub stats: Vec<Stat>,
+}
+
+#[derive(Clone, Default)]
+#[allow(clippy::large_enum_variant)] // A box would allocate in each cycle.
+pub enum Counters {
+    /// The port has none, or none were wanted.
+    #[default]
+    Absent,
+    /// None could be read. The source is unknown if what decides it could not be read either.
+    Unreadable(Option<Source>),
+    Read(Source, Readings),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Sysfs,
+    Perfquery,
+}
+
+impl Sample {
+    /// Every port, with its device.
+    pub fn ports(&self) -> impl Iterator<Item = (&Device, &Port)> + Clone {
+        self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
+    }
+
+    pub fn has_all_ports(&self) -> bool {
+        self.has_all_devices && self.devices.iter().all(|device| device.has_all_ports)
+    }
+
+    /// A virtual function shares its parent's link, so it counts only where there are no others.
+    pub fn counted_ports(&self) -> impl Iterator<Item = (&Device, &Port)> {
+        let only_virtual = self.only_virtual();
+        self.ports()
+            .filter(move |(device, _)| only_virtual || device.function == Function::Physical)
+    }
+
+    pub fn only_virtual(&self) -> bool {
+        self.ports().all(|(device, _)| device.function == Function::Virtual)
+    }
+}
+
+impl Device {
+    /// A device of which only the name, the id and the kind of function are known.
+    pub fn bare(&self) -> Self {
+        let pcie = Pcie { is_unreadable: true, ..Pcie::default() };
+        Self {
+            name: self.name.clone(),
+            id: self.id,
+            function: self.function,
+            pcie,
+            ..Self::default()
+        }
+    }
+
+    /// Makes every value unknown, and keeps the memory for the next reading.
+    pub fn forget_values(&mut self) {
+        (self.has_all_ports, self.identity.is_read) = (false, false);
+        self.pcie = Pcie { is_unreadable: true, ..Pcie::default() };
+        self.stats.iter_mut().for_each(|stat| stat.value = None);
+        for port in &mut self.ports {
+            port.link = Link::default();
+            port.counters = Counters::Unreadable(port.counters.source());
+            port.stats.iter_mut().for_each(|stat| stat.value = None);
+        }
+    }
+}
+
+impl Port {
+    pub fn new(number: u32) -> Self {
+        let label =
+            ShortText::from_slice(Fixed::whole(number).format(&mut [0; 41])).unwrap_or_default();
+        Self { number, label, ..Self::default() }
+    }
+
+    pub fn total(&self, flow: Flow) -> Option<Total> {
+        self.counters.readings()?.total(flow)
+    }
+}
+
+impl Counters {
+    pub fn readings(&self) -> Option<&Readings> {
+        match self {
+            Self::Absent | Self::Unreadable(_) => None,
+            Self::Read(_, readings) => Some(readings),
+        }
+    }
+
+    pub fn readings_mut(&mut self) -> Option<&mut Readings> {
+        match self {
+            Self::Absent | Self::Unreadable(_) => None,
+            Self::Read(_, readings) => Some(readings),
+        }
+    }
+
+    pub fn source(&self) -> Option<Source> {
+        match self {
+            // It is sysfs that says that there are none.
+            Self::Absent => Some(Source::Sysfs),
+            Self::Unreadable(source) => *source,
+            Self::Read(source, _) => Some(*source),
+        }
+    }
+
+    /// Whether some counter that was wanted could not be read.
+    pub fn are_incomplete(&self) -> bool {
+        match self {
+            Self::Absent => false,
+            Self::Unreadable(_) => true,
+            Self::Read(_, readings) => !readings.missing.is_empty(),
+        }
+    }
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sysfs => "sysfs",
+            Self::Perfquery => "perfquery",
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The rules of a port's performance management agent, whichever way it is asked. They are pure.
+//!
+//! The agent has two attributes. The extended one holds 64-bit counters, and on many adapters only
+//! those for traffic. The plain one holds every counter in its narrow form.
+
+use crate::ib::counters::{Readings, Role, Set};
+
+/// The CapMask of an agent.
+#[derive(Clone, Copy)]
+pub struct Capabilities(pub u64);
+
+/// What the agent said of one attribute. Counters that were garbled are its `missing` ones.
+#[derive(Clone, Default)]
+pub struct Answer {
+    pub counters: Readings,
+    /// Old versions of perfquery do not show them.
+    pub capabilities: Option<Capabilities>,
+}
+
+/// Remembers which counters of a port are wide, so that their narrow forms never stand in for them.
+/// That would look like a reset, and then like a burst of new events.
+#[derive(Clone, Copy, Default)]
+pub struct Widths {
+    /// This is unknown until the extended attribute has answered once.
+    wide: Option<Set>,
+}
+
+/// Only a port with such a LID can be asked.
+pub fn is_unicast(lid: u32) -> bool {
+    matches!(lid, 1..=0xbfff)
+}
+
+impl Capabilities {
+    pub fn has_extended_attribute(self) -> bool {
+        self.0 & (0x200 | 0x400) != 0
+    }
+
+    /// Without this, the plain `PortXmitWait` is a made-up zero.
+    pub fn has_transmit_wait(self) -> bool {
+        self.0 & 0x1000 != 0
+    }
+}
+
+impl Answer {
+    fn offered(&self) -> Set {
+        self.counters.present.union(self.counters.missing)
+    }
+}
+
+impl Widths {
+    /// The widths of a port whose extended attribute was never asked for.
+    pub const ALL_NARROW: Self = Self { wide: Some(Set::EMPTY) };
+
+    pub fn is_known(self) -> bool {
+        self.wide.is_some()
+    }
+
+    /// Whether the plain attribute must be asked for too, after this answer to the extended one.
+    pub fn needs_plain(extended: Option<&Answer>, wanted: Set) -> bool {
+        let errors = wanted.intersection(Set::errors());
+        extended.is_none_or(|answer| {
+            !errors.is_empty() && answer.offered().intersection(errors).is_empty()
+        })
+    }
+
+    /// Makes one reading of the two answers, either of which may have failed.
+    pub fn merge(
+        &mut self,
+        extended: Option<&Answer>,
+        plain: Option<&Answer>,
+        wanted: Set,
+    ) -> Readings {
+        let mut merged = extended.map(|answer| answer.counters.clone()).unwrap_or_default();
+        if let Some(answer) = extended {
+            self.wide = Some(answer.offered().union(self.wide.unwrap_or_default()));
+        }
+        let mut existing = self.wide.unwrap_or_default();
+        if let Some(plain) = plain {
+            merged.copy_from(&plain.counters, self.usable(plain));
+            existing = existing.union(plain.offered());
+        } else if Self::needs_plain(extended, wanted) {
+            existing = existing
+                .union(Set::matching(|row| row.role == Role::Error && !row.fields.is_empty()));
+        }
+        merged.missing = existing.intersection(wanted).without(merged.present);
+        merged
+    }
+
+    /// The counters of a plain answer that cannot differ from what the port's series showed before.
+    fn usable(self, plain: &Answer) -> Set {
+        let is_narrow_only = plain.capabilities.is_some_and(|mask| !mask.has_extended_attribute());
+        match self.wide {
+            Some(wide) if is_narrow_only || wide.is_empty() => Set::ALL.without(wide),
+            None if is_narrow_only => Set::ALL,
+            Some(wide) => Set::ALL.without(wide).without(Set::traffic()),
+            // Until it is full, a narrow error counter equals any wide form that it may have.
+            None => Set::ALL.without(plain.counters.saturated()).without(Set::traffic()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use super::*;
+    use crate::ib::counters::{Counter, Width};
+    use crate::ib::read_time::ReadTime;
+
+    const DATA: Counter = Counter::named("port_rcv_data");
+    const DOWNED: Counter = Counter::named("link_downed");
+    const SYMBOL: Counter = Counter::named("symbol_error");
+
+    fn answer(width: Width, mask: u64, values: &[(Counter, u64)]) -> Answer {
+        let mut counters = Readings::default();
+        for &(counter, value) in values {
+            counters.store(counter, value, width, ReadTime::since(Instant::now()));
+        }
+        Answer { counters, capabilities: Some(Capabilities(mask)) }
+    }
+
+    fn plain(mask: u64) -> Answer {
+        answer(Width::Narrow, mask, &[(DATA, 5), (DOWNED, 255), (SYMBOL, 7)])
+    }
+
+    fn values(
+        widths: &mut Widths,
+        extended: Option<&Answer>,
+        plain: Option<&Answer>,
+    ) -> [Option<u64>; 3] {
+        let wanted = [DATA, DOWNED, SYMBOL];
+        let merged = widths.merge(extended, plain, wanted.into_iter().collect());
+        assert!(wanted.iter().all(|&c| merged.missing.contains(c) == merged.raw(c).is_none()));
+        wanted.map(|counter| merged.raw(counter))
+    }
+
+    #[test]
+    fn a_counter_that_was_wide_once_is_never_taken_narrow() {
+        let (mut widths, plain) = (Widths::default(), plain(0x200));
+        let wide = answer(Width::Wide, 0x200, &[(DATA, 900), (DOWNED, 300), (SYMBOL, 7)]);
+        assert!(!Widths::needs_plain(Some(&wide), Set::ALL));
+        assert_eq!(values(&mut widths, Some(&wide), None), [Some(900), Some(300), Some(7)]);
+        assert_eq!(values(&mut widths, None, Some(&plain)), [None; 3]);
+    }
+
+    #[test]
+    fn a_full_counter_is_taken_only_once_it_is_known_to_be_narrow() {
+        let (mut widths, plain) = (Widths::default(), plain(0x200));
+        let wide = answer(Width::Wide, 0x200, &[(DATA, 900)]);
+        assert_eq!(values(&mut widths, None, Some(&plain)), [None, None, Some(7)]);
+        assert_eq!(values(&mut widths, Some(&wide), Some(&plain)), [Some(900), Some(255), Some(7)]);
+        assert_eq!(values(&mut widths, None, Some(&plain)), [None, Some(255), Some(7)]);
+        assert_eq!(values(&mut widths, Some(&wide), None), [Some(900), None, None]);
+    }
+
+    #[test]
+    fn hardware_without_wide_counters_gives_all_its_narrow_ones() {
+        assert_eq!(
+            values(&mut Widths::default(), None, Some(&plain(0x1000))),
+            [Some(5), Some(255), Some(7)]
+        );
+    }
+}

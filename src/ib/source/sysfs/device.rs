@@ -1,0 +1,232 @@
+//! The files of one device, and which of its ports are read.
+
+use super::directory::{Content, DeviceItem, Directory, Item, LinkItem};
+use super::fabric_manager::Ownership;
+use super::hw_counters::{self, HwCounters, Owner};
+use super::port::{PortFiles, store_link};
+use super::values;
+use crate::ib::link::{Link, LinkLayer};
+use crate::ib::sample::{Counters, Device, Function, Port};
+use crate::ib::source::context::ReadContext;
+use crate::limits;
+use crate::os::fs::{self, CWD};
+use crate::scan::cursor::number;
+
+pub struct DeviceFiles {
+    root: Directory,
+    /// The `device` link, which leads to the PCI function.
+    pci: Option<Directory>,
+    port_list: Option<Directory>,
+    hardware: Option<HwCounters>,
+    /// Under `--link-layer` each port has one of these, even if it is left out.
+    layer_filters: Vec<LayerFilter>,
+    /// These are in the same order as the device's ports.
+    pub ports: Vec<PortFiles>,
+    /// A flag leaves the whole device out.
+    pub is_filtered_out: bool,
+}
+
+#[allow(clippy::large_enum_variant)] // It is taken apart at once.
+pub enum Discovered {
+    Files(DeviceFiles),
+    /// It was removed since the listing, or is no device at all.
+    Gone,
+    /// Its link in the class directory leads nowhere.
+    Dangling,
+}
+
+/// A port's `link_layer`, and what it said at discovery. An adapter can switch a port's layer.
+struct LayerFilter {
+    directory: Directory,
+    layer: Option<LinkLayer>,
+}
+
+impl DeviceFiles {
+    /// Finds the files under `path`, and gives the device in `context` the ports that they describe.
+    pub fn discover(
+        path: &[u8],
+        ownership: &mut Ownership,
+        context: &mut ReadContext,
+    ) -> Discovered {
+        let Some(root) = Directory::open(path.to_vec(), context) else {
+            let dangles = fs::link_status(CWD, path).is_ok() && fs::status(CWD, path).is_err();
+            return if dangles { Discovered::Dangling } else { Discovered::Gone };
+        };
+        let (config, pci) = (context.config, root.child(b"device", context));
+        let mut device = context.lock().device.bare();
+        let pci_directory = pci.as_ref().and_then(Directory::descriptor);
+        let is_virtual = pci_directory.is_some_and(|pci| fs::link_status(pci, b"physfn").is_ok());
+        device.function = if is_virtual { Function::Virtual } else { Function::Physical };
+        let is_filtered_out = (config.skip_virtual && is_virtual)
+            || (!config.include_managed
+                && pci_directory.is_some_and(|pci| ownership.is_managed(pci)));
+        let driver = pci_directory.and_then(|pci| fs::link_name(pci, b"driver"));
+        let is_omni_path = driver
+            .map_or(device.name.starts_with(b"hfi1") || device.name.starts_with(b"opa"), |name| {
+                name == b"hfi1"
+            });
+
+        let mut files = Self {
+            root,
+            pci,
+            port_list: None,
+            hardware: None,
+            layer_filters: Vec::new(),
+            ports: Vec::new(),
+            is_filtered_out,
+        };
+        if !is_filtered_out {
+            files.discover_ports(&mut device, if is_omni_path { 8 } else { 4 }, context);
+            files.is_filtered_out =
+                config.link_layer.is_some() && device.ports.is_empty() && files.knows_all_ports();
+        }
+        if !files.is_filtered_out && (config.link_layer.is_none() || !device.ports.is_empty()) {
+            files.choose_own_files(&mut device, context);
+        }
+        [Some(&mut files.root), files.pci.as_mut()]
+            .into_iter()
+            .flatten()
+            .for_each(|own| own.release(context));
+        context.lock().device = device;
+        Discovered::Files(files)
+    }
+
+    fn discover_ports(&mut self, device: &mut Device, word_bytes: u8, context: &mut ReadContext) {
+        let Some(mut list) = self.root.listable_child(b"ports", context) else { return };
+        let mut numbers: Vec<u32> =
+            list.list(&limits::PORTS, |entry| number(entry.name)?.try_into().ok());
+        numbers.sort_unstable();
+        numbers.dedup();
+        device.ports.reserve_exact(numbers.len());
+        self.ports.reserve_exact(numbers.len());
+        for mut port in numbers.into_iter().map(Port::new) {
+            if self.admits(&list, &port, context)
+                && let Some(directory) = list.child(&port.label, context)
+            {
+                port.counters = Counters::Unreadable(None);
+                self.ports.push(PortFiles::discover(directory, &mut port, word_bytes, context));
+                device.ports.push(port);
+            }
+        }
+        list.release(context);
+        self.port_list = Some(list);
+    }
+
+    fn admits(&mut self, list: &Directory, port: &Port, context: &mut ReadContext) -> bool {
+        let Some(wanted) = context.config.link_layer else { return true };
+        let Some(mut directory) = list.child(&port.label, context) else { return false };
+        directory.add("link_layer", Item::Link(LinkItem::Layer));
+        let layer = read_layer(&mut directory, context);
+        self.layer_filters.push(LayerFilter { directory, layer });
+        layer == Some(wanted)
+    }
+
+    fn choose_own_files(&mut self, device: &mut Device, context: &ReadContext) {
+        let wanted = context.config.wanted;
+        for (is_wanted, name, item) in [
+            (wanted.pcie, "current_link_width", DeviceItem::PcieLanes),
+            (wanted.pcie, "current_link_speed", DeviceItem::PcieSpeed),
+            (wanted.pcie_maximum, "max_link_width", DeviceItem::PcieMaxLanes),
+            (wanted.pcie_maximum, "max_link_speed", DeviceItem::PcieMaxSpeed),
+        ] {
+            if let (true, Some(pci)) = (is_wanted, &mut self.pci) {
+                pci.add(name, Item::Device(item));
+            }
+        }
+        if wanted.identity {
+            let parent = self.root.descriptor().and_then(|root| fs::link_name(root, b"device"));
+            device.pci_address =
+                parent.filter(|name| values::is_pci_address(name)).unwrap_or_default();
+            self.root.add("board_id", Item::Device(DeviceItem::BoardId));
+            self.root.add("fw_ver", Item::Device(DeviceItem::Firmware));
+            self.root.add("hca_type", Item::Device(DeviceItem::HcaType));
+        }
+        if wanted.all_stats && context.config.hw_counters {
+            let directory = self.root.listable_child(hw_counters::NAME, context);
+            self.hardware = directory
+                .map(|own| HwCounters::discover(own, Owner::Device, &mut device.stats, context));
+        }
+    }
+
+    /// Whether the device must be discovered again.
+    pub fn has_changed(&mut self, ownership: &mut Ownership, context: &mut ReadContext) -> bool {
+        let hardware = self.hardware.as_mut().map(|hardware| &mut hardware.directory);
+        let own = [Some(&mut self.root), self.pci.as_mut(), self.port_list.as_mut(), hardware];
+        own.into_iter().flatten().any(Directory::has_changed)
+            || self.ports.iter_mut().any(PortFiles::has_changed)
+            || self.pci.as_ref().is_some_and(|pci| ownership.retry(pci.path()))
+            || self.layer_filters.iter_mut().any(|filter| {
+                filter.directory.has_changed()
+                    || read_layer(&mut filter.directory, context) != filter.layer
+            })
+    }
+
+    /// False if a port may be missing, or may be taken for the wrong kind.
+    pub fn knows_all_ports(&self) -> bool {
+        let own = [Some(&self.root), self.pci.as_ref(), self.port_list.as_ref()];
+        !own.into_iter().flatten().any(Directory::has_fault)
+            && self.layer_filters.iter().all(|filter| filter.layer.is_some())
+    }
+
+    /// Reads the identity and the PCIe link, and reports the faults of the device's own directories.
+    pub fn read_own_files(&mut self, ownership: &Ownership, context: &mut ReadContext) {
+        let is_whole = |directory: &Directory, context: &ReadContext| {
+            !directory.has_fault() && !context.is_late()
+        };
+        self.port_list.iter().for_each(|list| list.report_fault(context));
+        let mut is_pcie_sound = true;
+        if let Some(pci) = &mut self.pci {
+            ownership.report_fault(pci.path(), context);
+            pci.read(context, &mut |device, item, content| {
+                let makes_sense = store(device, item, content);
+                is_pcie_sound &= makes_sense;
+                makes_sense
+            });
+            is_pcie_sound &= is_whole(pci, context);
+        }
+        context.lock().device.pcie.is_unreadable = !is_pcie_sound;
+        let has_identity = context.config.wanted.identity
+            && (context.config.link_layer.is_none() || !self.ports.is_empty());
+        self.root.read(context, &mut store);
+        context.lock().device.identity.is_read = has_identity && is_whole(&self.root, context);
+    }
+
+    pub fn read_hw_counters(&mut self, context: &mut ReadContext) {
+        for (index, port) in self.ports.iter_mut().enumerate() {
+            port.read_hw_counters(index, context);
+        }
+        if let Some(hardware) = &mut self.hardware {
+            hardware.read(None, context);
+        }
+    }
+}
+
+fn read_layer(directory: &mut Directory, context: &mut ReadContext) -> Option<LinkLayer> {
+    // Once the file is known to be absent, it is not looked for again.
+    let is_absent = directory.items().next().is_none();
+    let mut link = Link { layer: is_absent.then_some(LinkLayer::InfiniBand), ..Link::default() };
+    directory.read(context, &mut |_, _, content| store_link(&mut link, LinkItem::Layer, content));
+    link.layer
+}
+
+fn store(device: &mut Device, item: Item, content: Content) -> bool {
+    let (Device { identity, pcie, .. }, Item::Device(item)) = (device, item) else { return false };
+    let text = |place: &mut Vec<u8>| {
+        content.text().unwrap_or_default().clone_into(place);
+        true
+    };
+    let number = |place: &mut Option<u64>, parse: fn(&[u8]) -> Option<Option<u64>>| {
+        let value = content.text().and_then(parse);
+        *place = value.flatten();
+        value.is_some() || matches!(content, Content::Absent)
+    };
+    match item {
+        DeviceItem::BoardId => text(&mut identity.board_id),
+        DeviceItem::Firmware => text(&mut identity.firmware),
+        DeviceItem::HcaType => text(&mut identity.hca_type),
+        DeviceItem::PcieLanes => number(&mut pcie.lanes, values::pcie_lanes),
+        DeviceItem::PcieMaxLanes => number(&mut pcie.max_lanes, values::pcie_lanes),
+        DeviceItem::PcieSpeed => number(&mut pcie.megatransfers, values::pcie_megatransfers),
+        DeviceItem::PcieMaxSpeed => number(&mut pcie.max_megatransfers, values::pcie_megatransfers),
+    }
+}

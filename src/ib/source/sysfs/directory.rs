@@ -1,0 +1,259 @@
+//! Reads chosen files of one directory, again and again, at one system call a value.
+
+use std::borrow::Cow;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+
+use rustix::fs::{OFlags, Stat, fstat};
+use rustix::io::{self, Errno};
+
+use super::backoff::Backoff;
+use super::file::{File, LONGEST_VALUE};
+use crate::error::{Cause, Error};
+use crate::ib::counters::Counter;
+use crate::ib::read_time::ReadTime;
+use crate::ib::sample::Device;
+use crate::ib::source::context::ReadContext;
+use crate::limits::Limit;
+use crate::os::errno::Strerror;
+use crate::os::fs::{self, CWD, Entry};
+use crate::text::{Lossy, message, put};
+
+/// What a file holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Item {
+    Link(LinkItem),
+    Device(DeviceItem),
+    Counter(Counter),
+    /// The file of `hw_counters/` at this place in its owner's `stats`.
+    Stat(usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LinkItem {
+    Layer,
+    State,
+    PhysicalState,
+    Rate,
+    Lid,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum DeviceItem {
+    BoardId,
+    Firmware,
+    HcaType,
+    PcieLanes,
+    PcieMaxLanes,
+    PcieSpeed,
+    PcieMaxSpeed,
+}
+
+/// What became of one read.
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    /// The text, without the white space around it.
+    Text(&'a [u8], ReadTime),
+    Failed,
+    /// There is no such file, and it will not be looked for again.
+    Absent,
+}
+
+/// Puts a file's content in its place. It returns false if the text makes no sense.
+pub type Store<'a> = dyn FnMut(&mut Device, Item, Content) -> bool + 'a;
+
+pub struct Directory {
+    path: Vec<u8>,
+    /// This is open while files need opening, and is kept if descriptors allow.
+    descriptor: Option<OwnedFd>,
+    stamp: Option<Stamp>,
+    files: Vec<(File, Item)>,
+    /// Why the directory cannot be used. That is one error in each cycle, and not one a file.
+    fault: Option<Error>,
+    backoff: Backoff,
+    flags: OFlags,
+}
+
+/// A stamp changes when a directory is replaced, or gains or loses a subdirectory. The kernel shows
+/// a new device before its ports are complete, so a first look may have been too early.
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp([u64; 4]);
+
+impl Directory {
+    /// Returns `None` if there is no such directory. One that cannot be opened has a fault.
+    pub fn open(path: Vec<u8>, context: &ReadContext) -> Option<Self> {
+        let opened = fs::open(CWD, &path, OFlags::PATH | OFlags::DIRECTORY);
+        Self::from_opened(path, opened, OFlags::PATH, context)
+    }
+
+    /// This must come before `release`.
+    pub fn child(&self, name: &[u8], context: &ReadContext) -> Option<Self> {
+        self.open_child(name, OFlags::PATH, context)
+    }
+
+    pub fn listable_child(&self, name: &[u8], context: &ReadContext) -> Option<Self> {
+        self.open_child(name, OFlags::RDONLY, context)
+    }
+
+    fn open_child(&self, name: &[u8], flags: OFlags, context: &ReadContext) -> Option<Self> {
+        let opened = fs::open(self.descriptor()?, name, flags | OFlags::DIRECTORY);
+        Self::from_opened(fs::join(&[&self.path, b"/", name]), opened, flags, context)
+    }
+
+    fn from_opened(
+        path: Vec<u8>,
+        opened: io::Result<OwnedFd>,
+        flags: OFlags,
+        context: &ReadContext,
+    ) -> Option<Self> {
+        let (descriptor, fault) = match opened {
+            Err(Errno::NOENT | Errno::NOTDIR) => return None,
+            Err(errno) => (None, Some(errno.into())),
+            Ok(descriptor) => (Some(descriptor), None),
+        };
+        let stamped = descriptor.as_ref().filter(|_| context.config.repeats);
+        let stamp = stamped.and_then(|open| fstat(open).ok()).map(Stamp::of);
+        Some(Self {
+            path,
+            descriptor,
+            stamp,
+            files: Vec::new(),
+            fault,
+            backoff: Backoff::default(),
+            flags,
+        })
+    }
+
+    pub fn path(&self) -> &[u8] {
+        &self.path
+    }
+
+    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        self.descriptor.as_ref().map(AsFd::as_fd)
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.fault.is_some()
+    }
+
+    /// Closes the directory if descriptors are short.
+    pub fn release(&mut self, context: &ReadContext) {
+        self.descriptor.take_if(|open| open.as_raw_fd() >= context.keep_below);
+    }
+
+    /// Returns what `pick` makes of the entries. If the listing fails or is too long, it is empty.
+    pub fn list<T>(&mut self, limit: &Limit, mut pick: impl FnMut(Entry) -> Option<T>) -> Vec<T> {
+        let mut picked = Vec::new();
+        let Some(descriptor) = self.descriptor() else { return picked };
+        let listing = fs::list(descriptor, &mut |entry| {
+            picked.extend(pick(entry));
+            picked.len() <= limit.max
+        });
+        if let Err(error) = listing.map_err(Error::from).and(limit.allow(picked.len())) {
+            self.fault = Some(error);
+            picked.clear();
+        }
+        picked
+    }
+
+    pub fn has_changed(&mut self) -> bool {
+        if let Some(Cause::System(_)) = self.fault.as_ref().map(Error::cause) {
+            return self.backoff.is_due() && self.has_recovered();
+        }
+        // Walking the path costs as much as several values, so a kept descriptor is preferred.
+        let status = self.descriptor().map_or_else(|| fs::status(CWD, &self.path), fstat);
+        self.stamp.is_none() || status.ok().map(Stamp::of) != self.stamp
+    }
+
+    fn has_recovered(&mut self) -> bool {
+        let result = fs::open(CWD, &self.path, self.flags | OFlags::DIRECTORY).and_then(|open| {
+            if self.flags == OFlags::PATH { Ok(()) } else { fs::list(open.as_fd(), &mut |_| true) }
+        });
+        let has_recovered = matches!(result, Ok(()) | Err(Errno::NOENT | Errno::NOTDIR));
+        self.backoff.note(has_recovered);
+        has_recovered
+    }
+
+    /// The file need not exist.
+    pub fn add(&mut self, name: &'static str, item: Item) {
+        self.add_owned(name.as_bytes().into(), item);
+    }
+
+    pub fn add_owned(&mut self, name: Cow<'static, [u8]>, item: Item) {
+        self.files.push((File::new(name), item));
+    }
+
+    pub fn reserve(&mut self, files: usize) {
+        self.files.reserve_exact(files);
+    }
+
+    /// The items of the files that exist, as far as that is known.
+    pub fn items(&self) -> impl Iterator<Item = Item> {
+        self.files.iter().map(|&(_, item)| item)
+    }
+
+    /// Reads each file, or says why the directory cannot be read.
+    pub fn read(&mut self, context: &mut ReadContext, store: &mut Store) {
+        if self.fault.is_some() {
+            return self.report_fault(context);
+        }
+        let Self { path, descriptor, files, .. } = self;
+        let keep_below = if context.config.repeats { context.keep_below } else { 0 };
+        let mut buffer = [0; LONGEST_VALUE + 1];
+        files.retain_mut(|(file, item)| {
+            if context.is_late() {
+                return true;
+            }
+            let was_open = file.is_open();
+            let result = file.read(path, descriptor, keep_below, &mut buffer);
+            let (time, mut progress) = context.call_returned();
+            let content = match result {
+                Ok(length) => Content::Text(buffer[..length].trim_ascii(), time),
+                Err(Errno::NOENT) if !file.exists => Content::Absent,
+                Err(_) => Content::Failed,
+            };
+            let makes_sense = store(&mut progress.device, *item, content);
+            file.exists = !matches!(content, Content::Absent);
+            if file.exists && (result.is_err() || !makes_sense) {
+                // A descriptor gives ENODEV for good once its device has been deleted.
+                context.is_stale |=
+                    result == Err(Errno::NOENT) || (was_open && result == Err(Errno::NODEV));
+                let message = progress.report.skip_values(1);
+                put!(message, "{}/{}: ", Lossy(path), Lossy(&file.name));
+                match result {
+                    Ok(_) => put!(message, "empty or garbled; left out"),
+                    Err(errno) => put!(message, "{}; left out", Strerror(errno)),
+                }
+            }
+            file.exists
+        });
+        self.descriptor.take_if(|open| open.as_raw_fd() >= keep_below);
+    }
+
+    /// A failed system call costs values. A directory that is past a limit fails the cycle.
+    pub fn report_fault(&self, context: &ReadContext) {
+        let Some(fault) = &self.fault else { return };
+        let (report, path) = (&mut context.lock().report, Lossy(&self.path));
+        match fault.cause() {
+            Cause::System(_) => put!(report.skip_values(1), "{}: {}; left out", path, fault.text()),
+            _ => report.fail(&message!("{}: {}", path, fault.text()).into()),
+        }
+    }
+}
+
+impl<'a> Content<'a> {
+    pub fn text(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Text(text, _) => Some(text),
+            Self::Failed | Self::Absent => None,
+        }
+    }
+}
+
+impl Stamp {
+    // The fields' types differ between architectures.
+    #[allow(clippy::unnecessary_cast)]
+    fn of(status: Stat) -> Self {
+        let Stat { st_ino, st_nlink, st_ctime, st_ctime_nsec, .. } = status;
+        Self([st_ino as u64, st_nlink as u64, st_ctime as u64, st_ctime_nsec as u64])
+    }
+}

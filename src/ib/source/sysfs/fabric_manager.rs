@@ -1,0 +1,82 @@
+//! Recognises the functions that NVIDIA's Fabric Manager owns. Reading them floods the kernel's log.
+
+use std::os::fd::{AsFd, BorrowedFd};
+
+use rustix::fs::{OFlags, fstat};
+use rustix::io::{self, Errno};
+
+use super::backoff::Backoff;
+use crate::ib::source::context::ReadContext;
+use crate::os::errno::Strerror;
+use crate::os::fs::{self, CWD};
+use crate::scan::cursor::contains;
+use crate::text::{Lossy, put};
+
+/// The PCI standard lets vital product data hold no more than this.
+const VPD_SIZE: usize = 32 << 10;
+const MELLANOX: &[u8] = b"0x15b3";
+
+/// Asking is slow, so an answer is remembered. A failure is no answer, and is tried again.
+#[derive(Default)]
+pub struct Ownership {
+    /// The inode of the PCI function that was asked, and what came of it.
+    last: Option<(u64, io::Result<bool>)>,
+    backoff: Backoff,
+}
+
+impl Ownership {
+    /// A function that cannot be asked is read like any other, since nearly all are not managed.
+    pub fn is_managed(&mut self, pci: BorrowedFd) -> bool {
+        let inode = fstat(pci).map_or(0, |status| status.st_ino);
+        self.last.take_if(|(known, _)| *known != inode);
+        self.last.get_or_insert_with(|| (inode, has_mark(pci))).1 == Ok(true)
+    }
+
+    /// After a failure this asks again, and returns true if the function turns out to be managed.
+    pub fn retry(&mut self, pci_path: &[u8]) -> bool {
+        let Some((_, result @ Err(_))) = &mut self.last else { return false };
+        if self.backoff.is_due() {
+            let pci = fs::open(CWD, pci_path, OFlags::PATH | OFlags::DIRECTORY);
+            *result = pci.and_then(|pci| has_mark(pci.as_fd()));
+            self.backoff.note(result.is_ok());
+        }
+        *result == Ok(true)
+    }
+
+    pub fn report_fault(&self, pci_path: &[u8], context: &ReadContext) {
+        if let Some((_, Err(errno))) = self.last {
+            let (report, path) = (&mut context.lock().report, Lossy(pci_path));
+            put!(
+                report.skip_values(1),
+                "{}/vpd: {}; taken for a function that Fabric Manager does not own",
+                path,
+                Strerror(errno)
+            );
+        }
+    }
+}
+
+fn has_mark(pci: BorrowedFd) -> io::Result<bool> {
+    let mut chunk = [0; 1024];
+    // Some other vendors' cards stall or log an error when their data is read.
+    let vendor =
+        fs::open(pci, b"vendor", OFlags::RDONLY).and_then(|file| io::read(file, &mut chunk));
+    if vendor
+        .is_ok_and(|length| chunk.starts_with(b"0x") && chunk[..length].trim_ascii() != MELLANOX)
+    {
+        return Ok(false);
+    }
+    let file = match fs::open(pci, b"vpd", OFlags::RDONLY) {
+        // Only root may read it, so for anyone else no function looks managed.
+        Err(Errno::NOENT | Errno::ACCESS | Errno::PERM) => return Ok(false),
+        other => other?,
+    };
+    let mut data = Vec::new();
+    while data.len() < VPD_SIZE && !contains(&data, "SW_MNG") {
+        match io::read(&file, &mut chunk)? {
+            0 => return Ok(false),
+            length => data.extend_from_slice(&chunk[..length]),
+        }
+    }
+    Ok(contains(&data, "SW_MNG"))
+}

@@ -1,0 +1,140 @@
+//! Reads a `hw_counters/` directory, of a device or of a port.
+
+use rustix::fs::FileType;
+
+use super::directory::{Content, Directory, Item};
+use super::values::NO_COUNTER;
+use crate::ib::counters::hardware::{self, TRAFFIC_FILES};
+use crate::ib::counters::{Flow, Set, TRAFFIC, Traffic, Width};
+use crate::ib::read_time::ReadTime;
+use crate::ib::sample::{Counters, Device, Port, Source, Stat};
+use crate::ib::source::context::ReadContext;
+use crate::limits;
+use crate::os::fs::Entry;
+use crate::scan::cursor::number;
+use crate::text::{Lossy, is_plain, look_alike, put};
+
+pub const NAME: &[u8] = b"hw_counters";
+
+pub struct HwCounters {
+    pub directory: Directory,
+    /// The names of the files that add up to each flow, where the port's traffic comes from here.
+    traffic: Traffic<&'static [&'static str]>,
+    /// These files are left out, since each would give the same label as another.
+    ambiguous: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Device,
+    Port,
+    /// The port has no `counters/`, so its traffic comes from here.
+    PortWithoutCounters,
+}
+
+impl HwCounters {
+    /// Chooses the files to read, and makes a place for each in `stats`.
+    pub fn discover(
+        mut directory: Directory,
+        owner: Owner,
+        stats: &mut Vec<Stat>,
+        context: &ReadContext,
+    ) -> Self {
+        let wanted = context.config.wanted;
+        let mut names: Vec<Vec<u8>> = directory
+            .list(&limits::HW_COUNTERS, |Entry { name, kind, .. }| {
+                (kind != FileType::Directory).then(|| name.to_vec())
+            });
+        directory.release(context);
+        names.sort_unstable();
+        let traffic = Traffic::from_fn(|flow| {
+            let is_here = |files: &&[&str]| {
+                files.iter().all(|file| names.iter().any(|name| name == file.as_bytes()))
+            };
+            let is_wanted =
+                owner == Owner::PortWithoutCounters && wanted.counters.contains(TRAFFIC.get(flow));
+            TRAFFIC_FILES
+                .get(flow)
+                .iter()
+                .copied()
+                .filter(|_| is_wanted)
+                .find(is_here)
+                .unwrap_or_default()
+        });
+        // Comparing every pair is slow for a driver with hundreds of names, and plain ones never collide.
+        let may_collide = !names.iter().all(|name| is_plain(name));
+        let mut own = Self { directory, traffic, ambiguous: Vec::new() };
+        names.retain(|name| wanted.all_stats || flow_of(&traffic, name).is_some());
+        own.directory.reserve(names.len());
+        stats.reserve_exact(names.len());
+        for name in names {
+            if may_collide && stats.iter().any(|stat| look_alike(&stat.name, &name)) {
+                own.ambiguous.push(name);
+                continue;
+            }
+            own.directory.add_owned(name.clone().into(), Item::Stat(stats.len()));
+            stats.push(Stat {
+                family: hardware::family(&name, owner != Owner::Device),
+                name,
+                value: None,
+            });
+        }
+        own
+    }
+
+    /// The standard counters that come from here. Behind a fault, any of them may.
+    pub fn traffic_counters(&self) -> Set {
+        let is_here =
+            |&flow: &Flow| self.directory.has_fault() || !self.traffic.get(flow).is_empty();
+        Flow::ALL.into_iter().filter(is_here).map(|flow| TRAFFIC.get(flow)).collect()
+    }
+
+    /// `port` is the place of the owner among its device's ports, if it is a port.
+    pub fn read(&mut self, port: Option<usize>, context: &mut ReadContext) {
+        let traffic = self.traffic;
+        let mut times: Traffic<Option<ReadTime>> = Traffic::default();
+        self.directory.read(context, &mut |device, item, content| {
+            let Item::Stat(index) = item else { return false };
+            let stat = &mut stats_of(device, port)[index];
+            stat.value = content.text().and_then(number);
+            let makes_sense = stat.value.is_some() || content.text() == Some(NO_COUNTER);
+            if let (Some(flow), Content::Text(_, time), Some(port)) =
+                (flow_of(&traffic, &stat.name), content, port)
+            {
+                let time = time.spanning(times.get(flow));
+                *times.get_mut(flow) = Some(time);
+                add_up(&mut device.ports[port], flow, traffic.get(flow), time);
+            }
+            makes_sense
+        });
+        for name in &self.ambiguous {
+            let (report, path) = (&mut context.lock().report, Lossy(self.directory.path()));
+            put!(
+                report.skip_values(1),
+                "{}: two files read as {}; one left out",
+                path,
+                Lossy(name)
+            );
+        }
+    }
+}
+
+fn flow_of(traffic: &Traffic<&[&str]>, name: &[u8]) -> Option<Flow> {
+    Flow::ALL.into_iter().find(|&flow| traffic.get(flow).iter().any(|file| file.as_bytes() == name))
+}
+
+fn stats_of(device: &mut Device, port: Option<usize>) -> &mut [Stat] {
+    match port {
+        Some(index) => &mut device.ports[index].stats,
+        None => &mut device.stats,
+    }
+}
+
+/// Fills in a flow's standard counter once all its files have been read.
+fn add_up(port: &mut Port, flow: Flow, files: &[&str], time: ReadTime) {
+    let value = |file: &str| port.stats.iter().find(|stat| stat.name == file.as_bytes())?.value;
+    let sum = files.iter().try_fold(0_u64, |sum, file| sum.checked_add(value(file)?));
+    if let (Some(sum), Counters::Read(Source::Sysfs, readings)) = (sum, &mut port.counters) {
+        readings.store(TRAFFIC.get(flow), sum, Width::Wide, time);
+    }
+}

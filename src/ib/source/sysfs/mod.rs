@@ -1,0 +1,17 @@
+//! A device's files under `class/infiniband`.
+//!
+//! `device` and `port` choose the files once, `directory` reads them in each cycle, and `values`
+//! makes sense of their text.
+
+mod backoff;
+mod device;
+mod directory;
+mod fabric_manager;
+mod file;
+mod hw_counters;
+mod port;
+pub mod values;
+
+pub use device::{DeviceFiles, Discovered};
+pub use fabric_manager::Ownership;
+pub use port::PortFiles;

@@ -1,0 +1,215 @@
+//! The files of one `ports/N`.
+
+use super::directory::{Content, Directory, Item, LinkItem};
+use super::hw_counters::{self, HwCounters, Owner};
+use super::values::{self, NO_COUNTER};
+use crate::ib::counters::{EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
+use crate::ib::link::{Link, LinkLayer};
+use crate::ib::sample::{Counters, Port, Source};
+use crate::ib::source::context::ReadContext;
+use crate::ib::source::may_query;
+use crate::os::fs::{self, CWD};
+use crate::scan::cursor::number;
+
+pub struct PortFiles {
+    own: Directory,
+    standard: Option<Directory>,
+    extended: Option<Directory>,
+    hardware: Option<HwCounters>,
+    /// It has a `counters/` or a `hw_counters/`, whether that is read or not.
+    has_counters: bool,
+    word_bytes: u8,
+    /// This file exists only where the traffic counters are 64 bits wide.
+    unicast_file: Vec<u8>,
+}
+
+impl PortFiles {
+    /// `own` is the port's directory.
+    pub fn discover(
+        own: Directory,
+        port: &mut Port,
+        word_bytes: u8,
+        context: &ReadContext,
+    ) -> Self {
+        let (config, wanted) = (context.config, context.config.wanted);
+        let unicast_file = fs::join(&[own.path(), b"/counters/unicast_rcv_packets"]);
+        let mut files = Self {
+            own,
+            unicast_file,
+            standard: None,
+            extended: None,
+            hardware: None,
+            has_counters: false,
+            word_bytes,
+        };
+        if !wanted.counters.is_empty() {
+            files.discover_counters(port, context);
+        }
+        let has_choice =
+            !wanted.counters.is_empty() && may_query(config.source, files.has_counters);
+        for (is_wanted, name, item) in [
+            (
+                config.link_layer.is_none() && (wanted.link_layer || has_choice),
+                "link_layer",
+                LinkItem::Layer,
+            ),
+            (wanted.state, "state", LinkItem::State),
+            (wanted.state, "phys_state", LinkItem::PhysicalState),
+            (wanted.rate, "rate", LinkItem::Rate),
+            (wanted.lid || has_choice, "lid", LinkItem::Lid),
+        ] {
+            if is_wanted {
+                files.own.add(name, Item::Link(item));
+            }
+        }
+        files.own.release(context);
+        files
+    }
+
+    fn discover_counters(&mut self, port: &mut Port, context: &ReadContext) {
+        let (config, wanted) = (context.config, context.config.wanted);
+        let with_files = |name: &[u8], group: Group| {
+            let mut directory = self.own.child(name, context)?;
+            let counters = wanted.counters.intersection(Set::matching(|row| row.group == group));
+            directory.reserve(counters.len());
+            counters
+                .iter()
+                .for_each(|counter| directory.add(counter.row().file, Item::Counter(counter)));
+            directory.release(context);
+            Some(directory)
+        };
+        self.standard = with_files(b"counters", Group::Standard);
+        self.extended = with_files(b"counters_ext", Group::Extended);
+        self.has_counters = self.standard.is_some();
+        let is_read = config.hw_counters && (wanted.all_stats || !self.has_counters);
+        if (is_read || !self.has_counters)
+            && let Some(directory) = self.own.listable_child(hw_counters::NAME, context)
+        {
+            let owner =
+                if self.has_standard_files() { Owner::Port } else { Owner::PortWithoutCounters };
+            self.has_counters = true;
+            self.hardware =
+                is_read.then(|| HwCounters::discover(directory, owner, &mut port.stats, context));
+        }
+    }
+
+    pub fn has_counters(&self) -> bool {
+        self.has_counters
+    }
+
+    fn has_standard_files(&self) -> bool {
+        self.standard.is_some() || self.extended.is_some()
+    }
+
+    pub fn has_changed(&mut self) -> bool {
+        let hardware = self.hardware.as_mut().map(|hardware| &mut hardware.directory);
+        let directories =
+            [Some(&mut self.own), self.standard.as_mut(), self.extended.as_mut(), hardware];
+        directories.into_iter().flatten().any(Directory::has_changed)
+    }
+
+    /// `index` is the port's place in its device, here and below.
+    pub fn read_link(&mut self, index: usize, context: &mut ReadContext) {
+        let has_layer_file = self.own.items().any(|item| item == Item::Link(LinkItem::Layer));
+        if !has_layer_file && !self.own.has_fault() {
+            let layer = context.config.link_layer.unwrap_or(LinkLayer::InfiniBand);
+            context.lock().device.ports[index].link.layer = Some(layer);
+        }
+        self.own.read(context, &mut |device, item, content| match item {
+            Item::Link(item) => store_link(&mut device.ports[index].link, item, content),
+            _ => false,
+        });
+    }
+
+    pub fn read_counters(&mut self, index: usize, context: &mut ReadContext) {
+        context.lock().device.ports[index].counters = Counters::Read(Source::Sysfs, self.unread());
+        for directory in [&mut self.standard, &mut self.extended].into_iter().flatten() {
+            directory.read(context, &mut |device, item, content| {
+                let (Item::Counter(counter), Some(readings)) =
+                    (item, device.ports[index].counters.readings_mut())
+                else {
+                    return false;
+                };
+                match (content, content.text().and_then(number)) {
+                    (Content::Text(_, time), Some(value)) => {
+                        readings.store(counter, value, Width::Narrow, time)
+                    }
+                    (Content::Absent | Content::Text(NO_COUNTER, _), _) => {
+                        readings.missing.set(counter, false)
+                    }
+                    _ => return false,
+                }
+                true
+            });
+        }
+        self.settle_widths(index, context);
+    }
+
+    /// The readings before the first file is read, in which all that is thought to exist is missing.
+    fn unread(&self) -> Readings {
+        let mut readings = Readings::default();
+        let directories = [&self.standard, &self.extended].into_iter().flatten();
+        for item in directories.flat_map(Directory::items) {
+            if let Item::Counter(counter) = item {
+                readings.missing.set(counter, true);
+            }
+        }
+        readings.word_bytes = self.word_bytes;
+        if let Some(hardware) = self.hardware.as_ref().filter(|_| !self.has_standard_files()) {
+            (readings.missing, readings.word_bytes) = (hardware.traffic_counters(), 1);
+        }
+        readings.has_extended_traffic = self.has_extended_traffic();
+        readings
+    }
+
+    fn has_extended_traffic(&self) -> bool {
+        let is_traffic = |item: Item| {
+            Flow::ALL.iter().any(|&flow| item == Item::Counter(EXTENDED_TRAFFIC.get(flow)))
+        };
+        self.extended.iter().flat_map(Directory::items).any(is_traffic)
+    }
+
+    /// Only a read shows which files exist, and with that how wide the traffic counters are.
+    fn settle_widths(&self, index: usize, context: &ReadContext) {
+        let mut progress = context.lock();
+        let Some(readings) = progress.device.ports[index].counters.readings_mut() else { return };
+        readings.has_extended_traffic = self.has_extended_traffic();
+        let at_ceiling = readings.saturated().intersection(Set::traffic());
+        drop(progress);
+        if !at_ceiling.is_empty()
+            && fs::status(CWD, &self.unicast_file).is_ok()
+            && let Some(readings) = context.lock().device.ports[index].counters.readings_mut()
+        {
+            readings.narrow = readings.narrow.without(at_ceiling);
+        }
+    }
+
+    pub fn read_hw_counters(&mut self, index: usize, context: &mut ReadContext) {
+        if let Some(hardware) = &mut self.hardware {
+            hardware.read(Some(index), context);
+        }
+    }
+}
+
+pub fn store_link(link: &mut Link, item: LinkItem, content: Content) -> bool {
+    fn fill<T>(place: &mut Option<T>, value: Option<T>) -> bool {
+        *place = value;
+        place.is_some()
+    }
+    match (item, content) {
+        // Kernels from before RoCE have no such file.
+        (LinkItem::Layer, Content::Absent) => fill(&mut link.layer, Some(LinkLayer::InfiniBand)),
+        (_, Content::Absent | Content::Failed) => false,
+        (LinkItem::Layer, Content::Text(text, _)) => {
+            fill(&mut link.layer, values::link_layer(text))
+        }
+        (LinkItem::State, Content::Text(text, _)) => fill(&mut link.state, values::state(text)),
+        (LinkItem::PhysicalState, Content::Text(text, _)) => {
+            fill(&mut link.physical_state, values::state(text))
+        }
+        (LinkItem::Rate, Content::Text(text, time)) => {
+            fill(&mut link.rate, values::rate(text, time))
+        }
+        (LinkItem::Lid, Content::Text(text, _)) => fill(&mut link.lid, values::lid(text)),
+    }
+}
