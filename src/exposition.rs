@@ -75,6 +75,13 @@ impl Family<'_, '_> {
         out.text("\n");
     }
 
+    /// A whole number, or no sample where the value is unknown.
+    pub fn sample_if_known(&mut self, labels: &[(&str, &[u8])], value: Option<u64>) {
+        if let Some(value) = value {
+            self.sample(labels, Fixed::whole(value));
+        }
+    }
+
     /// A sample whose labels say everything.
     pub fn info(&mut self, labels: &[(&str, &[u8])]) {
         self.sample(labels, Fixed::whole(1_u8));

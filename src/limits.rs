@@ -11,6 +11,10 @@ pub struct Limit {
 pub const PORTS: Limit = Limit { max: 4096, name: "4096 ports" };
 pub const HW_COUNTERS: Limit = Limit { max: 1024, name: "1024 hw_counters a port" };
 pub const NODES: Limit = Limit { max: 250_000, name: "250000 nodes" };
+pub const PARTITIONS: Limit = Limit { max: 10_000, name: "10000 partitions" };
+pub const GPU_TYPES: Limit = Limit { max: 1000, name: "1000 GPU types" };
+pub const PAIRS: Limit =
+    Limit { max: 1_000_000, name: "1000000 pairs of a partition and a GPU type or a reason" };
 pub const RPC_ROWS: Limit = Limit { max: 100_000, name: "100000 RPC rows" };
 pub const ROLLUPS: Limit = Limit { max: 100_000, name: "100000 rollups" };
 /// Only text that is used counts: a longer comment is skipped.

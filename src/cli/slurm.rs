@@ -50,6 +50,9 @@ subcommand!([shared sudo]
         /// write only the totals
         #[argh(switch)]
         no_per_node: bool,
+        /// also write each node's CPUs, memory and GRES
+        #[argh(switch)]
+        node_resources: bool,
     }
 );
 
@@ -94,9 +97,14 @@ pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
             )))
         }
     };
-    let ignore_features = flags.ignore_features.map(|pattern| pattern.0);
-    let options = nodes::Options { ignore_features, per_node: !flags.no_per_node };
-    Ok(command(source, Box::new(Nodes::new(options)), config))
+    refuse(
+        flags.no_per_node && flags.node_resources,
+        "--node-resources",
+        "contradicts --no-per-node",
+    )?;
+    let detail = nodes::Detail { states: !flags.no_per_node, resources: flags.node_resources };
+    let snapshot = Nodes::new(detail, flags.ignore_features.map(|pattern| pattern.0));
+    Ok(command(source, Box::new(snapshot), config))
 }
 
 /// Returns the configuration, and the path of `--input`.

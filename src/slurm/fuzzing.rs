@@ -29,8 +29,8 @@ fn page_of(
 }
 
 fn node_list(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
-    let options = nodes::Options { ignore_features: None, per_node: true };
-    page_of(nodes::Nodes::new(options), window, report)
+    let detail = nodes::Detail { states: true, resources: true };
+    page_of(nodes::Nodes::new(detail, None), window, report)
 }
 
 fn http(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {

@@ -8,6 +8,7 @@ mod formats;
 mod hints;
 mod manual;
 mod nodes;
+mod partitions;
 mod perfquery;
 mod resident;
 mod rest;

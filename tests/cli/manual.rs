@@ -22,7 +22,7 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
     for arguments in [
         &format!("ib --sysfs {tree} --expect-ports 1 --expect-rate 1"),
         "slurmdbd --input fixtures/slurm/24.11.5/stats.txt",
-        "nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json",
+        "nodes --node-resources --input fixtures/slurm/24.11.5/scontrol-show-nodes.json",
     ] {
         let Metrics { series, types } = run(arguments).clean();
         for (name, labels) in series.into_keys() {

@@ -4,9 +4,9 @@ use crate::support::*;
 fn saved(name: &str) -> Metrics {
     let path = format!("slurm/{name}");
     if name.ends_with(".http") {
-        feed("nodes", body(&path)).clean()
+        feed("nodes --node-resources", body(&path)).clean()
     } else {
-        run(&format!("nodes --input fixtures/{path}")).clean()
+        run(&format!("nodes --node-resources --input fixtures/{path}")).clean()
     }
 }
 
@@ -26,7 +26,14 @@ fn every_source_of_a_release_gives_the_same_series() {
     ] {
         let text = saved(&format!("{release}/scontrol-show-nodes-details.txt")).data();
         for other in others.iter().chain(&["scontrol-show-nodes-oneliner.txt"]) {
-            assert_eq!(saved(&format!("{release}/{other}")).data(), text, "{release}/{other}");
+            let (mut expected, found) = (text.clone(), saved(&format!("{release}/{other}")).data());
+            // Text that was made without -d does not show which GPUs are in use.
+            let needs_details =
+                |name: &str| name.ends_with("_by_type") || name.ends_with("_gres_used");
+            expected.retain(|series, _| {
+                found.contains_key(series) || !(other.ends_with(".txt") && needs_details(&series.0))
+            });
+            assert_eq!(found, expected, "{release}/{other}");
         }
     }
 }

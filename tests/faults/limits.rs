@@ -57,6 +57,26 @@ fn nodes() {
     holds("nodes --no-per-node", 250_000, "250000 nodes", list).expect("slurm_nodes_total 250000");
 }
 
+/// `p0,p1,` and so on, each name between `before` and `after`.
+fn names(count: usize, before: &str, after: &str) -> String {
+    (0..count).map(|index| format!("{before}p{index}{after},")).collect()
+}
+
+fn node_with(partitions: usize, gpu_types: usize) -> String {
+    let (partitions, gres) = (names(partitions, "", ""), names(gpu_types, "gpu:", ":1"));
+    let fields = format!(r#","partitions":"{partitions}","gres":"{gres}","gres_used":"""#);
+    json_list([json_node("n", &fields)])
+}
+
+#[test]
+fn partitions_and_gpu_types() {
+    holds("nodes", 10_000, "10000 partitions", |size| node_with(size, 1))
+        .expect("slurm_partition_cpus_total{partition=\"p9999\"} 8");
+    holds("nodes", 1000, "1000 GPU types", |size| node_with(1, size))
+        .expect("slurm_gpus_by_type{type=\"p999\",status=\"available\"} 1");
+    capped("nodes --input -", &node_with(1001, 1000)).fails(&["limit", "1000000 pairs"]);
+}
+
 #[test]
 fn rpc_rows() {
     let report = |size| {

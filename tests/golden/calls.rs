@@ -30,6 +30,7 @@ check --sysfs fixtures/absent
 check --expect-ports many
 nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json --no-per-node --label partition=p --label type=t
 nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json --ignore-features amd|ib
+nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json --node-resources
 nodes --input fixtures/absent
 slurmdbd --input fixtures/absent
 ib --frobnicate

@@ -7,6 +7,7 @@ pub mod help;
 pub mod samples;
 pub mod server;
 pub mod services;
+pub mod slurm;
 
 use std::fs;
 use std::io::Write;

@@ -1,6 +1,6 @@
 //! Scans a node list as JSON, of any API version from v0.0.37. Unknown fields are passed over.
 
-use super::cluster::ClusterBuilder;
+use super::builder::ClusterBuilder;
 use super::record::{Count, Field};
 use crate::error::{Result, error};
 use crate::scan::json::{Json, Kind};
@@ -36,6 +36,10 @@ fn field(key: &[u8]) -> Option<Field> {
         b"state" | b"state_flags" => Field::State,
         b"cpus" => Field::Count(Count::Cpus),
         b"alloc_cpus" => Field::Count(Count::AllocatedCpus),
+        b"effective_cpus" => Field::Count(Count::EffectiveCpus),
+        b"real_memory" => Field::Count(Count::Memory),
+        b"alloc_memory" => Field::Count(Count::AllocatedMemory),
+        b"partitions" => Field::Partitions,
         b"features" => Field::Features,
         b"reason" => Field::Reason,
         b"gres" => Field::Gres,
@@ -53,10 +57,12 @@ fn value(json: &mut Json, field: Field, builder: &mut ClusterBuilder) -> Result<
         (Kind::Object, Field::Count(count)) => {
             builder.record().set_count(count, wrapped_number(json)?)
         }
-        (Kind::String, _) if !matches!(field, Field::Count(_)) => {
-            builder.set(field, json.string_start()?)?
+        (_, Field::Count(count)) => {
+            builder.record().set_count(count, None);
+            json.skip()?;
         }
-        (Kind::Array, Field::State | Field::Features) => {
+        (Kind::String, _) => builder.set(field, json.string_start()?)?,
+        (Kind::Array, Field::State | Field::Features | Field::Partitions) => {
             each_element(json, &mut |json| value(json, field, builder))?;
         }
         (other, _) => {

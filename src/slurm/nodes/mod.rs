@@ -1,16 +1,21 @@
 //! The `nodes` collector. Two scanners, for text and for JSON, fill the same record.
 
+mod builder;
 mod cluster;
 mod features;
+mod inventory;
 mod json;
 mod metrics;
 mod record;
 mod state;
 mod text;
+mod totals;
 
 use regex_lite::Regex;
 
-use self::cluster::{Cluster, ClusterBuilder};
+use self::builder::ClusterBuilder;
+use self::cluster::Cluster;
+pub use self::cluster::Detail;
 use self::features::FeatureFilter;
 use super::collector::Context;
 use super::{Program, Snapshot, hints};
@@ -22,6 +27,7 @@ use crate::scan::lines::Lines;
 use crate::scan::window::Window;
 use crate::text::Out;
 
+/// `--label` may not have these names. Those of later families stay allowed, as they once were.
 pub const LABELS: &[&str] = &["node", "state", "reason", "features", "status"];
 
 pub const SCONTROL: Program = Program {
@@ -36,22 +42,16 @@ pub const SCONTROL: Program = Program {
 /// This many lines of prompts and the like may come before the list.
 const LONGEST_PREAMBLE: usize = 100;
 
-#[derive(Default)]
-pub struct Options {
-    pub ignore_features: Option<Regex>,
-    pub per_node: bool,
-}
-
 pub struct Nodes {
     features: FeatureFilter,
     cluster: Cluster,
 }
 
 impl Nodes {
-    pub fn new(options: Options) -> Self {
-        // Features show only in the series of each node.
-        let ignored = options.ignore_features.filter(|_| options.per_node);
-        Self { features: FeatureFilter::new(ignored), cluster: Cluster::new(options.per_node) }
+    pub fn new(detail: Detail, ignore_features: Option<Regex>) -> Self {
+        // Features show only beside each node's states.
+        let features = FeatureFilter::new(ignore_features.filter(|_| detail.states));
+        Self { features, cluster: Cluster::new(detail) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::state::States;
 use crate::scan::cursor::number;
-use crate::slurm::gres::{gpus_in_gres, gpus_in_tres};
+use crate::slurm::gres::{cpus_in_tres, gpus_in_gres, gpus_in_tres};
 use crate::text::push_clean;
 
 /// A reason is a label, and some sites paste whole logs into it.
@@ -14,6 +14,7 @@ pub enum Field {
     State,
     Count(Count),
     Features,
+    Partitions,
     Reason,
     Gres,
     GresUsed,
@@ -28,6 +29,9 @@ pub enum Field {
 pub enum Count {
     Cpus,
     AllocatedCpus,
+    EffectiveCpus,
+    Memory,
+    AllocatedMemory,
 }
 
 #[derive(Default)]
@@ -36,9 +40,13 @@ pub struct Record {
     pub states: States,
     pub features: Vec<u8>,
     pub reason: Vec<u8>,
+    pub gres: Vec<u8>,
     pub garbled: bool,
     /// A field that is needed whole is past the limit for text.
     pub is_too_long: bool,
+    gres_used: Vec<u8>,
+    /// A comma follows each name.
+    partitions: Vec<u8>,
     counts: Counts,
     seen: Vec<Field>,
 }
@@ -48,12 +56,32 @@ pub struct Record {
 struct Counts {
     cpus: Option<u64>,
     allocated_cpus: Option<u64>,
+    effective_cpus: Option<u64>,
+    tres_cpus: Option<u64>,
+    memory: Option<u64>,
+    allocated_memory: Option<u64>,
     gres_gpus: Option<u64>,
     gres_gpus_used: Option<u64>,
     tres_gpus: Option<u64>,
     tres_gpus_used: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Cpus {
+    pub total: u64,
+    /// This leaves out the CPUs that are set aside for the system.
+    pub effective: u64,
+    pub allocated: u64,
+}
+
+/// Both figures are in MiB.
+#[derive(Clone, Copy)]
+pub struct Memory {
+    pub total: u64,
+    pub allocated: u64,
+}
+
+#[derive(Clone, Copy)]
 pub struct Resource {
     pub total: u64,
     pub allocated: Option<u64>,
@@ -61,10 +89,11 @@ pub struct Resource {
 
 impl Record {
     pub fn clear(&mut self) {
-        self.name.clear();
+        let Self { name, features, reason, gres, gres_used, partitions, .. } = self;
+        for text in [name, features, reason, gres, gres_used, partitions] {
+            text.clear();
+        }
         self.states.clear();
-        self.features.clear();
-        self.reason.clear();
         self.seen.clear();
         (self.garbled, self.is_too_long, self.counts) = (false, false, Counts::default());
     }
@@ -73,7 +102,7 @@ impl Record {
         self.seen.contains(&field)
     }
 
-    /// States add up; the other fields are replaced.
+    /// States and partitions add up; the other fields are replaced.
     pub fn set(&mut self, field: Field, text: &[u8]) {
         if !self.has(field) {
             self.seen.push(field);
@@ -81,23 +110,41 @@ impl Record {
         match field {
             Field::Name => text.clone_into(&mut self.name),
             Field::State => self.garbled |= !self.states.add(text),
+            Field::Count(count) => self.set_count(count, number(text)),
             // The builder passes features through its filter.
             Field::Features => {}
+            Field::Partitions => {
+                self.partitions.extend_from_slice(text);
+                self.partitions.push(b',');
+            }
             Field::Reason => self.set_reason(text),
-            Field::Count(count) => self.set_count(count, number(text)),
-            Field::Gres => self.counts.gres_gpus = self.checked(gpus_in_gres(text)),
+            Field::Gres => {
+                text.clone_into(&mut self.gres);
+                self.counts.gres_gpus = self.checked(gpus_in_gres(text));
+            }
             Field::GresUsed if matches!(text, b"" | b"(null)" | b"N/A") => {}
-            Field::GresUsed => self.counts.gres_gpus_used = self.checked(gpus_in_gres(text)),
+            Field::GresUsed => {
+                text.clone_into(&mut self.gres_used);
+                self.counts.gres_gpus_used = self.checked(gpus_in_gres(text));
+            }
             Field::GresDrain => {}
-            Field::Tres => self.counts.tres_gpus = self.checked(gpus_in_tres(text)),
+            Field::Tres => {
+                self.counts.tres_cpus = cpus_in_tres(text);
+                self.counts.tres_gpus = self.checked(gpus_in_tres(text));
+            }
             Field::TresUsed => self.counts.tres_gpus_used = self.checked(gpus_in_tres(text)),
         }
     }
 
+    /// `None` stands for a value that is no whole number.
     pub fn set_count(&mut self, count: Count, value: Option<u64>) {
         match count {
             Count::Cpus => self.counts.cpus = self.checked(value),
             Count::AllocatedCpus => self.counts.allocated_cpus = self.checked(value),
+            // A node can be counted without the other three.
+            Count::EffectiveCpus => self.counts.effective_cpus = value,
+            Count::Memory => self.counts.memory = value,
+            Count::AllocatedMemory => self.counts.allocated_memory = value,
         }
     }
 
@@ -115,10 +162,21 @@ impl Record {
     }
 
     /// Returns `None` unless the record is sound and has what every real one has.
-    pub fn cpus(&self) -> Option<Resource> {
+    pub fn cpus(&self) -> Option<Cpus> {
         let (total, allocated) = (self.counts.cpus?, self.counts.allocated_cpus?);
+        // Before API v0.0.40, only TRES shows the effective CPUs.
+        let effective = self.counts.effective_cpus.or(self.counts.tres_cpus).unwrap_or(total);
+        let cpus = Cpus { total, effective: effective.min(total), allocated };
         let is_sound = !self.garbled && !self.name.is_empty() && !self.states.is_empty();
-        (is_sound && allocated <= total).then_some(Resource { total, allocated: Some(allocated) })
+        (is_sound && allocated <= total).then_some(cpus)
+    }
+
+    pub fn memory(&self) -> Option<Memory> {
+        Some(Memory { total: self.counts.memory?, allocated: self.counts.allocated_memory? })
+    }
+
+    pub fn partitions(&self) -> impl Iterator<Item = &[u8]> {
+        self.partitions.split(|&byte| byte == b',').filter(|name| !matches!(*name, b"" | b"(null)"))
     }
 
     /// GRES is right under any settings. TRES names GPUs only where the site has it track them.
@@ -126,14 +184,22 @@ impl Record {
         let tracked = self.counts.tres_gpus.unwrap_or(0);
         let configured = self.counts.gres_gpus.filter(|&gpus| gpus > 0);
         let total = configured.unwrap_or(tracked);
-        // A node without jobs uses no GPU, even where detailed output leaves that unsaid.
-        let has_details = self.has(Field::GresUsed) || self.has(Field::GresDrain);
-        let is_unused = has_details && self.counts.allocated_cpus == Some(0);
         let allocated = match self.counts.gres_gpus_used {
             Some(used) if configured.is_some() => Some(used),
-            _ if total == 0 || is_unused => Some(0),
+            _ if total == 0 || self.is_unused() => Some(0),
             _ => (tracked >= total).then(|| self.counts.tres_gpus_used.unwrap_or(0)),
         };
         Resource { total, allocated }
+    }
+
+    /// The list of the generic resources that are in use, if the input tells it.
+    pub fn gres_in_use(&self) -> Option<&[u8]> {
+        (!self.gres_used.is_empty() || self.is_unused()).then_some(&self.gres_used)
+    }
+
+    /// A node without jobs uses no GRES, even where detailed output leaves that unsaid.
+    fn is_unused(&self) -> bool {
+        let has_details = self.has(Field::GresUsed) || self.has(Field::GresDrain);
+        has_details && self.counts.allocated_cpus == Some(0)
     }
 }

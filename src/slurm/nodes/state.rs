@@ -10,7 +10,7 @@ macro_rules! states {
         const NAMES: &[&str] = &[$($name),*];
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Place { $($constant),* }
-        $(pub const $constant: Mask = 1 << Place::$constant as u32;)*
+        $(const $constant: Mask = 1 << Place::$constant as u32;)*
     };
 }
 
@@ -34,10 +34,29 @@ const OLD_SIGNS: [(u8, &str); 6] = [
     (b'~', "powered_down"),
 ];
 
+/// Each gauge counts the nodes that have one of its states, so the gauges overlap.
+#[rustfmt::skip]
+pub const STATE_GAUGES: [(Mask, &str, &str); 14] = [
+    (ALLOCATED, "nodes_alloc", "Nodes that are ALLOCATED."),
+    (COMPLETING, "nodes_comp", "Nodes that are COMPLETING."),
+    (DOWN, "nodes_down", "Nodes that are DOWN."),
+    (DRAIN, "nodes_drain", "Nodes that are drained or draining."),
+    (ERROR, "nodes_err", "Nodes in ERROR."),
+    (FAIL, "nodes_fail", "Nodes that are failed or failing."),
+    (IDLE, "nodes_idle", "Nodes that are IDLE, drained ones too."),
+    (INVALID | INVALID_REG, "nodes_invalid", "Nodes with an invalid registration."),
+    (MAINTENANCE, "nodes_maint", "Nodes in MAINTENANCE."),
+    (MIXED, "nodes_mix", "Nodes that are MIXED."),
+    (PLANNED, "nodes_planned", "Nodes that are PLANNED."),
+    (REBOOT_REQUESTED | REBOOT_ISSUED, "nodes_reboot", "Nodes with a reboot requested or issued."),
+    (RESERVED, "nodes_resv", "Nodes that are RESERVED."),
+    (UNKNOWN, "nodes_unknown", "Nodes whose base state is UNKNOWN."),
+];
+
 /// A node's status is the first of these for which the node has one of the states.
 pub const STATUSES: [(&str, Mask); 9] = [
     ("booting", REBOOT_ISSUED | POWERING_UP),
-    ("down", DOWN | ERROR | FAIL | INVALID_REG | NOT_RESPONDING),
+    STATUS_DOWN,
     ("drain", DRAIN),
     ("allocated", ALLOCATED),
     ("mixed", MIXED),
@@ -46,6 +65,8 @@ pub const STATUSES: [(&str, Mask); 9] = [
     ("idle", IDLE),
     ("other", 0),
 ];
+
+const STATUS_DOWN: (&str, Mask) = ("down", DOWN | ERROR | FAIL | INVALID_REG | NOT_RESPONDING);
 
 /// Slurm keeps a node's state in 32 bits, so a list of more words than this is garbled.
 const MAX_WORDS: usize = 64;
@@ -104,9 +125,18 @@ impl States {
         self.count += 1;
     }
 
-    /// Whether its spare CPUs and GPUs are out of reach of jobs.
+    /// Whether someone or something has taken the node out of service.
     pub fn is_down(&self) -> bool {
         self.mask & (DOWN | DRAIN | FAIL | INVALID_REG) != 0
+    }
+
+    /// Whether `sinfo` calls the node's spare CPUs "other". It does not do so for FAIL.
+    pub fn is_down_for_sinfo(&self) -> bool {
+        self.mask & (DOWN | DRAIN) != 0
+    }
+
+    pub fn takes_jobs(&self) -> bool {
+        !self.is_down() && STATUSES[self.status()] != STATUS_DOWN
     }
 
     /// Returns an index into [`STATUSES`].

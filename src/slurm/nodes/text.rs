@@ -3,7 +3,7 @@
 //! Slurm escapes nothing. But the free text of a record (reason, comment, extra) comes after all its
 //! fields, so nothing that follows the start of free text is taken for a field.
 
-use super::cluster::ClusterBuilder;
+use super::builder::ClusterBuilder;
 use super::record::{Count, Field};
 use crate::error::{Result, error};
 use crate::scan::cursor::{Cursor, contains, split, split_last};
@@ -244,6 +244,10 @@ fn field(key: &[u8]) -> Option<Field> {
         b"State" => Field::State,
         b"CPUTot" => Field::Count(Count::Cpus),
         b"CPUAlloc" => Field::Count(Count::AllocatedCpus),
+        b"CPUEfctv" => Field::Count(Count::EffectiveCpus),
+        b"RealMemory" => Field::Count(Count::Memory),
+        b"AllocMem" => Field::Count(Count::AllocatedMemory),
+        b"Partitions" => Field::Partitions,
         b"AvailableFeatures" => Field::Features,
         b"Gres" => Field::Gres,
         b"GresUsed" => Field::GresUsed,
