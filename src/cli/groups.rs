@@ -46,7 +46,7 @@ macro_rules! subcommand {
             /// add this label to every series; repeatable
             #[argh(option, arg_name = "K=V")]
             label: Vec<Label>,
-            /// stay resident, and collect this often: 10, 0.5, 250ms, 15s, 1m
+            /// stay resident, and collect this often: 10, 0.5, 250ms, 15s, 1m, 1h
             #[argh(option, arg_name = "D")]
             interval: Option<Span>,
             /// when resident, stop after N cycles

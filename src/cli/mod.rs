@@ -39,9 +39,15 @@ pub enum Command {
 /// Write InfiniBand and Slurm metrics for node_exporter's textfile collector.
 #[derive(FromArgs)]
 #[argh(help_triggers("-h", "--help", "help"))]
+#[cfg_attr(
+    feature = "formats",
+    argh(
+        example = "A live table of this node's ports:\n{command_name} ib --format table --interval 1"
+    )
+)]
 struct Flags {
     /// print the version
-    #[argh(switch)]
+    #[argh(switch, short = 'V')]
     version: bool,
     #[argh(subcommand)]
     subcommand: Option<Subcommand>,

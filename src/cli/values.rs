@@ -36,7 +36,7 @@ pub struct NamePattern(pub Regex);
 // An empty value is most often a variable that was not set.
 flag_value!(Text, "a value that is not empty", |text| (!text.is_empty())
     .then(|| Self(text.to_owned())));
-flag_value!(Span, "a duration above zero, such as 10, 0.5, 250ms, 15s or 1m", |text| duration(
+flag_value!(Span, "a duration above zero, such as 10, 0.5, 250ms, 15s, 1m or 1h", |text| duration(
     text.as_bytes()
 )
 .map(Self));
@@ -72,6 +72,7 @@ pub fn duration(text: &[u8]) -> Option<Duration> {
         b"" | b"s" => billionths,
         b"ms" => billionths / 1000,
         b"m" => billionths.checked_mul(60)?,
+        b"h" => billionths.checked_mul(3600)?,
         _ => return None,
     };
     (nanoseconds > 0).then_some(Duration::from_nanos(nanoseconds))

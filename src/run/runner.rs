@@ -16,7 +16,7 @@ use crate::error::{Cause, Error, error};
 use crate::os::deadline::Deadline;
 use crate::os::output::{self, LOG_STALL};
 use crate::os::thread::{lock, try_lock};
-use crate::text::{Message, Out};
+use crate::text::{Message, Out, message};
 
 /// What outlives a runner that is stuck.
 pub struct Shared {
@@ -99,7 +99,7 @@ impl Runner {
         let is_output_stuck =
             stuck == Some(Step::Publish) || try_lock(&shared.publishing).is_none();
         let own_code = if is_output_stuck {
-            self.report.fail(&no_answer(shared.config.output.name()).at("cannot write"));
+            self.report.fail(&no_answer(&message!("cannot write {}", shared.config.output.name())));
             None
         } else {
             self.collect_and_publish(stuck == Some(Step::Collect))?

@@ -99,3 +99,15 @@ fn each_collector_has_its_own_file() {
     }
     assert_eq!(directory.names(""), ["hpc_ib.prom", "hpc_nodes.prom", "hpc_slurmdbd.prom"]);
 }
+
+#[test]
+fn the_forms_that_a_new_user_tries_work() {
+    assert_eq!(run("-V").exits(0).stdout, run("--version").stdout);
+    assert!(run("--help").stdout.contains("hpc-textfile ib --format table --interval 1"));
+    let hourly = run("ib --sysfs fixtures/sysfs/vf --format collectd --interval 1h --count 1");
+    assert!(hourly.exits(0).stdout.contains(" interval=3600 "));
+    let missing = run("ib --timeout").exits(2).stderr;
+    assert!(missing.ends_with("'--timeout'; see --help\n"), "{missing}");
+    let refused = run("check --frobnicate").exits(3);
+    assert_eq!((refused.stdout.matches("--frobnicate").count(), refused.stderr.as_str()), (1, ""));
+}
