@@ -35,8 +35,8 @@ pub fn run(arguments: &[&[u8]]) -> u8 {
     os::crash::catch(cli::failure_code(arguments));
     let code = match cli::parse(arguments) {
         Command::Run(collector, config) => run::run(collector, config),
-        Command::Print { text, code } => {
-            let is_printed = output::print(&|out| out.text(&text));
+        Command::Print { render, code } => {
+            let is_printed = output::print(&render);
             if is_printed { code } else { code.max(run::FAILURE) }
         }
         Command::Refuse(error) => {

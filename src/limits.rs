@@ -21,6 +21,7 @@ pub const ROLLUPS: Limit = Limit { max: 100_000, name: "100000 rollups" };
 pub const TEXT: Limit = Limit { max: 64 << 10, name: "64 KiB in one line or string" };
 pub const JSON_DEPTH: Limit = Limit { max: 64, name: "64 levels of JSON depth" };
 pub const INPUT: Limit = Limit { max: 2 << 30, name: "2 GiB of input" };
+pub const BASELINE: Limit = Limit { max: 32 << 20, name: "32 MiB in a baseline" };
 
 impl Limit {
     pub fn allow(&self, size: usize) -> Result<()> {

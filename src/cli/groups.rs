@@ -1,6 +1,6 @@
 //! Flags that several commands have. The comments on them are the text of `--help`.
 
-use super::values::{NamePattern, Positive, Span, Text, Thousandths, Whole};
+use super::values::{NamePattern, PcieSpeed, Positive, Span, Text, Thousandths, Whole};
 use crate::exposition::Label;
 use crate::ib::config::SourceFlag;
 use crate::ib::link::LinkLayer;
@@ -28,6 +28,11 @@ pub struct PortFlags {
     pub perfquery: Option<Text>,
     pub expect_ports: Option<Whole>,
     pub expect_rate: Option<Thousandths>,
+    pub expect_link_layer: Option<LinkLayer>,
+    pub expect_pcie_width: Option<Whole>,
+    pub expect_pcie_speed: Option<PcieSpeed>,
+    pub warn_saturated: bool,
+    pub skip_counter: Vec<Text>,
     pub sudo: bool,
 }
 
@@ -72,10 +77,10 @@ macro_rules! subcommand {
             /// no devices whose whole name matches; repeatable
             #[argh(option, arg_name = "RE")]
             device_exclude: Vec<NamePattern>,
-            /// only infiniband or only ethernet ports
+            /// only ports of this layer: infiniband, ethernet (or roce), unknown
             #[argh(option, arg_name = "LAYER")]
             link_layer: Option<LinkLayer>,
-            /// leave out SR-IOV virtual functions
+            /// leave out virtual functions, and other ports that share a link
             #[argh(switch)]
             skip_vfs: bool,
             /// also read functions owned by NVIDIA's Fabric Manager
@@ -93,10 +98,26 @@ macro_rules! subcommand {
             /// a healthy port is at least this fast
             #[argh(option, arg_name = "GBPS")]
             expect_rate: Option<Thousandths>,
+            /// only ports of this layer count as healthy
+            #[argh(option, arg_name = "LAYER")]
+            expect_link_layer: Option<LinkLayer>,
+            /// warn of a PCIe link with fewer lanes
+            #[argh(option, arg_name = "LANES")]
+            expect_pcie_width: Option<Whole>,
+            /// warn of a slower PCIe link: 32, or gen5
+            #[argh(option, arg_name = "GTS")]
+            expect_pcie_speed: Option<PcieSpeed>,
+            /// warn of an error counter that is full
+            #[argh(switch)]
+            warn_saturated: bool,
+            /// leave this counter's file unread; repeatable
+            #[argh(option, arg_name = "NAME")]
+            skip_counter: Vec<Text>,
             $($fields)*
         });
         subcommand!(@take $name ports PortFlags: sysfs device_include device_exclude link_layer skip_vfs
-            include_managed source perfquery expect_ports expect_rate sudo);
+            include_managed source perfquery expect_ports expect_rate expect_link_layer
+            expect_pcie_width expect_pcie_speed warn_saturated skip_counter sudo);
     };
     ([sudo $($group:ident)*] $(#[$meta:meta])* $name:ident { $($fields:tt)* }) => {
         subcommand!([$($group)*] $(#[$meta])* $name {

@@ -10,9 +10,9 @@ mod values;
 use argh::{EarlyExit, FromArgs};
 
 use crate::error::{Error, Result, error};
-use crate::ib::check::{self, Plugin};
+use crate::ib::check::Plugin;
 use crate::run::{Collector, FAILURE, Reporter, RunConfig, SUCCESS};
-use crate::text::Lossy;
+use crate::text::{Lossy, Out};
 
 const NAME: &str = "hpc-textfile";
 const VERSION: &str = concat!(
@@ -27,9 +27,9 @@ const VERSION: &str = concat!(
 
 pub enum Command {
     Run(Box<dyn Collector>, RunConfig),
-    /// Writes the text to standard output, and exits with the code.
+    /// Writes to standard output, and exits with the code.
     Print {
-        text: String,
+        render: Box<dyn Fn(&mut Out)>,
         code: u8,
     },
     /// The usage is wrong.
@@ -70,10 +70,10 @@ const SLURM_COMMANDS: &[&str] = &["slurmdbd", "nodes"];
 
 pub fn parse(arguments: &[&[u8]]) -> Command {
     command(arguments).unwrap_or_else(|error| match arguments {
-        // Monitoring systems show standard output alone, and have their own code for wrong usage.
-        [b"check", ..] => {
-            Command::Print { text: check::unknown_line(error.text()), code: Plugin.failure_code() }
-        }
+        [b"check", ..] => Command::Print {
+            render: Box::new(move |out| Plugin::refuse(&error, out)),
+            code: Plugin.failure_code(),
+        },
         _ => Command::Refuse(error),
     })
 }
@@ -93,7 +93,7 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
     let flags = match Flags::from_args(&[NAME], &words) {
         Ok(flags) => flags,
         Err(EarlyExit { output: text, status: Ok(()) }) => {
-            return Ok(Command::Print { text, code: SUCCESS });
+            return Ok(print(text));
         }
         Err(EarlyExit { output, .. }) => {
             let text = output.trim_ascii_end();
@@ -101,7 +101,7 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
         }
     };
     match flags.subcommand {
-        _ if flags.version => Ok(Command::Print { text: VERSION.to_owned(), code: SUCCESS }),
+        _ if flags.version => Ok(print(VERSION.to_owned())),
         Some(Subcommand::Ib(flags)) => ib::collector(flags),
         Some(Subcommand::Check(flags)) => ib::check(flags),
         #[cfg(feature = "slurm")]
@@ -110,6 +110,10 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
         Some(Subcommand::Nodes(flags)) => slurm::nodes(flags),
         None => Err(error!("name a command, such as ib or check; see --help")),
     }
+}
+
+fn print(text: String) -> Command {
+    Command::Print { render: Box::new(move |out| out.text(&text)), code: SUCCESS }
 }
 
 fn not_built_in(what: &str, feature: &str) -> Error {

@@ -28,6 +28,8 @@ pub struct Whole(pub u64);
 pub struct Positive(pub u64);
 /// A decimal number, times 1000.
 pub struct Thousandths(pub u64);
+/// Megatransfers a second.
+pub struct PcieSpeed(pub u64);
 /// A regular expression that may match anywhere.
 pub struct Pattern(pub Regex);
 /// A regular expression that must match a whole name.
@@ -50,6 +52,8 @@ flag_value!(
     "NAME=VALUE, where NAME has letters, digits and _, and starts with no digit or __",
     |text| label(text)
 );
+
+flag_value!(PcieSpeed, "GT/s, such as 32, or gen1 to gen7", |text| pcie_speed(text).map(Self));
 
 impl FromArgValue for Pattern {
     fn from_arg_value(text: &str) -> Result<Self, String> {
@@ -78,7 +82,16 @@ pub fn duration(text: &[u8]) -> Option<Duration> {
     (nanoseconds > 0).then_some(Duration::from_nanos(nanoseconds))
 }
 
-pub fn thousandths(text: &str) -> Option<u64> {
+fn pcie_speed(text: &str) -> Option<u64> {
+    match text.as_bytes() {
+        [name @ .., generation @ b'1'..=b'7'] if name.eq_ignore_ascii_case(b"gen") => Some(
+            [2500, 5000, 8000, 16_000, 32_000, 64_000, 128_000][usize::from(generation - b'1')],
+        ),
+        _ => thousandths(text),
+    }
+}
+
+fn thousandths(text: &str) -> Option<u64> {
     Cursor::whole(text.as_bytes(), |cursor| cursor.fixed(3))
 }
 

@@ -11,10 +11,13 @@ pub struct Config {
     pub sysfs: String,
     pub names: NameFilter,
     pub link_layer: Option<LinkLayer>,
-    pub skip_virtual: bool,
+    /// Whether to leave out the ports that share another's link.
+    pub skip_shared: bool,
     pub include_managed: bool,
     /// False forbids any read of `hw_counters/`, even for traffic.
     pub hw_counters: bool,
+    /// These files of `hw_counters/` are not read. The standard ones are simply not wanted.
+    pub skipped_counters: Vec<String>,
     pub source: SourceFlag,
     pub perfquery: Tool,
     pub wanted: Wanted,
@@ -42,6 +45,8 @@ pub struct Wanted {
     pub pcie: bool,
     pub pcie_maximum: bool,
     pub counters: Set,
+    /// The files of a port's `hw_counters/` that have an error class.
+    pub error_stats: bool,
     /// Every file of `hw_counters/`.
     pub all_stats: bool,
     pub rates: bool,
@@ -54,6 +59,9 @@ pub struct NameFilter {
 }
 
 impl NameFilter {
+    pub const ADMITS_NONE: &str = "the device filters leave none of its devices; each is a regular \
+        expression that must match a whole name, such as mlx5_.*";
+
     pub fn admits(&self, name: &[u8]) -> bool {
         let name = String::from_utf8_lossy(name);
         let any_matches = |patterns: &[Regex]| patterns.iter().any(|re| re.is_match(&name));

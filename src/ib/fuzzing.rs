@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::check::Baseline;
 use super::counters::{Readings, TRAFFIC, Width, hardware};
 use super::formats::{Format, Prometheus, View};
 use super::link::Link;
@@ -10,21 +11,30 @@ use super::sample::{Counters, Device, Identity, Port, Sample, Source, Stat};
 use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
 use crate::error::Result;
-use crate::fuzzing::{Target, page};
+use crate::fuzzing::{Target, in_pieces, page};
 use crate::run::{Cycle, Report};
 use crate::scan::cursor::number;
 use crate::scan::window::Window;
 
-pub const TARGETS: &[(&str, Target)] = &[("sysfs", sysfs), ("perfquery", perfquery)];
+pub const TARGETS: &[(&str, Target)] =
+    &[("sysfs", sysfs), ("perfquery", perfquery), ("baseline", baseline)];
 
 fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
     let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);
-    let format = Prometheus { prefix: "infiniband_".into(), expectation: Default::default() };
+    let format = Prometheus { prefix: "infiniband_".into(), expectations: Default::default() };
     page(&|out| format.render(&View { sample, rates: None, cycle }, out))
 }
 
 fn perfquery(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     Ok(metrics(&SavedPorts::default().read(window, "", report)?, report))
+}
+
+/// A baseline has no metrics, so its page is empty. What is read must read again once it is written.
+fn baseline(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
+    let baseline = Baseline::scan(window)?;
+    let written = page(&|out| baseline.write(out));
+    assert!(in_pieces(&written, &|| usize::MAX, Baseline::scan).is_ok());
+    Ok(Vec::new())
 }
 
 /// A device in which every name and every file is the input.
@@ -48,19 +58,21 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
         stats: vec![Stat {
             name: text.into(),
             family: hardware::family(text, true),
+            class: hardware::class(text),
             value: Some(1),
         }],
+        guid: values::guid(text),
         ..Port::new(1)
     };
-    let [name, board_id, firmware, hca_type] = [text; 4].map(Vec::from);
-    let identity = Identity { is_read: true, board_id, firmware, hca_type };
+    let [name, board_id, firmware, hca_type, description] = [text; 5].map(Vec::from);
+    let identity = Identity { is_read: true, board_id, firmware, hca_type, description };
     let mut device =
         Device { name, identity, has_all_ports: true, ports: vec![port], ..Device::default() };
     device.pcie.lanes = values::pcie_lanes(text).flatten();
     device.pcie.megatransfers = values::pcie_megatransfers(text).flatten();
     device.pci_address = if values::is_pci_address(text) { text.into() } else { Vec::new() };
     Ok(metrics(
-        &Sample { devices: vec![device], has_all_devices: true, lacks_answers: false },
+        &Sample { devices: vec![device], has_all_devices: true, ..Sample::default() },
         report,
     ))
 }

@@ -1,11 +1,18 @@
 //! The state of a port's link. `None` is a value that is absent or could not be read.
 
 use crate::ib::read_time::ReadTime;
+use crate::text::{Hexadecimal, hexadecimal};
 
 /// A short text that needs no allocation.
 pub type ShortText = heapless::Vec<u8, 16>;
 
+// These are logical states.
+pub const INIT: u8 = 2;
+pub const ARMED: u8 = 3;
 pub const ACTIVE: u8 = 4;
+// These are physical states.
+pub const DISABLED: u8 = 3;
+pub const LINK_UP: u8 = 5;
 
 #[derive(Clone, Default)]
 pub struct Link {
@@ -41,14 +48,8 @@ impl Link {
     }
 
     /// The LID as sysfs spells it, such as `0x58`. It is empty if the LID is unknown.
-    pub fn lid_label(&self) -> ShortText {
-        let mut label = ShortText::new();
-        if let Some(lid) = self.lid {
-            let digits = (0..=lid.max(1).ilog2() / 4).rev().map(|place| lid >> (4 * place) & 15);
-            label.extend(*b"0x");
-            label.extend(digits.map(|digit| b"0123456789abcdef"[digit as usize]));
-        }
-        label
+    pub fn lid_label(&self) -> Hexadecimal {
+        self.lid.map(|lid| hexadecimal(lid.into(), 1)).unwrap_or_default()
     }
 
     pub fn state_name(&self) -> &'static str {

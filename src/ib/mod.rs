@@ -6,16 +6,17 @@
 pub mod check;
 pub mod config;
 pub mod counters;
+mod errors;
 pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
-pub mod health;
 pub mod link;
 mod rates;
 mod read_time;
 mod reader;
 mod sample;
 mod source;
+pub mod verdict;
 
 use self::config::Config;
 use self::formats::{Format, View};

@@ -3,7 +3,7 @@
 //! `None` is a value that is absent or could not be read.
 
 use super::counters::hardware::Family;
-use super::counters::{Flow, Readings, Total};
+use super::counters::{Class, Flow, Readings, Total};
 use super::link::{Link, ShortText};
 use crate::text::Fixed;
 
@@ -13,6 +13,8 @@ pub struct Sample {
     pub devices: Vec<Device>,
     /// False if there may be devices that are not here, as when the listing failed.
     pub has_all_devices: bool,
+    /// Saved output has no link state, so its ports cannot be judged.
+    pub is_saved: bool,
     /// Saved output tells of a query that failed, and does not say for which port.
     pub lacks_answers: bool,
 }
@@ -23,6 +25,10 @@ pub struct Device {
     /// A device that takes over another's name has another id.
     pub id: u64,
     pub function: Function,
+    /// The inode of the function in sysfs. Devices on the same function have the same.
+    pub bus_id: Option<u64>,
+    /// False if its reading had not ended by the deadline.
+    pub has_answered: bool,
     /// False if there may be ports that are not here, or if `function` is in doubt.
     pub has_all_ports: bool,
     pub pci_address: Vec<u8>,
@@ -32,12 +38,15 @@ pub struct Device {
     pub ports: Vec<Port>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+/// Only a physical function has links of its own. The others share those of one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Function {
     #[default]
     Physical,
-    /// An SR-IOV function, which shares the link of its parent.
-    Virtual,
+    /// An SR-IOV function or a scalable one. It has the `bus_id` of its parent, where that is known.
+    Virtual(Option<u64>),
+    /// The SMI sub-device of a multi-plane adapter, which shows each plane as a port.
+    SubDevice,
 }
 
 /// A text is empty if its file is absent or failed.
@@ -48,6 +57,7 @@ pub struct Identity {
     pub board_id: Vec<u8>,
     pub firmware: Vec<u8>,
     pub hca_type: Vec<u8>,
+    pub description: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -65,6 +75,7 @@ pub struct Pcie {
 pub struct Stat {
     pub name: Vec<u8>,
     pub family: Family,
+    pub class: Option<Class>,
     pub value: Option<u64>,
 }
 
@@ -74,8 +85,14 @@ pub struct Port {
     /// The number as text, which each of its sixty series needs.
     pub label: ShortText,
     pub link: Link,
+    /// It is a port of a switchdev switch, and stands for a function and not for a cable.
+    pub is_representor: bool,
+    pub guid: Option<u64>,
+    pub netdev: ShortText,
     pub counters: Counters,
     pub stats: Vec<Stat>,
+    /// Its `hw_counters/` could not be listed, so `stats` says nothing of what is there.
+    pub lacks_stats: bool,
 }
 
 #[derive(Clone, Default)]
@@ -104,39 +121,33 @@ impl Sample {
     pub fn has_all_ports(&self) -> bool {
         self.has_all_devices && self.devices.iter().all(|device| device.has_all_ports)
     }
-
-    /// A virtual function shares its parent's link, so it counts only where there are no others.
-    pub fn counted_ports(&self) -> impl Iterator<Item = (&Device, &Port)> {
-        let only_virtual = self.only_virtual();
-        self.ports()
-            .filter(move |(device, _)| only_virtual || device.function == Function::Physical)
-    }
-
-    pub fn only_virtual(&self) -> bool {
-        self.ports().all(|(device, _)| device.function == Function::Virtual)
-    }
 }
 
 impl Device {
-    /// A device of which only the name, the id and the kind of function are known.
+    /// A copy that knows only which device and function it is.
     pub fn bare(&self) -> Self {
         let pcie = Pcie { is_unreadable: true, ..Pcie::default() };
         Self {
             name: self.name.clone(),
             id: self.id,
             function: self.function,
+            bus_id: self.bus_id,
             pcie,
             ..Self::default()
         }
     }
 
+    pub fn has_own_link(&self, port: &Port) -> bool {
+        self.function == Function::Physical && !port.is_representor
+    }
+
     /// Makes every value unknown, and keeps the memory for the next reading.
     pub fn forget_values(&mut self) {
-        (self.has_all_ports, self.identity.is_read) = (false, false);
+        (self.has_answered, self.has_all_ports, self.identity.is_read) = (false, false, false);
         self.pcie = Pcie { is_unreadable: true, ..Pcie::default() };
         self.stats.iter_mut().for_each(|stat| stat.value = None);
         for port in &mut self.ports {
-            port.link = Link::default();
+            (port.link, port.guid) = (Link::default(), None);
             port.counters = Counters::Unreadable(port.counters.source());
             port.stats.iter_mut().for_each(|stat| stat.value = None);
         }
@@ -176,15 +187,6 @@ impl Counters {
             Self::Absent => Some(Source::Sysfs),
             Self::Unreadable(source) => *source,
             Self::Read(source, _) => Some(*source),
-        }
-    }
-
-    /// Whether some counter that was wanted could not be read.
-    pub fn are_incomplete(&self) -> bool {
-        match self {
-            Self::Absent => false,
-            Self::Unreadable(_) => true,
-            Self::Read(_, readings) => !readings.missing.is_empty(),
         }
     }
 }

@@ -19,12 +19,12 @@ pub fn open(base: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd> {
     rustix::fs::openat(base, path, flags, Mode::RUSR | Mode::WUSR)
 }
 
-/// Of what the path leads to.
+/// The status of what the path leads to.
 pub fn status(base: BorrowedFd, path: &[u8]) -> Result<Stat> {
     status_with(base, path, AtFlags::empty())
 }
 
-/// Of the name itself, even if it is a link.
+/// The status of the name itself, even if it is a link.
 pub fn link_status(base: BorrowedFd, path: &[u8]) -> Result<Stat> {
     status_with(base, path, AtFlags::SYMLINK_NOFOLLOW)
 }
@@ -65,4 +65,11 @@ pub fn list(directory: BorrowedFd, each: &mut dyn FnMut(Entry) -> bool) -> Resul
         }
     }
     Ok(())
+}
+
+/// The first 255 bytes of a file, without the white space around them.
+pub fn read_short(base: BorrowedFd, path: &[u8]) -> Result<Vec<u8>> {
+    let mut buffer = [0; 255];
+    let length = rustix::io::read(open(base, path, OFlags::RDONLY)?, &mut buffer)?;
+    Ok(buffer[..length].trim_ascii().to_vec())
 }

@@ -16,12 +16,23 @@ pub struct RunConfig {
     /// An extra reading is taken this long before the first cycle, so that the cycle has rates.
     pub window: Option<Duration>,
     pub reporter: Box<dyn Reporter>,
+    /// Whether `q` on the terminal stops the process.
+    pub quits_on_key: bool,
 }
 
 impl RunConfig {
     /// One cycle, written to standard output.
     pub fn once(timeout: Duration, reporter: Box<dyn Reporter>) -> Self {
         let (output, labels) = (Output::Stdout, Vec::new());
-        Self { output, labels, timeout, interval: None, count: None, window: None, reporter }
+        Self {
+            output,
+            labels,
+            timeout,
+            interval: None,
+            count: None,
+            window: None,
+            reporter,
+            quits_on_key: false,
+        }
     }
 }

@@ -18,6 +18,7 @@ use crate::os::crash::{self, Crash};
 use crate::os::deadline::{Deadline, Halt};
 use crate::os::event_fd::EventFd;
 use crate::os::output;
+use crate::os::quit_key::QuitKey;
 use crate::os::thread::{self, lock};
 
 /// A step that met its own deadline has this long to end its tools and return.
@@ -58,6 +59,7 @@ enum End {
 pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
     // These are made now, since there may be no memory left when one is needed.
     let crash_reports = Crash::ALL.map(|crash| Report::failed(&Error::new(crash.text())));
+    let _quit_key = (cfg!(feature = "formats") && config.quits_on_key).then(QuitKey::listen);
     let shared = Arc::new(Shared::new(collector, config));
     // The exit closes the collector's descriptors faster than dropping it would.
     std::mem::forget(Arc::clone(&shared));

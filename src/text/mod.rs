@@ -1,13 +1,15 @@
 //! Writing text: bytes from outside made safe, numbers, messages and the output buffer.
 
 mod clean;
+mod hash;
 mod line;
 mod number;
 mod out;
 
 pub use clean::{Lossy, characters, is_plain, look_alike, push_clean};
+pub use hash::Fnv;
 pub use line::Message;
-pub use number::{Fixed, since_epoch};
+pub use number::{Fixed, Hexadecimal, hexadecimal, since_epoch};
 pub use out::{Out, whole_lines};
 
 /// `ufmt::uwrite!` for writers that cannot fail.

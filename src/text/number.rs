@@ -64,6 +64,15 @@ impl uDisplay for Fixed {
     }
 }
 
+pub type Hexadecimal = heapless::Vec<u8, 18>;
+
+/// `0x` and the number, with leading zeros up to `min_digits`, which is at most 16.
+pub fn hexadecimal(number: u64, min_digits: u32) -> Hexadecimal {
+    let places = (0..min_digits.max(number.max(1).ilog2() / 4 + 1)).rev();
+    let digits = places.map(|place| b"0123456789abcdef"[(number >> (4 * place) & 15) as usize]);
+    b"0x".iter().copied().chain(digits).collect()
+}
+
 /// How long after 1970 this is. A clock that is set to before then reads zero.
 pub fn since_epoch(time: SystemTime) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()

@@ -13,7 +13,7 @@ fn putvals(output: &str) -> Vec<String> {
 }
 
 /// InfluxDB's series, with their values.
-fn points(arguments: &str) -> BTreeMap<String, f64> {
+pub fn points(arguments: &str) -> BTreeMap<String, f64> {
     let output = run(&format!("{arguments} --format influx --hostname n1")).stdout;
     let point = |line: &str| {
         let (series, rest) = line.split_once(" value=").unwrap();
@@ -98,8 +98,8 @@ fn influx_has_totals_and_without_a_window_no_rates() {
 }
 
 #[test]
-fn a_sum_leaves_out_virtual_functions_and_needs_all_its_parts() {
-    assert_eq!(points("ib --sysfs fixtures/sysfs/vf --sum")["ib_recv"], 4000.0);
+fn a_sum_adds_virtual_functions_and_needs_all_its_parts() {
+    assert_eq!(points("ib --sysfs fixtures/sysfs/vf --sum")["ib_recv"], 4040.0);
     assert_eq!(
         points("ib --sysfs fixtures/sysfs/vf --sum --device-include mlx5_2")["ib_recv"],
         40.0

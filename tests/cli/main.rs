@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod baseline;
 mod check;
+mod drivers;
 mod formats;
 mod hints;
 mod manual;
@@ -13,6 +15,8 @@ mod perfquery;
 mod resident;
 mod rest;
 mod saved_input;
+mod shared_links;
 mod slurmdbd;
 mod sysfs;
 mod usage;
+mod verdict;

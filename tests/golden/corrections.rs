@@ -8,7 +8,24 @@ pub struct Correction {
     pub reason: &'static str,
 }
 
-pub const ALL: &[Correction] = &[];
+pub const ALL: &[Correction] = &[
+    Correction {
+        call: "fixtures/sysfs/hfi1",
+        lines: &[
+            "infiniband_port_transmit_wait_total",
+            "infiniband_symbol_error_total",
+            "infiniband_vl15_dropped_total",
+            "/ib_linkerror-",
+            "/ib_pkgerror-",
+        ],
+        reason: "hfi1 never fills these three counters, so their zeros were false.",
+    },
+    Correction {
+        call: "fixtures/sysfs/vf --format influx --hostname n1 --sum",
+        lines: &["ib_"],
+        reason: "mlx5 counts for each function, so the sum lacked the virtual function's traffic.",
+    },
+];
 
 impl Correction {
     pub fn covers(&self, call: &str, line: &str) -> bool {

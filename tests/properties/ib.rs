@@ -1,9 +1,44 @@
 use crate::damage::survives;
+use crate::invariant::check;
 use crate::support::*;
 
 #[test]
 fn damaged_sysfs_values_and_perfquery_output_give_a_valid_page_or_none() {
     survives("sysfs", b"2.5 Gb/sec (1X SDR)");
     survives("sysfs", b"16.0 GT/s PCIe");
+    survives("sysfs", b"fe80:0000:0000:0000:0c42:a103:0017:c078");
+    survives("baseline", &fixture_bytes("baseline/version-1.txt"));
     survives("perfquery", &fixture_bytes("perfquery/session.txt"));
+}
+
+#[test]
+fn any_prefix_of_perfquery_output_gives_only_right_values() {
+    let both =
+        [fixture_bytes("perfquery/x-huge-values.txt"), fixture_bytes("perfquery/saturated.txt")];
+    for capture in [
+        both.concat(),
+        fixture_bytes("perfquery/C-P.txt"),
+        fixture_bytes("perfquery/switch-loop.txt"),
+    ] {
+        let truth = check("perfquery", &capture).unwrap().0.data();
+        let mut random = fastrand::Rng::with_seed(6);
+        for length in (0..400).map(|_| random.usize(1..capture.len())) {
+            let prefix = &capture[..length];
+            let Some((metrics, errors)) = check("perfquery", prefix) else { continue };
+            let last_line = String::from_utf8_lossy(prefix.rsplit(|&b| b == b'\n').next().unwrap());
+            for (series, value) in
+                metrics.data().iter().filter(|(series, _)| series.0 != "infiniband_ports")
+            {
+                assert_eq!(Some(value), truth.get(series), "{series:?} after {last_line}");
+            }
+            let is_within_a_name = last_line.len() > 2 && !last_line.contains(':');
+            assert!(errors > 0 || !is_within_a_name, "{last_line}");
+        }
+    }
+}
+
+#[test]
+fn any_prefix_of_a_baseline_is_refused() {
+    let whole = fixture_bytes("baseline/version-1.txt");
+    assert!((0..whole.len() - 1).all(|length| check("baseline", &whole[..length]).is_none()));
 }

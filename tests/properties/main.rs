@@ -8,3 +8,4 @@ mod ib;
 mod invariant;
 mod prefixes;
 mod slurm;
+mod verdict;

@@ -4,6 +4,7 @@
 
 pub mod exposition;
 pub mod help;
+pub mod node;
 pub mod samples;
 pub mod server;
 pub mod services;
@@ -58,6 +59,13 @@ pub fn hpc(arguments: &str) -> Command {
     {
         command.env_remove(name);
     }
+    command
+}
+
+/// The product under one of prlimit's limits, such as `--nofile=64`.
+pub fn limited(limit: &str, arguments: &str) -> Command {
+    let mut command = Command::new("prlimit");
+    command.args([limit, &binary()]).args(arguments.split_whitespace()).stdin(Stdio::null());
     command
 }
 

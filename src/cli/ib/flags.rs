@@ -1,7 +1,9 @@
 //! The flags of `ib` and `check` as they are typed. The comments on them are the text of `--help`.
 
 use crate::cli::groups::{PortFlags, SharedFlags, subcommand};
-use crate::cli::values::{NamePattern, Positive, Span, Text, Thousandths, Whole, flag_value};
+use crate::cli::values::{
+    NamePattern, PcieSpeed, Positive, Span, Text, Thousandths, Whole, flag_value,
+};
 use crate::exposition::{Label, is_valid_name};
 use crate::ib::config::SourceFlag;
 use crate::ib::link::LinkLayer;
@@ -35,15 +37,18 @@ subcommand!([ports sudo]
     /// Judge the ports: exits 0 OK, 1 WARNING, 2 CRITICAL or 3 UNKNOWN.
     #[argh(subcommand, name = "check")]
     CheckFlags {
-        /// warn of a PCIe link with fewer lanes
-        #[argh(option, arg_name = "LANES")]
-        pub expect_pcie_width: Option<Whole>,
-        /// warn of a slower PCIe link
-        #[argh(option, arg_name = "GTS")]
-        pub expect_pcie_speed: Option<Thousandths>,
-        /// warn of an error counter that is full
-        #[argh(switch)]
-        pub warn_saturated: bool,
+        /// judge the errors that were added since this baseline was saved
+        #[argh(option, arg_name = "FILE")]
+        pub since: Option<Text>,
+        /// save the error counters as a baseline; may be the file of --since
+        #[argh(option, arg_name = "FILE")]
+        pub save: Option<Text>,
+        /// warn of more new link errors than this on one port (default: 10)
+        #[argh(option, arg_name = "N")]
+        pub max_link_errors: Option<Whole>,
+        /// warn of more new link downs than this on one port (default: 0)
+        #[argh(option, arg_name = "N")]
+        pub max_link_downs: Option<Whole>,
         /// deadline (default: 10s)
         #[argh(option, arg_name = "D")]
         pub timeout: Option<Span>,
@@ -75,10 +80,13 @@ flag_value!(SourceFlag, "auto|sysfs|perfquery", |text| match text {
     _ => None,
 });
 
-flag_value!(LinkLayer, "infiniband|ethernet", |text| match text {
-    "infiniband" => Some(Self::InfiniBand),
-    "ethernet" => Some(Self::Ethernet),
-    _ => None,
+flag_value!(LinkLayer, "infiniband|ethernet|roce|unknown", |text| {
+    match text.to_ascii_lowercase().as_str() {
+        "infiniband" => Some(Self::InfiniBand),
+        "ethernet" | "roce" => Some(Self::Ethernet),
+        "unknown" => Some(Self::Unknown),
+        _ => None,
+    }
 });
 
 // The excluded name would give a second family called hpc_textfile_build_info.

@@ -7,7 +7,7 @@ use crate::cli::shared::Profile;
 use crate::cli::values;
 use crate::error::{Result, error};
 use crate::ib::formats::{Collectd, Format, Influx, Table};
-use crate::ib::health::Expectation;
+use crate::ib::verdict::Expectations;
 use crate::os::output::Output;
 use crate::os::process::{host_name, variable};
 use crate::run::RunConfig;
@@ -37,10 +37,10 @@ pub fn influx(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
     Box::new(Influx { sum: flags.sum, interval, host: given_host(flags).unwrap_or_else(host_name) })
 }
 
-pub fn table(expectation: Expectation, run: &RunConfig) -> Box<dyn Format> {
+pub fn table(expectations: Expectations, run: &mut RunConfig) -> Box<dyn Format> {
     let (on_stdout, resident) = (matches!(run.output, Output::Stdout), run.interval.is_some());
-    let abilities = crate::os::terminal::abilities();
-    Box::new(Table { expectation, on_stdout, resident, abilities, size: None })
+    run.quits_on_key = on_stdout && resident;
+    Box::new(Table::new(expectations, on_stdout, resident))
 }
 
 fn given_host(flags: IbFlags) -> Option<Vec<u8>> {

@@ -14,12 +14,12 @@ use super::shared::{self, Profile};
 use super::values::refuse;
 use crate::error::Result;
 use crate::ib::Infiniband;
-use crate::ib::check::{Check, Criteria, Plugin};
+use crate::ib::check::{Allowance, Check, Criteria, Plugin};
 use crate::ib::config::{Config, NameFilter, SourceFlag, Wanted};
+use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
-use crate::ib::health::Expectation;
+use crate::ib::verdict::Expectations;
 use crate::run::RunConfig;
-use crate::run::status::StatusSeries;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TABLE_WINDOW: Duration = Duration::from_secs(1);
@@ -29,7 +29,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
     let name = flags.format.unwrap_or(FormatName::Prometheus);
     let profile = match name {
         FormatName::Prometheus => Profile {
-            status: Some(StatusSeries { collector: "ib", slurm_exporter: false }),
+            status: Some(Prometheus::STATUS),
             timeout: TIMEOUT,
             interval: None,
             labels_in_use: Prometheus::LABELS,
@@ -50,21 +50,23 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
         run.window = run.window.or(Some(TABLE_WINDOW));
     }
 
-    let (hw_counters, expectation) = (!flags.no_hw_counters, expectation(&ports));
+    let (hw_counters, expectations) = (!flags.no_hw_counters, expectations(&ports));
     let format: Box<dyn Format> = match name {
         #[cfg(feature = "formats")]
         FormatName::Collectd => formats::collectd(flags, &run),
         #[cfg(feature = "formats")]
         FormatName::Influx => formats::influx(flags, &run),
         #[cfg(feature = "formats")]
-        FormatName::Table => formats::table(expectation, &run),
+        FormatName::Table => formats::table(expectations, &mut run),
         #[cfg(not(feature = "formats"))]
         FormatName::Collectd | FormatName::Influx | FormatName::Table => {
             return Err(super::not_built_in("this --format", "formats"));
         }
         FormatName::Prometheus => {
             let prefix = flags.prefix.as_ref().map_or("infiniband", |prefix| &prefix.0);
-            Box::new(Prometheus { prefix: [prefix, "_"].concat(), expectation })
+            let format = Prometheus { prefix: [prefix, "_"].concat(), expectations };
+            run.reporter = Box::new(format.clone());
+            Box::new(format)
         }
     };
     let repeats = run.interval.is_some() || run.window.is_some();
@@ -75,11 +77,20 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
 
 pub fn check(mut flags: CheckFlags) -> Result<Command> {
     let ports = flags.ports();
+    let has_allowance = flags.max_link_errors.is_some() || flags.max_link_downs.is_some();
+    refuse(
+        has_allowance && flags.since.is_none(),
+        "--max-link-errors or --max-link-downs",
+        "needs --since",
+    )?;
     let criteria = Criteria {
-        expectation: expectation(&ports),
-        warn_saturated: flags.warn_saturated,
-        pcie_lanes: flags.expect_pcie_width.map(|lanes| lanes.0),
-        pcie_megatransfers: flags.expect_pcie_speed.map(|speed| speed.0),
+        expectations: expectations(&ports),
+        since: flags.since.map(|path| path.0),
+        save: flags.save.map(|path| path.0),
+        allowance: Allowance {
+            link_errors: flags.max_link_errors.map_or(10, |count| count.0),
+            link_downs: flags.max_link_downs.map_or(0, |count| count.0),
+        },
     };
     let run = RunConfig::once(flags.timeout.map_or(TIMEOUT, |span| span.0), Box::new(Plugin));
     Ok(Command::Run(Box::new(Check::new(config(ports, criteria.wanted(), false)?, criteria)), run))
@@ -103,14 +114,22 @@ fn refuse_flags_of_other_formats(
     })
 }
 
-fn expectation(flags: &PortFlags) -> Expectation {
-    Expectation {
+fn expectations(flags: &PortFlags) -> Expectations {
+    Expectations {
         ports: flags.expect_ports.as_ref().map(|count| count.0),
         megabits: flags.expect_rate.as_ref().map(|rate| rate.0),
+        link_layer: flags.expect_link_layer,
+        pcie_lanes: flags.expect_pcie_width.as_ref().map(|lanes| lanes.0),
+        pcie_megatransfers: flags.expect_pcie_speed.as_ref().map(|speed| speed.0),
+        warn_saturated: flags.warn_saturated,
     }
 }
 
-fn config(flags: PortFlags, wanted: Wanted, has_input: bool) -> Result<Config> {
+fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Config> {
+    let skipped_counters: Vec<String> = flags.skip_counter.into_iter().map(|name| name.0).collect();
+    wanted.counters = wanted
+        .counters
+        .without(Set::matching(|row| skipped_counters.iter().any(|name| name == row.file)));
     let instead = has_input.then_some("--input");
     Ok(Config {
         sysfs: flags.sysfs.map_or_else(|| "/sys".to_owned(), |path| path.0),
@@ -119,9 +138,10 @@ fn config(flags: PortFlags, wanted: Wanted, has_input: bool) -> Result<Config> {
             exclude: flags.device_exclude.into_iter().map(|pattern| pattern.0).collect(),
         },
         link_layer: flags.link_layer,
-        skip_virtual: flags.skip_vfs,
+        skip_shared: flags.skip_vfs,
         include_managed: flags.include_managed,
-        hw_counters: false,
+        hw_counters: true,
+        skipped_counters,
         source: flags.source.unwrap_or(SourceFlag::Auto),
         perfquery: shared::tool("--perfquery", flags.perfquery, flags.sudo, instead)?,
         wanted,

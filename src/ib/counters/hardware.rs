@@ -2,7 +2,7 @@
 //!
 //! Those that node_exporter knows have its metric names. All others share two families.
 
-use super::Traffic;
+use super::{Class, Counter, Traffic};
 
 pub struct Row {
     pub file: &'static str,
@@ -63,12 +63,65 @@ pub static OWN_METRICS: &[Row] = &[
 
 /// The files of a port that has no `counters/` in which its traffic may be. Each inner list is one
 /// driver's spelling, and its files add up.
+#[rustfmt::skip]
 pub static TRAFFIC_FILES: Traffic<&[&[&str]]> = Traffic {
-    bytes_in: &[&["rx_bytes"]],
-    bytes_out: &[&["tx_bytes"]],
-    packets_in: &[&["rx_pkts"]],
-    packets_out: &[&["tx_pkts"]],
+    //             EFA, bnxt_re     ionic
+    bytes_in:    &[&["rx_bytes"], &["rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"]],
+    bytes_out:   &[&["tx_bytes"], &["tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"]],
+    packets_in:  &[&["rx_pkts"],  &["rx_rdma_ucast_pkts", "rx_rdma_mcast_pkts"]],
+    packets_out: &[&["tx_pkts"],  &["tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"]],
 };
+
+/// The error counters of a port, by class. No name has two classes, so the driver does not matter.
+///
+/// Errors of the application have no class, nor have congestion notices and single retries. Nor has
+/// what hfi1 repeats from its `counters/`.
+#[rustfmt::skip]
+static CLASSES: &[(Class, &str)] = &[
+    // mlx5, and bnxt_re where it borrows these names.
+    (Class::Link, "rx_icrc_encapsulated"),
+    (Class::Transport, "local_ack_timeout_err,packet_seq_err,implied_nak_seq_err,out_of_sequence,\
+        duplicate_request,req_transport_retries_exceeded,req_rnr_retries_exceeded"),
+    (Class::Drop, "out_of_buffer"),
+    // mlx4
+    (Class::Transport, "sq_num_tree,sq_num_rree,sq_num_to,sq_num_oos,rq_num_oos,rq_num_dup"),
+    // EFA
+    (Class::Transport, "retrans_timeout_events,unresponsive_remote_events,impaired_remote_conn_events"),
+    (Class::Drop, "rx_drops"),
+    // irdma, before and after its third generation.
+    (Class::Link, "CRC errors"),
+    (Class::Transport, "tcpRetransSegs,tcpInProtoErrors,tcpInOptErrors,RetransSegs,InProtoErrors,\
+        InOptErrors,RTO,Nak Sequence Error,Nak Sequence Error Implied,Rcvd Out of order packets"),
+    (Class::Drop, "ip4InDiscards,ip6InDiscards,ip4InTruncatedPkts,ip6InTruncatedPkts"),
+    // bnxt_re
+    (Class::Link, "rx_roce_errors"),
+    (Class::Transport, "to_retransmits,seq_err_naks_rcvd,max_retry_exceeded,missing_resp,dup_req,oos_drop_count"),
+    (Class::Drop, "rx_roce_discards,tx_roce_discards,rx_out_of_buffer"),
+    // ionic
+    (Class::Transport, "req_tx_retry_excd_err,tx_rdma_ack_timeout,req_rx_pkt_seq_err,req_rx_impl_nak_seq_err,\
+        req_rx_dup_response,resp_rx_dup_request,resp_rx_outouf_seq,resp_tx_pkt_seq_err"),
+    (Class::Drop, "resp_rx_outof_buf,rx_rdma_mtu_discard_pkts"),
+    // hfi1
+    (Class::Transport, "RcTimeOut,RcSeqNak,SeqNak,RdmaSeq,RcDupRew"),
+    (Class::Drop, "PktDrop"),
+    // rxe
+    (Class::LinkDown, "link_downed"),
+    (Class::Transport, "retry_exceeded_err,retry_rnr_exceeded_err,completer_retry_err,rcvd_seq_err,out_of_seq_request"),
+    (Class::Drop, "send_err"),
+];
+
+/// Where bnxt_re has a working `counters/`, it shows these there too, and they must count once.
+pub static ALSO_IN_COUNTERS: &[(&str, Counter)] = &[
+    ("rx_roce_errors", Counter::named("port_rcv_errors")),
+    ("rx_roce_discards", Counter::named("port_rcv_constraint_errors")),
+    ("tx_roce_discards", Counter::named("port_xmit_discards")),
+];
+
+pub fn class(name: &[u8]) -> Option<Class> {
+    let is_among =
+        |names: &str| names.as_bytes().split(|&byte| byte == b',').any(|known| known == name);
+    CLASSES.iter().find(|(_, names)| is_among(names)).map(|&(class, _)| class)
+}
 
 /// Only the files of a port can have a metric of their own, since those have a `port` label.
 pub fn family(name: &[u8], is_of_port: bool) -> Family {

@@ -9,7 +9,7 @@ mod traffic;
 pub use self::readings::{Readings, Total, Width};
 pub use self::set::Set;
 use self::table::TABLE;
-pub use self::table::{Group, Role, Row};
+pub use self::table::{Class, Group, Role, Row};
 pub use self::traffic::{Flow, Traffic};
 
 const COUNT: usize = TABLE.len();
@@ -53,6 +53,10 @@ impl Counter {
 
     pub fn row(self) -> &'static Row {
         &TABLE[usize::from(self.0)]
+    }
+
+    pub fn class(self) -> Option<Class> {
+        if let Role::Error(class) = self.row().role { Some(class) } else { None }
     }
 
     /// The flow that it counts, if it is a traffic counter.

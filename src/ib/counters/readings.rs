@@ -74,6 +74,12 @@ impl Readings {
         }
     }
 
+    /// A query gives all counters at once, those that were to be skipped too.
+    pub fn keep_only(&mut self, wanted: Set) {
+        (self.present, self.missing) =
+            (self.present.intersection(wanted), self.missing.intersection(wanted));
+    }
+
     pub fn raw(&self, counter: Counter) -> Option<u64> {
         self.present.contains(counter).then(|| self.raw[usize::from(counter.0)])
     }

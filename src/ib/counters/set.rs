@@ -17,7 +17,7 @@ impl Set {
     }
 
     pub fn errors() -> Self {
-        Self::matching(|row| row.role == Role::Error)
+        Self::matching(|row| matches!(row.role, Role::Error(_)))
     }
 
     pub fn traffic() -> Self {

@@ -6,7 +6,7 @@ use super::{Format, View};
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Flow, Set};
 use crate::ib::read_time::{ReadTime, allows_rate};
-use crate::ib::sample::{Counters, Device, Port};
+use crate::ib::sample::{Counters, Device, Function, Port, Sample, Source};
 use crate::text::{Fixed, Out, characters, put};
 
 /// Each measurement is the sum of these flows.
@@ -47,8 +47,10 @@ impl Format for Influx {
         } else if sample.has_all_ports() && !sample.lacks_answers {
             let ports: &Ports = &|each| {
                 sample
-                    .counted_ports()
-                    .filter(|(_, port)| may_have_traffic(port))
+                    .ports()
+                    .filter(|(device, port)| {
+                        may_have_traffic(port) && has_own_traffic(device, port, sample)
+                    })
                     .for_each(|(device, port)| each(device, port));
             };
             self.write_lines(&[], ports, view, out);
@@ -87,6 +89,24 @@ impl Influx {
                 line(name, "_bw", Fixed::thousandths(value), time);
             }
         }
+    }
+}
+
+/// False if another port of the sample counts the same packets.
+fn has_own_traffic(device: &Device, port: &Port, sample: &Sample) -> bool {
+    let mut physical = sample.devices.iter().filter(|other| other.function == Function::Physical);
+    match device.function {
+        // Each representor repeats the counters of its physical function.
+        _ if port.is_representor => {
+            device.ports.iter().all(|own| own.is_representor && own.number >= port.number)
+        }
+        Function::Physical | Function::Virtual(None) => true,
+        // sysfs counts for each function, but a query sees all that crosses the physical port.
+        Function::Virtual(parent) => !physical.any(|other| {
+            other.bus_id == parent
+                && other.ports.iter().any(|port| port.counters.source() != Some(Source::Sysfs))
+        }),
+        Function::SubDevice => !physical.any(|other| other.bus_id == device.bus_id),
     }
 }
 

@@ -4,17 +4,20 @@ use super::{Format, View};
 use crate::exposition::{Family, Page, Type};
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Counter, Set, hardware};
-use crate::ib::health::Expectation;
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
-use crate::text::{Fixed, Out};
+use crate::ib::verdict::{Expectations, Status};
+use crate::run::status::StatusSeries;
+use crate::run::{Cycle, Reporter};
+use crate::text::{Fixed, Out, hexadecimal};
 
 const BYTES_A_MEGABIT: u128 = 125_000;
 
+#[derive(Clone)]
 pub struct Prometheus {
     /// This ends in its underscore.
     pub prefix: String,
-    pub expectation: Expectation,
+    pub expectations: Expectations,
 }
 
 impl Prometheus {
@@ -33,16 +36,60 @@ impl Prometheus {
         "source",
     ];
 
+    pub const STATUS: StatusSeries = StatusSeries { collector: "ib", slurm_exporter: false };
+
     fn totals(&self, sample: &Sample, page: &mut Page) {
+        let verdict = self.expectations.judge(sample);
         let ports = sample.has_all_ports().then(|| sample.ports().count() as u64);
         page.gauge("ports", "Ports found.", ports);
-        let healthy = self.expectation.tally(sample).exact();
-        page.gauge("ports_healthy", "Ports that are active and fast enough.", healthy);
-        page.gauge("ports_expected", "Healthy ports expected.", self.expectation.ports);
-        if let Some(megabits) = self.expectation.megabits {
+        page.gauge(
+            "ports_healthy",
+            "Ports that are active and fast enough.",
+            verdict.healthy.exact(),
+        );
+        page.gauge("ports_expected", "Healthy ports expected.", self.expectations.ports);
+        if let Some(megabits) = self.expectations.megabits {
             page.family(Type::Gauge, "rate_expected_bytes_per_second", "Link rate expected.")
                 .sample(&[], bytes_a_second(megabits));
         }
+        self.check_status(verdict.status, page);
+    }
+
+    fn check_status(&self, status: Status, page: &mut Page) {
+        let help = "What check would exit with: 0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.";
+        page.gauge("check_status", help, self.expectations.ports.map(|_| status as u64));
+    }
+
+    fn problems(&self, sample: &Sample, page: &mut Page) {
+        let mut family =
+            page.family(Type::Gauge, "problem", "What is wrong with a port or a device.");
+        for device in sample.devices.iter().filter(|_| !sample.is_saved) {
+            let name = ("device", &*device.name);
+            for problem in self.expectations.device_problems(device) {
+                family.info(&[name, ("problem", problem.name().as_bytes())]);
+            }
+            for port in &device.ports {
+                if let Some(problem) = self.expectations.port_problem(port) {
+                    family.info(&[
+                        name,
+                        ("port", &port.label),
+                        ("problem", problem.name().as_bytes()),
+                    ]);
+                }
+            }
+        }
+    }
+}
+
+/// An alert on `check_status` must see UNKNOWN, and not an absence, when the collector is stuck.
+impl Reporter for Prometheus {
+    fn render(&self, cycle: &Cycle, out: &mut Out) {
+        Self::STATUS.render(cycle, out);
+    }
+
+    fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
+        self.check_status(Status::Unknown, &mut Page::new(out, &self.prefix, cycle.labels));
+        Self::STATUS.render(cycle, out);
     }
 }
 
@@ -57,6 +104,7 @@ impl Format for Prometheus {
             pcie: true,
             pcie_maximum: true,
             counters: Set::ALL,
+            error_stats: false,
             all_stats: true,
             rates: false,
         }
@@ -65,6 +113,7 @@ impl Format for Prometheus {
     fn render(&self, &View { sample, cycle, .. }: &View, out: &mut Out) {
         let page = &mut Page::new(out, &self.prefix, cycle.labels);
         self.totals(sample, page);
+        self.problems(sample, page);
         identities(sample, page);
         links(sample, page);
         counters(sample, page);
@@ -98,6 +147,20 @@ fn identities(sample: &Sample, page: &mut Page) {
             ("speed", rate.map_or(&[], |rate| &rate.speed)),
             ("pci_address", &device.pci_address),
             ("source", port.counters.source().map_or("", Source::name).as_bytes()),
+        ]);
+    }
+    let mut family = page.family(
+        Type::Gauge,
+        "port_identity_info",
+        "How the fabric and the network stack know the port.",
+    );
+    for (device, port) in sample.ports().filter(|(device, _)| device.identity.is_read) {
+        family.info(&[
+            ("device", &device.name),
+            ("port", &port.label),
+            ("guid", &port.guid.map(|guid| hexadecimal(guid, 16)).unwrap_or_default()),
+            ("node_description", &device.identity.description),
+            ("netdev", &port.netdev),
         ]);
     }
 }

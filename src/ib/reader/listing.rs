@@ -10,6 +10,7 @@ use super::mount;
 use super::slot::Slot;
 use crate::error::{Error, Result};
 use crate::ib::config::Config;
+use crate::ib::source::sysfs;
 use crate::limits;
 use crate::os::deadline::{Deadline, Halt};
 use crate::os::fs::{self, CWD};
@@ -90,8 +91,24 @@ impl Listing {
             // A directory that changes during its listing may show a name twice.
             self.entries.dedup_by(|later, earlier| later.name == earlier.name);
             self.find_ambiguous_names();
+            self.find_siblings();
         }
         Ok(())
+    }
+
+    /// A device that a filter leaves out still makes its sibling what it is.
+    fn find_siblings(&mut self) {
+        let bus_id = |entry: &Entry| match &entry.slot {
+            Some(slot) => slot.bus_id(),
+            None => sysfs::identify(&fs::join(&[&self.path, b"/", &entry.name])).1,
+        };
+        let mut ids: Vec<u64> = self.entries.iter().filter_map(bus_id).collect();
+        ids.sort_unstable();
+        for slot in self.entries.iter_mut().flat_map(|entry| &mut entry.slot) {
+            let second =
+                slot.bus_id().and_then(|id| ids.get(ids.partition_point(|&other| other < id) + 1));
+            slot.has_sibling = second.is_some_and(|&id| Some(id) == slot.bus_id());
+        }
     }
 
     /// Of names that give the same label, a plain one is kept, or else the first.

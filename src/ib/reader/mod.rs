@@ -14,7 +14,7 @@ use std::time::Duration;
 use self::listing::Listing;
 use self::slot::Outcome;
 use self::task::{DeviceTask, Presence};
-use super::config::{Config, SourceFlag};
+use super::config::{Config, NameFilter, SourceFlag};
 use super::sample::{Counters, Sample};
 use super::source::context::Stage;
 use crate::error::{Cause, Error, Result, error};
@@ -169,6 +169,10 @@ impl Reader {
             put!(report.skip_values(dangling), "{}: a device's link dangles; left out", class);
         }
         self.sample.has_all_devices = ambiguous + dangling == 0;
+        let entries = &self.listing.entries;
+        if !entries.is_empty() && entries.iter().all(|entry| entry.slot.is_none()) {
+            put!(report.warn(), "{}: {}", class, NameFilter::ADMITS_NONE);
+        }
         self.warn_of_bare_ports(report);
         limits::PORTS.allow(self.sample.ports().count())
     }

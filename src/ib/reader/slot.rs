@@ -21,8 +21,9 @@ use super::task::{DeviceTask, Presence};
 use crate::ib::config::Config;
 use crate::ib::sample::{Device, Function};
 use crate::ib::source::context::{Progress, Stage};
+use crate::ib::source::sysfs;
 use crate::os::deadline::Deadline;
-use crate::os::fs::{self, CWD};
+use crate::os::fs;
 use crate::os::thread::lock;
 use crate::run::Report;
 
@@ -31,6 +32,8 @@ pub struct Slot {
     outline: Device,
     path: Vec<u8>,
     inode: u64,
+    /// Another RDMA device is on the same function.
+    pub has_sibling: bool,
     state: State,
     hangs: Vec<Hang>,
     /// The sample holds the task's device, and must give it back before the next start.
@@ -61,12 +64,23 @@ pub enum Outcome {
 impl Slot {
     pub fn new(class: &[u8], name: &[u8], inode: u64, id: u64) -> Self {
         let path = fs::join(&[class, b"/", name]);
-        let is_virtual = fs::link_status(CWD, &fs::join(&[&path, b"/device/physfn"])).is_ok();
-        let function = if is_virtual { Function::Virtual } else { Function::Physical };
-        let outline = Device { name: name.to_vec(), id, function, ..Device::default() };
+        let (function, bus_id) = sysfs::identify(&path);
+        let outline = Device { name: name.to_vec(), id, function, bus_id, ..Device::default() };
         let marked = |marker: Marker| marker.stage().map(|stage| Hang::OfEarlierRun(marker, stage));
         let hangs = Marker::all(name, inode).into_iter().filter_map(marked).collect();
-        Self { outline, path, inode, state: State::Unused, hangs, has_lent_device: false }
+        Self {
+            outline,
+            path,
+            inode,
+            has_sibling: false,
+            state: State::Unused,
+            hangs,
+            has_lent_device: false,
+        }
+    }
+
+    pub fn bus_id(&self) -> Option<u64> {
+        self.outline.bus_id
     }
 
     pub fn is_physical(&self) -> bool {
@@ -96,6 +110,7 @@ impl Slot {
         task.prepare(
             deadline,
             if self.hangs.len() < MAX_STUCK { first_stuck } else { Some(Stage::Discovery) },
+            self.has_sibling,
         );
         self.state = State::InFlight(Arc::clone(&task.progress));
         task

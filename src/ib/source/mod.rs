@@ -25,6 +25,8 @@ pub enum Choice {
 #[derive(Default)]
 pub struct PortMemory {
     widths: pma::Widths,
+    /// Whether its `counters/` never answers. This is decided once, so the source cannot flip.
+    has_dead_counters: Option<bool>,
 }
 
 /// The only place that decides a port's source. It goes by what exists and never by what answered,
@@ -69,7 +71,9 @@ pub fn read_counters(
         choose(*source, files.has_counters(), &context.lock().device.ports[index].link)
     };
     let counters = match choice {
-        Choice::From(Source::Sysfs) => return files.read_counters(index, context),
+        Choice::From(Source::Sysfs) => {
+            return files.read_counters(&mut memory.has_dead_counters, index, context);
+        }
         Choice::From(Source::Perfquery) => {
             perfquery::ask(&mut memory.widths, index, ports_left, context)
         }

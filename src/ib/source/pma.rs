@@ -3,7 +3,7 @@
 //! The agent has two attributes. The extended one holds 64-bit counters, and on many adapters only
 //! those for traffic. The plain one holds every counter in its narrow form.
 
-use crate::ib::counters::{Readings, Role, Set};
+use crate::ib::counters::{Readings, Set};
 
 /// The CapMask of an agent.
 #[derive(Clone, Copy)]
@@ -79,8 +79,8 @@ impl Widths {
             merged.copy_from(&plain.counters, self.usable(plain));
             existing = existing.union(plain.offered());
         } else if Self::needs_plain(extended, wanted) {
-            existing = existing
-                .union(Set::matching(|row| row.role == Role::Error && !row.fields.is_empty()));
+            existing =
+                existing.union(Set::errors().without(Set::matching(|row| row.fields.is_empty())));
         }
         merged.missing = existing.intersection(wanted).without(merged.present);
         merged

@@ -22,7 +22,7 @@ const CLEAR_BELOW: &str = "\x1b[J";
 
 pub struct Screen<'p, 'o> {
     out: &'p mut Out<'o>,
-    /// The edges, which are far away where there are none.
+    /// The edges. Where there are none, these are out of reach.
     page: Size,
     coloured: bool,
     redraws: bool,
@@ -31,7 +31,7 @@ pub struct Screen<'p, 'o> {
     colour: Colour,
     column: usize,
     row: usize,
-    /// Written only if text follows, so that no line ends in spaces.
+    /// These are written only if text follows, so that no line ends in spaces.
     spaces_due: usize,
 }
 
@@ -45,7 +45,7 @@ impl<'p, 'o> Screen<'p, 'o> {
         let redraws = resident && size.is_some() && abilities.escapes;
         let mut page = size.unwrap_or(Size { columns: usize::MAX, rows: 0 });
         if redraws {
-            // Over the last frame, line by line: clearing it all first would flicker.
+            // The last frame is overwritten line by line, since clearing it all first would flicker.
             put!(out, "{}{}", HOME, CLEAR_LINE);
         } else {
             page.rows = usize::MAX;
@@ -90,6 +90,17 @@ impl<'p, 'o> Screen<'p, 'o> {
             self.space(1);
         }
         self.end_line();
+    }
+
+    pub fn write_labelled(&mut self, label: &str, text: &str, colour: Colour) {
+        self.write(label, Colour::Bold);
+        self.write(": ", Colour::Plain);
+        self.write_wrapped(text, colour);
+    }
+
+    /// Whether some lines so far did not fit.
+    pub fn has_overflowed(&self) -> bool {
+        self.row >= self.page.rows
     }
 
     pub fn end_line(&mut self) {
@@ -140,7 +151,8 @@ impl<'p, 'o> Screen<'p, 'o> {
     }
 }
 
-/// Two for the main blocks of East Asian script and for emoji. The full table would outweigh this file.
+/// The width of a character. It is two for the main blocks of East Asian script and for emoji.
+/// The full table would outweigh this file.
 pub fn columns(character: char) -> usize {
     1 + usize::from(matches!(u32::from(character), 0x2e80..=0xd7a3 | 0x1f300..=0x3ffff))
 }

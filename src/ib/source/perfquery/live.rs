@@ -65,7 +65,8 @@ impl Query<'_, '_> {
                 Err(error) => failure = Some(error),
             }
         }
-        let readings = widths.merge(extended.as_ref(), plain.as_ref(), wanted);
+        let mut readings = widths.merge(extended.as_ref(), plain.as_ref(), wanted);
+        readings.keep_only(wanted);
         let lost = readings.missing.len() as u64;
         match (failure, readings.missing.iter().next().map(Counter::row)) {
             (Some(error), _) if is_out_of_time(&error) => self.fail(error),

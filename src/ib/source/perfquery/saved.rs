@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::scanner::{Event, Heading, scan};
 use crate::error::{Result, error};
-use crate::ib::config::Config;
+use crate::ib::config::{Config, NameFilter};
 use crate::ib::counters::{Set, Width};
 use crate::ib::link::LinkLayer;
 use crate::ib::read_time::ReadTime;
@@ -64,7 +64,18 @@ impl Saved {
         });
         *sample = result.map_err(|error| report.fail(&error.at(name))).unwrap_or_default();
         let other_layer = config.link_layer.is_some_and(|layer| layer != LinkLayer::InfiniBand);
-        sample.devices.retain(|device| !other_layer && config.names.admits(&device.name));
+        let had_devices = !sample.devices.is_empty();
+        sample.devices.retain(|device| config.names.admits(&device.name));
+        if had_devices && sample.devices.is_empty() {
+            put!(report.warn(), "{}: {}", name, NameFilter::ADMITS_NONE);
+        }
+        sample.devices.retain(|_| !other_layer);
+        for port in sample.devices.iter_mut().flat_map(|device| &mut device.ports) {
+            port.counters
+                .readings_mut()
+                .into_iter()
+                .for_each(|readings| readings.keep_only(config.wanted.counters));
+        }
         sample
     }
 }
@@ -121,7 +132,12 @@ impl SavedPorts {
         }
         self.0.retain(|port| port.extended.is_some() || port.plain.is_some());
         let devices = self.devices(has_failed_extended, name, report);
-        Ok(Sample { devices, has_all_devices: true, lacks_answers: report.errors > errors_before })
+        Ok(Sample {
+            devices,
+            has_all_devices: true,
+            is_saved: true,
+            lacks_answers: report.errors > errors_before,
+        })
     }
 
     fn answer(&mut self, heading: Heading) -> Result<&mut Answer> {
@@ -155,6 +171,7 @@ impl SavedPorts {
                 None => devices.push(Device {
                     name: device,
                     ports: vec![port],
+                    has_answered: true,
                     has_all_ports: true,
                     ..Device::default()
                 }),

@@ -2,7 +2,9 @@
 
 use super::directory::{Content, DeviceItem, Directory, Item, LinkItem};
 use super::fabric_manager::Ownership;
+use super::function::{self, Driver};
 use super::hw_counters::{self, HwCounters, Owner};
+use super::netdev::{self, Netdevs};
 use super::port::{PortFiles, store_link};
 use super::values;
 use crate::ib::link::{Link, LinkLayer};
@@ -18,6 +20,7 @@ pub struct DeviceFiles {
     pci: Option<Directory>,
     port_list: Option<Directory>,
     hardware: Option<HwCounters>,
+    netdevs: Option<Netdevs>,
     /// Under `--link-layer` each port has one of these, even if it is left out.
     layer_filters: Vec<LayerFilter>,
     /// These are in the same order as the device's ports.
@@ -43,8 +46,10 @@ struct LayerFilter {
 
 impl DeviceFiles {
     /// Finds the files under `path`, and gives the device in `context` the ports that they describe.
+    /// `has_sibling` says that another RDMA device is on the same function.
     pub fn discover(
         path: &[u8],
+        has_sibling: bool,
         ownership: &mut Ownership,
         context: &mut ReadContext,
     ) -> Discovered {
@@ -55,33 +60,35 @@ impl DeviceFiles {
         let (config, pci) = (context.config, root.child(b"device", context));
         let mut device = context.lock().device.bare();
         let pci_directory = pci.as_ref().and_then(Directory::descriptor);
-        let is_virtual = pci_directory.is_some_and(|pci| fs::link_status(pci, b"physfn").is_ok());
-        device.function = if is_virtual { Function::Virtual } else { Function::Physical };
-        let is_filtered_out = (config.skip_virtual && is_virtual)
+        let driver = Driver::of(&device.name, pci_directory);
+        device.function = match function::identify(path).0 {
+            Function::Physical
+                if has_sibling && driver.may_be_mlx5() && function::is_sub_device(&root) =>
+            {
+                Function::SubDevice
+            }
+            function => function,
+        };
+        let is_filtered_out = (config.skip_shared && device.function != Function::Physical)
             || (!config.include_managed
                 && pci_directory.is_some_and(|pci| ownership.is_managed(pci)));
-        let driver = pci_directory.and_then(|pci| fs::link_name(pci, b"driver"));
-        let is_omni_path = driver
-            .map_or(device.name.starts_with(b"hfi1") || device.name.starts_with(b"opa"), |name| {
-                name == b"hfi1"
-            });
 
         let mut files = Self {
             root,
             pci,
             port_list: None,
             hardware: None,
+            netdevs: None,
             layer_filters: Vec::new(),
             ports: Vec::new(),
             is_filtered_out,
         };
         if !is_filtered_out {
-            files.discover_ports(&mut device, if is_omni_path { 8 } else { 4 }, context);
-            files.is_filtered_out =
-                config.link_layer.is_some() && device.ports.is_empty() && files.knows_all_ports();
-        }
-        if !files.is_filtered_out && (config.link_layer.is_none() || !device.ports.is_empty()) {
-            files.choose_own_files(&mut device, context);
+            let has_left_out_all = files.discover_ports(&mut device, driver, has_sibling, context);
+            files.is_filtered_out = has_left_out_all && files.knows_all_ports();
+            if !has_left_out_all {
+                files.choose_own_files(&mut device, context);
+            }
         }
         [Some(&mut files.root), files.pci.as_mut()]
             .into_iter()
@@ -91,25 +98,54 @@ impl DeviceFiles {
         Discovered::Files(files)
     }
 
-    fn discover_ports(&mut self, device: &mut Device, word_bytes: u8, context: &mut ReadContext) {
-        let Some(mut list) = self.root.listable_child(b"ports", context) else { return };
-        let mut numbers: Vec<u32> =
-            list.list(&limits::PORTS, |entry| number(entry.name)?.try_into().ok());
-        numbers.sort_unstable();
-        numbers.dedup();
+    /// Returns true if flags have left the device without a port.
+    fn discover_ports(
+        &mut self,
+        device: &mut Device,
+        driver: Driver,
+        has_sibling: bool,
+        context: &mut ReadContext,
+    ) -> bool {
+        let config = context.config;
+        let Some(mut list) = self.root.listable_child(b"ports", context) else {
+            return config.link_layer.is_some();
+        };
+        let mut numbers: Vec<u32> = Vec::new();
+        for name in list.list(&limits::PORTS, &mut |entry| number(entry.name).is_some()) {
+            if let Some(number) = number(&name).and_then(|number| number.try_into().ok())
+                && let Err(place) = numbers.binary_search(&number)
+            {
+                numbers.insert(place, number);
+            }
+        }
+        if config.wanted.identity && device.function != Function::SubDevice {
+            self.netdevs = self.pci.as_ref().and_then(|pci| Netdevs::discover(pci, context));
+        }
+        let may_represent = driver.may_be_mlx5() && (numbers.len() > 1 || has_sibling);
         device.ports.reserve_exact(numbers.len());
         self.ports.reserve_exact(numbers.len());
-        for mut port in numbers.into_iter().map(Port::new) {
+        for &number in &numbers {
+            let mut port = Port { counters: Counters::Unreadable(None), ..Port::new(number) };
             if self.admits(&list, &port, context)
                 && let Some(directory) = list.child(&port.label, context)
             {
-                port.counters = Counters::Unreadable(None);
-                self.ports.push(PortFiles::discover(directory, &mut port, word_bytes, context));
-                device.ports.push(port);
+                port.is_representor =
+                    may_represent && netdev::is_representor(&directory, &config.sysfs);
+                if !(config.skip_shared && port.is_representor) {
+                    port.netdev = self
+                        .netdevs
+                        .as_ref()
+                        .map(|netdevs| netdevs.of_port(number))
+                        .unwrap_or_default();
+                    self.ports.push(PortFiles::discover(directory, &mut port, driver, context));
+                    device.ports.push(port);
+                }
             }
         }
         list.release(context);
         self.port_list = Some(list);
+        device.ports.is_empty()
+            && (config.link_layer.is_some() || (config.skip_shared && !numbers.is_empty()))
     }
 
     fn admits(&mut self, list: &Directory, port: &Port, context: &mut ReadContext) -> bool {
@@ -140,6 +176,7 @@ impl DeviceFiles {
             self.root.add("board_id", Item::Device(DeviceItem::BoardId));
             self.root.add("fw_ver", Item::Device(DeviceItem::Firmware));
             self.root.add("hca_type", Item::Device(DeviceItem::HcaType));
+            self.root.add("node_desc", Item::Device(DeviceItem::Description));
         }
         if wanted.all_stats && context.config.hw_counters {
             let directory = self.root.listable_child(hw_counters::NAME, context);
@@ -153,6 +190,7 @@ impl DeviceFiles {
         let hardware = self.hardware.as_mut().map(|hardware| &mut hardware.directory);
         let own = [Some(&mut self.root), self.pci.as_mut(), self.port_list.as_mut(), hardware];
         own.into_iter().flatten().any(Directory::has_changed)
+            || self.netdevs.as_mut().is_some_and(Netdevs::has_changed)
             || self.ports.iter_mut().any(PortFiles::has_changed)
             || self.pci.as_ref().is_some_and(|pci| ownership.retry(pci.path()))
             || self.layer_filters.iter_mut().any(|filter| {
@@ -196,7 +234,7 @@ impl DeviceFiles {
             port.read_hw_counters(index, context);
         }
         if let Some(hardware) = &mut self.hardware {
-            hardware.read(None, context);
+            hardware.read(None, false, context);
         }
     }
 }
@@ -224,6 +262,7 @@ fn store(device: &mut Device, item: Item, content: Content) -> bool {
         DeviceItem::BoardId => text(&mut identity.board_id),
         DeviceItem::Firmware => text(&mut identity.firmware),
         DeviceItem::HcaType => text(&mut identity.hca_type),
+        DeviceItem::Description => text(&mut identity.description),
         DeviceItem::PcieLanes => number(&mut pcie.lanes, values::pcie_lanes),
         DeviceItem::PcieMaxLanes => number(&mut pcie.max_lanes, values::pcie_lanes),
         DeviceItem::PcieSpeed => number(&mut pcie.megatransfers, values::pcie_megatransfers),

@@ -22,6 +22,8 @@ use crate::text::{Lossy, message, put};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Item {
     Link(LinkItem),
+    Gid,
+    Netdev,
     Device(DeviceItem),
     Counter(Counter),
     /// The file of `hw_counters/` at this place in its owner's `stats`.
@@ -42,6 +44,7 @@ pub enum DeviceItem {
     BoardId,
     Firmware,
     HcaType,
+    Description,
     PcieLanes,
     PcieMaxLanes,
     PcieSpeed,
@@ -140,19 +143,25 @@ impl Directory {
         self.descriptor.take_if(|open| open.as_raw_fd() >= context.keep_below);
     }
 
-    /// Returns what `pick` makes of the entries. If the listing fails or is too long, it is empty.
-    pub fn list<T>(&mut self, limit: &Limit, mut pick: impl FnMut(Entry) -> Option<T>) -> Vec<T> {
-        let mut picked = Vec::new();
-        let Some(descriptor) = self.descriptor() else { return picked };
+    pub fn has(&self, path: &[u8]) -> bool {
+        self.descriptor().is_some_and(|own| fs::status(own, path).is_ok())
+    }
+
+    /// The names of the entries that `keep` accepts. If the listing fails or is too long, there are none.
+    pub fn list(&mut self, limit: &Limit, keep: &mut dyn FnMut(&Entry) -> bool) -> Vec<Vec<u8>> {
+        let mut names = Vec::new();
+        let Some(descriptor) = self.descriptor() else { return names };
         let listing = fs::list(descriptor, &mut |entry| {
-            picked.extend(pick(entry));
-            picked.len() <= limit.max
+            if keep(&entry) {
+                names.push(entry.name.to_vec());
+            }
+            names.len() <= limit.max
         });
-        if let Err(error) = listing.map_err(Error::from).and(limit.allow(picked.len())) {
+        if let Err(error) = listing.map_err(Error::from).and(limit.allow(names.len())) {
             self.fault = Some(error);
-            picked.clear();
+            names.clear();
         }
-        picked
+        names
     }
 
     pub fn has_changed(&mut self) -> bool {
@@ -209,11 +218,13 @@ impl Directory {
             let content = match result {
                 Ok(length) => Content::Text(buffer[..length].trim_ascii(), time),
                 Err(Errno::NOENT) if !file.exists => Content::Absent,
+                // This is how the kernel says that the port has no such interface.
+                Err(Errno::INVAL) if *item == Item::Netdev => Content::Text(b"", time),
                 Err(_) => Content::Failed,
             };
             let makes_sense = store(&mut progress.device, *item, content);
             file.exists = !matches!(content, Content::Absent);
-            if file.exists && (result.is_err() || !makes_sense) {
+            if file.exists && (matches!(content, Content::Failed) || !makes_sense) {
                 // A descriptor gives ENODEV for good once its device has been deleted.
                 context.is_stale |=
                     result == Err(Errno::NOENT) || (was_open && result == Err(Errno::NODEV));

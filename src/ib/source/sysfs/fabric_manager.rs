@@ -57,13 +57,8 @@ impl Ownership {
 }
 
 fn has_mark(pci: BorrowedFd) -> io::Result<bool> {
-    let mut chunk = [0; 1024];
     // Some other vendors' cards stall or log an error when their data is read.
-    let vendor =
-        fs::open(pci, b"vendor", OFlags::RDONLY).and_then(|file| io::read(file, &mut chunk));
-    if vendor
-        .is_ok_and(|length| chunk.starts_with(b"0x") && chunk[..length].trim_ascii() != MELLANOX)
-    {
+    if fs::read_short(pci, b"vendor").is_ok_and(|id| id.starts_with(b"0x") && id != MELLANOX) {
         return Ok(false);
     }
     let file = match fs::open(pci, b"vpd", OFlags::RDONLY) {
@@ -71,7 +66,7 @@ fn has_mark(pci: BorrowedFd) -> io::Result<bool> {
         Err(Errno::NOENT | Errno::ACCESS | Errno::PERM) => return Ok(false),
         other => other?,
     };
-    let mut data = Vec::new();
+    let (mut data, mut chunk) = (Vec::new(), [0; 1024]);
     while data.len() < VPD_SIZE && !contains(&data, "SW_MNG") {
         match io::read(&file, &mut chunk)? {
             0 => return Ok(false),

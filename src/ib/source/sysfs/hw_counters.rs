@@ -4,13 +4,13 @@ use rustix::fs::FileType;
 
 use super::directory::{Content, Directory, Item};
 use super::values::NO_COUNTER;
+use crate::ib::config::Config;
 use crate::ib::counters::hardware::{self, TRAFFIC_FILES};
 use crate::ib::counters::{Flow, Set, TRAFFIC, Traffic, Width};
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Device, Port, Source, Stat};
 use crate::ib::source::context::ReadContext;
 use crate::limits;
-use crate::os::fs::Entry;
 use crate::scan::cursor::number;
 use crate::text::{Lossy, is_plain, look_alike, put};
 
@@ -28,7 +28,7 @@ pub struct HwCounters {
 pub enum Owner {
     Device,
     Port,
-    /// The port has no `counters/`, so its traffic comes from here.
+    /// The port has no `counters/`, or one that may be dead, so its traffic may come from here.
     PortWithoutCounters,
 }
 
@@ -40,11 +40,11 @@ impl HwCounters {
         stats: &mut Vec<Stat>,
         context: &ReadContext,
     ) -> Self {
-        let wanted = context.config.wanted;
-        let mut names: Vec<Vec<u8>> = directory
-            .list(&limits::HW_COUNTERS, |Entry { name, kind, .. }| {
-                (kind != FileType::Directory).then(|| name.to_vec())
-            });
+        let Config { wanted, skipped_counters, .. } = context.config;
+        let mut names = directory.list(&limits::HW_COUNTERS, &mut |entry| {
+            entry.kind != FileType::Directory
+                && !skipped_counters.iter().any(|name| name.as_bytes() == entry.name)
+        });
         directory.release(context);
         names.sort_unstable();
         let traffic = Traffic::from_fn(|flow| {
@@ -64,7 +64,12 @@ impl HwCounters {
         // Comparing every pair is slow for a driver with hundreds of names, and plain ones never collide.
         let may_collide = !names.iter().all(|name| is_plain(name));
         let mut own = Self { directory, traffic, ambiguous: Vec::new() };
-        names.retain(|name| wanted.all_stats || flow_of(&traffic, name).is_some());
+        let class = |name: &[u8]| {
+            hardware::class(name).filter(|_| wanted.error_stats && owner != Owner::Device)
+        };
+        names.retain(|name| {
+            wanted.all_stats || class(name).is_some() || flow_of(&traffic, name).is_some()
+        });
         own.directory.reserve(names.len());
         stats.reserve_exact(names.len());
         for name in names {
@@ -73,11 +78,8 @@ impl HwCounters {
                 continue;
             }
             own.directory.add_owned(name.clone().into(), Item::Stat(stats.len()));
-            stats.push(Stat {
-                family: hardware::family(&name, owner != Owner::Device),
-                name,
-                value: None,
-            });
+            let family = hardware::family(&name, owner != Owner::Device);
+            stats.push(Stat { family, class: class(&name), name, value: None });
         }
         own
     }
@@ -90,8 +92,8 @@ impl HwCounters {
     }
 
     /// `port` is the place of the owner among its device's ports, if it is a port.
-    pub fn read(&mut self, port: Option<usize>, context: &mut ReadContext) {
-        let traffic = self.traffic;
+    pub fn read(&mut self, port: Option<usize>, fills_traffic: bool, context: &mut ReadContext) {
+        let traffic = if fills_traffic { self.traffic } else { Traffic::default() };
         let mut times: Traffic<Option<ReadTime>> = Traffic::default();
         self.directory.read(context, &mut |device, item, content| {
             let Item::Stat(index) = item else { return false };

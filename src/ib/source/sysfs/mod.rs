@@ -8,10 +8,13 @@ mod device;
 mod directory;
 mod fabric_manager;
 mod file;
+mod function;
 mod hw_counters;
+mod netdev;
 mod port;
 pub mod values;
 
 pub use device::{DeviceFiles, Discovered};
 pub use fabric_manager::Ownership;
+pub use function::identify;
 pub use port::PortFiles;

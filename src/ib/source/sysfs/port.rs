@@ -1,10 +1,13 @@
 //! The files of one `ports/N`.
 
+use rustix::io::Errno;
+
 use super::directory::{Content, Directory, Item, LinkItem};
+use super::function::Driver;
 use super::hw_counters::{self, HwCounters, Owner};
 use super::values::{self, NO_COUNTER};
-use crate::ib::counters::{EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
-use crate::ib::link::{Link, LinkLayer};
+use crate::ib::counters::{Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
+use crate::ib::link::{Link, LinkLayer, ShortText};
 use crate::ib::sample::{Counters, Port, Source};
 use crate::ib::source::context::ReadContext;
 use crate::ib::source::may_query;
@@ -18,7 +21,9 @@ pub struct PortFiles {
     hardware: Option<HwCounters>,
     /// It has a `counters/` or a `hw_counters/`, whether that is read or not.
     has_counters: bool,
-    word_bytes: u8,
+    driver: Driver,
+    /// The name of its interface, for a port that does not name one itself.
+    netdev: ShortText,
     /// This file exists only where the traffic counters are 64 bits wide.
     unicast_file: Vec<u8>,
 }
@@ -28,7 +33,7 @@ impl PortFiles {
     pub fn discover(
         own: Directory,
         port: &mut Port,
-        word_bytes: u8,
+        driver: Driver,
         context: &ReadContext,
     ) -> Self {
         let (config, wanted) = (context.config, context.config.wanted);
@@ -40,7 +45,8 @@ impl PortFiles {
             extended: None,
             hardware: None,
             has_counters: false,
-            word_bytes,
+            driver,
+            netdev: port.netdev.clone(),
         };
         if !wanted.counters.is_empty() {
             files.discover_counters(port, context);
@@ -62,6 +68,11 @@ impl PortFiles {
                 files.own.add(name, Item::Link(item));
             }
         }
+        if wanted.identity {
+            // The kernel answers both from its cache, without the driver.
+            files.own.add("gids/0", Item::Gid);
+            files.own.add("gid_attrs/ndevs/0", Item::Netdev);
+        }
         files.own.release(context);
         files
     }
@@ -70,7 +81,10 @@ impl PortFiles {
         let (config, wanted) = (context.config, context.config.wanted);
         let with_files = |name: &[u8], group: Group| {
             let mut directory = self.own.child(name, context)?;
-            let counters = wanted.counters.intersection(Set::matching(|row| row.group == group));
+            let counters = wanted
+                .counters
+                .intersection(Set::matching(|row| row.group == group))
+                .without(self.driver.never_fills());
             directory.reserve(counters.len());
             counters
                 .iter()
@@ -81,15 +95,17 @@ impl PortFiles {
         self.standard = with_files(b"counters", Group::Standard);
         self.extended = with_files(b"counters_ext", Group::Extended);
         self.has_counters = self.standard.is_some();
-        let is_read = config.hw_counters && (wanted.all_stats || !self.has_counters);
+        let may_hold_traffic = !self.has_standard_files() || self.driver == Driver::BnxtRe;
+        let is_read =
+            config.hw_counters && (wanted.all_stats || wanted.error_stats || may_hold_traffic);
         if (is_read || !self.has_counters)
             && let Some(directory) = self.own.listable_child(hw_counters::NAME, context)
         {
-            let owner =
-                if self.has_standard_files() { Owner::Port } else { Owner::PortWithoutCounters };
+            let owner = if may_hold_traffic { Owner::PortWithoutCounters } else { Owner::Port };
             self.has_counters = true;
             self.hardware =
                 is_read.then(|| HwCounters::discover(directory, owner, &mut port.stats, context));
+            port.lacks_stats = self.hardware.as_ref().is_some_and(|own| own.directory.has_fault());
         }
     }
 
@@ -115,13 +131,30 @@ impl PortFiles {
             let layer = context.config.link_layer.unwrap_or(LinkLayer::InfiniBand);
             context.lock().device.ports[index].link.layer = Some(layer);
         }
-        self.own.read(context, &mut |device, item, content| match item {
-            Item::Link(item) => store_link(&mut device.ports[index].link, item, content),
-            _ => false,
+        self.own.read(context, &mut |device, item, content| {
+            let (port, text) = (&mut device.ports[index], content.text().unwrap_or_default());
+            match item {
+                Item::Link(item) => return store_link(&mut port.link, item, content),
+                Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
+                Item::Netdev if text.is_empty() => port.netdev.clone_from(&self.netdev),
+                Item::Netdev => port.netdev = ShortText::from_slice(text).unwrap_or_default(),
+                Item::Device(_) | Item::Counter(_) | Item::Stat(_) => return false,
+            }
+            item != Item::Gid || values::guid(text).is_some()
         });
     }
 
-    pub fn read_counters(&mut self, index: usize, context: &mut ReadContext) {
+    pub fn read_counters(
+        &mut self,
+        are_dead: &mut Option<bool>,
+        index: usize,
+        context: &mut ReadContext,
+    ) {
+        if self.driver == Driver::BnxtRe
+            && *are_dead.get_or_insert_with(|| self.answers_no_counter())
+        {
+            self.standard = None;
+        }
         context.lock().device.ports[index].counters = Counters::Read(Source::Sysfs, self.unread());
         for directory in [&mut self.standard, &mut self.extended].into_iter().flatten() {
             directory.read(context, &mut |device, item, content| {
@@ -145,6 +178,21 @@ impl PortFiles {
         self.settle_widths(index, context);
     }
 
+    /// Some releases of bnxt_re offer `counters/`, and refuse every read of it.
+    fn answers_no_counter(&self) -> bool {
+        let Some(directory) = &self.standard else { return false };
+        let mut results = Counter::all()
+            .map(|counter| {
+                fs::read_short(
+                    CWD,
+                    &fs::join(&[directory.path(), b"/", counter.row().file.as_bytes()]),
+                )
+            })
+            .filter(|result| *result != Err(Errno::NOENT))
+            .peekable();
+        results.peek().is_some() && results.all(|result| result == Err(Errno::INVAL))
+    }
+
     /// The readings before the first file is read, in which all that is thought to exist is missing.
     fn unread(&self) -> Readings {
         let mut readings = Readings::default();
@@ -154,7 +202,7 @@ impl PortFiles {
                 readings.missing.set(counter, true);
             }
         }
-        readings.word_bytes = self.word_bytes;
+        readings.word_bytes = self.driver.word_bytes();
         if let Some(hardware) = self.hardware.as_ref().filter(|_| !self.has_standard_files()) {
             (readings.missing, readings.word_bytes) = (hardware.traffic_counters(), 1);
         }
@@ -185,8 +233,9 @@ impl PortFiles {
     }
 
     pub fn read_hw_counters(&mut self, index: usize, context: &mut ReadContext) {
+        let fills_traffic = !self.has_standard_files();
         if let Some(hardware) = &mut self.hardware {
-            hardware.read(Some(index), context);
+            hardware.read(Some(index), fills_traffic, context);
         }
     }
 }

@@ -71,3 +71,13 @@ pub fn is_pci_address(name: &[u8]) -> bool {
     });
     address.is_some()
 }
+
+/// Reads the port's GUID from `fe80:0000:0000:0000:0c42:a103:0017:c078`. An unused entry gives zero.
+pub fn guid(text: &[u8]) -> Option<u64> {
+    let mut groups = text.split(|&byte| byte == b':');
+    let guid = groups.by_ref().take(8).try_fold((0, 0_u64), |(count, guid), group| {
+        let group = Cursor::whole(group, Cursor::hexadecimal).filter(|&group| group <= 0xffff)?;
+        Some((count + 1, guid << 16 | group))
+    });
+    guid.filter(|&(count, _)| count == 8 && groups.next().is_none()).map(|(_, guid)| guid)
+}

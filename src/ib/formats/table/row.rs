@@ -1,0 +1,185 @@
+//! What the table says about one port.
+
+use super::Table;
+use super::cells::{Cell, Column, in_human_units};
+use super::screen::Colour;
+use crate::ib::counters::{Class, Set};
+use crate::ib::errors;
+use crate::ib::link::{ACTIVE, LinkLayer};
+use crate::ib::rates::Rates;
+use crate::ib::sample::{Device, Port};
+use crate::ib::verdict::{Problem, saturated_errors};
+use crate::text::{Fixed, Lossy, put};
+
+pub struct Row<'a> {
+    pub table: &'a Table,
+    pub device: &'a Device,
+    pub port: &'a Port,
+    pub rates: Rates,
+    pub problem: Option<Problem>,
+}
+
+/// On a screen that is too small for all, rows come in this order.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Urgency {
+    Faulty,
+    Disabled,
+    Healthy,
+}
+
+/// The sums over a port's error counters. A sum is `None` if no counter has a part in it.
+#[derive(Default)]
+struct ErrorSums {
+    total: Option<u128>,
+    rising: Option<u128>,
+}
+
+impl Row<'_> {
+    pub fn cell(&self, column: Column) -> Cell {
+        let (mut cell, link) = (Cell::default(), &self.port.link);
+        match column {
+            Column::Port => put!(cell, "{}/{}", Lossy(&self.device.name), Lossy(&self.port.label)),
+            Column::Layer => match link.layer {
+                Some(LinkLayer::InfiniBand) => put!(cell, "IB"),
+                Some(LinkLayer::Ethernet) => put!(cell, "Eth"),
+                Some(LinkLayer::Unknown) => put!(cell, "other"),
+                None => {}
+            },
+            Column::State => {
+                if let Some(state) = link.state {
+                    cell = Cell::new(
+                        link.state_name(),
+                        if state == ACTIVE { Colour::Green } else { Colour::Red },
+                    );
+                }
+            }
+            Column::Rate => {
+                if let Some(megabits) = link.megabits() {
+                    put!(cell, "{}", Fixed::thousandths(megabits));
+                }
+                if self.problem == Some(Problem::Slow) {
+                    cell.colour = Colour::Red;
+                } else if link.state.is_some_and(|state| state != ACTIVE) {
+                    cell.colour = Colour::Faint;
+                }
+            }
+            Column::Receive | Column::Transmit => {
+                if let Some((number, prefix)) = self.bits_a_second(column).map(in_human_units) {
+                    put!(cell, "{} {}b/s", number, if prefix.is_empty() { " " } else { prefix });
+                }
+            }
+            Column::Errors => {
+                let has_stopped = !saturated_errors(self.port).is_empty();
+                let is_lower_bound = has_stopped || errors::are_incomplete(self.port);
+                cell = count_cell(
+                    self.error_sums().total,
+                    if is_lower_bound { "+" } else { "" },
+                    if has_stopped { Colour::Red } else { Colour::Yellow },
+                );
+            }
+            Column::Rising => cell = count_cell(self.error_sums().rising, "", Colour::Red),
+        }
+        if cell.text.is_empty() { Cell::new("-", Colour::Faint) } else { cell }
+    }
+
+    /// Says what is wrong with the port and its device.
+    pub fn notes(&self) -> Cell {
+        let (mut notes, expected) = (Cell::default(), &self.table.expectations);
+        for problem in self.problem.into_iter().chain(expected.device_problems(self.device)) {
+            let is_pcie = matches!(problem, Problem::PcieNarrow | Problem::PcieSlow);
+            let colour =
+                if is_pcie || problem == Problem::Disabled { Colour::Yellow } else { Colour::Red };
+            match (problem, self.port.link.physical_state_name()) {
+                // The state has its own column.
+                (Problem::Down | Problem::Disabled, Some(physical)) => {
+                    put!(notes.note(colour), "{}", physical)
+                }
+                _ => problem.describe(
+                    &self.port.link,
+                    &self.device.pcie,
+                    expected,
+                    notes.note(colour),
+                ),
+            }
+        }
+        // What points at the cable comes first, since the rest may be another node's fault.
+        for class in [Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
+            errors::for_each(self.port, &mut |counter| {
+                let name = Lossy(counter.name);
+                match (counter.value, self.table.trend.growth(self.device, self.port, &counter)) {
+                    _ if counter.class != class => {}
+                    _ if counter.is_saturated => {
+                        put!(notes.note(Colour::Red), "{} saturated", name)
+                    }
+                    (Some(count), Some(added @ 1..)) => {
+                        put!(notes.note(Colour::Red), "{} {} (+{})", name, count, added)
+                    }
+                    (Some(count @ 1..), _) => {
+                        put!(notes.note(Colour::Yellow), "{} {}", name, count)
+                    }
+                    _ => {}
+                }
+            });
+        }
+        let readings = self.port.counters.readings();
+        for counter in readings
+            .map_or(Set::EMPTY, |readings| readings.saturated().without(Set::errors()))
+            .iter()
+        {
+            put!(notes.note(Colour::Yellow), "{} saturated", counter.row().file);
+        }
+        if errors::are_incomplete(self.port)
+            || readings.is_some_and(|readings| !readings.missing.is_empty())
+        {
+            put!(notes.note(Colour::Yellow), "unreadable counters");
+        }
+        notes
+    }
+
+    pub fn urgency(&self) -> Urgency {
+        let is_faulty = self.table.expectations.device_problems(self.device).next().is_some()
+            || !saturated_errors(self.port).is_empty()
+            || self.error_sums().rising > Some(0);
+        match self.problem {
+            Some(Problem::Disabled) => Urgency::Disabled,
+            None if !is_faulty => Urgency::Healthy,
+            _ => Urgency::Faulty,
+        }
+    }
+
+    /// The share of the link's rate that a traffic column shows, in thousandths.
+    pub fn utilisation(&self, column: Column) -> Option<usize> {
+        let per_mille = self
+            .bits_a_second(column)?
+            .checked_div(u128::from(self.port.link.megabits()?) * 1000)?;
+        Some(per_mille.min(10_000) as usize)
+    }
+
+    fn bits_a_second(&self, column: Column) -> Option<u128> {
+        let millibytes =
+            if column == Column::Transmit { self.rates.bytes_out } else { self.rates.bytes_in };
+        Some(millibytes? / 125)
+    }
+
+    fn error_sums(&self) -> ErrorSums {
+        let mut sums = ErrorSums::default();
+        errors::for_each(self.port, &mut |counter| {
+            let growth = self.table.trend.growth(self.device, self.port, &counter);
+            for (sum, part) in [(&mut sums.total, counter.value), (&mut sums.rising, growth)] {
+                if let Some(part) = part {
+                    *sum = Some(sum.unwrap_or(0) + u128::from(part));
+                }
+            }
+        });
+        sums
+    }
+}
+
+/// Any count above zero has the colour `alarm`.
+fn count_cell(count: Option<u128>, suffix: &str, alarm: Colour) -> Cell {
+    let mut cell = Cell::new("", if count > Some(0) { alarm } else { Colour::Plain });
+    if let Some((number, prefix)) = count.map(in_human_units) {
+        put!(cell, "{}{}{}", number, prefix, suffix);
+    }
+    cell
+}

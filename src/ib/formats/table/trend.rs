@@ -1,0 +1,38 @@
+//! Tells errors that are rising now from old ones, by comparing each frame with the one before.
+
+use crate::ib::errors::{self, ErrorCounter};
+use crate::ib::sample::{Device, Port, Sample};
+use crate::text::Fnv;
+
+#[derive(Default)]
+pub struct Trend {
+    /// Each list has a key and a value for every counter, sorted. They swap, so nothing is allocated.
+    current: Vec<(u64, u64)>,
+    previous: Vec<(u64, u64)>,
+}
+
+impl Trend {
+    pub fn advance(&mut self, sample: &Sample) {
+        std::mem::swap(&mut self.current, &mut self.previous);
+        self.current.clear();
+        for (device, port) in sample.ports().filter(|_| !sample.is_saved) {
+            errors::for_each(port, &mut |counter| {
+                self.current
+                    .extend(counter.value.map(|value| (key(device, port, &counter), value)));
+            });
+        }
+        self.current.sort_unstable();
+    }
+
+    /// What the counter has gained since the last frame, if both frames have it.
+    pub fn growth(&self, device: &Device, port: &Port, counter: &ErrorCounter) -> Option<u64> {
+        let place =
+            self.previous.binary_search_by_key(&key(device, port, counter), |&(key, _)| key);
+        Some(errors::growth(self.previous[place.ok()?].1, counter.value?))
+    }
+}
+
+fn key(device: &Device, port: &Port, counter: &ErrorCounter) -> u64 {
+    let port = Fnv::START.add(&device.id.to_ne_bytes()).add(&port.number.to_ne_bytes());
+    port.add(counter.origin.as_bytes()).add(&[counter.is_narrow.into()]).add(counter.name).0
+}

@@ -1,0 +1,72 @@
+//! What the network devices beside an RDMA device say about its ports.
+
+use super::directory::Directory;
+use crate::ib::link::ShortText;
+use crate::ib::source::context::ReadContext;
+use crate::limits;
+use crate::os::fs::{self, CWD};
+use crate::scan::cursor::{contains, number};
+
+/// The entries of `device/net`. An InfiniBand port has no other tie to its IPoIB interface.
+pub struct Netdevs {
+    directory: Directory,
+    found: Vec<Netdev>,
+}
+
+struct Netdev {
+    name: ShortText,
+    path: Vec<u8>,
+    port: u64,
+}
+
+impl Netdevs {
+    pub fn discover(bus_device: &Directory, context: &ReadContext) -> Option<Self> {
+        let mut directory = bus_device.listable_child(b"net", context)?;
+        let mut found = Vec::new();
+        for name in directory.list(&limits::PORTS, &mut |_| true) {
+            let path = fs::join(&[directory.path(), b"/", &name]);
+            let is_child = fs::status(CWD, &fs::join(&[&path, b"/parent"])).is_ok();
+            let index = fs::read_short(CWD, &fs::join(&[&path, b"/dev_port"]))
+                .ok()
+                .and_then(|text| number(&text));
+            if let (Ok(name), false) = (ShortText::from_slice(&name), is_child) {
+                found.push(Netdev { name, path, port: index.unwrap_or(0).saturating_add(1) });
+            }
+        }
+        directory.release(context);
+        Some(Self { directory, found })
+    }
+
+    /// The name is empty unless exactly one interface claims the port.
+    pub fn of_port(&self, port: u32) -> ShortText {
+        let mut claims = self.found.iter().filter(|netdev| netdev.port == u64::from(port));
+        claims
+            .next()
+            .filter(|_| claims.next().is_none())
+            .map(|netdev| netdev.name.clone())
+            .unwrap_or_default()
+    }
+
+    /// A rename leaves no trace on the directory, so each name is looked up.
+    pub fn has_changed(&mut self) -> bool {
+        self.directory.has_changed()
+            || self.found.iter().any(|netdev| fs::status(CWD, &netdev.path).is_err())
+    }
+}
+
+/// This is for a port of an mlx5 device that has several, or is not alone on its function.
+///
+/// In switchdev mode mlx5 empties the GID table of every port, and sysfs does not say which is the
+/// uplink. Where a port does name its interface, that interface's own name for it tells.
+pub fn is_representor(port: &Directory, mount: &str) -> bool {
+    let Some(directory) = port.descriptor() else { return false };
+    let Ok(netdev) = fs::read_short(directory, b"gid_attrs/ndevs/0") else {
+        return port.has(b"gids") && !port.has(b"gids/0");
+    };
+    let beside_device = fs::join(&[b"../../device/net/", &netdev, b"/phys_port_name"]);
+    let in_class = fs::join(&[mount.as_bytes(), b"/class/net/", &netdev, b"/phys_port_name"]);
+    let name =
+        fs::read_short(directory, &beside_device).or_else(|_| fs::read_short(CWD, &in_class));
+    // An uplink is `p0`. A representor is `pf0`, `pf0vf1` or `c1pf0sf2`.
+    name.is_ok_and(|name| contains(&name, "pf"))
+}

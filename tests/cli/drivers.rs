@@ -1,0 +1,87 @@
+//! What single drivers do differently.
+
+use crate::check::check;
+use crate::support::*;
+
+#[test]
+fn ionic_traffic_is_the_sum_of_unicast_and_multicast() {
+    let tree = Scratch::new();
+    let port = tree.add_port("ionic_0", 1).layer("Ethernet").without("counters");
+    let port =
+        port.hw_counter("rx_rdma_ucast_bytes", 7_000_000).hw_counter("rx_rdma_mcast_bytes", 300);
+    let port = port.hw_counter("tx_rdma_ucast_pkts", 7000).hw_counter("tx_rdma_mcast_pkts", 3);
+    run(&format!("ib --sysfs {tree}")).clean().expect(
+        "infiniband_port_data_received_bytes_total 7000300\ninfiniband_port_packets_transmitted_total 7003",
+    );
+    port.file("hw_counters/rx_rdma_mcast_bytes", "garbled");
+    run(&format!("ib --sysfs {tree}"))
+        .exits(0)
+        .metrics()
+        .expect("infiniband_port_data_received_bytes_total -");
+}
+
+#[test]
+fn omni_path_has_no_series_for_counters_that_its_driver_never_fills() {
+    run("ib --sysfs fixtures/sysfs/hfi1").clean().expect(
+        "infiniband_symbol_error_total -
+        infiniband_port_transmit_wait_total -
+        infiniband_vl15_dropped_total -
+        infiniband_port_data_received_bytes_total 40000",
+    );
+}
+
+#[test]
+fn a_skipped_counter_is_neither_read_nor_an_error() {
+    let tree = Scratch::sysfs("mlx5");
+    for file in ["counters/symbol_error", "hw_counters/out_of_buffer"] {
+        tree.hang(&tree.port("mlx5_0", 1).path(file));
+    }
+    let skips = "--skip-counter symbol_error --skip-counter out_of_buffer";
+    run(&format!("ib --sysfs {tree} {skips}")).clean().expect(
+        r#"infiniband_symbol_error_total -
+        infiniband_out_of_buffer_drops_total -
+        infiniband_link_downed_total{device="mlx5_1"} 3"#,
+    );
+    check(&tree, &format!("--warn-saturated --save {tree}/baseline {skips}"), 0, "");
+    let saved =
+        feed("ib --skip-counter link_downed", fixture_text("perfquery/saturated.txt")).clean();
+    saved.expect("infiniband_link_downed_total -\ninfiniband_saturated{counter=\"link_downed\"} -");
+}
+
+#[test]
+fn only_link_errors_and_link_downs_of_each_driver_are_judged() {
+    for (name, code) in [
+        ("rx_icrc_encapsulated", 1),
+        ("CRC errors", 1),
+        ("rx_roce_errors", 1),
+        ("link_downed", 1),
+        ("local_ack_timeout_err", 0),
+        ("sq_num_tree", 0),
+        ("rx_drops", 0),
+        ("ip4InDiscards", 0),
+        ("max_retry_exceeded", 0),
+        ("resp_rx_outof_buf", 0),
+        ("RcTimeOut", 0),
+        ("retry_exceeded_err", 0),
+    ] {
+        let tree = Scratch::new();
+        let port = tree.add_port("a", 1).without("counters").hw_counter(name, 5);
+        check(&tree, &format!("--save {tree}/baseline"), 0, "");
+        port.hw_counter(name, 505);
+        check(&tree, &format!("--since {tree}/baseline"), code, &format!("a/1 added 500 {name}"));
+    }
+}
+
+#[test]
+fn an_error_that_bnxt_re_shows_twice_counts_once() {
+    let tree = Scratch::new();
+    let set = |count| {
+        tree.add_port("bnxt_re0", 1)
+            .counter("port_rcv_errors", count)
+            .hw_counter("rx_roce_errors", count)
+    };
+    set(0);
+    check(&tree, &format!("--save {tree}/baseline"), 0, "");
+    set(6);
+    check(&tree, &format!("--since {tree}/baseline"), 0, "added 6 port_rcv_errors\n");
+}
