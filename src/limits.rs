@@ -15,6 +15,13 @@ pub const PARTITIONS: Limit = Limit { max: 10_000, name: "10000 partitions" };
 pub const GPU_TYPES: Limit = Limit { max: 1000, name: "1000 GPU types" };
 pub const PAIRS: Limit =
     Limit { max: 1_000_000, name: "1000000 pairs of a partition and a GPU type or a reason" };
+pub const QUEUE_ROWS: Limit = Limit { max: 10_000_000, name: "10000000 queue rows" };
+pub const TASKS: Limit = Limit { max: 4_000_001, name: "4000001 tasks in one row" };
+pub const JOB_STATES: Limit = Limit { max: 1000, name: "1000 job states" };
+pub const REASONS: Limit = Limit { max: 10_000, name: "10000 reasons" };
+pub const USERS: Limit = Limit { max: 100_000, name: "100000 users" };
+pub const ACCOUNTS: Limit = Limit { max: 100_000, name: "100000 accounts" };
+pub const JOBS: Limit = Limit { max: 10_000, name: "10000 jobs on a node" };
 pub const RPC_ROWS: Limit = Limit { max: 100_000, name: "100000 RPC rows" };
 pub const ROLLUPS: Limit = Limit { max: 100_000, name: "100000 rollups" };
 /// Only text that is used counts: a longer comment is skipped.

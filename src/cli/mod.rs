@@ -63,10 +63,16 @@ enum Subcommand {
     Slurmdbd(slurm::SlurmdbdFlags),
     #[cfg(feature = "slurm")]
     Nodes(slurm::NodesFlags),
+    #[cfg(feature = "slurm")]
+    Queue(slurm::QueueFlags),
+    #[cfg(feature = "slurm")]
+    Scheduler(slurm::SchedulerFlags),
+    #[cfg(feature = "slurm")]
+    Jobs(slurm::JobsFlags),
 }
 
 /// A build without them still knows their names, to say what it lacks. CI ties this to the help.
-const SLURM_COMMANDS: &[&str] = &["slurmdbd", "nodes"];
+const SLURM_COMMANDS: &[&str] = &["slurmdbd", "nodes", "queue", "scheduler", "jobs"];
 
 pub fn parse(arguments: &[&[u8]]) -> Command {
     command(arguments).unwrap_or_else(|error| match arguments {
@@ -108,6 +114,12 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
         Some(Subcommand::Slurmdbd(flags)) => slurm::slurmdbd(flags),
         #[cfg(feature = "slurm")]
         Some(Subcommand::Nodes(flags)) => slurm::nodes(flags),
+        #[cfg(feature = "slurm")]
+        Some(Subcommand::Queue(flags)) => slurm::queue(flags),
+        #[cfg(feature = "slurm")]
+        Some(Subcommand::Scheduler(flags)) => slurm::scheduler(flags),
+        #[cfg(feature = "slurm")]
+        Some(Subcommand::Jobs(flags)) => slurm::jobs(flags),
         None => Err(error!("name a command, such as ib or check; see --help")),
     }
 }

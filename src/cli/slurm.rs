@@ -7,12 +7,15 @@ use super::groups::{SharedFlags, subcommand};
 use super::shared::{self, Profile};
 use super::values::{Pattern, Positive, Span, Text, flag_value, refuse};
 use crate::error::Result;
-use crate::exposition::Label;
+use crate::exposition::{Label, is_valid_name};
 use crate::run::RunConfig;
 use crate::run::status::StatusSeries;
 use crate::scan::cursor::number;
+use crate::slurm::jobs::{self, Jobs};
 use crate::slurm::nodes::{self, Nodes};
+use crate::slurm::queue::{self, Queue};
 use crate::slurm::rest::{Endpoint, Rest};
+use crate::slurm::scheduler::{self, Scheduler};
 use crate::slurm::{Program, Snapshot, Source, SourceCollector, dbd};
 
 subcommand!([shared sudo]
@@ -55,6 +58,54 @@ subcommand!([shared sudo]
         node_resources: bool,
     }
 );
+
+subcommand!([shared sudo]
+    /// Slurm's jobs by state, partition and reason, from squeue.
+    #[argh(subcommand, name = "queue")]
+    QueueFlags {
+        /// the squeue program
+        #[argh(option, arg_name = "PATH")]
+        squeue: Option<Text>,
+        /// also write series by user and by account
+        #[argh(switch)]
+        owners: bool,
+    }
+);
+
+subcommand!([shared sudo]
+    /// Scheduling cycles and RPC statistics of slurmctld, from sdiag.
+    #[argh(subcommand, name = "scheduler")]
+    SchedulerFlags {
+        /// the sdiag program
+        #[argh(option, arg_name = "PATH")]
+        sdiag: Option<Text>,
+        /// also write series by user
+        #[argh(switch)]
+        owners: bool,
+    }
+);
+
+subcommand!([shared]
+    /// The Slurm jobs on this node, from its cgroups.
+    #[argh(subcommand, name = "jobs")]
+    JobsFlags {
+        /// the sysfs mount (default: /sys)
+        #[argh(option, arg_name = "DIR")]
+        sysfs: Option<Text>,
+        /// the proc mount (default: /proc)
+        #[argh(option, arg_name = "DIR")]
+        procfs: Option<Text>,
+        /// the label for a job's id (default: jobid)
+        #[argh(option, arg_name = "NAME")]
+        job_label: Option<LabelName>,
+    }
+);
+
+pub struct LabelName(String);
+
+flag_value!(LabelName, "a name of letters, digits and _ that starts with no digit or __", |text| {
+    is_valid_name(text).then(|| Self(text.to_owned()))
+});
 
 /// The N of `v0.0.N`.
 pub struct ApiVersion(u64);
@@ -105,6 +156,31 @@ pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
     let detail = nodes::Detail { states: !flags.no_per_node, resources: flags.node_resources };
     let snapshot = Nodes::new(detail, flags.ignore_features.map(|pattern| pattern.0));
     Ok(command(source, Box::new(snapshot), config))
+}
+
+pub fn queue(mut flags: QueueFlags) -> Result<Command> {
+    let (config, input) = run_config(flags.shared(), "queue", queue::LABELS)?;
+    let program = if flags.owners { &queue::SQUEUE_WITH_OWNERS } else { &queue::SQUEUE };
+    let source = tool_or_saved(program, flags.squeue, flags.sudo, input)?;
+    Ok(command(source, Box::new(Queue::new(flags.owners)), config))
+}
+
+pub fn scheduler(mut flags: SchedulerFlags) -> Result<Command> {
+    let (config, input) = run_config(flags.shared(), "scheduler", scheduler::LABELS)?;
+    let source = tool_or_saved(&scheduler::SDIAG, flags.sdiag, flags.sudo, input)?;
+    Ok(command(source, Box::new(Scheduler::new(flags.owners)), config))
+}
+
+pub fn jobs(mut flags: JobsFlags) -> Result<Command> {
+    let (config, input) = run_config(flags.shared(), "jobs", jobs::LABELS)?;
+    refuse(input.is_some(), "--input", "has no meaning for jobs; use --sysfs and --procfs")?;
+    let job_label = flags.job_label.map_or("jobid".to_owned(), |name| name.0);
+    let is_taken = jobs::LABELS.contains(&job_label.as_str())
+        || config.labels.iter().any(|label| label.name == job_label);
+    refuse(is_taken, &job_label, "is in use; choose another --job-label or --label")?;
+    let sysfs = flags.sysfs.map_or("/sys".to_owned(), |path| path.0);
+    let procfs = flags.procfs.map_or("/proc".to_owned(), |path| path.0);
+    Ok(Command::Run(Box::new(Jobs::new(jobs::Config { sysfs, procfs, job_label })), config))
 }
 
 /// Returns the configuration, and the path of `--input`.

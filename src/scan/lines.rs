@@ -30,6 +30,17 @@ impl Line<'_> {
     }
 }
 
+/// Refuses saved text that would pass for one long line. The window must be at its start.
+pub fn refuse_cr_alone(window: &mut Window) -> Result<()> {
+    if window.is_saved() {
+        let start = window.peek_at_most(limits::TEXT.max)?;
+        if line_length(start) == start.len() && start.trim_ascii_end().contains(&b'\r') {
+            return Err(error!("the lines end in CR alone; save it with LF or CRLF"));
+        }
+    }
+    Ok(())
+}
+
 impl<'w, 'a> Lines<'w, 'a> {
     pub fn new(window: &'w mut Window<'a>) -> Self {
         Self { window, inside_line: false, layout: None }
@@ -42,7 +53,9 @@ impl<'w, 'a> Lines<'w, 'a> {
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
         self.finish_line()?;
-        let starts_file = self.window.is_saved() && self.window.offset() <= "\u{feff}".len();
+        if self.window.offset() <= "\u{feff}".len() {
+            refuse_cr_alone(self.window)?;
+        }
         let (length, ended) = self.find_end()?;
         if length == 0 && !ended {
             return Ok(None);
@@ -50,9 +63,6 @@ impl<'w, 'a> Lines<'w, 'a> {
         self.inside_line = !ended;
         let text = &self.window.take(length + usize::from(ended))[..length];
         let text = text.strip_suffix(b"\r").unwrap_or(text);
-        if starts_file && !ended && text.contains(&b'\r') {
-            return Err(error!("the lines end in CR alone; save it with LF or CRLF"));
-        }
         let overlong = text.len() > limits::TEXT.max;
         let text = &text[..text.len().min(limits::TEXT.max)];
         self.layout.map_or(Ok(()), |layout| layout.refuse_marks(text))?;
@@ -60,7 +70,7 @@ impl<'w, 'a> Lines<'w, 'a> {
     }
 
     /// Moves to the start of the next line, if the last one was overlong.
-    fn finish_line(&mut self) -> Result<()> {
+    pub fn finish_line(&mut self) -> Result<()> {
         while self.inside_line {
             let (length, ended) = self.find_end()?;
             self.window.skip(length + usize::from(ended));

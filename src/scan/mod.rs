@@ -5,5 +5,5 @@ pub mod http;
 pub mod json;
 pub mod lines;
 pub mod paste;
-mod search;
+pub mod search;
 pub mod window;

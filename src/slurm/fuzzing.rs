@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use super::collector::Context;
-use super::{Snapshot, dbd, nodes};
+use super::jobs::values::{self, JobName};
+use super::{Snapshot, dbd, nodes, queue, scheduler};
 use crate::error::Result;
+use crate::exposition::Page;
 use crate::fuzzing::{Target, page};
 use crate::os::deadline::Deadline;
 use crate::run::Report;
@@ -16,6 +18,10 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("scontrol", node_list),
     ("json", node_list),
     ("http", http),
+    ("squeue", |window, report| page_of(queue::Queue::new(false), window, report)),
+    ("squeue-owners", |window, report| page_of(queue::Queue::new(true), window, report)),
+    ("sdiag", |window, report| page_of(scheduler::Scheduler::new(true), window, report)),
+    ("process", process),
 ];
 
 fn page_of(
@@ -36,4 +42,24 @@ fn node_list(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
 fn http(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     let mut reply = Reply::begin(window)?;
     node_list(&mut Window::new(&mut Buffer::default(), &mut |buffer| reply.read(buffer)), report)
+}
+
+/// Takes the input for the name of a cgroup, and for each file of a process.
+fn process(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
+    let text = window.peek_at_most(1024)?;
+    let id_in_name = match values::job_name(text) {
+        Some(JobName::Id(id)) => Some(id),
+        Some(JobName::Sluid) | None => None,
+    };
+    let values = [
+        ("id_in_name", id_in_name),
+        ("id_in_title", values::job_id_in_title(text)),
+        ("uid", values::uid(text)),
+        ("start_ticks", values::start_ticks(text)),
+        ("boot_time", values::boot_time(text)),
+    ];
+    Ok(page(&|out| {
+        let mut page = Page::new(out, "", &[]);
+        values.iter().for_each(|&(name, value)| page.gauge(name, "What was parsed.", value));
+    }))
 }

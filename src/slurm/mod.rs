@@ -6,11 +6,15 @@ pub mod dbd;
 pub mod fuzzing;
 mod gres;
 mod hints;
+pub mod jobs;
 mod json;
 mod names;
 pub mod nodes;
+pub mod queue;
+mod report;
 pub mod rest;
 mod rpc;
+pub mod scheduler;
 mod source;
 
 pub use collector::{Snapshot, SourceCollector};

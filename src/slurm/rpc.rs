@@ -2,6 +2,7 @@
 
 use super::collector::Context;
 use super::names::Table;
+use super::report::LineOutcome;
 use crate::error::{Result, error};
 use crate::exposition::{Page, Type};
 use crate::limits;
@@ -32,21 +33,8 @@ enum Section {
     BeforeTables,
     ByOperation,
     ByUser,
-}
-
-/// What became of a line of a report.
-#[derive(Clone, Copy, PartialEq)]
-pub enum LineOutcome {
-    Used,
-    Garbled,
-    /// The line is part of the banner, a prompt, or something that a later Slurm has added.
-    Unknown,
-}
-
-impl LineOutcome {
-    pub fn used_if(is_sound: bool) -> Self {
-        if is_sound { Self::Used } else { Self::Garbled }
-    }
+    /// sdiag goes on with the RPCs that are pending, in rows that look much the same.
+    AfterTables,
 }
 
 /// The label of a table's series, and the names of its three families.
@@ -88,7 +76,11 @@ impl RpcStats {
             };
             return Ok(Some(LineOutcome::Used));
         }
+        if self.section == Section::ByUser && text.starts_with(b"Pending RPC") {
+            self.section = Section::AfterTables;
+        }
         let table = match self.section {
+            Section::AfterTables => return Ok(Some(LineOutcome::Unknown)),
             Section::BeforeTables => return Ok(None),
             Section::ByOperation => &mut self.by_operation,
             Section::ByUser => &mut self.by_user,
@@ -112,7 +104,7 @@ impl RpcStats {
     /// Refuses a report that lacks a table. `command` is the one that should have printed it.
     pub fn require_both_tables(&self, command: &str) -> Result<()> {
         match self.section {
-            Section::ByUser => Ok(()),
+            Section::ByUser | Section::AfterTables => Ok(()),
             Section::ByOperation => Err(error!("cut off before the RPC statistics by user")),
             Section::BeforeTables => {
                 Err(error!("no RPC statistics; expected the text of {}", command))
@@ -120,12 +112,16 @@ impl RpcStats {
         }
     }
 
+    pub fn users(&self) -> usize {
+        self.by_user.len()
+    }
+
     /// Counts a loss if saved text was cut off between two rows of its last table. Each call is in
     /// both tables, so the users' calls then fall short of the operations'.
     pub fn doubt_last_table(&self, context: &mut Context) {
         let (all, users) = (sum(&self.by_operation), sum(&self.by_user));
-        if !self.has_garbled_row && users.count < all.count && users.microseconds < all.microseconds
-        {
+        let may_be_cut = self.section == Section::ByUser && !self.has_garbled_row;
+        if may_be_cut && users.count < all.count && users.microseconds < all.microseconds {
             put!(
                 context.skip_values(1),
                 "the RPCs of some users are missing; is the text cut off?"
@@ -163,7 +159,9 @@ impl<'a> Row<'a> {
             average: cursor.labelled("ave_time:")?,
             total: cursor.labelled("total_time:")?,
         };
-        (!row.name.is_empty() && cursor.rest().is_empty()).then_some(row)
+        // With its RPC queue enabled, slurmctld adds figures about that queue.
+        let is_whole = cursor.rest().is_empty() || cursor.labelled("queued:").is_some();
+        (is_whole && !row.name.is_empty()).then_some(row)
     }
 
     /// A total that was cut short no longer fits the row's own average.

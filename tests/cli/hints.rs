@@ -4,8 +4,12 @@ use crate::support::server::Server;
 use crate::support::*;
 
 /// The command, its tool, and the daemon that the tool asks.
-const TOOLS: &[(&str, &str, &str)] =
-    &[("slurmdbd", "sacctmgr", "slurmdbd"), ("nodes", "scontrol", "slurmctld")];
+const TOOLS: &[(&str, &str, &str)] = &[
+    ("slurmdbd", "sacctmgr", "slurmdbd"),
+    ("nodes", "scontrol", "slurmctld"),
+    ("queue", "squeue", "slurmctld"),
+    ("scheduler", "sdiag", "slurmctld"),
+];
 
 /// What follows the last semicolon of the one message.
 fn hint(result: Run) -> String {

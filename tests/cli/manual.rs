@@ -18,9 +18,13 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
     let tree = Scratch::sysfs("mlx5 mlx4 hfi1");
     tree.write("@mlx4_0/ports/1/counters/port_rcv_discards", "0\n");
     tree.write("@hfi1_0/ports/1/hw_counters/active_qps", "0\n");
+    let compute_node = compute_node::ComputeNode::captured("26.05.5/");
     let mut written: BTreeMap<String, (String, BTreeSet<String>)> = BTreeMap::new();
     for arguments in [
         &format!("ib --sysfs {tree} --expect-ports 1 --expect-rate 1"),
+        "queue --owners --input fixtures/queue/24.11.5/squeue-owners.txt",
+        "scheduler --owners --input fixtures/queue/24.11.5/sdiag.txt",
+        &compute_node.command(),
         "slurmdbd --input fixtures/slurm/24.11.5/stats.txt",
         "nodes --node-resources --input fixtures/slurm/24.11.5/scontrol-show-nodes.json",
     ] {

@@ -2,7 +2,10 @@
 
 use crate::support::*;
 
-const SAMPLES: [(&str, &str); 5] = [
+const SAMPLES: [(&str, &str); 8] = [
+    ("queue", "queue/24.11.5/squeue.txt"),
+    ("queue --owners", "queue/24.11.5/squeue-owners.txt"),
+    ("scheduler --owners", "queue/24.11.5/sdiag.txt"),
     ("ib", "perfquery/switch-loop.txt"),
     ("slurmdbd", "slurm/24.11.5/stats.txt"),
     ("nodes", "slurm/24.11.5/scontrol-show-nodes-details.txt"),
@@ -46,11 +49,12 @@ fn utf16_is_refused_by_name() {
 
 #[test]
 fn cr_alone_no_break_spaces_and_colours_are_refused_by_name() {
-    for (collector, path) in &SAMPLES[..4] {
+    for (collector, path) in SAMPLES.iter().filter(|(_, path)| !path.ends_with(".json")) {
         feed(collector, fixture_text(path).replace('\n', "\r")).fails(&["CR alone"]);
         feed(collector, fixture_text(path).replace(' ', "\u{a0}")).fails(&["no-break spaces"]);
         let coloured = fixture_text(path)
             .replace("Gres=", "\x1b[1mGres=")
+            .replace("|cpu=", "|\x1b[1mcpu=")
             .replace("\nRemote", "\n\x1b[1mRemote")
             .replace("\nVL15", "\n\x1b[1mVL15");
         feed(collector, coloured).fails(&["colour codes"]);

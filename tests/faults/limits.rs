@@ -78,6 +78,31 @@ fn partitions_and_gpu_types() {
 }
 
 #[test]
+fn the_queues_tasks_partitions_users_and_accounts() {
+    let row = |partitions: &str, tasks: &str| queue_row("PENDING", partitions, tasks, "None");
+    holds("queue", 4_000_001, "4000001 tasks", |size| row("a", &format!("1-{size}")));
+    holds("queue", 10_000, "10000 partitions", |size| row(&names(size, "", ""), "N/A"));
+    let rows = |size: usize, users: usize| {
+        let each = |n: usize| owned(&row("a", "N/A"), &format!("u{}", n % users), &format!("a{n}"));
+        (0..size).map(each).collect::<String>()
+    };
+    capped("queue --owners --input -", &rows(100_001, 1)).fails(&["limit", "100000 accounts"]);
+    capped("queue --owners --input -", &rows(100_001, 100_001)).fails(&["limit", "100000 users"]);
+    let at_the_limit = capped("queue --owners --input -", &rows(100_000, 100_000)).exits(0);
+    assert!(at_the_limit.stdout.contains("slurm_user_jobs_pending{user=\"u99999\"} 1\n"));
+}
+
+#[test]
+fn jobs_on_a_node() {
+    let node = compute_node::ComputeNode::booted_at(1000);
+    let add_job = |id: usize| node.cgroup(&format!("{}/job_{id}", compute_node::SCOPE));
+    (0..10_000).for_each(add_job);
+    capped(&node.command(), "").clean().expect("slurm_node_jobs 10000");
+    add_job(10_000);
+    capped(&node.command(), "").fails(&["limit", "10000 jobs"]);
+}
+
+#[test]
 fn rpc_rows() {
     let report = |size| {
         let rows: String = (0..size)

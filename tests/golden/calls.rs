@@ -62,7 +62,21 @@ pub fn by_file() -> Vec<(String, Vec<String>)> {
         let calls = names.iter().map(|name| slurm_call(&format!("fixtures/{folder}/{name}")));
         files.push((format!("slurm-{release}"), calls.collect()));
     }
+    for release in names_in(&fixture("queue")) {
+        let names = names_in(&fixture(&format!("queue/{release}")));
+        let calls =
+            names.iter().filter_map(|name| queue_call(&format!("fixtures/queue/{release}/{name}")));
+        files.push((format!("queue-{release}"), calls.collect()));
+    }
     files
+}
+
+/// The other files beside the output of squeue and sdiag are there to check it against.
+fn queue_call(path: &str) -> Option<String> {
+    let tools =
+        [("squeue-owners", "queue --owners"), ("squeue", "queue"), ("sdiag", "scheduler --owners")];
+    let (_, command) = tools.iter().find(|(tool, _)| path.contains(tool))?;
+    Some(format!("{command} --input {path}"))
 }
 
 /// A captured reply is served by a stand-in, whose address takes the place of `serve:PATH`.

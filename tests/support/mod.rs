@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports)]
 
+pub mod compute_node;
 pub mod exposition;
 pub mod help;
 pub mod node;

@@ -74,3 +74,13 @@ pub fn add_container_port(tree: &Scratch, device: &str, port: usize, lid: &str) 
         tree.write(&format!("@{device}/ports/{port}/{file}"), format!("{text}\n"));
     }
 }
+
+/// A row of `queue`'s call of squeue, for a job of two CPUs that has been eligible since second 5.
+pub fn queue_row(state: &str, partitions: &str, tasks: &str, reason: &str) -> String {
+    format!("7|{state}|{partitions}|{tasks}|4|5|cpu=2,node=1|{reason:40.40}|\n")
+}
+
+/// The same row, with the columns of `--owners`.
+pub fn owned(row: &str, user: &str, account: &str) -> String {
+    format!("{}{user}|{account:40.40}|\n", row.trim_end())
+}

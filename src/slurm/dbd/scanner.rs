@@ -3,18 +3,14 @@
 use super::stats::{Figure, Period, Rollup, Scope, Stats};
 use crate::error::{Result, error};
 use crate::limits;
-use crate::scan::cursor::{Cursor, contains, number, split, split_last};
+use crate::scan::cursor::{Cursor, contains, number, split};
 use crate::scan::lines::Lines;
 use crate::scan::paste::Layout;
 use crate::scan::window::Window;
 use crate::slurm::collector::Context;
-use crate::slurm::rpc::LineOutcome;
-use crate::text::put;
+use crate::slurm::report::{Author, LineOutcome, unix_time};
 
 const LAYOUT: Layout = Layout::new(&["Data since", "last ran", "cycle", "time:", " statistics"]);
-
-/// sdiag's report ends in the same tables, but they are about another daemon.
-const SDIAG_LINES: [&str; 3] = ["sdiag output at", "Server thread count", "Main schedule stat"];
 
 const FIGURES: [(&str, Figure); 5] = [
     ("Last cycle:", Figure::Last),
@@ -53,12 +49,7 @@ pub fn scan(window: &mut Window, stats: &mut Stats, context: &mut Context) -> Re
             (None, []) => LineOutcome::Unknown,
             (None, text) => scanner.rollup_line(text)?,
         };
-        if outcome != LineOutcome::Unknown {
-            line.require_whole()?;
-        }
-        if outcome == LineOutcome::Garbled {
-            put!(context.skip_values(1), "line {} is garbled or repeated; left out", line_number);
-        }
+        outcome.record(line, line_number, context)?;
     }
     stats.rpcs.require_both_tables("sacctmgr show stats")?;
     // The old layout, which has no date, keeps only the first users, so its tables need not agree.
@@ -71,7 +62,7 @@ pub fn scan(window: &mut Window, stats: &mut Stats, context: &mut Context) -> Re
 impl RollupScanner<'_> {
     fn rollup_line(&mut self, text: &[u8]) -> Result<LineOutcome> {
         let mut cursor = Cursor::new(text);
-        if SDIAG_LINES.iter().any(|start| cursor.eat(start)) {
+        if Author::of(text) == Some(Author::Sdiag) {
             return Err(error!("this is the output of sdiag; expected sacctmgr show stats"));
         }
         if let Some(&(_, figure)) = FIGURES.iter().find(|(label, _)| cursor.eat(label)) {
@@ -143,11 +134,6 @@ impl RollupScanner<'_> {
         let both = rollup.zip(value);
         LineOutcome::used_if(both.is_some_and(|(rollup, value)| rollup.set(figure, value)))
     }
-}
-
-/// The `(1709251200)` that ends a line. The date before it is in local time.
-fn unix_time(text: &[u8]) -> Option<u64> {
-    number(split_last(text, "(")?.1.strip_suffix(b")")?)
 }
 
 /// Parses `Hour       count:8      ave_time:150000 max_time:300000 total_time:1200000`.

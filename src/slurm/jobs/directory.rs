@@ -1,0 +1,75 @@
+//! Reads directories and files that may vanish at any moment, as those of a job or a process do.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::fs::{FileType, OFlags};
+use rustix::io::{self, Errno};
+
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::os::fs;
+
+pub struct Directory(OwnedFd);
+
+/// Takes the name of a subdirectory.
+type EachName<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
+
+impl Directory {
+    /// Opens a directory that must exist.
+    pub fn open(path: &str) -> Result<Self> {
+        Ok(Self(fs::open(fs::CWD, path.as_bytes(), OFlags::DIRECTORY)?))
+    }
+
+    pub fn child(&self, path: &[u8]) -> Result<Option<Self>> {
+        Ok(unless_gone(fs::open(self.fd(), path, OFlags::DIRECTORY))?.map(Self))
+    }
+
+    pub fn has(&self, name: &[u8]) -> bool {
+        fs::link_status(self.fd(), name).is_ok()
+    }
+
+    /// Lists the subdirectories. This works only once for each time that a directory is opened.
+    pub fn each_child(&self, each: &mut EachName) -> Result<()> {
+        let mut result = Ok(());
+        unless_gone(fs::list(self.fd(), &mut |entry| {
+            if matches!(entry.kind, FileType::Directory | FileType::Unknown) {
+                result = each(entry.name);
+            }
+            result.is_ok()
+        }))?;
+        result
+    }
+
+    /// Reads as much of a file as one read gives. That is all of a small file of the kernel.
+    pub fn read_start<'b>(&self, path: &[u8], buffer: &'b mut [u8]) -> Result<Option<&'b [u8]>> {
+        let length = self.open_file(path).and_then(|file| io::read(file, &mut *buffer));
+        Ok(unless_gone(length)?.map(|length| &buffer[..length]))
+    }
+
+    /// Reads the whole of a file that must exist.
+    pub fn read_all(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let (file, mut text, mut buffer) = (self.open_file(path)?, Vec::new(), [0; 4096]);
+        while let length @ 1.. = io::read(&file, &mut buffer)? {
+            text.extend_from_slice(&buffer[..length]);
+            limits::INPUT.allow(text.len())?;
+        }
+        Ok(text)
+    }
+
+    fn open_file(&self, path: &[u8]) -> io::Result<OwnedFd> {
+        fs::open(self.fd(), path, OFlags::RDONLY | OFlags::NONBLOCK)
+    }
+
+    fn fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+/// A removed cgroup answers ENOENT or ENODEV, and an ended process ENOENT or ESRCH. A file in the
+/// place of a directory is as good as absent.
+fn unless_gone<T>(result: io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::NODEV | Errno::SRCH) => Ok(None),
+        other => other.map(Some).map_err(Error::from),
+    }
+}

@@ -1,0 +1,111 @@
+//! The `jobs` collector: the jobs on this node, from its cgroups. It needs no root, and no RPC.
+
+mod cgroups;
+mod directory;
+mod processes;
+pub(super) mod values;
+
+use self::cgroups::Walk;
+use self::processes::Processes;
+use super::names::Table;
+use crate::error::Result;
+use crate::exposition::{Page, Type};
+use crate::limits;
+use crate::os::deadline::Deadline;
+use crate::run::{Collector, Cycle, Report};
+use crate::text::{Fixed, Message, Out, message, put};
+
+pub const LABELS: &[&str] = &["uid"];
+
+pub struct Config {
+    pub sysfs: String,
+    pub procfs: String,
+    /// The name of the label that holds a job's id.
+    pub job_label: String,
+}
+
+pub struct Jobs {
+    config: Config,
+    /// The key is the job's id. A job has several cgroups where one machine runs several slurmds.
+    by_id: Table<Job>,
+    /// These jobs run, but their id is unknown.
+    unnamed: u64,
+    is_whole: bool,
+}
+
+/// What is known of a job beside its id.
+#[derive(Clone, Copy, Default)]
+struct Job {
+    uid: Option<u64>,
+    /// The Unix time at which its oldest running step started.
+    started: Option<u64>,
+}
+
+impl Jobs {
+    pub fn new(config: Config) -> Self {
+        Self { config, by_id: Table::default(), unnamed: 0, is_whole: false }
+    }
+
+    fn read(&mut self, deadline: Deadline, report: &mut Report) -> Result<()> {
+        let Self { config, by_id, unnamed, .. } = self;
+        by_id.clear();
+        *unnamed = 0;
+        let mut processes = Processes::new(&config.procfs);
+        let each = &mut |id: Option<u64>, job: Job| {
+            match id {
+                Some(id) => {
+                    let mut digits = [0; 41];
+                    by_id.entry(&[Fixed::whole(id).format(&mut digits)], &limits::JOBS)?.merge(job);
+                }
+                None => *unnamed += 1,
+            }
+            limits::JOBS.allow(by_id.len() + *unnamed as usize)
+        };
+        Walk { processes: &mut processes, deadline, report, each }.mount(&config.sysfs)?;
+        if let Some(fault) = processes.fault() {
+            put!(report.skip_values(1), "{}: {}", *config.procfs, fault.text());
+        }
+        if *unnamed > 0 {
+            let message = report.skip_values(*unnamed);
+            put!(message, "the id of a job is unknown, since no slurmstepd of root shows it");
+        }
+        Ok(())
+    }
+}
+
+impl Job {
+    fn merge(&mut self, other: Self) {
+        self.uid = self.uid.or(other.uid);
+        self.started = self.started.into_iter().chain(other.started).min();
+    }
+}
+
+impl Collector for Jobs {
+    fn input_name(&self) -> Message {
+        message!("{} or {}", *self.config.sysfs, *self.config.procfs)
+    }
+
+    fn collect(&mut self, deadline: Deadline, report: &mut Report) {
+        self.is_whole = self.read(deadline, report).map_err(|error| report.fail(&error)).is_ok();
+    }
+
+    fn render(&self, cycle: &Cycle, out: &mut Out) {
+        if !self.is_whole {
+            return;
+        }
+        let mut page = Page::new(out, "slurm_node_", cycle.labels);
+        page.gauge("jobs", "Jobs on this node.", Some(self.by_id.len() as u64 + self.unnamed));
+        let job_label = self.config.job_label.as_str();
+        let mut family = page.family(Type::Gauge, "job_info", "A job on this node, and its owner.");
+        for (id, job) in self.by_id.iter() {
+            let digits = &mut [0; 41];
+            let uid = job.uid.map_or(&b""[..], |uid| Fixed::whole(uid).format(digits));
+            family.info(&[(job_label, id), ("uid", uid)]);
+        }
+        let help = "When the job's oldest running step started on this node.";
+        let mut family = page.family(Type::Gauge, "job_start_timestamp_seconds", help);
+        for (id, job) in self.by_id.iter() {
+            family.sample_if_known(&[(job_label, id)], job.started);
+        }
+    }
+}

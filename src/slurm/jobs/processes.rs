@@ -1,0 +1,96 @@
+//! Asks `/proc` for what the cgroups do not tell. A process that has ended is no error.
+
+use super::directory::Directory;
+use super::values;
+use crate::error::{Error, Result, error};
+use crate::text::Fixed;
+
+/// The kernel shows times in these ticks on every architecture that we build for.
+const TICKS_PER_SECOND: u64 = 100;
+
+pub struct Processes<'a> {
+    path: &'a str,
+    /// It is opened for the first process, since a node without jobs does not need it.
+    procfs: Option<Procfs>,
+    /// The first thing that went wrong. It costs values, but not the list of jobs.
+    fault: Option<Error>,
+    buffer: [u8; 1024],
+}
+
+struct Procfs {
+    directory: Directory,
+    boot_time: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub uid: u64,
+    /// This rests on the process's name, which only counts for a process of root.
+    pub is_slurmstepd: bool,
+}
+
+impl<'a> Processes<'a> {
+    pub fn new(path: &'a str) -> Self {
+        Self { path, procfs: None, fault: None, buffer: [0; _] }
+    }
+
+    pub fn fault(&self) -> Option<&Error> {
+        self.fault.as_ref()
+    }
+
+    pub fn identity(&mut self, pid: u64) -> Option<Identity> {
+        let status = self.read(pid, "/status")?;
+        let is_slurmstepd = values::is_slurmstepd(status);
+        let uid = values::uid(status);
+        Some(Identity { uid: self.expect(uid)?, is_slurmstepd })
+    }
+
+    /// A process that is exiting has no title.
+    pub fn title(&mut self, pid: u64) -> Option<&[u8]> {
+        self.read(pid, "/cmdline").filter(|title| !title.is_empty())
+    }
+
+    /// The Unix time at which the process started.
+    pub fn start_time(&mut self, pid: u64) -> Option<u64> {
+        let ticks = values::start_ticks(self.read(pid, "/stat")?);
+        let seconds = self.expect(ticks)? / TICKS_PER_SECOND;
+        self.procfs.as_ref()?.boot_time?.checked_add(seconds)
+    }
+
+    fn expect(&mut self, value: Option<u64>) -> Option<u64> {
+        if value.is_none() {
+            self.fault.get_or_insert_with(|| error!("a file of a process is garbled"));
+        }
+        value
+    }
+
+    fn read(&mut self, pid: u64, file: &str) -> Option<&[u8]> {
+        if self.procfs.is_none() && self.fault.is_none() {
+            self.fault = self.open().err();
+        }
+        let mut path = heapless::Vec::<u8, 32>::new();
+        path.extend_from_slice(Fixed::whole(pid).format(&mut [0; 41])).ok()?;
+        path.extend_from_slice(file.as_bytes()).ok()?;
+        let text = self.procfs.as_ref()?.directory.read_start(&path, &mut self.buffer);
+        text.unwrap_or_else(|error| {
+            self.fault.get_or_insert(error);
+            None
+        })
+    }
+
+    /// An error may leave it open, and still of use.
+    fn open(&mut self) -> Result<()> {
+        let directory = Directory::open(self.path)?;
+        let Procfs { directory, boot_time } =
+            self.procfs.insert(Procfs { directory, boot_time: None });
+        // With hidepid=2, the processes of others look as if they had ended. Process 1 never ends.
+        if directory.has(b"self") && !directory.has(b"1") {
+            return Err(error!(
+                "hidepid hides the jobs' processes; run in the mount's group (gid=)"
+            ));
+        }
+        let stat = directory.read_all(b"stat").map_err(|error| error.at("stat"))?;
+        *boot_time = Some(values::boot_time(&stat).ok_or_else(|| error!("stat has no btime"))?);
+        Ok(())
+    }
+}

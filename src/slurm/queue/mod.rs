@@ -1,0 +1,70 @@
+//! The `queue` collector: what waits and what runs, from one call of squeue.
+
+mod job;
+mod metrics;
+mod scanner;
+mod tasks;
+mod totals;
+
+use std::time::SystemTime;
+
+pub use self::totals::Queue;
+use super::collector::Context;
+use super::{Program, Snapshot};
+use crate::error::Result;
+use crate::exposition::Label;
+use crate::os::tool::Environment;
+use crate::scan::window::Window;
+use crate::text::{Out, since_epoch};
+
+pub const LABELS: &[&str] = &["state", "partition", "reason", "user", "account"];
+
+/// Makes the call of squeue, with these further columns.
+///
+/// Free text has a fixed width, since it may hold `|` and newlines. `--array` is not used: it loses
+/// the last task of a stepped array, and costs a row for each task.
+macro_rules! squeue {
+    ($columns:literal) => {
+        Program {
+            flag: "--squeue",
+            arguments: &[
+                b"--all",
+                b"--local",
+                b"--noheader",
+                b"--states=all",
+                b"--sort=i",
+                concat!(
+                    "--Format=JobID:0|,State:0|,Partition:0|,ArrayTaskID:0|,",
+                    "SubmitTime:0|,EligibleTime:0|,tres-alloc:0|,Reason:40|",
+                    $columns
+                )
+                .as_bytes(),
+            ],
+            environment: ENVIRONMENT,
+            daemon: "slurmctld",
+            access_hint: "run as root or an operator, or use --sudo",
+        }
+    };
+}
+
+pub const SQUEUE: Program = squeue!("");
+pub const SQUEUE_WITH_OWNERS: Program = squeue!(",UserName:0|,Account:40|");
+
+const ENVIRONMENT: Environment = Environment {
+    // These ask for Unix times, and for lists of tasks that are not cut short.
+    set: &["SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"],
+    // These would silently choose other rows.
+    remove: &["SQUEUE_", "SLURM_CLUSTERS="],
+};
+
+impl Snapshot for Queue {
+    fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()> {
+        self.clear()?;
+        let now = since_epoch(SystemTime::now()).as_secs();
+        scanner::scan(window, self.wants_owners, context, &mut |job| self.add(job, now))
+    }
+
+    fn render(&self, labels: &[Label], out: &mut Out) {
+        metrics::render(self, labels, out);
+    }
+}

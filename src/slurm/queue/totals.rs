@@ -1,0 +1,135 @@
+//! The snapshot of the queue: its jobs added up for the cluster, and by partition, user and account.
+
+use super::job::{Job, is_held};
+use crate::error::Result;
+use crate::limits;
+use crate::slurm::names::Table;
+
+/// Existing dashboards have a gauge for each of these states.
+#[rustfmt::skip]
+pub const MAIN_STATES: [&str; 11] = [
+    "pending", "running", "suspended", "cancelled", "completing", "completed", "configuring",
+    "failed", "timeout", "preempted", "node_fail",
+];
+
+/// These too are written when no job has them, so that their series do not come and go.
+#[rustfmt::skip]
+const OTHER_STATES: [&str; 13] = [
+    "boot_fail", "deadline", "out_of_memory", "requeued", "requeue_fed", "requeue_hold", "resizing",
+    "resv_del_hold", "revoked", "signaling", "special_exit", "stage_out", "stopped",
+];
+
+#[derive(Default)]
+pub struct Queue {
+    pub(super) wants_owners: bool,
+    /// GPUs show only where the site has Slurm track them. Elsewhere, zero would be false.
+    pub(super) names_gpus: bool,
+    pub(super) cluster: Totals,
+    pub(super) by_partition: Table<Totals>,
+    pub(super) by_user: Table<Totals>,
+    pub(super) by_account: Table<Totals>,
+    pub(super) by_state: Table<u64>,
+    pub(super) pending_by_reason: Table<u64>,
+    pub(super) pending_by_partition_and_reason: Table<u64>,
+    rows: u64,
+}
+
+#[derive(Default)]
+pub struct Totals {
+    pub pending: Demand,
+    pub running: Demand,
+    pub suspended: u64,
+    /// The earliest time since which a job that is not held could have started.
+    pub oldest_eligible: Option<u64>,
+    /// The number of the last row that was added, so that none is added twice.
+    last_row: u64,
+}
+
+#[derive(Default)]
+pub struct Demand {
+    pub jobs: u64,
+    pub cpus: u128,
+    pub gpus: u128,
+}
+
+/// What a row adds to each of the totals that it belongs to.
+struct Share<'a> {
+    job: &'a Job<'a>,
+    row: u64,
+    waits_since: Option<u64>,
+}
+
+impl Queue {
+    pub fn new(wants_owners: bool) -> Self {
+        Self { wants_owners, ..Self::default() }
+    }
+
+    pub(super) fn clear(&mut self) -> Result<()> {
+        (self.names_gpus, self.cluster, self.rows) = (false, Totals::default(), 0);
+        self.by_partition.clear();
+        self.by_user.clear();
+        self.by_account.clear();
+        self.by_state.clear();
+        self.pending_by_reason.clear();
+        self.pending_by_partition_and_reason.clear();
+        for state in MAIN_STATES.iter().chain(&OTHER_STATES) {
+            self.by_state.entry(&[state.as_bytes()], &limits::JOB_STATES)?;
+        }
+        Ok(())
+    }
+
+    /// `now` is the Unix time.
+    pub(super) fn add(&mut self, job: &Job, now: u64) -> Result<()> {
+        self.rows += 1;
+        self.names_gpus |= job.gpus > 0;
+        *self.by_state.entry(&[job.state], &limits::JOB_STATES)? += job.tasks;
+        let reason = (job.state == b"pending").then(|| job.reason_name());
+        if let Some(reason) = reason {
+            *self.pending_by_reason.entry(&[reason], &limits::REASONS)? += job.tasks;
+        }
+        let could_start = reason.is_some_and(|reason| !is_held(reason));
+        let waits_since = job.eligible_since.filter(|time| could_start && (1..=now).contains(time));
+        let share = Share { job, row: self.rows, waits_since };
+        self.cluster.add(&share);
+        for name in job.partitions.split(|&byte| byte == b',').filter(|name| !name.is_empty()) {
+            let is_first_mention =
+                self.by_partition.entry(&[name], &limits::PARTITIONS)?.add(&share);
+            if let Some(reason) = reason.filter(|_| is_first_mention) {
+                let pairs = &mut self.pending_by_partition_and_reason;
+                *pairs.entry(&[name, reason], &limits::PAIRS)? += job.tasks;
+            }
+        }
+        if let Some(owner) = job.owner.filter(|_| self.wants_owners) {
+            self.by_user.entry(&[owner.user], &limits::USERS)?.add(&share);
+            self.by_account.entry(&[owner.account], &limits::ACCOUNTS)?.add(&share);
+        }
+        Ok(())
+    }
+}
+
+impl Totals {
+    /// Returns false, and adds nothing, if it has this row already.
+    fn add(&mut self, &Share { job, row, waits_since }: &Share) -> bool {
+        if std::mem::replace(&mut self.last_row, row) == row {
+            return false;
+        }
+        match job.state {
+            b"pending" => self.pending.add(job),
+            b"running" => self.running.add(job),
+            b"suspended" => self.suspended += job.tasks,
+            _ => {}
+        }
+        if let Some(time) = waits_since {
+            self.oldest_eligible = Some(self.oldest_eligible.unwrap_or(time).min(time));
+        }
+        true
+    }
+}
+
+impl Demand {
+    fn add(&mut self, job: &Job) {
+        self.jobs += job.tasks;
+        self.cpus += u128::from(job.tasks * job.cpus);
+        self.gpus += u128::from(job.tasks * job.gpus);
+    }
+}

@@ -1,0 +1,99 @@
+//! Scans the report of sdiag.
+
+use super::Scheduler;
+use super::table::{LINES, Section, Unit};
+use crate::error::{Result, error};
+use crate::scan::cursor::{contains, number};
+use crate::scan::lines::Lines;
+use crate::scan::paste::Layout;
+use crate::scan::window::Window;
+use crate::slurm::collector::Context;
+use crate::slurm::report::{Author, LineOutcome, unix_time};
+
+const LAYOUT: Layout = Layout::new(&[
+    "Data since",
+    "count:",
+    "size:",
+    "Jobs ",
+    " stat",
+    "cycle",
+    "Cycles",
+    "backfilled",
+    "Mean",
+    "length",
+]);
+
+/// slurmctld counts the RPCs of only this many users.
+const MAX_USERS: usize = 200;
+
+pub fn scan(window: &mut Window, scheduler: &mut Scheduler, context: &mut Context) -> Result<()> {
+    window.begin_text()?;
+    let mut lines = Lines::of_tool(window, &LAYOUT);
+    let (mut section, mut saw_scheduler, mut line_number) = (Some(Section::General), false, 0);
+    while let Some(line) = lines.next()? {
+        line_number += 1;
+        let outcome = match scheduler.rpcs.scan_line(line)? {
+            Some(outcome) => outcome,
+            None => figure_line(line.text.trim_ascii(), &mut section, &mut scheduler.values)?,
+        };
+        saw_scheduler |= section == Some(Section::Main);
+        outcome.record(line, line_number, context)?;
+    }
+    scheduler.rpcs.require_both_tables("sdiag")?;
+    if !saw_scheduler {
+        return Err(error!("no \"Main schedule statistics\"; expected the text of sdiag"));
+    }
+    if window.is_saved() && scheduler.rpcs.users() < MAX_USERS {
+        scheduler.rpcs.doubt_last_table(context);
+    }
+    Ok(())
+}
+
+/// Takes a line from before the tables of RPCs. Under an unknown heading there is no section.
+fn figure_line(
+    text: &[u8],
+    section: &mut Option<Section>,
+    values: &mut [Option<u64>; LINES.len()],
+) -> Result<LineOutcome> {
+    if Author::of(text) == Some(Author::Sacctmgr) {
+        return Err(error!("this is the output of sacctmgr; expected sdiag"));
+    }
+    let mut outcome = LineOutcome::Unknown;
+    let mut is_known_label = false;
+    for (line, place) in LINES.iter().zip(values) {
+        let Some(value) = text.strip_prefix(line.label.as_bytes()) else { continue };
+        is_known_label = true;
+        if Some(line.section) == *section {
+            outcome = store(value.trim_ascii(), line.unit, place);
+        }
+    }
+    if is_known_label && outcome == LineOutcome::Unknown {
+        // A heading is lost. What follows must not pass for the previous scheduler's.
+        *section = None;
+        return Ok(LineOutcome::Garbled);
+    }
+    if text.starts_with(b"Main schedule statistics") {
+        *section = Some(Section::Main);
+    } else if text.starts_with(b"Backfilling stats") {
+        *section = Some(Section::Backfill);
+    } else if *section != Some(Section::General) && !is_known_label && is_heading(text) {
+        *section = None;
+    }
+    Ok(outcome)
+}
+
+fn is_heading(text: &[u8]) -> bool {
+    !text.is_empty() && (text.ends_with(b":") || !contains(text, ":"))
+}
+
+fn store(text: &[u8], unit: Unit, place: &mut Option<u64>) -> LineOutcome {
+    let value = match unit {
+        // The backfill scheduler has not run yet.
+        Unit::UnixTime if text == b"N/A" || unix_time(text) == Some(0) => return LineOutcome::Used,
+        Unit::UnixTime => unix_time(text),
+        Unit::Plain | Unit::Counter | Unit::Seconds => number(text),
+    };
+    let is_sound = value.is_some() && place.is_none();
+    *place = place.or(value);
+    LineOutcome::used_if(is_sound)
+}

@@ -1,0 +1,135 @@
+use crate::support::compute_node::{ComputeNode, SCOPE};
+use crate::support::*;
+
+const SLUID: &str = "sA59MAPWF01Q00";
+
+fn node_with_job(cgroup_name: &str, uid: u64) -> ComputeNode {
+    let node = ComputeNode::booted_at(1000);
+    node.batch_job(cgroup_name, 7, uid);
+    node
+}
+
+#[test]
+fn each_captured_layout_gives_the_jobs_that_squeue_listed() {
+    for layout in ["22.05.8-v1", "24.11.5", "26.05.5"] {
+        let metrics = ComputeNode::captured(&format!("{layout}/")).jobs().clean();
+        metrics.expect("slurm_node_jobs 3");
+        let truth = fixture_text(&format!("jobs/{layout}/truth.txt"));
+        for row in truth.lines().skip(1).map(|line| line.split('|').collect::<Vec<_>>()) {
+            let [id, _, task, uid, _, start, _] = row[..] else { continue };
+            // Beside job 1 and an array, there is an allocation that runs nothing and has no cgroup.
+            if id != "1" && task == "N/A" {
+                continue;
+            }
+            metrics.expect(&format!("slurm_node_job_info{{jobid=\"{id}\",uid=\"{uid}\"}} 1"));
+            let ours = metrics
+                .number(&format!("slurm_node_job_start_timestamp_seconds{{jobid=\"{id}\"}}"));
+            assert!((0.0..10.0).contains(&(ours - start.parse::<f64>().unwrap())), "{layout} {id}");
+        }
+    }
+}
+
+#[test]
+fn a_job_with_only_an_extern_step_is_not_taken_for_roots() {
+    for (layout, uid) in [("22.05.8-v1", "61001"), ("24.11.5", ""), ("26.05.5", "")] {
+        ComputeNode::captured(&format!("{layout}/contain-")).jobs().clean().expect(&format!(
+            "slurm_node_jobs 1\nslurm_node_job_info{{jobid=\"5\",uid=\"{uid}\"}} 1"
+        ));
+    }
+}
+
+#[test]
+fn a_job_is_roots_only_once_its_task_has_started() {
+    node_with_job("job_7", 0).jobs().clean().expect("slurm_node_job_info{uid=\"0\"} 1");
+    let node = node_with_job("job_7", 0);
+    node.process(
+        &format!("{SCOPE}/job_7/step_batch/user/task_0"),
+        71,
+        0,
+        600,
+        "slurmstepd: [7.batch]",
+    );
+    node.jobs().clean().expect("slurm_node_job_info{uid=\"\"} 1");
+}
+
+#[test]
+fn a_users_process_is_not_believed() {
+    let node = ComputeNode::booted_at(1000);
+    for (pid, place) in [(1, "step_batch/slurm"), (2, "step_batch/user/task_0")] {
+        node.process(&format!("{SCOPE}/{SLUID}/{place}"), pid, 61001, 1, "slurmstepd: [666.batch]");
+    }
+    node.process(&format!("user.slice/user-1.slice/{SCOPE}/job_667"), 3, 61001, 1, "sleep");
+    node.jobs()
+        .exits(0)
+        .says(&["id of a job is unknown"])
+        .metrics()
+        .expect("slurm_node_jobs 1\nslurm_node_job_info -\nhpc_textfile_collect_errors 1");
+    node.batch_job(SLUID, 7, 61001);
+    node.jobs()
+        .clean()
+        .expect("slurm_node_job_info{jobid=\"7\"} 1\nslurm_node_job_start_timestamp_seconds 1005");
+}
+
+#[test]
+fn a_job_that_ends_during_the_read_is_no_error() {
+    let node = node_with_job(SLUID, 61001);
+    node.end_process(71);
+    // The kernel shows no title for a process that is exiting.
+    node.0.write("proc/70/cmdline", "");
+    node.jobs().clean().expect("slurm_node_jobs 0");
+    node.end_process(70);
+    node.jobs().clean().expect("slurm_node_jobs 0");
+}
+
+#[test]
+fn a_leftover_cgroup_is_no_job() {
+    let node = node_with_job("job_7", 61001);
+    node.cgroup("freezer/slurm/uid_5/job_8");
+    node.0.write(&format!("sys/fs/cgroup/{SCOPE}/job_9/cgroup.events"), "populated 0\nfrozen 0\n");
+    assert_eq!(node.jobs().clean().labels("slurm_node_job_info", "jobid"), ["7"]);
+}
+
+#[test]
+fn a_job_of_several_slurmds_is_one_job_in_any_slice() {
+    let node = node_with_job("job_7", 61001);
+    node.process(
+        "hpc.slice/n2_slurmstepd.scope/job_7/step_0/slurm",
+        5,
+        0,
+        200,
+        "slurmstepd: [7.0]",
+    );
+    node.jobs().clean().expect(
+        "slurm_node_jobs 1\nslurm_node_job_info{uid=\"61001\"} 1\nslurm_node_job_start_timestamp_seconds 1002",
+    );
+}
+
+#[test]
+fn hidden_processes_cost_their_values_and_are_counted() {
+    let node = node_with_job("job_7", 61001);
+    [70, 71].into_iter().for_each(|pid| node.end_process(pid));
+    node.0.write("proc/self/status", "");
+    node.jobs().exits(0).says(&["hidepid"]).metrics().expect(
+        "slurm_node_job_info{jobid=\"7\",uid=\"\"} 1\nslurm_node_job_start_timestamp_seconds -
+        hpc_textfile_collect_errors 1",
+    );
+}
+
+#[test]
+fn no_slurm_is_no_jobs_but_no_mount_is_a_failure() {
+    ComputeNode::booted_at(1000).jobs().clean().expect("slurm_node_jobs 0");
+    let without_cgroups = Scratch::new();
+    run(&format!("jobs --sysfs {without_cgroups}")).clean().expect("slurm_node_jobs 0");
+    run("jobs --sysfs /no/such").fails(&["/no/such: No such file"]);
+}
+
+#[test]
+fn the_label_of_the_id_can_be_renamed() {
+    let node = node_with_job("job_7", 61001);
+    run(&format!("{} --job-label hpc_job", node.command())).clean().expect(
+        "slurm_node_job_info{hpc_job=\"7\"} 1\nslurm_node_job_start_timestamp_seconds{hpc_job=\"7\"} 1005",
+    );
+    for flags in ["--job-label uid", "--job-label a-b", "--label jobid=1", "--input saved"] {
+        run(&format!("{} {flags}", node.command())).exits(2);
+    }
+}
