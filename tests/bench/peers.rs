@@ -7,6 +7,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -206,17 +209,10 @@ fn nodes() {
             cpu_of_runs(&mut jq, 1),
         ]
     });
-    scratch.sh("rm hpc_nodes.prom");
-    let resident = ours(&small).args(["--interval", "60m"]).start();
-    eventually("the file", || {
-        scratch.read("hpc_nodes.prom").contains("slurm_nodes_total 10000\n").then_some(())
-    });
+    let peak = peak_memory(&mut ours(&small), &scratch, "hpc_nodes.prom");
+    assert!(scratch.read("hpc_nodes.prom").contains("slurm_nodes_total 10000\n"));
     let megabytes = std::fs::metadata(&small).unwrap().len() as f64 / 1e6;
-    println!(
-        "10,000 nodes, {megabytes:.1} MB: {:.1} ms, {} KiB",
-        ours_small / 1e3,
-        resident.status("VmHWM")
-    );
+    println!("10,000 nodes, {megabytes:.1} MB: {:.1} ms, {} KiB", ours_small / 1e3, peak);
     println!("  jq {:.0} ms: 1/{:.1} of it", jq / 1e3, jq / ours_small);
     println!(
         "  100,000 nodes {:.0} ms: {:.1} times as much",
@@ -225,12 +221,103 @@ fn nodes() {
     );
 }
 
+/// Rows of a real queue, over and over. They go to a file in pieces, since they are many.
+fn write_rows(path: &str, count: usize) {
+    let real = fixture_text("queue/24.11.5/squeue.txt");
+    let mut file = BufWriter::new(File::create(path).unwrap());
+    for (id, row) in real.lines().cycle().take(count).enumerate() {
+        writeln!(file, "{id}|{}", row.split_once('|').unwrap().1).unwrap();
+    }
+}
+
+fn queue() {
+    let scratch = Scratch::new();
+    let [small, large] = [1_000_000, 10_000_000].map(|count| {
+        let path = scratch.path(&count.to_string());
+        write_rows(&path, count);
+        path
+    });
+    let [one, array] = ["N/A", "0-4000000"].map(|tasks| {
+        scratch.write(&tasks.len().to_string(), samples::queue_row("PENDING", "a", tasks, "None"))
+    });
+    let ours = |path: &str| hpc(&format!("queue --input {path} --textfile-dir {scratch}"));
+    let mut mawk = Command::new("mawk");
+    mawk.args([
+        "-F|",
+        "{ jobs[$2]++ } END { for (state in jobs) print state, jobs[state] }",
+        &small,
+    ]);
+    let [ours_small, ours_large, mawk, one, array] = medians(|| {
+        [
+            cpu_of_runs(&mut ours(&small), 1),
+            cpu_of_runs(&mut ours(&large), 1),
+            cpu_of_runs(&mut mawk, 1),
+            cpu_of_runs(&mut ours(&one), 100),
+            cpu_of_runs(&mut ours(&array), 100),
+        ]
+    });
+    let peak = peak_memory(&mut ours(&small), &scratch, "hpc_queue.prom");
+    println!("1,000,000 queue rows: {:.0} ms, {peak} KiB", ours_small / 1e3);
+    println!("  mawk {:.0} ms: {:.2} times it", mawk / 1e3, ours_small / mawk);
+    println!(
+        "  10,000,000 rows {:.0} ms: {:.1} times as much",
+        ours_large / 1e3,
+        ours_large / ours_small
+    );
+    println!("  an array of 4,000,001 tasks {array:.0} us: {:.2} times one job", array / one);
+}
+
+/// KiB of a resident process, once it has written its file.
+fn peak_memory(command: &mut Command, scratch: &Scratch, file: &str) -> u64 {
+    std::fs::remove_file(scratch.path(file)).unwrap();
+    let resident = command.args(["--interval", "60m"]).start();
+    eventually("the file", || (!scratch.read(file).is_empty()).then_some(()));
+    resident.status("VmHWM")
+}
+
+/// The jobs are named by SLUIDs, which cost the most. The processes are real, since the kernel makes
+/// their files at each read.
+fn jobs() {
+    let node = compute_node::ComputeNode::booted_at(0);
+    let titled =
+        |uid: u32, title: &str| Command::new("sleep").arg0(title).arg("3600").uid(uid).start();
+    let mut processes = Vec::new();
+    for id in 0..200 {
+        let step = format!("{}/sA59MAPW{id:06}/step_batch", compute_node::SCOPE);
+        let title = format!("slurmstepd: [{id}.batch]");
+        for (cgroup, process) in
+            [("slurm", titled(0, &title)), ("user/task_0", titled(65534, "sleep"))]
+        {
+            node.0.write(
+                &format!("sys/fs/cgroup/{step}/{cgroup}/cgroup.procs"),
+                format!("{}\n", process.0.id()),
+            );
+            processes.push(process);
+        }
+        node.cgroup(&format!("{step}/user/task_special"));
+    }
+    let mut ours = hpc(&format!("jobs --sysfs {0}/sys --textfile-dir {0}", node.0));
+    let mut find = Command::new("find");
+    find.arg(node.0.path("sys/fs/cgroup"));
+    let [ours, find] = medians(|| [cpu_of_runs(&mut ours, 20), cpu_of_runs(&mut find, 20)]);
+    let written = Metrics::parse(&node.0.read("hpc_jobs.prom"));
+    assert_eq!(written.all("slurm_node_job_info{uid=\"65534\"}").len(), 200);
+    println!("200 jobs on a node: {:.1} ms", ours / 1e3);
+    println!("  find {:.1} ms: {:.2} times it", find / 1e3, ours / find);
+}
+
 fn main() {
     let size = std::fs::metadata(binary()).unwrap().len();
     println!("{}: {size} bytes, {:.1} KiB", run("--version").stdout.trim(), size as f64 / 1024.0);
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, part) in [("one-shot", one_shot as fn()), ("resident", resident), ("nodes", nodes)] {
+    for (name, part) in [
+        ("one-shot", one_shot as fn()),
+        ("resident", resident),
+        ("nodes", nodes),
+        ("queue", queue),
+        ("jobs", jobs),
+    ] {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
             part();
         }

@@ -28,7 +28,7 @@ fn every_series_of_its_own_collector_equals_ours() {
 }
 
 #[test]
-fn it_serves_all_three_files_beside_its_own_collector() {
+fn it_serves_all_files_beside_its_own_collector() {
     let (tree, odd_tree) =
         (Scratch::sysfs("mlx5 mlx4"), Scratch::sysfs("mlx5 mlx4 narrow hfi1 efa irdma switch"));
     let reasons = [
@@ -36,12 +36,19 @@ fn it_serves_all_three_files_beside_its_own_collector() {
         b"\xff\\nmore\"}]}",
     ]
     .concat();
-    let files = Scratch::new();
+    let (files, compute_node) = (Scratch::new(), compute_node::ComputeNode::captured("26.05.5/"));
     for arguments in [
+        format!(
+            "queue --owners --input fixtures/queue/24.11.5/defaults-squeue-owners.txt --textfile-dir {files}"
+        ),
+        format!(
+            "scheduler --owners --input fixtures/queue/24.11.5/sdiag.txt --textfile-dir {files}"
+        ),
+        format!("{} --textfile-dir {files}", compute_node.command()),
         format!("ib --sysfs {odd_tree} --textfile-dir {files}"),
         format!("slurmdbd --input fixtures/slurm/24.11.5/stats.txt --textfile-dir {files}"),
         format!(
-            "nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes-details.txt --textfile-dir {files}"
+            "nodes --node-resources --input fixtures/slurm/24.11.5/scontrol-show-nodes-details.txt --textfile-dir {files}"
         ),
     ] {
         run(&arguments).exits(0);
@@ -87,7 +94,7 @@ fn promtool_objects_only_to_inherited_names() {
     assert_eq!(findings(&format!("ib --sysfs {tree} --expect-ports 1 --expect-rate 1")), [""; 0]);
     assert_eq!(
         findings("nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json"),
-        ["slurm_cpus_total", "slurm_gpus_total", "slurm_nodes_total"]
+        ["slurm_cpus_total", "slurm_gpus_total", "slurm_nodes_total", "slurm_partition_cpus_total"]
     );
     let inherited =
         ["rpc_stats_count", "rpc_stats_total_time", "user_rpc_stats", "user_rpc_stats_total_time"];

@@ -3,13 +3,19 @@
 use crate::support::*;
 use crate::{cached, kernel};
 
-const FILES: [&str; 13] = [
+const FILES: [&str; 19] = [
     "/etc/default/hpc-textfile",
     "/usr/bin/hpc-textfile",
     "/usr/lib/dracut/modules.d/90hpc-textfile/module-setup.sh",
     "/usr/lib/systemd/system/hpc-textfile-ib-resident.service",
     "/usr/lib/systemd/system/hpc-textfile-ib.service",
     "/usr/lib/systemd/system/hpc-textfile-ib.timer",
+    "/usr/lib/systemd/system/hpc-textfile-jobs.service",
+    "/usr/lib/systemd/system/hpc-textfile-jobs.timer",
+    "/usr/lib/systemd/system/hpc-textfile-queue.service",
+    "/usr/lib/systemd/system/hpc-textfile-queue.timer",
+    "/usr/lib/systemd/system/hpc-textfile-scheduler.service",
+    "/usr/lib/systemd/system/hpc-textfile-scheduler.timer",
     "/usr/lib/systemd/system/hpc-textfile-nodes.service",
     "/usr/lib/systemd/system/hpc-textfile-nodes.timer",
     "/usr/lib/systemd/system/hpc-textfile-slurmdbd.service",
@@ -77,6 +83,16 @@ fn systemd_runs_the_packaged_units() {
     system.sh("chroot root systemctl enable hpc-textfile-ib.timer &&
         echo 'IB_OPTIONS=\"--expect-ports 1\"' >>root/etc/default/hpc-textfile && mke2fs -q -t ext4 -d root disk 1G");
     kernel::boot("systemd", &[], Some(&system.path("disk")));
+}
+
+#[test]
+fn jobs_follows_a_real_slurmd_with_real_cgroups() {
+    let system = debian();
+    system.sh(&format!("cp -a '{}' root/debs", cached("slurm_debs")));
+    system.sh("chroot root sh -c 'dpkg --unpack debs/*.deb && dpkg --configure -a'");
+    system.sh("rm -r root/debs; chroot root systemctl disable slurmctld slurmd");
+    system.sh("mke2fs -q -t ext4 -d root disk 1G");
+    kernel::boot("slurm-jobs", &[], Some(&system.path("disk")));
 }
 
 #[test]

@@ -42,7 +42,8 @@ fn as_user(user: &str, arguments: &str) -> Run {
 /// The cluster lives, and its scheduler may change a flag between two looks.
 fn agreed_nodes() -> Metrics {
     eventually("all sources to agree", || {
-        let [text, unix, tcp] = sources().map(|arguments| run(&arguments).clean());
+        let [text, unix, tcp] =
+            sources().map(|source| run(&format!("{source} --node-resources")).clean());
         (text.data() == unix.data() && text.data() == tcp.data()).then_some(text)
     })
 }
@@ -82,6 +83,41 @@ fn the_sources_agree_with_each_other_and_with_slurm() {
 }
 
 #[test]
+fn a_loaded_queue_is_counted_as_scontrol_sinfo_and_sdiag_count_it() {
+    within("cluster.sh", &[], || {
+        output(&project("tests/lab/queue.sh"));
+        let misleading = [
+            ("SQUEUE_USERS", "olga"),
+            ("SQUEUE_PARTITION", "gpu"),
+            ("SQUEUE_ARRAY", "1"),
+            ("SQUEUE_FORMAT", "%i"),
+            ("SLURM_CLUSTERS", "beta"),
+        ];
+        // The scheduler goes on working, so a comparison counts only if nothing changed during it.
+        let (totals, queue, sinfo, nodes) = eventually("a steady cluster", || {
+            let look = || {
+                let jobs = slurm::queue_totals(&output("SLURM_BITSTR_LEN=0 scontrol -a show jobs"));
+                (jobs, output("sinfo -a -h -o %R,%C"))
+            };
+            let before = look();
+            let queue = hpc("queue --owners").envs(misleading).run().clean();
+            let nodes = agreed_nodes();
+            (look() == before).then_some((before.0, queue, before.1, nodes))
+        });
+        assert!(totals["slurm_queue_pending"] > 80, "{totals:?}");
+        assert_eq!(slurm::comparable(&queue, &totals), totals);
+        queue.expect("slurm_account_jobs_pending{account=\"a|b\\nc\"} 1");
+        slurm::assert_partitions_equal(&nodes, &sinfo);
+
+        let scheduler = hpc("scheduler --owners").envs(misleading).run().clean();
+        let started =
+            format!("Jobs started:   {}\n", scheduler.number("slurm_scheduler_jobs_started_total"));
+        assert!(output("sdiag").contains(&started), "{started}");
+        assert!(scheduler.number("slurm_user_rpc_stats{user=\"alice\"}") > 0.0);
+    });
+}
+
+#[test]
 fn failures_name_cause_and_remedy_and_leave_only_the_status() {
     within("cluster.sh", &[], || {
         let [scontrol, unix, tcp] = sources();
@@ -97,7 +133,7 @@ fn failures_name_cause_and_remedy_and_leave_only_the_status() {
         with_token("").fails(&["HTTP 401", "--token-file"]);
 
         ["slurmctld", "slurmdbd"].iter().for_each(|daemon| signal_daemon("STOP", daemon));
-        for arguments in [&scontrol, &unix, &tcp, "slurmdbd"] {
+        for arguments in [&scontrol, &unix, &tcp, "slurmdbd", "queue", "scheduler"] {
             let metrics =
                 run(&format!("{arguments} --timeout 1")).fails(&["timed out", "--timeout"]);
             metrics.expect("slurm_exporter_collect_timeout 1\nslurm_exporter_collect_error 0");
@@ -108,6 +144,7 @@ fn failures_name_cause_and_remedy_and_leave_only_the_status() {
             .for_each(|daemon| signal_daemon("KILL", daemon));
         for (arguments, cause, remedy) in [
             (scontrol.as_str(), "Unable to contact", "slurmctld is running"),
+            ("queue", "Unable to contact", "slurmctld is running"),
             (&tcp, "HTTP 50", "slurmctld is running"),
             (&unix, "refused", "slurmrestd is running"),
             ("slurmdbd", "refused", "slurmdbd is running"),
@@ -129,7 +166,7 @@ fn gpus_are_right_without_gpu_tres() {
 
 #[test]
 fn the_sudoers_example_gives_rights_and_no_more() {
-    within("cluster.sh", &[("LAB_CONF", "PrivateData=nodes")], || {
+    within("cluster.sh", &[("LAB_CONF", "PrivateData=nodes,jobs")], || {
         as_user("monitor", "nodes").fails(&["permission denied", "PrivateData"]);
         // The cluster has a mount namespace of its own, and its users have no shadow entries.
         output(
@@ -138,6 +175,17 @@ fn the_sudoers_example_gives_rights_and_no_more() {
         );
         as_user("monitor", "nodes --sudo").clean().expect(GPUS);
         as_user("monitor", "slurmdbd --sudo").clean();
+        as_user("monitor", "scheduler --sudo").clean();
+        shell("sudo -l -U monitor /usr/bin/sdiag --reset").run().exits(1);
+        // The manual warns of the first of these.
+        for (user, arguments, jobs) in [
+            ("monitor", "queue", 0),
+            ("olga", "queue", 9),
+            ("monitor", "queue --sudo", 9),
+            ("monitor", "queue --sudo --owners", 9),
+        ] {
+            as_user(user, arguments).clean().expect(&format!("slurm_queue_total {jobs}"));
+        }
         as_user("bob", "slurmdbd --sudo").fails(&["sudo -n sacctmgr", "sudoers"]);
         for (arguments, code) in
             [("-x -C mlx5_0 -P 1", 0), ("-C mlx5_1 -P 1", 0), ("-C mlx5_0 -P 1 -R", 1)]

@@ -42,10 +42,12 @@ systemctl start hpc-textfile-ib.service
 has $file 'infiniband_link_downed_total{.*} 7'
 
 echo "The Slurm units write their status where there is no Slurm."
-for collector in slurmdbd nodes; do
+for collector in slurmdbd nodes queue scheduler; do
 	systemctl start hpc-textfile-$collector.timer
 	await grep -qx 'slurm_exporter_collect_error{.*} 1' /run/hpc-textfile/hpc_$collector.prom
 done
+systemctl start hpc-textfile-jobs.timer
+await grep -qx 'slurm_node_jobs 0' /run/hpc-textfile/hpc_jobs.prom
 
 echo "The resident unit renews the file too."
 echo IB_INTERVAL=200ms >/etc/default/hpc-textfile
