@@ -27,8 +27,9 @@ pub struct Cluster {
     /// The key is a node's name, and a resource such as `gpu:a100`.
     pub gres_by_node: Table<Stock>,
     names: Names,
-    /// There is one for each name, unless only totals are wanted.
-    nodes: Vec<Node>,
+    /// Each of these two has an entry for each name, or is empty if it is not wanted.
+    states: Vec<NodeStates>,
+    resources: Vec<NodeResources>,
     texts: Texts,
     /// These belong to the node that is being added, and are kept for their memory.
     inventory: Inventory,
@@ -42,12 +43,15 @@ pub struct Partition {
     last_node: u64,
 }
 
-/// What the series of one node need. The first three fields are indexes for [`Cluster::text`].
-pub struct Node {
+/// The first three fields are indexes for [`Cluster::text`].
+pub struct NodeStates {
     pub states: usize,
     pub reason: usize,
     pub features: usize,
     pub is_down: bool,
+}
+
+pub struct NodeResources {
     pub cpus: Cpus,
     pub memory: Option<Memory>,
 }
@@ -64,13 +68,19 @@ impl Cluster {
         self.gpus_by_partition_and_type.clear();
         self.gres_by_node.clear();
         self.names.clear();
-        self.nodes.clear();
+        self.states.clear();
+        self.resources.clear();
         self.texts.clear();
     }
 
-    /// Each node with its name.
-    pub fn nodes(&self) -> impl Iterator<Item = (&[u8], &Node)> {
-        self.nodes.iter().enumerate().map(|(index, node)| (self.names.get(index), node))
+    /// Each node's name with its states, if those are wanted.
+    pub fn states(&self) -> impl Iterator<Item = (&[u8], &NodeStates)> {
+        self.states.iter().enumerate().map(|(index, node)| (self.names.get(index), node))
+    }
+
+    /// Each node's name with its resources, if those are wanted.
+    pub fn resources(&self) -> impl Iterator<Item = (&[u8], &NodeResources)> {
+        self.resources.iter().enumerate().map(|(index, node)| (self.names.get(index), node))
     }
 
     pub fn text(&self, index: usize) -> &[u8] {
@@ -98,17 +108,16 @@ impl Cluster {
                 self.add_gpus(Some(name), states.takes_jobs())?;
             }
         }
-        if self.detail.states || self.detail.resources {
-            self.nodes.push(Node {
+        if self.detail.states {
+            self.states.push(NodeStates {
                 states: self.texts.push(states.list()),
                 reason: self.texts.push(&record.reason),
                 features: self.texts.push(&record.features),
                 is_down: states.is_down(),
-                cpus,
-                memory: record.memory(),
             });
         }
         if self.detail.resources {
+            self.resources.push(NodeResources { cpus, memory: record.memory() });
             self.add_gres(&record.name)?;
         }
         Ok(true)

@@ -1,6 +1,6 @@
 //! The metrics of the nodes.
 
-use super::cluster::{Cluster, Node};
+use super::cluster::{Cluster, NodeResources};
 use super::inventory::Stock;
 use super::state::{self, STATE_GAUGES, STATUSES};
 use super::totals::{Gpus, Pool, Totals};
@@ -34,7 +34,7 @@ const OF_PARTITION: &[Gauge<Totals>] = &[
 ];
 
 #[rustfmt::skip]
-const OF_NODE: &[Gauge<Node>] = &[
+const OF_NODE: &[Gauge<NodeResources>] = &[
     ("node_cpu_total", "A node's CPUs.", |node| Some(node.cpus.total)),
     ("node_cpu_alloc", "CPUs allocated to jobs.", |node| Some(node.cpus.allocated)),
     ("node_mem_total", "A node's memory, in MiB.", |node| Some(node.memory?.total)),
@@ -55,12 +55,8 @@ pub fn render(cluster: &Cluster, page: &mut Page) {
     let mut family = page.family(Type::Gauge, "gpus_by_type", BY_TYPE);
     gpus(&cluster.gpus_by_type, &["type"], &mut family);
     each_partition(cluster, page);
-    if cluster.detail.states {
-        states_of_each_node(cluster, page);
-    }
-    if cluster.detail.resources {
-        resources_of_each_node(cluster, page);
-    }
+    states_of_each_node(cluster, page);
+    resources_of_each_node(cluster, page);
 }
 
 fn known(pool: &Pool) -> Option<&Pool> {
@@ -112,19 +108,19 @@ fn gpus(table: &Table<Gpus>, label_names: &[&str], family: &mut Family) {
 fn states_of_each_node(cluster: &Cluster, page: &mut Page) {
     let mut family =
         page.family(Type::Gauge, "node_state_info", "A node's base state, and each flag.");
-    for (name, node) in cluster.nodes() {
+    for (name, node) in cluster.states() {
         for state in state::words(cluster.text(node.states)) {
             family.info(&[("node", name), ("state", state)]);
         }
     }
     let mut family =
         page.family(Type::Gauge, "node_down", "1 for DOWN, DRAIN, FAIL or INVALID_REG.");
-    for (name, node) in cluster.nodes() {
+    for (name, node) in cluster.states() {
         let labels = [("node", name), ("reason", cluster.text(node.reason))];
         family.sample(&labels, Fixed::whole(node.is_down));
     }
     let mut family = page.family(Type::Gauge, "node_features_info", "A node's available features.");
-    for (name, node) in cluster.nodes() {
+    for (name, node) in cluster.states() {
         family.info(&[("node", name), ("features", cluster.text(node.features))]);
     }
 }
@@ -132,7 +128,7 @@ fn states_of_each_node(cluster: &Cluster, page: &mut Page) {
 fn resources_of_each_node(cluster: &Cluster, page: &mut Page) {
     for (name, help, value) in OF_NODE {
         let mut family = page.family(Type::Gauge, name, help);
-        for (name, node) in cluster.nodes() {
+        for (name, node) in cluster.resources() {
             family.sample_if_known(&[("node", name)], value(node));
         }
     }
