@@ -1,5 +1,7 @@
 //! A live cluster: munge, MariaDB, slurmdbd, slurmctld, slurmd and slurmrestd.
 
+use std::io::Write;
+
 use crate::support::*;
 use crate::{public_binary, within};
 
@@ -200,4 +202,21 @@ fn the_sudoers_example_gives_rights_and_no_more() {
             "for _ in $(seq 100); do grep -qsx sacctmgr /proc/[0-9]*/comm || exit 0; sleep 0.1; done; exit 1",
         );
     });
+}
+
+/// Only an optimised build reads this many rows in reasonable time.
+#[test]
+fn the_limit_of_queue_rows_holds() {
+    let row = samples::queue_row("FAILED", "a", "N/A", "None");
+    let count = |rows: usize| {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        let (thousand, rest) = (row.repeat(1000), row.repeat(rows % 1000));
+        std::thread::spawn(move || {
+            (0..rows / 1000).try_for_each(|_| writer.write_all(thousand.as_bytes()))?;
+            writer.write_all(rest.as_bytes())
+        });
+        hpc("queue --input - --timeout 10m").stdin(reader).run()
+    };
+    count(10_000_000).clean().expect("slurm_queue_total 10000000");
+    count(10_000_001).fails(&["limit", "10000000 queue rows"]);
 }

@@ -32,6 +32,23 @@ pub const LAYOUT: Layout = Layout {
     },
 };
 
+const FIELDS: &[(&str, Field)] = &[
+    ("NodeName", Field::Name),
+    ("State", Field::State),
+    ("CPUTot", Field::Count(Count::Cpus)),
+    ("CPUAlloc", Field::Count(Count::AllocatedCpus)),
+    ("CPUEfctv", Field::Count(Count::EffectiveCpus)),
+    ("RealMemory", Field::Count(Count::Memory)),
+    ("AllocMem", Field::Count(Count::AllocatedMemory)),
+    ("Partitions", Field::Partitions),
+    ("AvailableFeatures", Field::Features),
+    ("Gres", Field::Gres),
+    ("GresUsed", Field::GresUsed),
+    ("GresDrain", Field::GresDrain),
+    ("CfgTRES", Field::Tres),
+    ("AllocTRES", Field::TresUsed),
+];
+
 /// A record that lacks one of these is an imitation, or damaged.
 const IN_EVERY_RECORD: [Field; 2] = [Field::Features, Field::Gres];
 
@@ -182,7 +199,7 @@ impl Progress {
                 _ => {}
             }
             let value = value(key, &mut cursor);
-            if let Some(field) = field(key) {
+            if let Some(&(_, field)) = FIELDS.iter().find(|(known, _)| known.as_bytes() == key) {
                 // A field comes twice if the next record has lost its first line.
                 let record = builder.record();
                 record.garbled |= record.has(field);
@@ -235,26 +252,6 @@ fn can_end_line(text: &[u8]) -> bool {
     split(last_word, "=").is_some_and(|(key, value)| {
         // `n/a` and `n/s` stand for a missing number.
         !matches!(value, b"" | b"n" | b"n/") && !NEVER_LAST.iter().any(|k| k.as_bytes() == key)
-    })
-}
-
-fn field(key: &[u8]) -> Option<Field> {
-    Some(match key {
-        b"NodeName" => Field::Name,
-        b"State" => Field::State,
-        b"CPUTot" => Field::Count(Count::Cpus),
-        b"CPUAlloc" => Field::Count(Count::AllocatedCpus),
-        b"CPUEfctv" => Field::Count(Count::EffectiveCpus),
-        b"RealMemory" => Field::Count(Count::Memory),
-        b"AllocMem" => Field::Count(Count::AllocatedMemory),
-        b"Partitions" => Field::Partitions,
-        b"AvailableFeatures" => Field::Features,
-        b"Gres" => Field::Gres,
-        b"GresUsed" => Field::GresUsed,
-        b"GresDrain" => Field::GresDrain,
-        b"CfgTRES" => Field::Tres,
-        b"AllocTRES" => Field::TresUsed,
-        _ => return None,
     })
 }
 
