@@ -12,6 +12,7 @@ pub struct Lines<'w, 'a> {
     inside_line: bool,
     /// If there is a layout, each line is checked for paste marks.
     layout: Option<&'static Layout>,
+    expects_free_text: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -20,6 +21,8 @@ pub struct Line<'a> {
     pub text: &'a [u8],
     /// This is false for a last line without a newline, which may have been cut off.
     pub ended: bool,
+    /// The line would have been refused for its paste marks, had free text not been expected.
+    pub has_paste_marks: bool,
     overlong: bool,
 }
 
@@ -43,12 +46,17 @@ pub fn refuse_cr_alone(window: &mut Window) -> Result<()> {
 
 impl<'w, 'a> Lines<'w, 'a> {
     pub fn new(window: &'w mut Window<'a>) -> Self {
-        Self { window, inside_line: false, layout: None }
+        Self { window, inside_line: false, layout: None, expects_free_text: false }
     }
 
     /// The lines of a tool's output. If that was saved, paste marks in its structure are refused.
     pub fn of_tool(window: &'w mut Window<'a>, layout: &'static Layout) -> Self {
         Self { layout: window.is_saved().then_some(layout), ..Self::new(window) }
+    }
+
+    /// Says whether the lines to come may be part of someone's free text, which is never refused.
+    pub fn expect_free_text(&mut self, is_expected: bool) {
+        self.expects_free_text = is_expected;
     }
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
@@ -65,8 +73,11 @@ impl<'w, 'a> Lines<'w, 'a> {
         let text = text.strip_suffix(b"\r").unwrap_or(text);
         let overlong = text.len() > limits::TEXT.max;
         let text = &text[..text.len().min(limits::TEXT.max)];
-        self.layout.map_or(Ok(()), |layout| layout.refuse_marks(text))?;
-        Ok(Some(Line { text, ended: ended || overlong, overlong }))
+        let has_paste_marks = match self.layout.map(|layout| layout.refuse_marks(text)) {
+            Some(Err(refusal)) if !self.expects_free_text => return Err(refusal),
+            checked => matches!(checked, Some(Err(_))),
+        };
+        Ok(Some(Line { text, ended: ended || overlong, has_paste_marks, overlong }))
     }
 
     /// Moves to the start of the next line, if the last one was overlong.

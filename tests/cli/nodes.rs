@@ -239,6 +239,16 @@ fn a_first_record_that_lost_its_start_is_counted() {
 }
 
 #[test]
+fn a_one_line_record_that_lost_its_start_is_counted_behind_free_text_too() {
+    for ending in ["Comment=rack 4", "Reason=why [root@now]"] {
+        let text =
+            on_one_line(&node_ending_in("a", ending)) + &on_one_line(&text_node("b", "IDLE"))[4..];
+        let metrics = feed("nodes", text).exits(0).says(&["after node a"]).metrics();
+        metrics.expect("slurm_nodes_total 1\nhpc_textfile_collect_errors 1");
+    }
+}
+
+#[test]
 fn a_feature_keeps_its_spaces_and_is_never_a_field() {
     let record = text_node("n", "IDLE").replace("Features=(null)", "Features=big mem,x State=DOWN");
     for text in [on_one_line(&record), record] {

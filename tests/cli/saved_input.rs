@@ -78,10 +78,17 @@ fn marks_in_free_text_and_in_a_live_tools_output_are_data() {
     };
     feed("nodes", node("State=\u{a0}\x1b[1m")).clean().expect("slurm_nodes_total 1");
 
+    // Behind a comment, a marked line may be more of that comment, or may be the next record.
+    let marked = samples::text_node("m", "IDLE").replacen(' ', "\u{a0}", 1);
+    for text in [node("ticket 7\nNodeName=idle1\u{a0}CPUs=8"), node("x") + &marked] {
+        let metrics = feed("nodes", text).exits(0).metrics();
+        metrics.expect("slurm_nodes_total 1\nhpc_textfile_collect_errors 1");
+    }
+
     let scratch = Scratch::new();
-    scratch.write("output", node("ticket 7\nNodeName=idle1\u{a0}CPUs=8"));
+    scratch.write("output", node("x").replace("=secret", "=top\u{a0}secret"));
     let scontrol = scratch.script("scontrol", "cat output");
-    run(&format!("nodes --scontrol {scontrol}")).exits(0).metrics().expect("slurm_nodes_total 1");
+    run(&format!("nodes --scontrol {scontrol}")).clean().expect("slurm_nodes_total 1");
 }
 
 #[test]

@@ -83,7 +83,12 @@ impl Walk<'_, '_> {
                 return Err(Error::from(Halt::TimedOut));
             }
             found.job.uid = v1_owner;
-            if let Err(error) = self.job(parent, name, &mut found) {
+            let result = parent.child(name).and_then(|cgroup| match (cgroup, v1_owner) {
+                (Some(cgroup), Some(_)) => self.v1_job(&cgroup, &mut found),
+                (Some(cgroup), None) => self.v2_job(&cgroup, &mut found),
+                (None, _) => Ok(()),
+            });
+            if let Err(error) = result {
                 put!(self.report.skip_values(1), "cgroup {}: {}", Lossy(name), error.text());
                 found.is_alive = true;
             }
@@ -93,11 +98,6 @@ impl Walk<'_, '_> {
             let uid = found.job.uid.or(found.has_root_task.then_some(0));
             if has_ended { Ok(()) } else { (self.each)(found.id, Job { uid, ..found.job }) }
         })
-    }
-
-    fn job(&mut self, parent: &Directory, name: &[u8], found: &mut Findings) -> Result<()> {
-        let Some(job) = parent.child(name)? else { return Ok(()) };
-        if found.job.uid.is_some() { self.v1_job(&job, found) } else { self.v2_job(&job, found) }
     }
 
     fn v1_job(&mut self, job: &Directory, found: &mut Findings) -> Result<()> {

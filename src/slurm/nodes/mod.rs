@@ -6,6 +6,7 @@ mod features;
 mod inventory;
 mod json;
 mod metrics;
+mod reason;
 mod record;
 mod state;
 mod text;

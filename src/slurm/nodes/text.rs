@@ -4,6 +4,7 @@
 //! fields, so nothing that follows the start of free text is taken for a field.
 
 use super::builder::ClusterBuilder;
+use super::reason;
 use super::record::{Count, Field};
 use crate::error::{Result, error};
 use crate::scan::cursor::{Cursor, contains, split, split_last};
@@ -11,19 +12,11 @@ use crate::scan::lines::{Line, Lines};
 use crate::scan::paste::Layout;
 use crate::scan::window::Window;
 
+#[rustfmt::skip]
 pub const LAYOUT: Layout = Layout {
     keywords: &[
-        "NodeName=",
-        "CPUAlloc=",
-        "Features=",
-        "Gres=",
-        "GresUsed=",
-        "RealMemory=",
-        "State=",
-        "Partitions=",
-        "TRES=",
-        "Watts=",
-        "Reason=",
+        "NodeName=", "CPUAlloc=", "Features=", "Gres=", "GresUsed=", "RealMemory=", "State=",
+        "Partitions=", "TRES=", "Watts=", "Reason=",
     ],
     precedes_free_text: |start| {
         let last_word = split_last(start, " ").map_or(start, |(_, word)| word);
@@ -106,7 +99,8 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
             blank_lines += 1;
         } else {
             let is_second_line = text.starts_with(b"CPUAlloc=");
-            let lost_its_name = is_second_line && builder.record().has(Field::Count(Count::Cpus));
+            let lost_its_name = builder.record().has(Field::Count(Count::Cpus))
+                && (is_second_line || (progress.part != Part::Fields && is_one_line_record(text)));
             if (text.starts_with(b"NodeName=") && !is_first) || lost_its_name {
                 end_record(&progress, builder)?;
                 let follows_comment = progress.part == Part::Comment;
@@ -118,8 +112,9 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
             progress.scan_line(line, indent, builder)?;
             blank_lines = 0;
         }
-        let is_one_line_record = line.ended && text.starts_with(b"NodeName=") && progress.saw_watts;
-        (is_first, is_closed) = (false, line.text.is_empty() || is_one_line_record);
+        let was_one_line = line.ended && text.starts_with(b"NodeName=") && progress.saw_watts;
+        (is_first, is_closed) = (false, line.text.is_empty() || was_one_line);
+        lines.expect_free_text(progress.part != Part::Fields || progress.follows_comment);
     }
     // A live tool's exit status has vouched for the end of its output.
     if is_saved && !is_closed {
@@ -129,6 +124,11 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
         builder.doubt_missing_reason();
     }
     end_record(&progress, builder)
+}
+
+/// Whether the line has the fields of a whole record, however it starts.
+fn is_one_line_record(text: &[u8]) -> bool {
+    !text.starts_with(b"Comment=") && contains(text, "CPUAlloc=") && contains(text, "CurrentWatts=")
 }
 
 /// The columns that a byte of an indent takes.
@@ -183,6 +183,7 @@ impl Progress {
     fn scan_fields(&mut self, line: Line, builder: &mut ClusterBuilder) -> Result<()> {
         let mut cursor = Cursor::new(line.text);
         let mut is_used = false;
+        builder.record().garbled |= line.has_paste_marks;
         while !cursor.skip_spaces().rest().is_empty() {
             let key = cursor.take_while(|byte| byte != b'=' && !byte.is_ascii_whitespace());
             if !cursor.eat("=") {
@@ -224,9 +225,9 @@ impl Progress {
             (true, true) => Part::Comment,
             (true, false) => Part::End,
         };
-        let signed = if is_one_line { reason_among_fields(text) } else { without_signature(text) };
+        let signed = reason::signed(text, is_one_line);
         self.is_cut = signed.is_none() && !line.ended;
-        builder.set(Field::Reason, signed.unwrap_or_else(|| unsigned_reason(text, is_one_line)))
+        builder.set(Field::Reason, signed.unwrap_or_else(|| reason::unsigned(text, is_one_line)))
     }
 }
 
@@ -253,33 +254,4 @@ fn can_end_line(text: &[u8]) -> bool {
         // `n/a` and `n/s` stand for a missing number.
         !matches!(value, b"" | b"n" | b"n/") && !NEVER_LAST.iter().any(|k| k.as_bytes() == key)
     })
-}
-
-/// The text before the ` [user@time]` that ends it.
-fn without_signature(text: &[u8]) -> Option<&[u8]> {
-    let (reason, signature) = split_last(text.trim_ascii_end().strip_suffix(b"]")?, " [")?;
-    contains(signature, "@").then_some(reason)
-}
-
-/// With `-o`, a signature is followed by the reason's indented next line, a field, or nothing.
-fn reason_among_fields(text: &[u8]) -> Option<&[u8]> {
-    let mut cursor = Cursor::new(text);
-    loop {
-        let start = text.len() - cursor.rest().len();
-        cursor.until("]")?;
-        let (end, mut after) = (text.len() - cursor.rest().len(), cursor);
-        let ends_line = cursor.rest().starts_with(b"  ")
-            || after.skip_spaces().rest().is_empty()
-            || (after.take_while(|byte| byte.is_ascii_alphabetic()).len() > 3 && after.eat("="));
-        if ends_line && let Some(last_part) = without_signature(&text[start..end]) {
-            return Some(&text[..start + last_part.len()]);
-        }
-    }
-}
-
-/// A reason from `slurm.conf` may have no signature.
-fn unsigned_reason(text: &[u8], is_one_line: bool) -> &[u8] {
-    let later_fields =
-        [" Comment=", " Extra=", " ReservationName="].into_iter().filter(|_| is_one_line);
-    later_fields.fold(text, |text, key| split(text, key).map_or(text, |(before, _)| before))
 }

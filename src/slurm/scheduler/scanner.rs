@@ -10,16 +10,9 @@ use crate::scan::window::Window;
 use crate::slurm::collector::Context;
 use crate::slurm::report::{Author, LineOutcome, unix_time};
 
+#[rustfmt::skip]
 const LAYOUT: Layout = Layout::new(&[
-    "Data since",
-    "count:",
-    "size:",
-    "Jobs ",
-    " stat",
-    "cycle",
-    "Cycles",
-    "backfilled",
-    "Mean",
+    "Data since", "count:", "size:", "Jobs ", " stat", "cycle", "Cycles", "backfilled", "Mean",
     "length",
 ]);
 
