@@ -43,6 +43,12 @@ fn a_skipped_counter_is_neither_read_nor_an_error() {
         infiniband_link_downed_total{device="mlx5_1"} 3"#,
     );
     check(&tree, &format!("--warn-saturated --save {tree}/baseline {skips}"), 0, "");
+    check(
+        &tree,
+        &format!("--save {tree}/baseline --skip-counter symbol_error --no-hw-counters"),
+        0,
+        "",
+    );
     let saved =
         feed("ib --skip-counter link_downed", fixture_text("perfquery/saturated.txt")).clean();
     saved.expect("infiniband_link_downed_total -\ninfiniband_saturated{counter=\"link_downed\"} -");

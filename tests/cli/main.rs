@@ -5,6 +5,7 @@ mod support;
 
 mod baseline;
 mod check;
+mod drain;
 mod drivers;
 mod formats;
 mod hints;

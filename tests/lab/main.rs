@@ -6,6 +6,7 @@ mod support;
 
 mod collectd;
 mod cost;
+mod drain;
 mod endurance;
 mod exporter;
 mod fabric;

@@ -3,9 +3,10 @@
 use crate::support::*;
 use crate::{cached, kernel};
 
-const FILES: [&str; 19] = [
+const FILES: [&str; 20] = [
     "/etc/default/hpc-textfile",
     "/usr/bin/hpc-textfile",
+    "/usr/bin/hpc-textfile-drain",
     "/usr/lib/dracut/modules.d/90hpc-textfile/module-setup.sh",
     "/usr/lib/systemd/system/hpc-textfile-ib-resident.service",
     "/usr/lib/systemd/system/hpc-textfile-ib.service",

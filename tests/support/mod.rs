@@ -14,7 +14,7 @@ pub mod slurm;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -225,17 +225,25 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
 }
 
 /// A scratch directory. It shows as its path.
-pub struct Scratch(tempfile::TempDir);
+pub struct Scratch {
+    path: PathBuf,
+    _owned: Option<tempfile::TempDir>,
+}
 
 impl std::fmt::Display for Scratch {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.0.path().display().fmt(f)
+        self.path.display().fmt(f)
     }
 }
 
 impl Scratch {
     pub fn new() -> Self {
         Self::within(&std::env::temp_dir())
+    }
+
+    /// A directory that another process has made, and will remove.
+    pub fn of_another_process(path: String) -> Self {
+        Self { path: path.into(), _owned: None }
     }
 
     pub fn in_memory() -> Self {
@@ -247,7 +255,7 @@ impl Scratch {
         // collectd refuses to write below a name that starts with a dot, as the default does.
         let directory = tempfile::TempDir::with_prefix_in("hpc-", parent).unwrap();
         fs::set_permissions(directory.path(), fs::Permissions::from_mode(0o755)).unwrap();
-        Self(directory)
+        Self { path: directory.path().into(), _owned: Some(directory) }
     }
 
     /// Holds a copy of these trees of `fixtures/sysfs`, merged.
@@ -279,7 +287,7 @@ impl Scratch {
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let script = script.replace('@', "class/infiniband/");
-        shell(&script).current_dir(self.0.path()).run().exits(0).stdout
+        shell(&script).current_dir(&self.path).run().exits(0).stdout
     }
 
     /// An executable script that starts in this directory.

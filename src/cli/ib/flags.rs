@@ -49,6 +49,9 @@ subcommand!([ports sudo]
         /// warn of more new link downs than this on one port (default: 0)
         #[argh(option, arg_name = "N")]
         pub max_link_downs: Option<Whole>,
+        /// leave hw_counters/ unread
+        #[argh(switch)]
+        pub no_hw_counters: bool,
         /// deadline (default: 10s)
         #[argh(option, arg_name = "D")]
         pub timeout: Option<Span>,

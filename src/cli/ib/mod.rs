@@ -93,7 +93,9 @@ pub fn check(mut flags: CheckFlags) -> Result<Command> {
         },
     };
     let run = RunConfig::once(flags.timeout.map_or(TIMEOUT, |span| span.0), Box::new(Plugin));
-    Ok(Command::Run(Box::new(Check::new(config(ports, criteria.wanted(), false)?, criteria)), run))
+    let config =
+        Config { hw_counters: !flags.no_hw_counters, ..config(ports, criteria.wanted(), false)? };
+    Ok(Command::Run(Box::new(Check::new(config, criteria)), run))
 }
 
 fn refuse_flags_of_other_formats(
