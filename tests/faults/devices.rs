@@ -3,9 +3,8 @@ use std::io::Write;
 use crate::support::samples::{adapters, add_bare_port};
 use crate::support::*;
 
-/// Opening a pipe without a writer blocks, as a read does in hung firmware.
 fn hang(tree: &Scratch, device: &str) {
-    tree.sh(&format!("cd @{device}/ports/1/counters; mkfifo pipe; mv pipe link_downed"));
+    tree.hang(&tree.port(device, 1).path("counters/link_downed"));
 }
 
 #[test]

@@ -7,4 +7,5 @@ mod support;
 mod devices;
 mod limits;
 mod output;
+mod partial;
 mod peers;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::samples::adapters;
+use crate::support::samples::{adapters, add_bare_port};
 use crate::support::*;
 
 fn trace(tree: &Scratch, options: &str, arguments: &str) -> Vec<String> {
@@ -26,8 +26,10 @@ fn reads(tree: &Scratch, arguments: &str) -> Vec<String> {
 
 #[test]
 fn the_binary_is_static_and_within_its_limit() {
-    let size = std::fs::metadata(binary()).unwrap().len();
-    assert!(size <= 320 << 10, "{size} bytes");
+    for (path, limit) in [(binary(), 384 << 10), (crate::minimal::path(), 224 << 10)] {
+        let size = std::fs::metadata(&path).unwrap().len();
+        assert!(size <= limit, "{path}: {size} bytes");
+    }
     let headers = shell("readelf -lW \"$HPC\"").run().exits(0).stdout;
     assert!(!headers.contains("INTERP") && run("--version").stdout.contains("musl"), "{headers}");
 }
@@ -73,4 +75,39 @@ fn slow_and_failing_files_are_spared() {
     let count = |name: &str| opens.iter().filter(|call| call.contains(name)).count();
     assert_eq!((count("\"vpd"), count("\"symbol_error")), (1, 1));
     assert!((10..20).contains(&count("\"link_downed")), "{}", count("\"link_downed"));
+}
+
+#[test]
+fn a_directory_that_cannot_be_opened_is_spared_and_costs_the_rest_nothing() {
+    let tree = adapters(1);
+    tree.break_directory(&tree.port("mlx5_0", 1).path("hw_counters"));
+    let opens = trace(&tree, "-e trace=openat", "ib --interval 1ms --count 100");
+    let count = |name: &str| opens.iter().filter(|call| call.contains(name)).count();
+    assert_eq!(count("\"symbol_error"), 1);
+    assert!((10..20).contains(&count("hw_counters\"")), "{}", count("hw_counters\""));
+}
+
+#[test]
+fn four_times_the_devices_cost_less_than_five_times_the_instructions() {
+    let instructions = |devices: usize| -> u64 {
+        let tree = Scratch::in_memory();
+        (0..devices).for_each(|index| add_bare_port(&tree, &format!("mlx5_{index}"), 1));
+        let mut command = std::process::Command::new("valgrind");
+        command.args(["--tool=callgrind", "--callgrind-out-file=/dev/null", &binary()]);
+        let log = command
+            .args(["ib", "--timeout", "1h", "--sysfs", &tree.to_string()])
+            .run()
+            .exits(0)
+            .stderr;
+        log.split_once("Collected : ")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    let (few, many) = (instructions(512), instructions(2048));
+    assert!(many < 5 * few, "{few} and {many}");
 }

@@ -4,14 +4,20 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod bnxt;
 mod collectd;
 mod cost;
+mod crashes;
+mod dead_mounts;
 mod drain;
 mod endurance;
 mod exporter;
 mod fabric;
 mod influxdb;
 mod kernel;
+mod latency;
+mod minimal;
+mod mounts;
 mod packages;
 mod prometheus;
 mod slurm;

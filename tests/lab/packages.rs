@@ -27,7 +27,7 @@ const FILES: [&str; 20] = [
 ];
 
 /// A path in the target directory that holds the binary under test.
-fn built(path: &str) -> String {
+pub fn built(path: &str) -> String {
     format!("{}/{path}", std::path::Path::new(&binary()).ancestors().nth(3).unwrap().display())
 }
 
@@ -94,6 +94,16 @@ fn jobs_follows_a_real_slurmd_with_real_cgroups() {
     system.sh("rm -r root/debs; chroot root systemctl disable slurmctld slurmd");
     system.sh("mke2fs -q -t ext4 -d root disk 1G");
     kernel::boot("slurm-jobs", &[], Some(&system.path("disk")));
+}
+
+#[test]
+fn under_the_timer_a_hung_adapter_costs_two_processes_at_most() {
+    let system = debian();
+    std::fs::copy(cached("mockhca/mockhca.ko"), system.path("root/mockhca.ko")).unwrap();
+    system.sh(
+        "chroot root systemctl enable hpc-textfile-ib.timer && mke2fs -q -t ext4 -d root disk 1G",
+    );
+    kernel::boot("hung-timer", &[], Some(&system.path("disk")));
 }
 
 #[test]

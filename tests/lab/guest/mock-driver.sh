@@ -47,21 +47,23 @@ lacks $file 'link_downed_total'
 echo 0 >$knob/fail
 await grep -qx 'hpc_textfile_collect_errors{.*} 0' $file
 
-echo "A driver that blocks costs its device and one thread, until it returns."
+echo "A driver that blocks costs its counters and one thread, until it returns."
 echo 20000 >$knob/delay_ms
 await grep -qx 'hpc_textfile_collect_success{.*} 0' $file
 has $file 'infiniband_state_id{device="rxe0".*} 4'
-lacks $file mock_basic
-has /proc/$resident/status 'Threads:.3'
+sleep 1
+has $file 'infiniband_state_id{device="mock_basic".*} 4'
+lacks $file '_total{device="mock_basic'
+has /proc/$resident/status 'Threads:.4'
 
 echo "The reader of a single run is done while the run's thread is still stuck."
 mkfifo /tmp/pipe
 hpc-textfile ib --device-include 'mock_noietf|rxe0' --timeout 1 >/tmp/pipe 2>&1 &
 cat /tmp/pipe >/tmp/once
-has /proc/$!/status 'Threads:.2'
+await grep -qx 'Threads:.2' /proc/$!/status
 has /tmp/once '.*mock_noietf: no answer.*'
 has /tmp/once 'infiniband_state_id{device="rxe0".*} 4'
 
 echo 0 >$knob/delay_ms
 await grep -qx 'infiniband_link_downed_total{device="mock_basic".*} 255' $file
-await grep -qx 'Threads:.2' /proc/$resident/status
+await grep -qx 'Threads:.3' /proc/$resident/status

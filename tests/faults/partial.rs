@@ -1,0 +1,134 @@
+//! One part of a port fails. That must cost its own values only, and falsify none.
+
+use crate::support::samples::add_container_port;
+use crate::support::*;
+
+fn influx(tree: &Scratch, flags: &str) -> String {
+    run(&format!("ib --sysfs {tree} --format influx {flags}")).exits(0).stdout
+}
+
+#[test]
+fn narrow_traffic_files_never_stand_in_for_extended_ones() {
+    let extended = "class/infiniband/mlx4_0/ports/1/counters_ext";
+    let damages: [fn(&Scratch, &str); 3] = [
+        |tree, directory| tree.break_directory(directory),
+        |tree, directory| {
+            tree.names(directory)
+                .iter()
+                .for_each(|name| drop(tree.write(&format!("{directory}/{name}"), "")))
+        },
+        |tree, directory| {
+            tree.names(directory)
+                .iter()
+                .for_each(|name| drop(tree.write(&format!("{directory}/{name}"), "N/A (no PMA)\n")))
+        },
+    ];
+    for damage in damages {
+        let tree = Scratch::sysfs("mlx4");
+        damage(&tree, extended);
+        let output = influx(&tree, "");
+        assert!(output.contains("port=2") && !output.contains("port=1"), "{output}");
+        assert_eq!(influx(&tree, "--sum"), "");
+    }
+}
+
+#[test]
+fn a_directory_that_cannot_be_opened_costs_no_other_ports_rates() {
+    let tree = Scratch::sysfs("mlx4");
+    tree.break_directory(&tree.port("mlx4_0", 2).path("counters_ext"));
+    let output = influx(&tree, "--interval 0.2 --count 5");
+    assert_eq!(
+        output
+            .lines()
+            .filter(|line| line.starts_with("ib_recv_bw,") && line.contains("port=1"))
+            .count(),
+        4
+    );
+}
+
+#[test]
+fn a_directory_that_can_be_opened_again_is_read_again() {
+    let tree = Scratch::sysfs("narrow");
+    let counters = tree.port("mthca0", 1).path("counters");
+    tree.break_directory(&counters);
+    let _process = tree.resident("");
+    tree.await_value("hpc_textfile_collect_errors", "1").expect("infiniband_state_id 4");
+    tree.remove(&counters);
+    tree.write("sound/link_downed", "3\n");
+    std::fs::rename(tree.path("sound"), tree.path(&counters)).unwrap();
+    tree.await_value("infiniband_link_downed_total", "3");
+}
+
+const WIDE: &str = "# Port extended counters: Lid 8 port 1 (CapMask: 0x5A00 CapMask2: 0x0000002)
+PortRcvData:..9000000000000\nLinkDownedCounter:..300\nSymbolErrorCounter:..7\n";
+const NARROW: &str = "# Port counters: Lid 8 port 1 (CapMask: 0x5A00)
+PortRcvData:..4294967295\nLinkDownedCounter:..255\nSymbolErrorCounter:..7\n";
+
+#[test]
+fn an_unanswered_extended_query_leaves_a_gap_and_no_dip() {
+    let tree = Scratch::new();
+    add_container_port(&tree, "mlx5_0", 1, "0x8");
+    tree.write("wide", WIDE);
+    tree.write("narrow", NARROW);
+    let second_x_fails =
+        "[ $1 = -x ] || exec cat narrow; echo >>calls; [ $(wc -l <calls) != 2 ] && cat wide";
+    let tool = tree.script("perfquery", second_x_fails);
+    let output = run(&format!("ib --sysfs {tree} --perfquery {tool} --interval 1ms --count 3"))
+        .exits(0)
+        .stdout;
+    let values = |name: &str| -> Vec<&str> {
+        output
+            .lines()
+            .filter(|line| line.starts_with(name))
+            .map(|line| line.rsplit_once(' ').unwrap().1)
+            .collect()
+    };
+    assert_eq!(values("infiniband_link_downed_total"), ["300", "300"]);
+    assert_eq!(values("hpc_textfile_collect_errors"), ["0", "3", "0"]);
+}
+
+#[test]
+fn saved_output_keeps_its_width_too() {
+    let unanswered = format!("perfquery: iberror: failed: perfextquery\n{NARROW}");
+    let only_what_is_not_full = "infiniband_link_downed_total -\ninfiniband_port_data_received_bytes_total -\ninfiniband_symbol_error_total 7";
+    feed("ib", unanswered).exits(0).metrics().expect(only_what_is_not_full);
+    let garbled = format!("{}{NARROW}", WIDE.replace("300", "3?0"));
+    feed("ib", garbled).exits(0).metrics().expect("infiniband_link_downed_total -");
+
+    let scratch = Scratch::new();
+    let input = scratch.write("saved", WIDE);
+    let _process =
+        hpc(&format!("ib --input {input} --textfile-dir {scratch} --interval 20ms")).start();
+    scratch.await_value("infiniband_link_downed_total", "300");
+    std::fs::rename(scratch.write("next", NARROW), input).unwrap();
+    scratch
+        .await_value("hpc_textfile_collect_errors", "3")
+        .expect("infiniband_link_downed_total -");
+}
+
+#[test]
+fn a_number_that_may_be_cut_is_counted_and_left_out() {
+    let cut = WIDE.split_once("00\nSymbol").unwrap().0;
+    feed("ib", cut)
+        .exits(0)
+        .says(&["link_downed", "newline"])
+        .metrics()
+        .expect("infiniband_link_downed_total -\nhpc_textfile_collect_errors 1");
+}
+
+#[test]
+fn each_failure_of_perfquery_has_its_own_remedy() {
+    let tree = Scratch::new();
+    add_container_port(&tree, "mlx5_0", 1, "0x8");
+    let slow = tree.script("perfquery", "sleep 99");
+    let result = run(&format!("ib --sysfs {tree} --perfquery {slow} --timeout 1")).exits(1);
+    assert!(!result.says(&["raise --timeout"]).stderr.contains("infiniband-diags"));
+
+    tree.port("mlx5_0", 1).layer("Ethernet");
+    let roce = format!("ib --sysfs {tree} --perfquery {slow} --source perfquery");
+    assert!(!run(&roce).exits(0).says(&["only InfiniBand ports"]).stderr.contains("container"));
+    tree.port("mlx5_0", 1).counter("link_downed", 4);
+    run(&roce)
+        .clean()
+        .expect("infiniband_link_downed_total 4\ninfiniband_port_info{source=\"sysfs\"} 1");
+}
