@@ -70,6 +70,8 @@ impl Node {
 fn the_units_options_serve_however_they_are_written() {
     for settings in [
         "IB_OPTIONS=\"--label rack=a --sysfs TREE --prefix=ib --no-hw-counters --expect-ports 2\"\n",
+        "IB_OPTIONS='--sysfs TREE --device-include mlx5_\\\\d\n--expect-ports 2'\n",
+        "IB_OPTIONS=\"--sysfs TREE --device-include mlx5_\\\\\\\\d --expect-ports 2\"\n",
         "IB_OPTIONS=--sysfs TREE --expect-ports=2\r\n#IB_OPTIONS=\"--expect-ports 1\r\n",
         "IB_OPTIONS=\"\"\nIB_OPTIONS=\"--sysfs TREE \\\n  --label 'note=a b'\n  --expect-ports 2\"",
     ] {
@@ -106,12 +108,13 @@ fn a_warning_drains_only_if_the_site_asks() {
 #[test]
 fn a_mended_link_returns_once_it_adds_no_more_errors() {
     let node = Node::strict();
-    node.health_check();
+    node.prolog(3);
     node.port().state(POLLING).counter("link_downed", 1);
     assert!(node.health_check().starts_with("mlx5_1/1 DOWN"));
     node.port().state(ACTIVE).counter("link_downed", 2);
     assert!(node.health_check().starts_with("mlx5_1/1 DOWN"));
     assert_eq!(node.health_check(), "");
+    assert_eq!(node.epilog(3), "");
 }
 
 #[test]
@@ -160,4 +163,31 @@ fn errors_are_not_lost_while_the_controller_is_away() {
     assert_eq!(node.health_check(), "");
     node.0.remove("outage");
     assert!(node.health_check().ends_with("new errors during job 5"));
+}
+
+#[test]
+fn errors_from_before_a_job_outlast_its_epilog_and_are_not_blamed_on_it() {
+    let node = Node::strict();
+    node.health_check();
+    node.port().counter("symbol_error", 500);
+    node.0.write("outage", "");
+    node.prolog(5);
+    node.0.remove("outage");
+    assert_eq!(node.epilog(5), "");
+    assert!(node.health_check().ends_with("; new errors"));
+}
+
+#[test]
+fn errors_on_another_port_keep_a_mended_node_drained() {
+    for is_down_meanwhile in [true, false] {
+        let node = Node::strict();
+        node.prolog(7);
+        node.port().state(POLLING);
+        node.health_check();
+        node.port().state(if is_down_meanwhile { POLLING } else { ACTIVE });
+        node.0.port("mlx5_0", 1).counter("symbol_error", 40_000);
+        node.health_check();
+        node.port().state(ACTIVE);
+        assert!(node.health_check().ends_with("new errors during job 7"));
+    }
 }
