@@ -26,8 +26,10 @@ pub struct PortFlags {
     pub include_managed: bool,
     pub source: Option<SourceFlag>,
     pub perfquery: Option<Text>,
+    pub peer: bool,
     pub expect_ports: Option<Whole>,
     pub expect_rate: Option<Thousandths>,
+    pub expect_best_rate: bool,
     pub expect_link_layer: Option<LinkLayer>,
     pub expect_pcie_width: Option<Whole>,
     pub expect_pcie_speed: Option<PcieSpeed>,
@@ -86,18 +88,24 @@ macro_rules! subcommand {
             /// also read functions owned by NVIDIA's Fabric Manager
             #[argh(switch)]
             include_managed: bool,
-            /// auto (default: perfquery where sysfs has no counters), sysfs or perfquery
+            /// sysfs, perfquery, mad (datagrams), or auto (default: the first that is there)
             #[argh(option, arg_name = "SOURCE")]
             source: Option<SourceFlag>,
             /// the perfquery program
             #[argh(option, arg_name = "PATH")]
             perfquery: Option<Text>,
+            /// also ask the other end of each cable; not where there is an M_Key
+            #[argh(switch)]
+            peer: bool,
             /// expect at least N healthy ports
             #[argh(option, arg_name = "N")]
             expect_ports: Option<Whole>,
             /// a healthy port is at least this fast
             #[argh(option, arg_name = "GBPS")]
             expect_rate: Option<Thousandths>,
+            /// with --peer: a healthy port is as fast as both ends allow
+            #[argh(switch)]
+            expect_best_rate: bool,
             /// only ports of this layer count as healthy
             #[argh(option, arg_name = "LAYER")]
             expect_link_layer: Option<LinkLayer>,
@@ -116,8 +124,8 @@ macro_rules! subcommand {
             $($fields)*
         });
         subcommand!(@take $name ports PortFlags: sysfs device_include device_exclude link_layer skip_vfs
-            include_managed source perfquery expect_ports expect_rate expect_link_layer
-            expect_pcie_width expect_pcie_speed warn_saturated skip_counter sudo);
+            include_managed source perfquery peer expect_ports expect_rate expect_best_rate
+            expect_link_layer expect_pcie_width expect_pcie_speed warn_saturated skip_counter sudo);
     };
     ([sudo $($group:ident)*] $(#[$meta:meta])* $name:ident { $($fields:tt)* }) => {
         subcommand!([$($group)*] $(#[$meta])* $name {

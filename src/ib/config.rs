@@ -20,6 +20,10 @@ pub struct Config {
     pub skipped_counters: Vec<String>,
     pub source: SourceFlag,
     pub perfquery: Tool,
+    /// No flag asks for perfquery, so datagrams take its place where it is not installed.
+    pub is_perfquery_optional: bool,
+    /// Whether to ask the other end of each active link.
+    pub peer: bool,
     pub wanted: Wanted,
     /// There will be more than one reading, so descriptors are worth keeping.
     pub repeats: bool,
@@ -31,6 +35,7 @@ pub enum SourceFlag {
     Auto,
     Sysfs,
     Perfquery,
+    Mad,
 }
 
 /// What the output uses. On mlx5 each read is a firmware command, so nothing else is read.

@@ -1,8 +1,17 @@
 //! A port's error counters as one list, whichever directory or source they come from.
 
 use super::counters::hardware::ALSO_IN_COUNTERS;
-use super::counters::{Class, Set};
+use super::counters::{Class, Readings, Set};
+use super::peer::{Peer, PeerId};
 use super::sample::{Counters, Port};
+use crate::text::{Fixed, hexadecimal};
+
+/// An end of a port's cable. Each counts the errors that it receives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Near,
+    Far,
+}
 
 pub struct ErrorCounter<'a> {
     /// The name of its file in sysfs.
@@ -11,29 +20,55 @@ pub struct ErrorCounter<'a> {
     /// There is none if it could not be read.
     pub value: Option<u64>,
     /// Two readings can be compared only if they have the same origin and width.
-    pub origin: &'static str,
+    pub origin: &'a [u8],
     pub is_narrow: bool,
     pub is_saturated: bool,
 }
 
-/// Calls `each` with every error counter that the port is known to have.
-pub fn for_each<'a>(port: &'a Port, each: &mut dyn FnMut(ErrorCounter<'a>)) {
+impl End {
+    pub const BOTH: [Self; 2] = [Self::Near, Self::Far];
+
+    /// Calls `each` with every error counter that is known of this end of the port's cable.
+    pub fn for_each(self, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
+        match (self, &port.peer) {
+            (Self::Near, _) => for_each(port, each),
+            (Self::Far, Some(Peer { id, counters: Some(readings), .. })) => {
+                for_each_standard(readings, &peer_origin(*id), each)
+            }
+            (Self::Far, _) => {}
+        }
+    }
+}
+
+/// Says `peer:0x0002c90000000100:12`, so that two far ports are never compared.
+fn peer_origin(id: PeerId) -> heapless::Vec<u8, 32> {
+    let (guid, mut digits) = (hexadecimal(id.guid, 16), [0; 41]);
+    let parts = [b"peer:", &guid[..], b":", Fixed::whole(id.port).format(&mut digits)];
+    let mut origin = heapless::Vec::new();
+    parts.iter().for_each(|part| origin.extend(part.iter().copied()));
+    origin
+}
+
+fn for_each_standard(readings: &Readings, origin: &[u8], each: &mut dyn FnMut(ErrorCounter)) {
+    let (known, saturated) = (readings.present.union(readings.missing), readings.saturated());
+    for (counter, class) in known.iter().filter_map(|counter| Some((counter, counter.class()?))) {
+        each(ErrorCounter {
+            name: counter.row().file.as_bytes(),
+            class,
+            value: readings.raw(counter),
+            origin,
+            is_narrow: readings.narrow.contains(counter),
+            is_saturated: saturated.contains(counter),
+        });
+    }
+}
+
+/// Calls `each` with every error counter that the port itself is known to have.
+pub fn for_each(port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
     let mut standard = Set::EMPTY;
     if let Counters::Read(source, readings) = &port.counters {
         standard = readings.present.union(readings.missing);
-        let saturated = readings.saturated();
-        for (counter, class) in
-            standard.iter().filter_map(|counter| Some((counter, counter.class()?)))
-        {
-            each(ErrorCounter {
-                name: counter.row().file.as_bytes(),
-                class,
-                value: readings.raw(counter),
-                origin: source.name(),
-                is_narrow: readings.narrow.contains(counter),
-                is_saturated: saturated.contains(counter),
-            });
-        }
+        for_each_standard(readings, source.name().as_bytes(), each);
     }
     for stat in &port.stats {
         let is_repeat = ALSO_IN_COUNTERS
@@ -45,7 +80,7 @@ pub fn for_each<'a>(port: &'a Port, each: &mut dyn FnMut(ErrorCounter<'a>)) {
                 name,
                 class,
                 value,
-                origin: "hw_counters",
+                origin: b"hw_counters",
                 is_narrow: false,
                 is_saturated: false,
             });

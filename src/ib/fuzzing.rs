@@ -8,6 +8,7 @@ use super::formats::{Format, Prometheus, View};
 use super::link::Link;
 use super::read_time::ReadTime;
 use super::sample::{Counters, Device, Identity, Port, Sample, Source, Stat};
+use super::source::mad;
 use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
 use crate::error::Result;
@@ -17,7 +18,7 @@ use crate::scan::cursor::number;
 use crate::scan::window::Window;
 
 pub const TARGETS: &[(&str, Target)] =
-    &[("sysfs", sysfs), ("perfquery", perfquery), ("baseline", baseline)];
+    &[("sysfs", sysfs), ("perfquery", perfquery), ("baseline", baseline), ("datagrams", datagrams)];
 
 fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
     let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);
@@ -27,6 +28,15 @@ fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
 
 fn perfquery(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     Ok(metrics(&SavedPorts::default().read(window, "", report)?, report))
+}
+
+/// The input is the replies to one reading of a peer and then of our own port.
+fn datagrams(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
+    const LENGTH: usize = 4096;
+    let replies = window.peek(LENGTH)?;
+    let port = mad::fuzzing::port(&replies[..replies.len().min(LENGTH)], report);
+    let device = Device { name: b"sim0".into(), ports: vec![port], ..Device::default() };
+    Ok(metrics(&Sample { devices: vec![device], ..Sample::default() }, report))
 }
 
 /// A baseline has no metrics, so its page is empty. What is read must read again once it is written.

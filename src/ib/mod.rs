@@ -11,6 +11,7 @@ pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod link;
+mod peer;
 mod rates;
 mod read_time;
 mod reader;

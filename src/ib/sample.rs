@@ -5,6 +5,7 @@
 use super::counters::hardware::Family;
 use super::counters::{Class, Flow, Readings, Total};
 use super::link::{Link, ShortText};
+use super::peer::Peer;
 use crate::text::Fixed;
 
 #[derive(Default)]
@@ -93,6 +94,8 @@ pub struct Port {
     pub stats: Vec<Stat>,
     /// Its `hw_counters/` could not be listed, so `stats` says nothing of what is there.
     pub lacks_stats: bool,
+    /// There is none without `--peer`, or if it is not certain who is at the other end.
+    pub peer: Option<Peer>,
 }
 
 #[derive(Clone, Default)]
@@ -110,6 +113,7 @@ pub enum Counters {
 pub enum Source {
     Sysfs,
     Perfquery,
+    Mad,
 }
 
 impl Sample {
@@ -147,7 +151,7 @@ impl Device {
         self.pcie = Pcie { is_unreadable: true, ..Pcie::default() };
         self.stats.iter_mut().for_each(|stat| stat.value = None);
         for port in &mut self.ports {
-            (port.link, port.guid) = (Link::default(), None);
+            (port.link, port.guid, port.peer) = (Link::default(), None, None);
             port.counters = Counters::Unreadable(port.counters.source());
             port.stats.iter_mut().for_each(|stat| stat.value = None);
         }
@@ -159,6 +163,10 @@ impl Port {
         let label =
             ShortText::from_slice(Fixed::whole(number).format(&mut [0; 41])).unwrap_or_default();
         Self { number, label, ..Self::default() }
+    }
+
+    pub fn best_megabits(&self) -> Option<u64> {
+        self.peer.as_ref()?.best_megabits
     }
 
     pub fn total(&self, flow: Flow) -> Option<Total> {
@@ -196,6 +204,7 @@ impl Source {
         match self {
             Self::Sysfs => "sysfs",
             Self::Perfquery => "perfquery",
+            Self::Mad => "mad",
         }
     }
 }

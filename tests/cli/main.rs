@@ -5,6 +5,7 @@ mod support;
 
 mod baseline;
 mod check;
+mod datagrams;
 mod drain;
 mod drivers;
 mod formats;

@@ -13,6 +13,13 @@ fn manual() -> String {
     names_in(&project("docs")).iter().map(|name| page(&format!("docs/{name}"))).collect()
 }
 
+/// No peer can be asked here, so this replays one's replies.
+fn metrics_of_a_peer() -> Metrics {
+    let replies = fixture_bytes("umad/replies.bin");
+    let outcome = hpc_textfile::fuzzing::scan("datagrams", &replies, &|| usize::MAX).unwrap();
+    Metrics::parse(str::from_utf8(&outcome.page.unwrap()).unwrap())
+}
+
 #[test]
 fn the_manual_lists_every_metric_with_its_type_and_labels() {
     let tree = Scratch::sysfs("mlx5 mlx4 hfi1");
@@ -20,6 +27,12 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
     tree.write("@hfi1_0/ports/1/hw_counters/active_qps", "0\n");
     let compute_node = compute_node::ComputeNode::captured("26.05.5/");
     let mut written: BTreeMap<String, (String, BTreeSet<String>)> = BTreeMap::new();
+    let mut note = |Metrics { series, types }| {
+        for (name, labels) in series.into_keys() {
+            let kind = types[&name].clone();
+            written.entry(name).or_insert((kind, BTreeSet::new())).1.extend(labels.into_keys());
+        }
+    };
     for arguments in [
         &format!("ib --sysfs {tree} --expect-ports 1 --expect-rate 1"),
         "queue --owners --input fixtures/queue/24.11.5/squeue-owners.txt",
@@ -28,12 +41,9 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
         "slurmdbd --input fixtures/slurm/24.11.5/stats.txt",
         "nodes --node-resources --input fixtures/slurm/24.11.5/scontrol-show-nodes.json",
     ] {
-        let Metrics { series, types } = run(arguments).clean();
-        for (name, labels) in series.into_keys() {
-            let kind = types[&name].clone();
-            written.entry(name).or_insert((kind, BTreeSet::new())).1.extend(labels.into_keys());
-        }
+        note(run(arguments).clean());
     }
+    note(metrics_of_a_peer());
     let row = |line: &str| {
         let cells: Vec<&str> = line.split('|').map(str::trim).collect();
         let labels =

@@ -1,6 +1,8 @@
 //! Tests against the real programs. They need root, what `.ci/install` installs, and the static
 //! binary in `HPC_TEXTFILE_BIN`. One that cannot run fails; none skips.
 
+#[path = "../support/allocations.rs"]
+mod allocations;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -8,6 +10,7 @@ mod bnxt;
 mod collectd;
 mod cost;
 mod crashes;
+mod datagrams;
 mod dead_mounts;
 mod drain;
 mod endurance;

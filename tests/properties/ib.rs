@@ -1,6 +1,36 @@
+use fastrand::Rng;
+
 use crate::damage::survives;
 use crate::invariant::check;
 use crate::support::*;
+
+#[test]
+fn damaged_datagrams_give_a_valid_page_and_no_value_that_was_refused() {
+    const PACKET: usize = 320;
+    let replies = fixture_bytes("umad/replies.bin");
+    let (sound, errors) = check("datagrams", &replies).unwrap();
+    sound.expect("infiniband_peer_link_downed_total 255\ninfiniband_symbol_error_total 101");
+    assert_eq!(errors, 0);
+    survives("datagrams", &replies);
+
+    let mut random = Rng::with_seed(12);
+    for _ in 0..500 {
+        let (mut damaged, start) =
+            (replies.clone(), PACKET * random.usize(..replies.len() / PACKET));
+        // The status is never zero, and the attribute behind it is noise.
+        damaged[start + 69] = random.u8(1..);
+        random.fill(&mut damaged[start + 128..start + PACKET]);
+        let (metrics, _) = check("datagrams", &damaged).unwrap();
+        assert_ne!(metrics.data(), sound.data());
+        for (key, value) in metrics.series.iter().filter(|((name, _), _)| name.ends_with("_total"))
+        {
+            assert_eq!(sound.series.get(key), Some(value), "{key:?}");
+        }
+
+        damaged[start + 69] = 0;
+        check("datagrams", &damaged).unwrap();
+    }
+}
 
 #[test]
 fn damaged_sysfs_values_and_perfquery_output_give_a_valid_page_or_none() {

@@ -9,7 +9,7 @@ use crate::ib::config::SourceFlag;
 use crate::ib::link::LinkLayer;
 
 subcommand!([ports shared sudo]
-    /// InfiniBand and RDMA link state and counters, from sysfs or perfquery.
+    /// InfiniBand and RDMA link state and counters, from sysfs, perfquery or datagrams.
     #[argh(subcommand, name = "ib")]
     IbFlags {
         /// leave hw_counters/ unread
@@ -76,10 +76,11 @@ flag_value!(FormatName, "prometheus|collectd|influx|table", |text| match text {
     _ => None,
 });
 
-flag_value!(SourceFlag, "auto|sysfs|perfquery", |text| match text {
+flag_value!(SourceFlag, "auto|sysfs|perfquery|mad", |text| match text {
     "auto" => Some(Self::Auto),
     "sysfs" => Some(Self::Sysfs),
     "perfquery" => Some(Self::Perfquery),
+    "mad" => Some(Self::Mad),
     _ => None,
 });
 

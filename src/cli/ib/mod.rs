@@ -4,7 +4,7 @@ mod flags;
 #[cfg(feature = "formats")]
 mod formats;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use self::flags::FormatName;
 pub use self::flags::{CheckFlags, IbFlags};
@@ -19,10 +19,14 @@ use crate::ib::config::{Config, NameFilter, SourceFlag, Wanted};
 use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
 use crate::ib::verdict::Expectations;
+use crate::os::process::host_name;
 use crate::run::RunConfig;
+use crate::text::{Fnv, since_epoch};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TABLE_WINDOW: Duration = Duration::from_secs(1);
+/// The first page waits no longer than this, however long the interval is.
+const MAX_STAGGER: Duration = Duration::from_secs(15);
 
 pub fn collector(mut flags: IbFlags) -> Result<Command> {
     let (ports, shared) = (flags.ports(), flags.shared());
@@ -39,15 +43,19 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
         #[cfg(not(feature = "formats"))]
         _ => return Err(super::not_built_in("this --format", "formats")),
     };
-    refuse_flags_of_other_formats(name, &flags, &shared)?;
+    refuse_flags_of_other_formats(name, &flags, &ports, &shared)?;
 
     let (mut run, input) = shared::run_config(shared, &profile)?;
     run.window = flags.window.take().map(|span| span.0);
     if input.is_some() {
         refuse(run.window.is_some(), "--window", "contradicts --input, which is one reading")?;
         refuse(ports.source == Some(SourceFlag::Sysfs), "--source sysfs", "contradicts --input")?;
+        refuse(ports.source == Some(SourceFlag::Mad), "--source mad", "contradicts --input")?;
+        refuse(ports.peer, "--peer", "contradicts --input")?;
     } else if name == FormatName::Table && run.interval.is_none() {
         run.window = run.window.or(Some(TABLE_WINDOW));
+    } else if name == FormatName::Prometheus && ports.peer {
+        run.window = run.interval.map(stagger);
     }
 
     let (hw_counters, expectations) = (!flags.no_hw_counters, expectations(&ports));
@@ -98,9 +106,18 @@ pub fn check(mut flags: CheckFlags) -> Result<Command> {
     Ok(Command::Run(Box::new(Check::new(config, criteria)), run))
 }
 
+/// A random pause after the first reading. Hosts that start together would otherwise query their
+/// switch in the same instant of every cycle, on the lane that the subnet manager needs.
+fn stagger(interval: Duration) -> Duration {
+    let nanoseconds = since_epoch(SystemTime::now()).subsec_nanos();
+    let random = Fnv::START.add(&host_name()).add(&nanoseconds.to_ne_bytes()).0;
+    Duration::from_nanos(random % interval.min(MAX_STAGGER).as_nanos() as u64)
+}
+
 fn refuse_flags_of_other_formats(
     name: FormatName,
     flags: &IbFlags,
+    ports: &PortFlags,
     shared: &SharedFlags,
 ) -> Result<()> {
     use FormatName::{Collectd, Influx, Prometheus, Table};
@@ -109,6 +126,7 @@ fn refuse_flags_of_other_formats(
         ("--label", !shared.label.is_empty(), &[Prometheus, Influx]),
         ("--hostname", flags.hostname.is_some(), &[Collectd, Influx]),
         ("--window", flags.window.is_some(), &[Influx, Table]),
+        ("--peer", ports.peer, &[Prometheus, Table]),
         ("--sum", flags.sum, &[Influx]),
     ];
     rules.iter().try_for_each(|(flag, is_given, formats)| {
@@ -120,6 +138,7 @@ fn expectations(flags: &PortFlags) -> Expectations {
     Expectations {
         ports: flags.expect_ports.as_ref().map(|count| count.0),
         megabits: flags.expect_rate.as_ref().map(|rate| rate.0),
+        best_rate: flags.expect_best_rate,
         link_layer: flags.expect_link_layer,
         pcie_lanes: flags.expect_pcie_width.as_ref().map(|lanes| lanes.0),
         pcie_megatransfers: flags.expect_pcie_speed.as_ref().map(|speed| speed.0),
@@ -128,6 +147,11 @@ fn expectations(flags: &PortFlags) -> Expectations {
 }
 
 fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Config> {
+    refuse(flags.expect_best_rate && !flags.peer, "--expect-best-rate", "needs --peer")?;
+    if flags.peer {
+        wanted = Wanted { link_layer: true, state: true, rate: true, ..wanted };
+    }
+    let source = flags.source.unwrap_or(SourceFlag::Auto);
     let skipped_counters: Vec<String> = flags.skip_counter.into_iter().map(|name| name.0).collect();
     wanted.counters = wanted
         .counters
@@ -144,7 +168,11 @@ fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Confi
         include_managed: flags.include_managed,
         hw_counters: true,
         skipped_counters,
-        source: flags.source.unwrap_or(SourceFlag::Auto),
+        source,
+        is_perfquery_optional: source == SourceFlag::Auto
+            && flags.perfquery.is_none()
+            && !flags.sudo,
+        peer: flags.peer,
         perfquery: shared::tool("--perfquery", flags.perfquery, flags.sudo, instead)?,
         wanted,
         repeats: false,

@@ -4,6 +4,7 @@
 //! hpc-textfile baseline 1
 //! boot 5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77
 //! mlx5_0 1 sysfs narrow symbol_error 12
+//! mlx5_0 1 peer:0x0002c90000000100:12 narrow symbol_error 900
 //! end 0x3f6c0e5d9a1b2c47
 //! ```
 //!
@@ -34,7 +35,9 @@ pub struct Baseline {
 pub fn key(device: &Device, port: &Port, counter: &ErrorCounter) -> Vec<u8> {
     let width = if counter.is_narrow { "narrow" } else { "wide" };
     let (device, port, name) = (Lossy(&device.name), Lossy(&port.label), Lossy(counter.name));
-    message!("{} {} {} {} {} ", device, port, counter.origin, width, name).trim_ascii_start().into()
+    message!("{} {} {} {} {} ", device, port, Lossy(counter.origin), width, name)
+        .trim_ascii_start()
+        .into()
 }
 
 pub fn line(mut key: Vec<u8>, value: u64) -> Vec<u8> {

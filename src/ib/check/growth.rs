@@ -3,7 +3,7 @@
 use super::baseline::{self, Baseline};
 use super::line::{Line, Rank};
 use crate::ib::counters::Class;
-use crate::ib::errors;
+use crate::ib::errors::{self, End};
 use crate::ib::sample::{Device, Port, Sample};
 use crate::ib::verdict::Status;
 use crate::text::{Lossy, Message, message, put};
@@ -15,7 +15,7 @@ pub struct Allowance {
     pub link_downs: u64,
 }
 
-/// What one port's counters have gained.
+/// What the counters at one end of a cable have gained.
 #[derive(Default)]
 struct Growth {
     link_errors: u64,
@@ -33,13 +33,12 @@ struct Growth {
 pub fn baseline_of(sample: &Sample, boot_id: Vec<u8>) -> Baseline {
     let mut lines = Vec::new();
     for (device, port) in sample.ports() {
-        errors::for_each(port, &mut |counter| {
-            lines.extend(
-                counter
-                    .value
-                    .map(|value| baseline::line(baseline::key(device, port, &counter), value)),
-            );
-        });
+        for end in End::BOTH {
+            end.for_each(port, &mut |counter| {
+                let key = baseline::key(device, port, &counter);
+                lines.extend(counter.value.map(|value| baseline::line(key, value)));
+            });
+        }
     }
     Baseline::new(boot_id, lines)
 }
@@ -48,37 +47,22 @@ pub fn baseline_of(sample: &Sample, boot_id: Vec<u8>) -> Baseline {
 pub fn judge(sample: &Sample, before: &Baseline, allowance: Allowance, line: &mut Line) -> Status {
     let (mut has_too_many, mut may_hide_some) = (false, !sample.has_all_ports());
     for (device, port) in sample.ports() {
-        let growth = Growth::of(device, port, before);
-        let is_too_many =
-            growth.link_errors > allowance.link_errors || growth.link_downs > allowance.link_downs;
-        let is_incomplete = errors::are_incomplete(port);
-        (has_too_many, may_hide_some) =
-            (has_too_many || is_too_many, may_hide_some || is_incomplete);
-        let (judged, others) =
-            (message!("added{}", growth.judged), message!("added{}", growth.others));
-        for (is_so, rank, text) in [
-            (
-                !growth.judged.is_empty(),
-                if is_too_many { Rank::Warning } else { Rank::Remark },
-                &*judged,
-            ),
-            (!growth.others.is_empty(), Rank::Remark, &*others),
-            (is_incomplete, Rank::Unreadable, "with unreadable error counters"),
-            (growth.lacks_baseline, Rank::Remark, "with no baseline of the same source and width"),
-            (
-                growth.has_stopped,
-                Rank::Remark,
-                "with a saturated counter that can show no new errors",
-            ),
-            (
-                growth.compared == 0 && !growth.lacks_baseline && !is_incomplete,
-                Rank::Remark,
-                "without error counters to compare",
-            ),
-        ] {
-            if is_so {
-                line.add(rank, device, Some(port), text);
-            }
+        // Both ends count the same link down, so each is held to the allowance by itself.
+        let [near, far] = End::BOTH.map(|end| Growth::of(device, port, end, before));
+        for (growth, place) in [(&near, ""), (&far, " at the far end")] {
+            let is_too_many = growth.link_errors > allowance.link_errors
+                || growth.link_downs > allowance.link_downs;
+            has_too_many |= is_too_many;
+            growth.explain(is_too_many, &mut |rank, text| {
+                line.add(rank, device, Some(port), &message!("{}{}", text, place))
+            });
+        }
+        // A peer that does not answer changes no status. The reader's message names it.
+        if errors::are_incomplete(port) {
+            may_hide_some = true;
+            line.add(Rank::Unreadable, device, Some(port), "with unreadable error counters");
+        } else if near.compared == 0 && !near.lacks_baseline {
+            line.add(Rank::Remark, device, Some(port), "without error counters to compare");
         }
     }
     match (has_too_many, may_hide_some) {
@@ -89,9 +73,24 @@ pub fn judge(sample: &Sample, before: &Baseline, allowance: Allowance, line: &mu
 }
 
 impl Growth {
-    fn of(device: &Device, port: &Port, baseline: &Baseline) -> Self {
+    fn explain(&self, is_too_many: bool, say: &mut dyn FnMut(Rank, &str)) {
+        let judged_rank = if is_too_many { Rank::Warning } else { Rank::Remark };
+        for (rank, counters) in [(judged_rank, &self.judged), (Rank::Remark, &self.others)] {
+            if !counters.is_empty() {
+                say(rank, &message!("added{}", counters));
+            }
+        }
+        if self.lacks_baseline {
+            say(Rank::Remark, "with no baseline of the same source and width");
+        }
+        if self.has_stopped {
+            say(Rank::Remark, "with a saturated counter that can show no new errors");
+        }
+    }
+
+    fn of(device: &Device, port: &Port, end: End, baseline: &Baseline) -> Self {
         let mut growth = Self::default();
-        errors::for_each(port, &mut |counter| {
+        end.for_each(port, &mut |counter| {
             let Some(now) = counter.value else { return };
             let Some(before) = baseline.get(&baseline::key(device, port, &counter)) else {
                 growth.lacks_baseline = true;

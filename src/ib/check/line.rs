@@ -1,6 +1,5 @@
 //! `check`'s one line: the status, the faults from the worst down, the counts, and any remarks.
 
-use crate::ib::link::Link;
 use crate::ib::sample::{Counters, Device, Port, Sample};
 use crate::ib::verdict::{
     Expectations, Problem, Status, Verdict, lacks_standard_errors, saturated_errors,
@@ -54,6 +53,9 @@ impl Line {
             let separator = if *subject_count > 1 { ", " } else { "" };
             let (slash, label) = port.map_or(("", &[][..]), |port| ("/", &port.label));
             put!(subjects, "{}{}{}{}", separator, Lossy(&device.name), slash, Lossy(label));
+            if let Some(peer) = port.and_then(|port| port.peer.as_ref()) {
+                put!(subjects, " to {}", peer);
+            }
         }
     }
 
@@ -95,6 +97,9 @@ impl Line {
                 }
                 _ => {}
             }
+            if expected.misses_best_rate(port) && verdict.counts(device, port) {
+                self.add(Rank::Remark, device, Some(port), "without a best rate to check");
+            }
             if expected.warn_saturated {
                 self.explain_saturation(device, port);
             }
@@ -116,17 +121,14 @@ impl Line {
     ) {
         let rank = match problem {
             Problem::Down | Problem::NoSubnetManager | Problem::Slow => Rank::Unhealthy,
+            Problem::BelowBestRate if expected.best_rate => Rank::Unhealthy,
+            Problem::BelowBestRate => Rank::Remark,
             Problem::Unreadable | Problem::NoAnswer => Rank::Unreadable,
             Problem::PcieNarrow | Problem::PcieSlow => Rank::Warning,
             Problem::Disabled => Rank::Disabled,
         };
         let mut text = Message::default();
-        problem.describe(
-            port.map_or(&Link::default(), |port| &port.link),
-            &device.pcie,
-            expected,
-            &mut text,
-        );
+        problem.describe(port.unwrap_or(&Port::default()), &device.pcie, expected, &mut text);
         self.add(rank, device, port, &text);
     }
 

@@ -20,6 +20,11 @@ impl Set {
         Self::matching(|row| matches!(row.role, Role::Error(_)))
     }
 
+    /// What is read of a far port. Its traffic only mirrors ours.
+    pub fn of_peers() -> Self {
+        Self::matching(|row| matches!(row.role, Role::Error(_) | Role::Wait))
+    }
+
     pub fn traffic() -> Self {
         Self::matching(|row| matches!(row.role, Role::Data | Role::Packets))
     }

@@ -3,8 +3,9 @@
 use super::{Format, View};
 use crate::exposition::{Family, Page, Type};
 use crate::ib::config::Wanted;
-use crate::ib::counters::{Counter, Set, hardware};
+use crate::ib::counters::{Counter, Readings, Set, hardware};
 use crate::ib::link::{Link, LinkLayer};
+use crate::ib::peer::Peer;
 use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
 use crate::ib::verdict::{Expectations, Status};
 use crate::run::status::StatusSeries;
@@ -69,7 +70,7 @@ impl Prometheus {
                 family.info(&[name, ("problem", problem.name().as_bytes())]);
             }
             for port in &device.ports {
-                if let Some(problem) = self.expectations.port_problem(port) {
+                for problem in self.expectations.port_problems(port) {
                     family.info(&[
                         name,
                         ("port", &port.label),
@@ -119,6 +120,7 @@ impl Format for Prometheus {
         counters(sample, page);
         stats(sample, page);
         pcie(sample, page);
+        peers(sample, page);
     }
 }
 
@@ -194,19 +196,47 @@ fn counters(sample: &Sample, page: &mut Page) {
             Some(Fixed::new(stat.value?, decimals))
         });
     }
-    let mut family = page.family(
-        Type::Gauge,
-        "saturated",
-        "A narrow counter is full, and has stopped counting.",
-    );
+    let help = "A narrow counter is full, and has stopped counting.";
+    saturated(sample, page.family(Type::Gauge, "saturated", help), |port| port.counters.readings());
+}
+
+fn saturated(sample: &Sample, mut family: Family, readings: fn(&Port) -> Option<&Readings>) {
     for (device, port) in sample.ports() {
-        for counter in
-            port.counters.readings().into_iter().flat_map(|readings| readings.saturated().iter())
-        {
+        for counter in readings(port).map_or(Set::EMPTY, Readings::saturated).iter() {
             let file = counter.row().file.as_bytes();
             family.info(&[("device", &device.name), ("port", &port.label), ("counter", file)]);
         }
     }
+}
+
+fn peers(sample: &Sample, page: &mut Page) {
+    fn readings(port: &Port) -> Option<&Readings> {
+        port.peer.as_ref()?.counters.as_ref()
+    }
+    let mut family = page.family(Type::Gauge, "peer_info", "Who is at the other end of the cable.");
+    for (device, port) in sample.ports() {
+        if let Some(Peer { id, name, .. }) = &port.peer {
+            family.info(&[
+                ("device", &device.name),
+                ("port", &port.label),
+                ("peer_guid", &hexadecimal(id.guid, 16)),
+                ("peer_name", name),
+                ("peer_port", Fixed::whole(id.port).format(&mut [0; 41])),
+                ("peer_type", id.kind.name().as_bytes()),
+            ]);
+        }
+    }
+    let help = "The highest rate that both ends support and have enabled.";
+    let family = page.family(Type::Gauge, "best_rate_bytes_per_second", help);
+    each_port(sample, family, &|port| port.best_megabits().map(bytes_a_second));
+    for counter in Set::of_peers().iter() {
+        let (row, mut name) = (counter.row(), heapless::String::<64>::new());
+        let _ = name.push_str("peer_").and_then(|()| name.push_str(row.metric));
+        let family = page.family(Type::Counter, &name, row.help);
+        each_port(sample, family, &|port| readings(port)?.value(counter).map(Fixed::whole));
+    }
+    let help = "A narrow counter of the far port is full.";
+    saturated(sample, page.family(Type::Gauge, "peer_saturated", help), readings);
 }
 
 fn stats(sample: &Sample, page: &mut Page) {

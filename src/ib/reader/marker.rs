@@ -17,8 +17,14 @@ use crate::text::Fixed;
 const DIRECTORY: &[u8] = b"/run/hpc-textfile/";
 /// A second thread that gets stuck on a device is the last.
 pub const MAX_STUCK: usize = 2;
-const STAGES: [Stage; 5] =
-    [Stage::Discovery, Stage::Links, Stage::DeviceFiles, Stage::Counters, Stage::HwCounters];
+const STAGES: [Stage; 6] = [
+    Stage::Discovery,
+    Stage::Links,
+    Stage::DeviceFiles,
+    Stage::Counters,
+    Stage::HwCounters,
+    Stage::Peers,
+];
 
 /// The place of one stuck thread of one device.
 pub struct Marker {

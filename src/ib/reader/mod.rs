@@ -187,7 +187,7 @@ impl Reader {
                 SourceFlag::Auto | SourceFlag::Sysfs => {
                     "in a container, mount the host's /sys and give it to --sysfs"
                 }
-                SourceFlag::Perfquery => {
+                SourceFlag::Perfquery | SourceFlag::Mad => {
                     "this --source can ask only InfiniBand ports that have a LID"
                 }
             };
@@ -197,16 +197,17 @@ impl Reader {
 }
 
 fn hang(stage: Stage) -> Error {
-    let (part, flag) = match stage {
-        Stage::HwCounters => (" for its hw_counters", "--no-hw-counters"),
-        Stage::Counters => (" for its counters", "--device-exclude"),
+    let (part, remedy) = match stage {
+        Stage::Peers => (" for its peers", "leave out --peer"),
+        Stage::HwCounters => (" for its hw_counters", "use --no-hw-counters"),
+        Stage::Counters => (" for its counters", "use --device-exclude"),
         Stage::Waiting | Stage::Discovery | Stage::Links | Stage::DeviceFiles | Stage::Done => {
-            ("", "--device-exclude")
+            ("", "use --device-exclude")
         }
     };
     error!(
-        "no answer{} by the --timeout deadline; its driver or firmware hangs: see dmesg, or use {}",
-        part, flag
+        "no answer{} by the --timeout deadline; its driver or firmware hangs: see dmesg, or {}",
+        part, remedy
     )
     .with_cause(Cause::TimedOut)
 }

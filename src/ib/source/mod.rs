@@ -3,6 +3,7 @@
 //! All else about a device, its link state and `hw_counters/` too, always comes from `sysfs`.
 
 pub mod context;
+pub mod mad;
 pub mod perfquery;
 mod pma;
 pub mod sysfs;
@@ -10,7 +11,7 @@ pub mod sysfs;
 use self::context::ReadContext;
 use super::config::{Config, SourceFlag};
 use super::link::{Link, LinkLayer};
-use super::sample::{Counters, Source};
+use super::sample::{Counters, Function, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Choice {
@@ -27,32 +28,61 @@ pub struct PortMemory {
     widths: pma::Widths,
     /// Whether its `counters/` never answers. This is decided once, so the source cannot flip.
     has_dead_counters: Option<bool>,
+    /// Whether perfquery is installed, as the first try to run it found. It is decided once too.
+    has_perfquery: Option<bool>,
+    datagrams: Option<Box<mad::Client>>,
+}
+
+/// What exists for a port, beside its link.
+#[derive(Clone, Copy, Default)]
+pub struct Facts {
+    has_sysfs_counters: bool,
+    lacks_perfquery: bool,
+    is_omni_path: bool,
+    function: Function,
 }
 
 /// The only place that decides a port's source. It goes by what exists and never by what answered,
 /// since the same counter may have another width or meaning in another source.
-pub fn choose(flag: SourceFlag, has_sysfs_counters: bool, link: &Link) -> Choice {
-    let sysfs = if has_sysfs_counters { Choice::From(Source::Sysfs) } else { Choice::Nothing };
-    if !may_query(flag, has_sysfs_counters) {
-        return sysfs;
-    }
+pub fn choose(flag: SourceFlag, facts: Facts, link: &Link) -> Choice {
+    let sysfs =
+        if facts.has_sysfs_counters { Choice::From(Source::Sysfs) } else { Choice::Nothing };
+    let query = match flag {
+        SourceFlag::Sysfs => return sysfs,
+        SourceFlag::Auto if facts.has_sysfs_counters => return sysfs,
+        SourceFlag::Auto if facts.lacks_perfquery => Source::Mad,
+        SourceFlag::Auto | SourceFlag::Perfquery => Source::Perfquery,
+        SourceFlag::Mad if facts.suits_datagrams() => Source::Mad,
+        SourceFlag::Mad => return sysfs,
+    };
     match (link.layer, link.lid) {
         // Only InfiniBand has management datagrams.
         (Some(LinkLayer::Ethernet | LinkLayer::Unknown), _) => sysfs,
-        (Some(LinkLayer::InfiniBand), Some(lid)) if pma::is_unicast(lid) => {
-            Choice::From(Source::Perfquery)
-        }
+        (Some(LinkLayer::InfiniBand), Some(lid)) if pma::is_unicast(lid) => Choice::From(query),
         (Some(LinkLayer::InfiniBand), Some(_)) => Choice::Nothing,
         (Some(LinkLayer::InfiniBand), None) | (None, _) => Choice::Undecided,
     }
 }
 
-/// Whether [`choose`] looks at the link layer and the LID, which must then be read.
+impl Facts {
+    /// Omni-Path has formats of its own, and a sub-device has no QP1. A virtual function's sysfs
+    /// counts its own traffic, where a datagram may show the whole port's.
+    fn suits_datagrams(self) -> bool {
+        match self.function {
+            _ if self.is_omni_path => false,
+            Function::Physical => true,
+            Function::Virtual(_) => !self.has_sysfs_counters,
+            Function::SubDevice => false,
+        }
+    }
+}
+
+/// Whether [`choose`] may look at the link layer and the LID, which must then be read.
 pub fn may_query(flag: SourceFlag, has_sysfs_counters: bool) -> bool {
     match flag {
         SourceFlag::Auto => !has_sysfs_counters,
         SourceFlag::Sysfs => false,
-        SourceFlag::Perfquery => true,
+        SourceFlag::Perfquery | SourceFlag::Mad => true,
     }
 }
 
@@ -64,23 +94,66 @@ pub fn read_counters(
     ports_left: usize,
     context: &mut ReadContext,
 ) {
-    let Config { source, wanted, .. } = context.config;
-    let choice = if wanted.counters.is_empty() {
-        Choice::Nothing
-    } else {
-        choose(*source, files.has_counters(), &context.lock().device.ports[index].link)
+    let Config { source, wanted, is_perfquery_optional, .. } = context.config;
+    let progress = context.lock();
+    let (function, link) = (progress.device.function, progress.device.ports[index].link.clone());
+    drop(progress);
+    let facts = Facts {
+        has_sysfs_counters: files.has_counters(),
+        lacks_perfquery: memory.has_perfquery == Some(false),
+        is_omni_path: files.is_omni_path(),
+        function,
     };
+    let choice =
+        if wanted.counters.is_empty() { Choice::Nothing } else { choose(*source, facts, &link) };
     let counters = match choice {
         Choice::From(Source::Sysfs) => {
             return files.read_counters(&mut memory.has_dead_counters, index, context);
         }
         Choice::From(Source::Perfquery) => {
-            perfquery::ask(&mut memory.widths, index, ports_left, context)
+            // Only running the tool shows that it is missing, since a look along PATH may hang.
+            let is_optional =
+                *is_perfquery_optional && facts.suits_datagrams() && memory.has_perfquery.is_none();
+            let answer =
+                perfquery::ask(&mut memory.widths, is_optional, index, ports_left, context);
+            memory.has_perfquery = Some(answer.is_some());
+            match answer {
+                Some(counters) => counters,
+                None => return read_counters(files, memory, index, ports_left, context),
+            }
+        }
+        Choice::From(Source::Mad) => {
+            let lid = link.lid.unwrap_or_default() as u16;
+            memory.client(index, context).read_counters(lid, ports_left, context)
         }
         Choice::Nothing => Counters::Absent,
         Choice::Undecided => Counters::Unreadable(None),
     };
     context.lock().device.ports[index].counters = counters;
+}
+
+/// Asks the other end of the port's cable, if it has a cable of its own and that is InfiniBand.
+pub fn read_peer(
+    files: &sysfs::PortFiles,
+    memory: &mut PortMemory,
+    index: usize,
+    context: &mut ReadContext,
+) {
+    let progress = context.lock();
+    let port = &progress.device.ports[index];
+    let has_peer =
+        port.link.layer == Some(LinkLayer::InfiniBand) && progress.device.has_own_link(port);
+    drop(progress);
+    if has_peer && !files.is_omni_path() {
+        let peer = memory.client(index, context).read_peer(index, context);
+        context.lock().device.ports[index].peer = peer;
+    }
+}
+
+impl PortMemory {
+    fn client(&mut self, index: usize, context: &ReadContext) -> &mut mad::Client {
+        self.datagrams.get_or_insert_with(|| Box::new(mad::Client::new(index, context)))
+    }
 }
 
 #[cfg(test)]
@@ -103,7 +176,28 @@ mod tests {
             (SourceFlag::Perfquery, true, None, Some(1), Choice::Undecided),
         ] {
             let link = Link { layer, lid, ..Link::default() };
-            assert_eq!(choose(flag, has_counters, &link), expected, "{layer:?} {lid:?}");
+            let facts = Facts { has_sysfs_counters: has_counters, ..Facts::default() };
+            assert_eq!(choose(flag, facts, &link), expected, "{layer:?} {lid:?}");
+        }
+    }
+
+    #[test]
+    fn datagrams_serve_the_ports_that_they_suit() {
+        let (sysfs, mad) = (Choice::From(Source::Sysfs), Choice::From(Source::Mad));
+        let bare = Facts { lacks_perfquery: true, ..Facts::default() };
+        let full = Facts { has_sysfs_counters: true, ..bare };
+        let function = Function::Virtual(None);
+        for (flag, facts, expected) in [
+            (SourceFlag::Auto, full, sysfs),
+            (SourceFlag::Auto, bare, mad),
+            (SourceFlag::Mad, full, mad),
+            (SourceFlag::Mad, Facts { is_omni_path: true, ..full }, sysfs),
+            (SourceFlag::Mad, Facts { function, ..full }, sysfs),
+            (SourceFlag::Mad, Facts { function, ..bare }, mad),
+            (SourceFlag::Mad, Facts { function: Function::SubDevice, ..bare }, Choice::Nothing),
+        ] {
+            let link = Link { layer: Some(LinkLayer::InfiniBand), lid: Some(1), ..Link::default() };
+            assert_eq!(choose(flag, facts, &link), expected);
         }
     }
 }

@@ -3,11 +3,18 @@
 //! The agent has two attributes. The extended one holds 64-bit counters, and on many adapters only
 //! those for traffic. The plain one holds every counter in its narrow form.
 
-use crate::ib::counters::{Readings, Set};
+use crate::ib::counters::{Readings, Role, Set};
 
 /// The CapMask of an agent.
 #[derive(Clone, Copy)]
 pub struct Capabilities(pub u64);
+
+/// The form in which each of an agent's counters is read. None is in both sets.
+#[derive(Clone, Copy)]
+pub struct Offer {
+    pub wide: Set,
+    pub narrow: Set,
+}
 
 /// What the agent said of one attribute. Counters that were garbled are its `missing` ones.
 #[derive(Clone, Default)]
@@ -38,6 +45,23 @@ impl Capabilities {
     /// Without this, the plain `PortXmitWait` is a made-up zero.
     pub fn has_transmit_wait(self) -> bool {
         self.0 & 0x1000 != 0
+    }
+
+    /// This is for a reader that knows CapMask2 before it asks. [`Widths`] learns the same from
+    /// the fields that perfquery prints.
+    pub fn offer(self, has_wide_errors: bool) -> Offer {
+        let wide = Set::matching(|row| {
+            let is_filled = match row.role {
+                Role::Data | Role::Packets => true,
+                Role::Error(_) | Role::Wait => has_wide_errors,
+                Role::Other => self.0 & 0x200 != 0,
+            };
+            self.has_extended_attribute() && row.offsets.extended.is_some() && is_filled
+        });
+        let narrow = Set::matching(|row| {
+            row.offsets.plain.is_some() && (row.role != Role::Wait || self.has_transmit_wait())
+        });
+        Offer { wide, narrow: narrow.without(wide) }
     }
 }
 
@@ -151,6 +175,20 @@ mod tests {
         assert_eq!(values(&mut widths, Some(&wide), Some(&plain)), [Some(900), Some(255), Some(7)]);
         assert_eq!(values(&mut widths, None, Some(&plain)), [None, Some(255), Some(7)]);
         assert_eq!(values(&mut widths, Some(&wide), None), [Some(900), None, None]);
+    }
+
+    #[test]
+    fn an_offer_has_each_counter_in_its_widest_form() {
+        for (mask, has_wide_errors, wide, narrow) in [
+            (0x0000, false, 0, 16),
+            (0x1000, true, 0, 17),
+            (0x0400, false, 4, 12),
+            (0x5a00, false, 8, 13),
+            (0x5a00, true, 21, 0),
+        ] {
+            let offer = Capabilities(mask).offer(has_wide_errors);
+            assert_eq!((offer.wide.len(), offer.narrow.len()), (wide, narrow), "{mask:x}");
+        }
     }
 
     #[test]

@@ -16,6 +16,7 @@ use super::sample::{Counters, Device, Function, Port, Sample};
 pub struct Expectations {
     pub ports: Option<u64>,
     pub megabits: Option<u64>,
+    pub best_rate: bool,
     pub link_layer: Option<LinkLayer>,
     pub pcie_lanes: Option<u64>,
     pub pcie_megatransfers: Option<u64>,
@@ -89,9 +90,25 @@ impl Expectations {
         self.megabits.map_or(Some(true), |expected| Some(port.link.megabits()? >= expected))
     }
 
+    /// A peer that does not answer must not drain a node, so an unknown best rate counts as met.
+    fn meets_best_rate(&self, port: &Port) -> Option<bool> {
+        let best = port.best_megabits().filter(|_| self.best_rate);
+        best.map_or(Some(true), |best| Some(port.link.megabits()? >= best))
+    }
+
+    /// Whether the port's best rate was to be checked, and is unknown.
+    pub fn misses_best_rate(&self, port: &Port) -> bool {
+        self.best_rate && port.link.state == Some(ACTIVE) && port.best_megabits().is_none()
+    }
+
     fn is_healthy(&self, port: &Port) -> Option<bool> {
         let is_active = port.link.state.map(|state| state == ACTIVE);
-        let conditions = [is_active, self.is_fast_enough(port), self.has_expected_layer(port)];
+        let conditions = [
+            is_active,
+            self.is_fast_enough(port),
+            self.meets_best_rate(port),
+            self.has_expected_layer(port),
+        ];
         if conditions.contains(&Some(false)) {
             Some(false)
         } else {
@@ -127,7 +144,17 @@ impl Expectations {
         }
     }
 
+    /// The gravest comes first. A port is below its best rate whether or not that was to be checked.
+    pub fn port_problems(&self, port: &Port) -> impl Iterator<Item = Problem> + use<> {
+        let is_below_best = is_below(port.link.megabits(), port.best_megabits());
+        self.link_problem(port).into_iter().chain(is_below_best.then_some(Problem::BelowBestRate))
+    }
+
     pub fn port_problem(&self, port: &Port) -> Option<Problem> {
+        self.port_problems(port).next()
+    }
+
+    fn link_problem(&self, port: &Port) -> Option<Problem> {
         match (port.link.state, port.link.physical_state) {
             (None, _) => Some(Problem::Unreadable),
             // The expected rate is that of the expected layer, and says nothing of other ports.

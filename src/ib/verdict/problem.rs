@@ -3,8 +3,7 @@
 use ufmt::uWrite;
 
 use super::Expectations;
-use crate::ib::link::Link;
-use crate::ib::sample::Pcie;
+use crate::ib::sample::{Pcie, Port};
 use crate::text::{Fixed, Lossy, put};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +12,8 @@ pub enum Problem {
     Disabled,
     NoSubnetManager,
     Slow,
+    /// It runs slower than both ends of its cable could.
+    BelowBestRate,
     PcieNarrow,
     PcieSlow,
     /// What decides about health cannot be read.
@@ -28,6 +29,7 @@ impl Problem {
             Self::Disabled => "disabled",
             Self::NoSubnetManager => "no_subnet_manager",
             Self::Slow => "slow",
+            Self::BelowBestRate => "below_best_rate",
             Self::PcieNarrow => "pcie_narrow",
             Self::PcieSlow => "pcie_slow",
             Self::Unreadable => "unreadable",
@@ -35,13 +37,13 @@ impl Problem {
         }
     }
 
-    /// Writes what follows the name of the port or device. A device's problems ignore `link`.
-    pub fn describe<W>(self, link: &Link, pcie: &Pcie, expected: &Expectations, text: &mut W)
+    /// Writes what follows the name of the port or device. A device's problems ignore `port`.
+    pub fn describe<W>(self, port: &Port, pcie: &Pcie, expected: &Expectations, text: &mut W)
     where
         W: uWrite<Error = std::convert::Infallible>,
     {
         let thousandths = |value: Option<u64>| Fixed::thousandths(value.unwrap_or(0));
-        let (asked, own) = ("expected", "capable of");
+        let (link, asked, own) = (&port.link, "expected", "capable of");
         match self {
             Self::Down | Self::Disabled => {
                 put!(text, "{}", link.state_name());
@@ -50,12 +52,17 @@ impl Problem {
                 }
             }
             Self::NoSubnetManager => put!(text, "{} (no subnet manager)", link.state_name()),
-            Self::Slow => {
+            Self::Slow | Self::BelowBestRate => {
                 put!(text, "at {} Gb/s", thousandths(link.megabits()));
                 if let Some(rate) = link.rate.as_ref().filter(|rate| !rate.speed.is_empty()) {
                     put!(text, " ({} {})", Lossy(&rate.width), Lossy(&rate.speed));
                 }
-                put!(text, ", expected {}", thousandths(expected.megabits));
+                let (word, goal) = if self == Self::Slow {
+                    (asked, expected.megabits)
+                } else {
+                    (own, port.best_megabits())
+                };
+                put!(text, ", {} {}", word, thousandths(goal));
             }
             Self::PcieNarrow => {
                 let word = if expected.pcie_lanes.is_some() { asked } else { own };

@@ -9,6 +9,7 @@ fail() {
 
 # has FILE PATTERN: a whole line matches.
 has() { grep -qx "$2" "$1" || { cat "$1"; fail "no $2"; }; }
+is() { [ "$1" = "$2" ] || fail "'$1' is not '$2'"; }
 lacks() { ! grep "$2" "$1" || fail "there is $2"; }
 
 # await COMMAND...: retries for a minute.

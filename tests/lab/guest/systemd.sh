@@ -41,6 +41,20 @@ systemctl daemon-reload
 systemctl start hpc-textfile-ib.service
 has $file 'infiniband_link_downed_total{.*} 7'
 
+echo "So do datagrams. This device is Soft-RoCE's, which takes an agent and then refuses the request."
+mkdir -p /srv/class/infiniband_mad/umad0
+cp /sys/class/infiniband_mad/umad0/dev /sys/class/infiniband_mad/umad0/port /srv/class/infiniband_mad/umad0
+echo plain >/srv/class/infiniband_mad/umad0/ibdev
+echo 'IB_OPTIONS="--sysfs /srv --source mad --timeout 2"' >/etc/default/hpc-textfile
+logs() { journalctl -u hpc-textfile-ib-resident.service | grep -q "$1"; }
+systemctl start hpc-textfile-ib-resident.service
+await logs 'umad0: No such file'
+install -D /usr/share/hpc-textfile/umad.conf -m 644 /etc/systemd/system/hpc-textfile-ib-resident.service.d/umad.conf
+systemctl daemon-reload
+systemctl restart hpc-textfile-ib-resident.service
+await logs 'counters: \(umad: Invalid argument\|no reply\)'
+systemctl stop hpc-textfile-ib-resident.service
+
 echo "The Slurm units write their status where there is no Slurm."
 for collector in slurmdbd nodes queue scheduler; do
 	systemctl start hpc-textfile-$collector.timer

@@ -21,8 +21,8 @@ pub enum Column {
 
 #[derive(Default)]
 pub struct Cell {
-    /// This has room for a note on every counter at once.
-    pub text: heapless::String<1536>,
+    /// This has room for a note on every counter of both ends at once.
+    pub text: heapless::String<2560>,
     pub colour: Colour,
 }
 

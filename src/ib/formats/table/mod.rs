@@ -16,8 +16,7 @@ use self::trend::Trend;
 use super::{Format, View};
 use crate::ib::config::Wanted;
 use crate::ib::counters::{Role, Set};
-use crate::ib::link::Link;
-use crate::ib::sample::Sample;
+use crate::ib::sample::{Port, Sample};
 use crate::ib::verdict::{Expectations, Status};
 use crate::os::terminal::{self, Abilities, Size};
 use crate::text::{Lossy, Out, plural, put};
@@ -140,7 +139,7 @@ impl Table {
             for problem in self.expectations.device_problems(device) {
                 let (mut name, mut text) = (Cell::default(), Cell::default());
                 put!(name, "{}", Lossy(&device.name));
-                problem.describe(&Link::default(), &device.pcie, &self.expectations, &mut text);
+                problem.describe(&Port::default(), &device.pcie, &self.expectations, &mut text);
                 screen.write_labelled(&name.text, &text.text, Colour::Red);
             }
         }

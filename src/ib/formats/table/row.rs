@@ -4,7 +4,7 @@ use super::Table;
 use super::cells::{Cell, Column, in_human_units};
 use super::screen::Colour;
 use crate::ib::counters::{Class, Set};
-use crate::ib::errors;
+use crate::ib::errors::{self, End};
 use crate::ib::link::{ACTIVE, LinkLayer};
 use crate::ib::rates::Rates;
 use crate::ib::sample::{Device, Port};
@@ -57,7 +57,7 @@ impl Row<'_> {
                 if let Some(megabits) = link.megabits() {
                     put!(cell, "{}", Fixed::thousandths(megabits));
                 }
-                if self.problem == Some(Problem::Slow) {
+                if matches!(self.problem, Some(Problem::Slow | Problem::BelowBestRate)) {
                     cell.colour = Colour::Red;
                 } else if link.state.is_some_and(|state| state != ACTIVE) {
                     cell.colour = Colour::Faint;
@@ -72,12 +72,12 @@ impl Row<'_> {
                 let has_stopped = !saturated_errors(self.port).is_empty();
                 let is_lower_bound = has_stopped || errors::are_incomplete(self.port);
                 cell = count_cell(
-                    self.error_sums().total,
+                    self.error_sums(End::Near).total,
                     if is_lower_bound { "+" } else { "" },
                     if has_stopped { Colour::Red } else { Colour::Yellow },
                 );
             }
-            Column::Rising => cell = count_cell(self.error_sums().rising, "", Colour::Red),
+            Column::Rising => cell = count_cell(self.error_sums(End::Near).rising, "", Colour::Red),
         }
         if cell.text.is_empty() { Cell::new("-", Colour::Faint) } else { cell }
     }
@@ -94,33 +94,11 @@ impl Row<'_> {
                 (Problem::Down | Problem::Disabled, Some(physical)) => {
                     put!(notes.note(colour), "{}", physical)
                 }
-                _ => problem.describe(
-                    &self.port.link,
-                    &self.device.pcie,
-                    expected,
-                    notes.note(colour),
-                ),
+                _ => problem.describe(self.port, &self.device.pcie, expected, notes.note(colour)),
             }
         }
-        // What points at the cable comes first, since the rest may be another node's fault.
-        for class in [Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
-            errors::for_each(self.port, &mut |counter| {
-                let name = Lossy(counter.name);
-                match (counter.value, self.table.trend.growth(self.device, self.port, &counter)) {
-                    _ if counter.class != class => {}
-                    _ if counter.is_saturated => {
-                        put!(notes.note(Colour::Red), "{} saturated", name)
-                    }
-                    (Some(count), Some(added @ 1..)) => {
-                        put!(notes.note(Colour::Red), "{} {} (+{})", name, count, added)
-                    }
-                    (Some(count @ 1..), _) => {
-                        put!(notes.note(Colour::Yellow), "{} {}", name, count)
-                    }
-                    _ => {}
-                }
-            });
-        }
+        self.note_errors(End::Near, "", &mut notes);
+        self.note_errors(End::Far, "far ", &mut notes);
         let readings = self.port.counters.readings();
         for counter in readings
             .map_or(Set::EMPTY, |readings| readings.saturated().without(Set::errors()))
@@ -133,13 +111,38 @@ impl Row<'_> {
         {
             put!(notes.note(Colour::Yellow), "unreadable counters");
         }
+        if let Some(peer) = self.port.peer.as_ref().filter(|_| !notes.text.is_empty()) {
+            put!(notes.note(Colour::Plain), "to {}", peer);
+        }
         notes
+    }
+
+    fn note_errors(&self, end: End, prefix: &str, notes: &mut Cell) {
+        // What points at the cable comes first, since the rest may be another node's fault.
+        for class in [Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
+            end.for_each(self.port, &mut |counter| {
+                let name = Lossy(counter.name);
+                match (counter.value, self.table.trend.growth(self.device, self.port, &counter)) {
+                    _ if counter.class != class => {}
+                    _ if counter.is_saturated => {
+                        put!(notes.note(Colour::Red), "{}{} saturated", prefix, name)
+                    }
+                    (Some(count), Some(added @ 1..)) => {
+                        put!(notes.note(Colour::Red), "{}{} {} (+{})", prefix, name, count, added)
+                    }
+                    (Some(count @ 1..), _) => {
+                        put!(notes.note(Colour::Yellow), "{}{} {}", prefix, name, count)
+                    }
+                    _ => {}
+                }
+            });
+        }
     }
 
     pub fn urgency(&self) -> Urgency {
         let is_faulty = self.table.expectations.device_problems(self.device).next().is_some()
             || !saturated_errors(self.port).is_empty()
-            || self.error_sums().rising > Some(0);
+            || End::BOTH.iter().any(|&end| self.error_sums(end).rising > Some(0));
         match self.problem {
             Some(Problem::Disabled) => Urgency::Disabled,
             None if !is_faulty => Urgency::Healthy,
@@ -161,9 +164,9 @@ impl Row<'_> {
         Some(millibytes? / 125)
     }
 
-    fn error_sums(&self) -> ErrorSums {
+    fn error_sums(&self, end: End) -> ErrorSums {
         let mut sums = ErrorSums::default();
-        errors::for_each(self.port, &mut |counter| {
+        end.for_each(self.port, &mut |counter| {
             let growth = self.table.trend.growth(self.device, self.port, &counter);
             for (sum, part) in [(&mut sums.total, counter.value), (&mut sums.rising, growth)] {
                 if let Some(part) = part {

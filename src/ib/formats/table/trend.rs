@@ -1,6 +1,6 @@
 //! Tells errors that are rising now from old ones, by comparing each frame with the one before.
 
-use crate::ib::errors::{self, ErrorCounter};
+use crate::ib::errors::{self, End, ErrorCounter};
 use crate::ib::sample::{Device, Port, Sample};
 use crate::text::Fnv;
 
@@ -16,10 +16,12 @@ impl Trend {
         std::mem::swap(&mut self.current, &mut self.previous);
         self.current.clear();
         for (device, port) in sample.ports().filter(|_| !sample.is_saved) {
-            errors::for_each(port, &mut |counter| {
-                self.current
-                    .extend(counter.value.map(|value| (key(device, port, &counter), value)));
-            });
+            for end in End::BOTH {
+                end.for_each(port, &mut |counter| {
+                    self.current
+                        .extend(counter.value.map(|value| (key(device, port, &counter), value)));
+                });
+            }
         }
         self.current.sort_unstable();
     }
@@ -34,5 +36,5 @@ impl Trend {
 
 fn key(device: &Device, port: &Port, counter: &ErrorCounter) -> u64 {
     let port = Fnv::START.add(&device.id.to_ne_bytes()).add(&port.number.to_ne_bytes());
-    port.add(counter.origin.as_bytes()).add(&[counter.is_narrow.into()]).add(counter.name).0
+    port.add(counter.origin).add(&[counter.is_narrow.into()]).add(counter.name).0
 }

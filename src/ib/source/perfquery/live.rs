@@ -23,13 +23,14 @@ struct Query<'c, 'a> {
     deadline: Deadline,
 }
 
-/// Returns the counters of the device's port at `index`.
+/// Returns the counters of the device's port at `index`, or `None` if the tool is optional and missing.
 pub fn ask(
     widths: &mut Widths,
+    is_optional: bool,
     index: usize,
     ports_left: usize,
     context: &mut ReadContext,
-) -> Counters {
+) -> Option<Counters> {
     let mut progress = context.lock();
     progress.device.ports[index].counters = Counters::Unreadable(Some(Source::Perfquery));
     let (device, port) =
@@ -40,10 +41,11 @@ pub fn ask(
     let deadline = context.deadline.earlier_by(margin).share(ports_left);
     let mut query = Query { context, device, port, deadline };
     match query.both_attributes(widths) {
-        Ok(readings) => Counters::Read(Source::Perfquery, readings),
+        Ok(readings) => Some(Counters::Read(Source::Perfquery, readings)),
+        Err(error) if is_optional && error.cause() == Cause::ToolMissing => None,
         Err(error) => {
             query.fail(error);
-            Counters::Unreadable(Some(Source::Perfquery))
+            Some(Counters::Unreadable(Some(Source::Perfquery)))
         }
     }
 }

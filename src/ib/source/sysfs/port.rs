@@ -113,6 +113,10 @@ impl PortFiles {
         self.has_counters
     }
 
+    pub fn is_omni_path(&self) -> bool {
+        self.driver == Driver::Hfi1
+    }
+
     fn has_standard_files(&self) -> bool {
         self.standard.is_some() || self.extended.is_some()
     }

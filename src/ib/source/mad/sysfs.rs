@@ -1,0 +1,136 @@
+//! What sysfs tells about the way to a port's agents: its umad device, and its P_Key.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::fs::{FileType, OFlags, major, minor};
+use rustix::io::{self, Errno};
+
+use super::fault::Fault;
+use crate::ib::source::context::ReadContext;
+use crate::os::fs::{self, CWD};
+use crate::scan::cursor::{Cursor, number};
+use crate::text::Fixed;
+
+const DEFAULT_PARTITION: u16 = 0x7fff;
+const FULL_MEMBER: u16 = 0x8000;
+
+/// The paths of one port. They are made once, so that a steady cycle allocates nothing.
+pub struct PortPaths {
+    pub device: Vec<u8>,
+    pub port: Vec<u8>,
+    umad_class: Vec<u8>,
+    pkeys: Vec<u8>,
+    /// The N of its `umadN` when that was last found. The kernel gives numbers out again.
+    umad: Option<u32>,
+}
+
+/// An entry of a port's P_Key table.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct PKey {
+    pub index: u16,
+    key: u16,
+}
+
+type ShortPath = heapless::Vec<u8, 48>;
+
+impl PortPaths {
+    pub fn new(sysfs: &[u8], device: &[u8], port: &[u8]) -> Self {
+        Self {
+            device: device.to_vec(),
+            port: port.to_vec(),
+            umad_class: fs::join(&[sysfs, b"/class/infiniband_mad"]),
+            pkeys: fs::join(&[sysfs, b"/class/infiniband/", device, b"/ports/", port, b"/pkeys"]),
+            umad: None,
+        }
+    }
+
+    pub fn open_umad(&mut self) -> Result<OwnedFd, Fault> {
+        let class = open_directory(&self.umad_class).map_err(|_| Fault::NoDevice)?;
+        let class = class.as_fd();
+        self.umad = self.umad.filter(|&umad| self.owns(class, umad)).or_else(|| self.search(class));
+        let umad = self.umad.ok_or(Fault::NoDevice)?;
+        open_node(class, umad).map_err(|errno| Fault::Open(umad, errno))
+    }
+
+    fn search(&self, class: BorrowedFd) -> Option<u32> {
+        let mut found = None;
+        let _ = fs::list(class, &mut |entry| {
+            let umad = entry.name.strip_prefix(b"umad").and_then(number);
+            found = umad.and_then(|n| n.try_into().ok()).filter(|&umad| self.owns(class, umad));
+            found.is_none()
+        });
+        found
+    }
+
+    fn owns(&self, class: BorrowedFd, umad: u32) -> bool {
+        let says = |file: &str, expected: &[u8]| {
+            read(class, &numbered("umad", umad, file), &mut [0; 80]) == Some(expected)
+        };
+        says("/ibdev", &self.device) && says("/port", &self.port)
+    }
+
+    /// The best entry for the default partition. Without any, it is the first, as in perfquery.
+    pub fn find_pkey(&self, context: &mut ReadContext) -> PKey {
+        let mut best = PKey::default();
+        for entry in (0..=u16::MAX).map_while(|index| self.pkey(index, context)) {
+            if entry.is_full_member() {
+                return entry;
+            } else if entry.key == DEFAULT_PARTITION || entry.index == 0 {
+                best = entry;
+            }
+        }
+        best
+    }
+
+    /// Each read is a call of the driver.
+    pub fn pkey(&self, index: u16, context: &mut ReadContext) -> Option<PKey> {
+        let table = open_directory(&self.pkeys).ok().filter(|_| !context.is_late())?;
+        let mut buffer = [0; 80];
+        let text = read(table.as_fd(), &numbered("", index.into(), ""), &mut buffer);
+        drop(context.call_returned());
+        Some(PKey { index, key: Cursor::whole(text?, Cursor::integer)?.try_into().ok()? })
+    }
+}
+
+impl PKey {
+    pub fn is_full_member(self) -> bool {
+        self.key == FULL_MEMBER | DEFAULT_PARTITION
+    }
+}
+
+/// A container may have another port's device under this name, and `--sysfs` may be a copy. So the
+/// node must have the device number that sysfs gives.
+fn open_node(class: BorrowedFd, umad: u32) -> io::Result<OwnedFd> {
+    let path = numbered("/dev/infiniband/umad", umad, "");
+    let status = fs::status(CWD, &path)?;
+    let actual = (major(status.st_rdev).into(), minor(status.st_rdev).into());
+    let listed = read(class, &numbered("umad", umad, "/dev"), &mut [0; 80]).and_then(device_number);
+    if fs::file_type(&status) != FileType::CharacterDevice || listed != Some(actual) {
+        return Err(Errno::NODEV);
+    }
+    fs::open(CWD, &path, OFlags::RDWR | OFlags::NONBLOCK)
+}
+
+/// Reads `231:0`.
+fn device_number(text: &[u8]) -> Option<(u64, u64)> {
+    Cursor::whole(text, |cursor| Some((cursor.decimal()?, cursor.expect(":")?.decimal()?)))
+}
+
+fn open_directory(path: &[u8]) -> io::Result<OwnedFd> {
+    fs::open(CWD, path, OFlags::RDONLY | OFlags::DIRECTORY)
+}
+
+fn read<'a>(directory: BorrowedFd, path: &[u8], buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    let file = fs::open(directory, path, OFlags::RDONLY).ok()?;
+    let length = io::read(file, &mut *buffer).ok()?;
+    buffer[..length].strip_suffix(b"\n")
+}
+
+fn numbered(start: &str, number: u32, end: &str) -> ShortPath {
+    let mut path = ShortPath::new();
+    for part in [start.as_bytes(), Fixed::whole(number).format(&mut [0; 41]), end.as_bytes()] {
+        // The longest path here has 30 bytes.
+        let _ = path.extend_from_slice(part);
+    }
+    path
+}

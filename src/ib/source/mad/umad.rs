@@ -1,0 +1,139 @@
+//! Asks through a port's `/dev/infiniband/umadN`, one request at a time.
+//!
+//! The device is opened anew for each reading. That costs the driver nothing, no reply can outlive its
+//! cycle, and `ib_umad` can still be unloaded while the process stays resident.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use rustix::io::{self, Errno};
+
+use super::fault::Fault;
+use super::packet::{self, Data, Envelope, PACKET, Request, Target, Transport};
+use crate::os::deadline::Deadline;
+use crate::os::umad::register_agent;
+
+/// The InfiniBand tools wait as long, in three tries.
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
+/// With less time than this, a reply that is on its way would be taken for silence.
+const SHORTEST_WAIT: Duration = Duration::from_millis(50);
+
+pub struct Umad {
+    device: OwnedFd,
+    /// The agent of each queue pair, once one was needed.
+    agents: [Option<u32>; 2],
+    envelope: Envelope,
+    patience: Patience,
+    packet: [u8; PACKET],
+}
+
+#[derive(Clone, Copy)]
+pub struct Patience {
+    pub deadline: Deadline,
+    /// A query may take one of this many shares of the time that is left. With two or more, no
+    /// number of queries reaches the deadline.
+    pub shares: usize,
+    /// How often the kernel sends a request again within that share.
+    pub retries: u32,
+}
+
+impl Umad {
+    pub fn new(device: OwnedFd, own_port: u8, pkey_index: u16, patience: Patience) -> Self {
+        let envelope =
+            Envelope { own_port, pkey_index, retries: patience.retries, ..Envelope::default() };
+        Self { device, agents: [None; 2], envelope, patience, packet: [0; PACKET] }
+    }
+
+    fn send(&mut self, request: Request, wait: Duration) -> Result<(), Fault> {
+        let queue_pair = request.target.queue_pair();
+        self.envelope.agent = match &mut self.agents[usize::from(queue_pair)] {
+            Some(agent) => *agent,
+            none => *none.insert(register(self.device.as_fd(), queue_pair)?),
+        };
+        self.envelope.id += 1;
+        self.envelope.timeout_ms = wait.as_millis() as u32 / (1 + self.envelope.retries);
+        request.encode(&self.envelope, &mut self.packet);
+        match io::write(&self.device, &self.packet) {
+            Ok(_) => Ok(()),
+            // The driver answers such a query within the write, and this is how it says nothing.
+            Err(Errno::INVAL) if request.target == Target::OwnNode => Err(Fault::Silent),
+            Err(errno) => Err(Fault::Io(errno)),
+        }
+    }
+
+    /// Returns the length of the reply to the last request. Replies to earlier ones are dropped.
+    fn receive(&mut self, deadline: Deadline) -> Result<usize, Fault> {
+        loop {
+            // The kernel has a timeout too, but says nothing of a send that fails in the adapter.
+            deadline.readable(self.device.as_fd()).map_err(|_| Fault::Silent)?;
+            match io::read(&self.device, &mut self.packet) {
+                Ok(length) if packet::has_id(&self.packet[..length], self.envelope.id) => {
+                    return Ok(length);
+                }
+                Ok(_) | Err(Errno::AGAIN | Errno::INTR) => {}
+                Err(errno) => return Err(Fault::Io(errno)),
+            }
+        }
+    }
+}
+
+impl Transport for Umad {
+    fn get(&mut self, request: Request) -> Result<Data<'_>, Fault> {
+        let deadline = self.patience.deadline.share(self.patience.shares).within(LONGEST_WAIT);
+        let wait = deadline.remaining();
+        if wait < SHORTEST_WAIT {
+            return Err(Fault::NoTime);
+        }
+        self.send(request, wait)?;
+        let length = self.receive(deadline)?;
+        request.decode(&self.packet[..length])
+    }
+}
+
+fn register(device: BorrowedFd, queue_pair: u8) -> Result<u32, Fault> {
+    register_agent(device, queue_pair).map_err(|errno| match errno {
+        Errno::PROTONOSUPPORT => Fault::NoQueuePair,
+        _ => Fault::Io(errno),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixDatagram;
+
+    use super::super::captures;
+    use super::super::packet::Attribute;
+    use super::*;
+
+    const REQUEST: Request =
+        Request { target: Target::Lid(1), attribute: Attribute::PortCounters, port: 2 };
+
+    /// A socket stands in for the device, and already holds these packets.
+    fn first_symbol_errors(packets: &[&[u8]]) -> Result<u64, Fault> {
+        let (ours, kernel) = UnixDatagram::pair().unwrap();
+        for packet in packets {
+            kernel.send(packet).unwrap();
+        }
+        let deadline = Deadline::after(Duration::from_secs(60));
+        let mut umad = Umad::new(ours.into(), 1, 0, Patience { deadline, shares: 2, retries: 0 });
+        umad.agents = [Some(0); 2];
+        umad.get(REQUEST).map(|data| data.number(4, 16))
+    }
+
+    fn reply(id: u32, symbol_errors: u16) -> [u8; PACKET] {
+        let mut reply = captures::last("peer-counters").reply;
+        reply[76..80].copy_from_slice(&id.to_be_bytes());
+        reply[132..134].copy_from_slice(&symbol_errors.to_be_bytes());
+        reply
+    }
+
+    #[test]
+    fn a_reply_to_another_request_is_passed_over() {
+        assert_eq!(first_symbol_errors(&[&reply(0, 5), &[1, 2], &reply(1, 7)]), Ok(7));
+    }
+
+    #[test]
+    fn a_short_reply_is_not_filled_up_with_what_the_buffer_held() {
+        assert_eq!(first_symbol_errors(&[&reply(0, 5), &reply(1, 7)[..132]]), Err(Fault::Garbled));
+    }
+}

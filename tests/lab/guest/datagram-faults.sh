@@ -1,0 +1,248 @@
+# shellcheck shell=sh disable=SC2154 # adapters.sh sets the variables
+# Each fault costs only its own values, and its message names the port, the cause and a remedy.
+
+own_errors='infiniband_symbol_error_total{device="sim0",port="1"} 101'
+own_traffic='infiniband_port_data_received_bytes_total{device="sim0",port="1"} [0-9]*'
+peer_errors='infiniband_peer_symbol_error_total{device="sim0",port="1"}'
+peer_info='infiniband_peer_info{device="sim0",port="1",.*'
+
+says() { has "$log" "hpc-textfile: $1" && is "$(wc -l <"$log")" 1; }
+own_port_is_whole() {
+	has "$page" "$own_errors"
+	has "$page" "$own_traffic"
+	has "$page" 'infiniband_ports_healthy 1'
+	has "$page" 'hpc_textfile_collect_success{.*} 1'
+}
+
+plug sim0 node1
+fill node1 1 100
+fill switch 2 200
+four_lanes
+
+echo "A query to our own port that is lost is sent again."
+rule_times 1 '*:local-umad:PortCounters:*' drop
+ib 0 --source mad
+own_port_is_whole
+
+echo "Narrow traffic counters never stand in for wide ones that got no reply."
+rule '*:local-umad:PortCountersExtended:*' drop
+ib 0 --source mad --timeout 3
+has "$page" "$own_errors"
+lacks "$page" 'port_data_\|packets_'
+errors_are 8
+says 'sim0 port 1: cannot read its counters: no reply; check the link.*'
+
+echo "A port that answers nothing fails the cycle, and keeps its link state."
+rule '*:local-umad:*' drop
+ib 1 --source mad --timeout 2
+has "$page" 'infiniband_ports_healthy 1'
+lacks "$page" '_total{'
+says 'sim0 port 1: cannot read its counters: no reply.*'
+no_rules
+four_lanes
+
+echo "A reply with a status, or about another port or attribute, is no value."
+# costs_peer_counters MESSAGE ACTION...
+costs_peer_counters() {
+	message=$1
+	shift
+	rule_times 1 '*:remote:PortCounters:*' "$@"
+	forget_requests
+	ib 0 --source mad --peer --timeout 4
+	own_port_is_whole
+	has "$page" "$peer_info"
+	has "$page" 'infiniband_best_rate_bytes_per_second{.*} 25000000000'
+	lacks "$page" 'peer_.*_total'
+	errors_are 1
+	says "sim0 port 1: cannot read its peer's counters: $message"
+	is "$(requests sim0:1:remote:PortCounters:)" 1
+}
+costs_peer_counters '.*busy; .*' status 1
+costs_peer_counters '.*redirects.*; .*perfquery.*' status 2
+costs_peer_counters '.*status 0x1c; .*' status 1c
+costs_peer_counters '.*garbled; .*' set 1 03
+costs_peer_counters '.*garbled; .*' set -48 001d
+costs_peer_counters 'no reply.*PM_Key.*' drop
+rule_times 1 '*:local-umad:PortCounters:*' status 1
+ib 0 --source mad
+has "$page" "$own_traffic"
+lacks "$page" symbol_error
+errors_are 13
+says 'sim0 port 1: cannot read its counters: .*busy; .*'
+
+echo "A late reply is not taken for the answer to the next query."
+# The first query is given up after 3 s. Its reply then comes during the wait for the second one's.
+rule '*:local-umad:PortCountersExtended:*' delay 3300
+rule '*:local-umad:PortCounters:*' delay 1000
+ib 0 --source mad --timeout 9
+has "$page" "$own_errors"
+lacks "$page" 'port_data_\|packets_'
+no_rules
+four_lanes
+
+echo "Nor is one that the reply to its own repeat has overtaken."
+rule_times 1 '*:local-umad:PortCountersExtended:*' delay 1500
+rule_times 1 '*:local-umad:PortCounters:*' delay 900
+ib 0 --source mad
+own_port_is_whole
+errors_are 0
+
+echo "Nor is a late reply taken for the answer in a later cycle."
+# The first request and its two repeats get a value that the port never has.
+for action in 'set 4 0309' 'delay 1500'; do rule_times 3 '*:local-umad:PortCounters:*' "$action"; done
+ib 0 --source mad --timeout 2 --interval 50ms --count 40
+has "$page" "$own_errors"
+lacks "$page" 'symbol_error_total{.*} 777'
+has "$log" '.*no reply.*'
+
+echo "If our own port's rates cannot be read, only the best rate is lost."
+rule '*:local-umad:PortInfo:*' drop
+forget_requests
+ib 0 --source mad --peer --interval 10ms --count 3
+has "$page" "$peer_errors 201"
+lacks "$page" best_rate
+is "$(requests sim0:1:local-umad:PortInfo:)" 1
+says 'sim0 port 1: cannot read its best rate: no reply.*'
+no_rules
+four_lanes
+
+echo "A silent peer is asked once, and costs the port neither values nor health."
+rule '*:remote:*' drop
+forget_requests
+ib 0 --source mad --peer --timeout 2 --interval 10ms --count 5
+is "$(requests sim0:1:remote:)" 1
+own_port_is_whole
+lacks "$page" 'peer_\|collect_success{.*} 0\|collect_errors{.*} 0'
+says 'sim0 port 1: cannot read its peer: no reply.*M_Key.*'
+check 0 --peer --expect-best-rate --timeout 2
+has "$page" 'OK: 1 of 1 port healthy; sim0/1 without a best rate to check; .*M_Key.*'
+
+echo "It is asked again when the link changes."
+resident --peer --timeout 2
+await grep -q M_Key "$log"
+no_rules
+four_lanes
+set_counter node1 1 LinkDownedCounter 104
+shows "$peer_errors 201"
+stop
+
+echo "A driver that blocks in a subnet query costs the port neither values nor health."
+rule_times 1 '*:local-umad:PortInfo:*' delay 5000
+ib 1 --peer --timeout 4 --expect-ports 1
+has "$page" "$own_errors"
+has "$page" 'infiniband_check_status 0'
+lacks "$page" infiniband_problem
+says '.*sim0: no answer for its peers.*--peer'
+
+echo "A peer that is an adapter has its LID on the port, and a new LID is followed at once."
+fill node2 1 20
+fill half 1 30
+rule '*:remote:NodeInfo:*' set 2 01
+rule '*:remote:NodeInfo:*' set 36 01
+rule '*:remote:PortInfo:1' set 16 000c
+resident --peer
+shows "$peer_errors 21"
+has "$page" 'infiniband_peer_info{.*peer_port="1",peer_type="adapter"} 1'
+rule '*:remote:PortInfo:1' set 16 001f
+shows "$peer_errors 31"
+rule '*:remote:PortInfo:1' set 16 0000
+await grep -q 'no LID; check the subnet manager' "$log"
+lacks "$page" 'peer_.*_total'
+stop
+no_rules
+
+echo "After the cable is moved, no page mixes the two peers."
+fill switch 7 40
+hpc-textfile ib --device-include sim0 --peer --timeout 2 --interval 100ms >/tmp/pages 2>"$log" &
+await grep -qx "$peer_errors 201" /tmp/pages
+sim 'Unlink "node1"'
+await grep -qx 'infiniband_state_id{.*} 1' /tmp/pages
+sim 'Link "node1"[1] "switch"[7]'
+await grep -qx "$peer_errors 41" /tmp/pages
+kill $!
+wait $!
+awk -F '[" ]' '/^infiniband_peer_info/ { port = $10 } /^infiniband_peer_symbol/ { print port, $NF }' /tmp/pages | uniq >/tmp/pairs
+is "$(xargs </tmp/pairs)" '2 201 7 41'
+
+echo "A user who may not open the device is told so."
+mkdir -p /etc
+echo 'nobody:x:65534:65534::/:/bin/sh' >/etc/passwd
+chmod 755 /
+as_nobody() { su nobody -c "hpc-textfile ib --device-include sim0 $*"; }
+exits 1 as_nobody --source mad
+says 'sim0 port 1: cannot read its counters: /dev/infiniband/umad1: Permission denied; run as root.*'
+exits 0 as_nobody --peer
+own_port_is_whole
+says 'sim0 port 1: cannot read its peer: .*Permission denied.*'
+
+echo "Another port's device under the right name is refused."
+plug sim1 node2
+mount --bind /dev/infiniband/umad2 /dev/infiniband/umad1
+ib 1 --source mad
+lacks "$page" '_total{device="sim0"'
+says 'sim0 port 1: .*umad1: No such device; .*'
+umount /dev/infiniband/umad1
+
+echo "One adapter's silent peer costs the other adapter nothing."
+rule 'sim0:*:remote:*' drop
+ib 0 --peer --timeout 4
+has "$page" 'infiniband_ports_healthy 2'
+has "$page" 'infiniband_peer_info{device="sim1".*'
+no_rules
+
+echo "Our own port is asked at its new LID at once."
+resident --source mad --device-include sim1
+shows 'infiniband_port_info{.*lid="0xc".*'
+sim 'Baselid "node2"[1] 44'
+set_counter node2 1 PortRcvErrors 444
+shows 'infiniband_port_errors_received_total{.*} 444'
+has "$page" 'infiniband_port_info{.*lid="0x2c".*'
+stop
+sim 'Baselid "node2"[1] 12'
+
+echo "A port that stops being a full member stops asking its peer."
+resident --peer --device-include sim0
+shows "$peer_info"
+echo 0x7fff >/tmp/limited
+mount --bind /tmp/limited /sys/class/infiniband/sim0/ports/1/pkeys/0
+await grep -q 'full member' "$log"
+forget_requests
+await was_asked sim0:1:local-sysfs:PortCounters:
+is "$(requests sim0:1:remote:)" 0
+umount /sys/class/infiniband/sim0/ports/1/pkeys/0
+shows "$peer_info"
+stop
+
+echo "An adapter that is removed during a wait costs the other one nothing."
+rule 'sim1:*:remote:*' drop
+forget_requests
+(await was_asked sim1:1:remote: && unplug sim1) &
+ib 0 --peer
+wait $!
+has "$page" "$peer_errors 41"
+says 'sim1 port 1: cannot read its peer: umad: .*removed.*'
+no_rules
+
+echo "A limited member reads itself with the right P_Key, and sends its peer nothing."
+plug sim1 node2 8001 7fff
+forget_requests
+ib 0 --source mad --peer
+has "$page" 'infiniband_symbol_error_total{device="sim1",port="1"} 21'
+is "$(requests 'sim1:1:\(remote:\|local-umad:PortInfo\)')" 0
+says 'sim1 port 1: cannot read its peer: .*full member.*; .*'
+unplug sim1
+
+echo "A port without QP0 has its counters, and no peer."
+plug sim1 node2 no-qp0
+ib 0 --source mad --peer
+has "$page" 'infiniband_symbol_error_total{device="sim1",port="1"} 21'
+lacks "$page" 'peer_.*sim1'
+errors_are 0
+says 'sim1 port 1: cannot read its peer: .*QP0.*; .*'
+
+echo "A resident process lets ib_umad be unloaded, and says that it is missing."
+resident --source mad
+shows "$own_errors"
+await rmmod ib_umad
+await grep -q 'sim0 port 1: .*load ib_umad' "$log"
+stop
