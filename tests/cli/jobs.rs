@@ -116,6 +116,17 @@ fn hidden_processes_cost_their_values_and_are_counted() {
 }
 
 #[test]
+fn jobs_outside_our_pid_namespace_are_still_jobs() {
+    let node = ComputeNode::booted_at(1000);
+    for name in [SLUID, "job_8"] {
+        node.0.write(&format!("sys/fs/cgroup/{SCOPE}/{name}/step_0/slurm/cgroup.procs"), "0\n");
+    }
+    node.jobs().exits(0).says(&["PID namespace"]).metrics().expect(
+        "slurm_node_jobs 2\nslurm_node_job_info{jobid=\"8\"} 1\nhpc_textfile_collect_errors 2",
+    );
+}
+
+#[test]
 fn no_slurm_is_no_jobs_but_no_mount_is_a_failure() {
     ComputeNode::booted_at(1000).jobs().clean().expect("slurm_node_jobs 0");
     let without_cgroups = Scratch::new();

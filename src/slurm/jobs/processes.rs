@@ -38,7 +38,17 @@ impl<'a> Processes<'a> {
         self.fault.as_ref()
     }
 
+    /// Records that the cgroups hold processes which have no number where we run.
+    pub fn note_other_namespace(&mut self) {
+        self.fault.get_or_insert_with(|| error!("the jobs are in another PID namespace"));
+    }
+
     pub fn identity(&mut self, pid: u64) -> Option<Identity> {
+        // This is how cgroup v2 lists a process of the host to a container.
+        if pid == 0 {
+            self.note_other_namespace();
+            return None;
+        }
         let status = self.read(pid, "/status")?;
         let is_slurmstepd = values::is_slurmstepd(status);
         let uid = values::uid(status);
