@@ -90,6 +90,21 @@ fn a_leftover_cgroup_is_no_job() {
 }
 
 #[test]
+fn a_v1_job_needs_a_process_unless_none_can_be_seen() {
+    let node = ComputeNode::booted_at(1000);
+    node.process("freezer", 2, 0, 1, "kthreadd");
+    for path in ["job_8", "job_8/step_batch", "job_9", "job_9/step_batch"] {
+        node.cgroup(&format!("freezer/slurm/uid_5/{path}"));
+    }
+    node.process("freezer/slurm/uid_5/job_9/step_0", 90, 5, 600, "sleep");
+    assert_eq!(node.jobs().clean().labels("slurm_node_job_info", "jobid"), ["9"]);
+    for path in ["freezer", "freezer/slurm/uid_5/job_9/step_0"] {
+        node.0.write(&format!("sys/fs/cgroup/{path}/cgroup.procs"), "");
+    }
+    node.jobs().exits(0).says(&["PID namespace"]).metrics().expect("slurm_node_jobs 2");
+}
+
+#[test]
 fn a_job_of_several_slurmds_is_one_job_in_any_slice() {
     let node = node_with_job("job_7", 61001);
     node.process(

@@ -101,17 +101,24 @@ impl Walk<'_, '_> {
     }
 
     fn v1_job(&mut self, job: &Directory, found: &mut Findings) -> Result<()> {
-        let (mut buffer, mut has_steps) = ([0; PID_LIST_LENGTH], false);
+        let mut buffer = [0; PID_LIST_LENGTH];
         let Some(list) = job.read_start(b"cgroup.procs", &mut buffer)? else { return Ok(()) };
         self.step_daemons(list, found);
-        if list.is_empty() {
-            job.each_child(&mut |_| {
-                has_steps = true;
-                Ok(())
-            })?;
-            found.is_empty = !has_steps;
+        if !list.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        // Processes of another PID namespace are not listed at all. On the host, the root of the
+        // hierarchy always holds the kernel's threads.
+        if job.read_start(b"../../../cgroup.procs", &mut buffer)?.is_some_and(<[u8]>::is_empty) {
+            self.processes.note_other_namespace();
+            return Ok(());
+        }
+        found.is_empty = true;
+        visit(job, |name| name.starts_with(b"step_"), &mut |step, _| {
+            found.is_empty &=
+                step.read_start(b"cgroup.procs", &mut buffer)?.is_none_or(<[u8]>::is_empty);
+            Ok(())
+        })
     }
 
     fn v2_job(&mut self, job: &Directory, found: &mut Findings) -> Result<()> {
