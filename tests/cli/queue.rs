@@ -85,6 +85,7 @@ fn free_text_is_never_a_reason_and_a_held_job_does_not_wait() {
         ("Nodes required for job are DOWN, DRAINED or reserved", "Resources", "5"),
         ("Job's account not permitted to use this partition", "Other", "5"),
         ("launch failed requeued held", "JobHeldUser", "-"),
+        ("launch failure limit exceeded requeued held", "JobHeldUser", "-"),
         ("JobHeldAdmin", "JobHeldAdmin", "-"),
     ] {
         feed("queue", pending("a", "N/A", text)).clean().expect(&format!(
