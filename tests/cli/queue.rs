@@ -145,6 +145,17 @@ fn a_garbled_or_cut_row_is_counted_and_is_in_no_total() {
 }
 
 #[test]
+fn a_row_that_is_cut_anywhere_never_swallows_the_next() {
+    let (sound, row) = (pending("a", "N/A", "Priority"), pending("b", "1-4", "Resources"));
+    for length in 1..row.len() - 1 {
+        feed("queue", format!("{}\n{sound}", &row[..length]))
+            .exits(0)
+            .metrics()
+            .expect("slurm_queue_total 1\nhpc_textfile_collect_errors 1");
+    }
+}
+
+#[test]
 fn another_layout_is_refused_by_name() {
     for other in [
         "JOBID PARTITION NAME USER ST TIME NODES\n   1     batch wrap  bob  R 0:01     1\n".into(),
