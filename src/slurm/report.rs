@@ -25,13 +25,14 @@ pub enum LineOutcome {
 impl Author {
     /// Tells who printed a line, if only one of the two prints such a line.
     pub fn of(text: &[u8]) -> Option<Self> {
-        const OWN_LINES: [(&str, Author); 6] = [
+        const OWN_LINES: [(&str, Author); 7] = [
             ("sacctmgr show stats output", Author::Sacctmgr),
             ("Internal DBD rollup", Author::Sacctmgr),
             ("Rollup statistics", Author::Sacctmgr),
             ("sdiag output", Author::Sdiag),
             ("Server thread count", Author::Sdiag),
             ("Main schedule statistics", Author::Sdiag),
+            ("Latency for ", Author::Sdiag),
         ];
         let own = OWN_LINES.iter().find(|(start, _)| text.starts_with(start.as_bytes()));
         own.map(|&(_, author)| author)

@@ -80,6 +80,8 @@ fn each_report_is_refused_by_the_other_command() {
         feed("scheduler", fixture_text(&format!("slurm/{release}/stats.txt"))).fails(&["sacctmgr"]);
     }
     feed("slurmdbd", real("22.05.8")).fails(&["sdiag"]);
+    let whole = real("24.11.5");
+    feed("slurmdbd", &whole[whole.find("Backfill exit").unwrap()..]).fails(&["sdiag"]);
     feed("scheduler", "").fails(&["expected the text of sdiag"]);
     feed("scheduler", real("22.05.8").repeat(2)).exits(1).says(&["one whole report"]);
 }
