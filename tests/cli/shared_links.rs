@@ -71,11 +71,12 @@ fn a_representor_is_told_by_its_interface() {
 }
 
 #[test]
-fn no_port_of_a_switchdev_device_without_gids_is_a_link() {
-    let tree = one_of_two_dead();
-    for port in 1..=3 {
-        let gids = tree.add_port("mlx5_2", port).layer("Ethernet").path("gids");
+fn an_uplink_without_gids_is_not_taken_for_a_representor() {
+    let tree = Scratch::new();
+    for (port, state) in [(1, DISABLED), (2, ACTIVE)] {
+        let gids = tree.add_port("mlx5_0", port).layer("Ethernet").state(state).path("gids");
         std::fs::create_dir(tree.path(&gids)).unwrap();
     }
-    counts_once(&tree, 8000.0);
+    tree.add_port("mlx5_1", 1);
+    check(&tree, "--expect-ports 2 --skip-vfs", 0, "2 of 2");
 }

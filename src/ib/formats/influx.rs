@@ -97,9 +97,7 @@ fn has_own_traffic(device: &Device, port: &Port, sample: &Sample) -> bool {
     let mut physical = sample.devices.iter().filter(|other| other.function == Function::Physical);
     match device.function {
         // Each representor repeats the counters of its physical function.
-        _ if port.is_representor => {
-            device.ports.iter().all(|own| own.is_representor && own.number >= port.number)
-        }
+        _ if port.is_representor => false,
         Function::Physical | Function::Virtual(None) => true,
         // sysfs counts for each function, but a query sees all that crosses the physical port.
         Function::Virtual(parent) => !physical.any(|other| {

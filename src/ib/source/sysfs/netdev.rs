@@ -55,14 +55,10 @@ impl Netdevs {
 }
 
 /// This is for a port of an mlx5 device that has several, or is not alone on its function.
-///
-/// In switchdev mode mlx5 empties the GID table of every port, and sysfs does not say which is the
-/// uplink. Where a port does name its interface, that interface's own name for it tells.
+/// Such a port tells only if it names its interface, whose own name for it then shows what it is.
 pub fn is_representor(port: &Directory, mount: &str) -> bool {
     let Some(directory) = port.descriptor() else { return false };
-    let Ok(netdev) = fs::read_short(directory, b"gid_attrs/ndevs/0") else {
-        return port.has(b"gids") && !port.has(b"gids/0");
-    };
+    let Ok(netdev) = fs::read_short(directory, b"gid_attrs/ndevs/0") else { return false };
     let beside_device = fs::join(&[b"../../device/net/", &netdev, b"/phys_port_name"]);
     let in_class = fs::join(&[mount.as_bytes(), b"/class/net/", &netdev, b"/phys_port_name"]);
     let name =
