@@ -109,7 +109,7 @@ fn only_ports_of_the_expected_layer_count() {
         2,
         "CRITICAL: mlx5_0/1 DOWN (Polling); efa0/1 not",
     );
-    check(&tree, "--expect-link-layer RoCE", 0, "1 of 1");
+    check(&tree, "--expect-link-layer RoCE", 0, "OK: 1 of 1");
     check(&tree, "--expect-link-layer unknown --expect-ports 2", 2, "1 port missing");
     tree.port("irdma0", 1).layer("garbled");
     check(&tree, "--expect-link-layer infiniband", 3, "UNKNOWN: irdma0/1 could not be read");
@@ -120,4 +120,19 @@ fn a_filter_that_matches_nothing_says_so() {
     let tree = Scratch::sysfs("mlx5");
     check(&tree, "--device-include mlx5_*", 2, "regular expression");
     run(&format!("ib --sysfs {tree} --device-include mlx5")).exits(0).says(&["regular expression"]);
+}
+
+#[test]
+fn a_card_of_another_layer_neither_leads_the_line_nor_warns() {
+    let tree = Scratch::sysfs("mlx5");
+    tree.port("mlx5_1", 1).state(POLLING);
+    let flags = "--expect-link-layer infiniband --expect-pcie-width 16";
+    check(&tree, flags, 0, "OK: 1 of 1 port healthy; mlx5_1/1 DOWN");
+    tree.add_port("mlx5_3", 1).state(POLLING);
+    check(
+        &tree,
+        &format!("{flags} --expect-ports 2"),
+        2,
+        "CRITICAL: mlx5_3/1 DOWN (Polling); 1 of 2",
+    );
 }

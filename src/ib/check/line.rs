@@ -39,10 +39,9 @@ struct Clause {
 impl Line {
     /// Says `text` of a port, or without one of the device.
     pub fn add(&mut self, rank: Rank, device: &Device, port: Option<&Port>, text: &str) {
-        let known = self
-            .clauses
-            .iter()
-            .position(|clause| clause.subject_count > 0 && *clause.text == *text);
+        let known = self.clauses.iter().position(|clause| {
+            clause.subject_count > 0 && clause.rank == rank && *clause.text == *text
+        });
         if known.is_none() {
             self.add_alone(rank, text);
         }
@@ -119,7 +118,12 @@ impl Line {
         port: Option<&Port>,
         expected: &Expectations,
     ) {
+        let is_of_other_layer = port.map_or(!expected.applies_to(device), |port| {
+            expected.has_expected_layer(port) == Some(false)
+        });
         let rank = match problem {
+            // It must not come before the port for which the node is drained.
+            _ if is_of_other_layer => Rank::Remark,
             Problem::Down | Problem::NoSubnetManager | Problem::Slow => Rank::Unhealthy,
             Problem::BelowBestRate if expected.best_rate => Rank::Unhealthy,
             Problem::BelowBestRate => Rank::Remark,
@@ -128,7 +132,12 @@ impl Line {
             Problem::Disabled => Rank::Disabled,
         };
         let mut text = Message::default();
-        problem.describe(port.unwrap_or(&Port::default()), &device.pcie, expected, &mut text);
+        problem.describe(
+            port.unwrap_or(&Port::default()),
+            &device.pcie,
+            &expected.for_device(device),
+            &mut text,
+        );
         self.add(rank, device, port, &text);
     }
 

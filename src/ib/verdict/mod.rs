@@ -86,6 +86,21 @@ impl Expectations {
         self.link_layer.map_or(Some(true), |expected| Some(port.link.layer? == expected))
     }
 
+    /// False if all its ports are of another layer than the expected one.
+    pub fn applies_to(&self, device: &Device) -> bool {
+        device.ports.is_empty()
+            || device.ports.iter().any(|port| self.has_expected_layer(port) != Some(false))
+    }
+
+    /// The PCIe flags describe the expected adapters, and not an Ethernet card beside them.
+    pub fn for_device(&self, device: &Device) -> Self {
+        if self.applies_to(device) {
+            *self
+        } else {
+            Self { pcie_lanes: None, pcie_megatransfers: None, ..*self }
+        }
+    }
+
     fn is_fast_enough(&self, port: &Port) -> Option<bool> {
         self.megabits.map_or(Some(true), |expected| Some(port.link.megabits()? >= expected))
     }
@@ -169,13 +184,13 @@ impl Expectations {
 
     /// Without a flag, a PCIe link is held to the device's own maximum.
     pub fn device_problems(&self, device: &Device) -> impl Iterator<Item = Problem> + use<> {
-        let pcie = device.pcie;
+        let (pcie, own) = (device.pcie, self.for_device(device));
         let is_unreadable = !device.has_all_ports || self.lacks_pcie_value(device);
         [
             (!device.has_answered).then_some(Problem::NoAnswer),
             (device.has_answered && is_unreadable).then_some(Problem::Unreadable),
-            is_below(pcie.lanes, self.pcie_lanes.or(pcie.max_lanes)).then_some(Problem::PcieNarrow),
-            is_below(pcie.megatransfers, self.pcie_megatransfers.or(pcie.max_megatransfers))
+            is_below(pcie.lanes, own.pcie_lanes.or(pcie.max_lanes)).then_some(Problem::PcieNarrow),
+            is_below(pcie.megatransfers, own.pcie_megatransfers.or(pcie.max_megatransfers))
                 .then_some(Problem::PcieSlow),
         ]
         .into_iter()
@@ -183,16 +198,18 @@ impl Expectations {
     }
 
     fn has_warning(&self, device: &Device) -> bool {
-        is_below(device.pcie.lanes, self.pcie_lanes)
-            || is_below(device.pcie.megatransfers, self.pcie_megatransfers)
+        let own = self.for_device(device);
+        is_below(device.pcie.lanes, own.pcie_lanes)
+            || is_below(device.pcie.megatransfers, own.pcie_megatransfers)
             || (self.warn_saturated
                 && device.ports.iter().any(|port| !saturated_errors(port).is_empty()))
     }
 
     /// Whether the device lacks a PCIe value that was to be checked, for whatever reason.
     pub fn misses_pcie_value(&self, device: &Device) -> bool {
-        (self.pcie_lanes.is_some() && device.pcie.lanes.is_none())
-            || (self.pcie_megatransfers.is_some() && device.pcie.megatransfers.is_none())
+        let own = self.for_device(device);
+        (own.pcie_lanes.is_some() && device.pcie.lanes.is_none())
+            || (own.pcie_megatransfers.is_some() && device.pcie.megatransfers.is_none())
     }
 
     /// A device that has no such file hides nothing. One whose file failed may.

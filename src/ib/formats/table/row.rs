@@ -84,7 +84,8 @@ impl Row<'_> {
 
     /// Says what is wrong with the port and its device.
     pub fn notes(&self) -> Cell {
-        let (mut notes, expected) = (Cell::default(), &self.table.expectations);
+        let (mut notes, expected) =
+            (Cell::default(), &self.table.expectations.for_device(self.device));
         for problem in self.problem.into_iter().chain(expected.device_problems(self.device)) {
             let is_pcie = matches!(problem, Problem::PcieNarrow | Problem::PcieSlow);
             let colour =
