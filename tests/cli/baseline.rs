@@ -59,6 +59,7 @@ fn a_counter_that_fails_once_is_unknown_and_loses_no_errors() {
     let rolling = format!("{since} --save {tree}/baseline");
     let port = tree.port("a", 1).file("counters/symbol_error", "garbled");
     check(&tree, &rolling, 3, "UNKNOWN: a/1 with unreadable error counters");
+    check(&tree, &format!("--save {tree}/other"), 3, "unreadable error counters");
     port.counter("symbol_error", 600);
     check(&tree, &rolling, 1, "added 500 symbol_error");
 }
@@ -130,8 +131,28 @@ fn a_failed_save_is_unknown_and_leaves_the_old_file_whole() {
     let (tree, _) = saved_node();
     let old = tree.read("baseline");
     tree.port("a", 1).counter("symbol_error", 101);
-    let result =
-        limited("--fsize=20", &format!("check --sysfs {tree} --save {tree}/baseline")).run();
-    assert!(result.exits(3).stdout.starts_with("UNKNOWN: cannot write"));
-    assert_eq!((tree.read("baseline"), tree.names("").len()), (old, 2));
+    tree.link("baseline", "link");
+    for name in ["baseline", "link"] {
+        let result =
+            limited("--fsize=20", &format!("check --sysfs {tree} --save {tree}/{name}")).run();
+        assert!(result.exits(3).stdout.starts_with("UNKNOWN: cannot write"));
+    }
+    assert_eq!((tree.read("baseline"), tree.names("").len()), (old, 3));
+}
+
+#[test]
+fn a_counter_that_fills_up_is_a_warning_however_little_it_gained() {
+    let (tree, since) = saved_node();
+    let port = tree.port("a", 1).counter("symbol_error", 65530);
+    check(&tree, &format!("--save {tree}/baseline"), 0, "");
+    port.counter("symbol_error", 65535);
+    check(&tree, &since, 1, "added 5+ symbol_error");
+}
+
+#[test]
+fn a_file_of_a_later_release_is_not_saved_over() {
+    let (tree, since) = saved_node();
+    let later = tree.read("baseline").replace("baseline 1", "baseline 2");
+    check(&tree, &format!("{since} --save {}", tree.write("baseline", &later)), 3, "later release");
+    assert_eq!(tree.read("baseline"), later);
 }

@@ -12,7 +12,7 @@
 //! key, so readings of different origins or widths never meet. The last line has the FNV-1a hash of
 //! the counters' lines, each with its newline. Every later release must read this format.
 
-use crate::error::{Error, Result, error};
+use crate::error::{Cause, Error, Result, error};
 use crate::ib::errors::ErrorCounter;
 use crate::ib::sample::{Device, Port};
 use crate::limits;
@@ -52,7 +52,8 @@ impl Baseline {
     }
 
     pub fn get(&self, key: &[u8]) -> Option<u64> {
-        // One counter's name may be the start of another's, but a digit sorts before any letter.
+        // The key of `Nak Error` also begins the line of `Nak Error Implied`. The right line goes on
+        // with a digit and the other with a letter, so the right one sorts first.
         let line = self.lines.get(self.lines.partition_point(|line| **line < *key))?;
         number(line.strip_prefix(key)?)
     }
@@ -93,10 +94,11 @@ impl Baseline {
         match next()?.as_deref().and_then(|first| number(first.strip_prefix(MAGIC.as_bytes())?)) {
             Some(VERSION) => {}
             Some(later @ VERSION..) => {
-                return Err(error!(
-                    "its format is version {}, of a later release; upgrade, or save it again",
+                let error = error!(
+                    "its format is version {}, of a later release; upgrade, or remove it",
                     later
-                ));
+                );
+                return Err(error.with_cause(Cause::LaterVersion));
             }
             _ => return Err(error!("empty, or not written by check --save")),
         }

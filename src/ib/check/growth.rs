@@ -27,6 +27,8 @@ struct Growth {
     lacks_baseline: bool,
     /// A counter that is judged was full already, so it can show nothing new.
     has_stopped: bool,
+    /// A counter that is judged has become full, so nobody knows how much it would have gained.
+    has_filled_up: bool,
 }
 
 /// The error counters of this reading, to be saved.
@@ -45,31 +47,39 @@ pub fn baseline_of(sample: &Sample, boot_id: Vec<u8>) -> Baseline {
 
 /// Returns OK, WARNING or UNKNOWN, and adds its reasons to the line.
 pub fn judge(sample: &Sample, before: &Baseline, allowance: Allowance, line: &mut Line) -> Status {
-    let (mut has_too_many, mut may_hide_some) = (false, !sample.has_all_ports());
+    let mut has_too_many = false;
     for (device, port) in sample.ports() {
         // Both ends count the same link down, so each is held to the allowance by itself.
         let [near, far] = End::BOTH.map(|end| Growth::of(device, port, end, before));
         for (growth, place) in [(&near, ""), (&far, " at the far end")] {
             let is_too_many = growth.link_errors > allowance.link_errors
-                || growth.link_downs > allowance.link_downs;
+                || growth.link_downs > allowance.link_downs
+                || growth.has_filled_up;
             has_too_many |= is_too_many;
             growth.explain(is_too_many, &mut |rank, text| {
                 line.add(rank, device, Some(port), &message!("{}{}", text, place))
             });
         }
-        // A peer that does not answer changes no status. The reader's message names it.
-        if errors::are_incomplete(port) {
-            may_hide_some = true;
-            line.add(Rank::Unreadable, device, Some(port), "with unreadable error counters");
-        } else if near.compared == 0 && !near.lacks_baseline {
+        if near.compared == 0 && !near.lacks_baseline && !errors::are_incomplete(port) {
             line.add(Rank::Remark, device, Some(port), "without error counters to compare");
         }
     }
-    match (has_too_many, may_hide_some) {
+    match (has_too_many, !is_complete(sample, line)) {
         (true, _) => Status::Warning,
         (false, true) => Status::Unknown,
         (false, false) => Status::Ok,
     }
+}
+
+/// Whether all error counters were read. The ports that lack some are added to the line.
+/// A peer that does not answer is no gap here: the reader's message names it.
+pub fn is_complete(sample: &Sample, line: &mut Line) -> bool {
+    let mut is_complete = sample.has_all_ports();
+    for (device, port) in sample.ports().filter(|(_, port)| errors::are_incomplete(port)) {
+        line.add(Rank::Unreadable, device, Some(port), "with unreadable error counters");
+        is_complete = false;
+    }
+    is_complete
 }
 
 impl Growth {
@@ -106,6 +116,7 @@ impl Growth {
             if let Some(sum) = sum {
                 *sum = sum.saturating_add(added);
                 growth.has_stopped |= counter.is_saturated && added == 0;
+                growth.has_filled_up |= counter.is_saturated && added > 0;
             }
             if added > 0 {
                 let separator = if text.is_empty() { " " } else { ", " };

@@ -2,6 +2,7 @@
 //!
 //! Both run on a thread, so that a file on a dead mount cannot hide a node that is CRITICAL.
 
+use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use super::baseline::{Baseline, is_boot_id};
@@ -39,8 +40,14 @@ pub fn load(path: &str, deadline: Deadline) -> Result<Option<Baseline>> {
 }
 
 pub fn save(baseline: Baseline, path: &str, deadline: Deadline) -> Result<()> {
-    let output = Output::File(path.to_owned());
-    let save = move || output.publish(&|| deadline, &|out| baseline.write(out));
+    let own_path = path.to_owned();
+    let save = move || {
+        // Writing through a link to a file would not be atomic, so the link is replaced.
+        let is_special = fs::status(CWD, own_path.as_bytes())
+            .is_ok_and(|status| fs::file_type(&status) != FileType::RegularFile);
+        let output = if is_special { Output::File(own_path) } else { Output::Textfile(own_path) };
+        output.publish(&|| deadline, &|out| baseline.write(out))
+    };
     blocking::run(deadline, Box::new(save)).map_err(|error| match error.cause() {
         Cause::TimedOut => error.at(path),
         _ => error,

@@ -16,7 +16,7 @@ use super::counters::Set;
 use super::reader::Reader;
 use super::sample::Sample;
 use super::verdict::{Expectations, Status, Verdict};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report, Reporter};
 use crate::text::{Message, Out, message, put};
@@ -77,11 +77,19 @@ impl Criteria {
                 status =
                     verdict.with_new_errors(growth::judge(sample, &before, self.allowance, line));
                 // A counter that fails in one run must not lose what it gains until the next.
-                if self.save == self.since {
-                    now = now.fill_gaps_from(&before);
-                }
+                now = now.fill_gaps_from(&before);
+            }
+            // Saving over it would destroy what a later release has stored.
+            (Some(_), Err(error))
+                if error.cause() == Cause::LaterVersion && self.save == self.since =>
+            {
+                return Err(error);
             }
             (Some(_), Err(error)) => status = undecided(status, &error, line),
+        }
+        // What is not in the baseline would go unjudged later.
+        if self.save.is_some() && status == Status::Ok && !growth::is_complete(sample, line) {
+            status = Status::Unknown;
         }
         if let Some(Err(error)) = self.save.as_ref().map(|path| history::save(now, path, deadline))
         {
