@@ -146,13 +146,15 @@ impl Device {
     }
 
     /// Makes every value unknown, and keeps the memory for the next reading.
-    pub fn forget_values(&mut self) {
+    pub fn forget_values(&mut self, wants_counters: bool) {
         (self.has_answered, self.has_all_ports, self.identity.is_read) = (false, false, false);
         self.pcie = Pcie { is_unreadable: true, ..Pcie::default() };
         self.stats.iter_mut().for_each(|stat| stat.value = None);
         for port in &mut self.ports {
             (port.link, port.guid, port.peer) = (Link::default(), None, None);
-            port.counters = Counters::Unreadable(port.counters.source());
+            if wants_counters {
+                port.counters = Counters::Unreadable(port.counters.source());
+            }
             port.stats.iter_mut().for_each(|stat| stat.value = None);
         }
     }

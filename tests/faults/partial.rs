@@ -132,3 +132,24 @@ fn each_failure_of_perfquery_has_its_own_remedy() {
         .clean()
         .expect("infiniband_link_downed_total 4\ninfiniband_port_info{source=\"sysfs\"} 1");
 }
+
+#[test]
+fn a_hung_file_that_the_verdict_does_not_need_changes_no_status() {
+    for file in [
+        "ports/1/lid",
+        "ports/1/rate",
+        "device/max_link_width",
+        "fw_ver",
+        "ports/1/hw_counters/lifespan",
+    ] {
+        let tree = Scratch::sysfs("mlx5");
+        tree.port("mlx5_1", 1).state(node::POLLING);
+        tree.hang(&format!("class/infiniband/mlx5_0/{file}"));
+        let _process = tree.resident("--expect-ports 2 --timeout 1");
+        tree.await_value("hpc_textfile_collect_success", "0").expect("infiniband_check_status 2");
+        // Later cycles leave out the stage that hangs, and read the others.
+        tree.port("mlx5_0", 1).counter("link_downed", 77);
+        tree.await_value("infiniband_link_downed_total{device=\"mlx5_0\"}", "77")
+            .expect("infiniband_check_status 2");
+    }
+}

@@ -17,14 +17,6 @@ use crate::text::Fixed;
 const DIRECTORY: &[u8] = b"/run/hpc-textfile/";
 /// A second thread that gets stuck on a device is the last.
 pub const MAX_STUCK: usize = 2;
-const STAGES: [Stage; 6] = [
-    Stage::Discovery,
-    Stage::Links,
-    Stage::DeviceFiles,
-    Stage::Counters,
-    Stage::HwCounters,
-    Stage::Peers,
-];
 
 /// The place of one stuck thread of one device.
 pub struct Marker {
@@ -55,7 +47,7 @@ impl Marker {
         if is_whole && !is_stuck {
             let _ = rustix::fs::unlink(&*self.path);
         }
-        STAGES.into_iter().find(|&known| is_stuck && known as u8 == stage)
+        Stage::OF_READING.into_iter().find(|&known| is_stuck && known as u8 == stage)
     }
 
     /// Fails if the place is taken, or if there is no such directory for us.

@@ -201,9 +201,7 @@ fn hang(stage: Stage) -> Error {
         Stage::Peers => (" for its peers", "leave out --peer"),
         Stage::HwCounters => (" for its hw_counters", "use --no-hw-counters"),
         Stage::Counters => (" for its counters", "use --device-exclude"),
-        Stage::Waiting | Stage::Discovery | Stage::Links | Stage::DeviceFiles | Stage::Done => {
-            ("", "use --device-exclude")
-        }
+        _ => ("", "use --device-exclude"),
     };
     error!(
         "no answer{} by the --timeout deadline; its driver or firmware hangs: see dmesg, or {}",

@@ -6,7 +6,7 @@
 //!                        |
 //!                        | still in flight at the next start
 //!                        v
-//!                     a Hang, and a new task that stops short of the stage that hangs
+//!                     a Hang, and a new task that leaves out the stage that hangs
 //! ```
 //!
 //! So a device whose counters hang keeps its link state, at the cost of one thread. After a second
@@ -151,7 +151,7 @@ impl Slot {
         }
         // The worker may yet go on with it, so this is a copy.
         let mut device = progress.device.clone();
-        if progress.stage <= Stage::Links {
+        if progress.stage <= Stage::States {
             device.ports.retain(|port| port.link.state.is_some());
         }
         let own_hang = hung_stage(&progress, hang_time);

@@ -94,7 +94,7 @@ pub fn read_counters(
     ports_left: usize,
     context: &mut ReadContext,
 ) {
-    let Config { source, wanted, is_perfquery_optional, .. } = context.config;
+    let Config { source, is_perfquery_optional, .. } = context.config;
     let progress = context.lock();
     let (function, link) = (progress.device.function, progress.device.ports[index].link.clone());
     drop(progress);
@@ -104,9 +104,7 @@ pub fn read_counters(
         is_omni_path: files.is_omni_path(),
         function,
     };
-    let choice =
-        if wanted.counters.is_empty() { Choice::Nothing } else { choose(*source, facts, &link) };
-    let counters = match choice {
+    let counters = match choose(*source, facts, &link) {
         Choice::From(Source::Sysfs) => {
             return files.read_counters(&mut memory.has_dead_counters, index, context);
         }

@@ -9,7 +9,7 @@ use super::port::{PortFiles, store_link};
 use super::values;
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::sample::{Counters, Device, Function, Port};
-use crate::ib::source::context::ReadContext;
+use crate::ib::source::context::{ReadContext, Stage};
 use crate::limits;
 use crate::os::fs::{self, CWD};
 use crate::scan::cursor::number;
@@ -125,7 +125,12 @@ impl DeviceFiles {
         device.ports.reserve_exact(numbers.len());
         self.ports.reserve_exact(numbers.len());
         for &number in &numbers {
-            let mut port = Port { counters: Counters::Unreadable(None), ..Port::new(number) };
+            let counters = if Stage::Counters.is_wanted(config) {
+                Counters::Unreadable(None)
+            } else {
+                Counters::Absent
+            };
+            let mut port = Port { counters, ..Port::new(number) };
             if self.admits(&list, &port, context)
                 && let Some(directory) = list.child(&port.label, context)
             {
@@ -206,35 +211,42 @@ impl DeviceFiles {
             && self.layer_filters.iter().all(|filter| filter.layer.is_some())
     }
 
-    /// Reads the identity and the PCIe link, and reports the faults of the device's own directories.
-    pub fn read_own_files(&mut self, ownership: &Ownership, context: &mut ReadContext) {
-        let is_whole = |directory: &Directory, context: &ReadContext| {
-            !directory.has_fault() && !context.is_late()
-        };
-        self.port_list.iter().for_each(|list| list.report_fault(context));
-        let mut is_pcie_sound = true;
-        if let Some(pci) = &mut self.pci {
-            ownership.report_fault(pci.path(), context);
-            pci.read(context, &mut |device, item, content| {
-                let makes_sense = store(device, item, content);
-                is_pcie_sound &= makes_sense;
-                makes_sense
-            });
-            is_pcie_sound &= is_whole(pci, context);
-        }
-        context.lock().device.pcie.is_unreadable = !is_pcie_sound;
-        let has_identity = context.config.wanted.identity
-            && (context.config.link_layer.is_none() || !self.ports.is_empty());
-        self.root.read(context, &mut store);
-        context.lock().device.identity.is_read = has_identity && is_whole(&self.root, context);
-    }
-
-    pub fn read_hw_counters(&mut self, context: &mut ReadContext) {
-        for (index, port) in self.ports.iter_mut().enumerate() {
-            port.read_hw_counters(index, context);
-        }
-        if let Some(hardware) = &mut self.hardware {
-            hardware.read(None, false, context);
+    /// Does the device's own part of a stage, after its ports have done theirs.
+    pub fn read_own(&mut self, stage: Stage, ownership: &Ownership, context: &mut ReadContext) {
+        match stage {
+            Stage::States => {
+                for directory in [Some(&self.root), self.pci.as_ref(), self.port_list.as_ref()]
+                    .into_iter()
+                    .flatten()
+                {
+                    directory.report_fault(context);
+                }
+                self.pci.iter().for_each(|pci| ownership.report_fault(pci.path(), context));
+                context.lock().device.has_all_ports = self.knows_all_ports() && !context.is_late();
+            }
+            Stage::Pcie => {
+                let is_sound = self
+                    .pci
+                    .as_mut()
+                    .is_none_or(|pci| pci.read_some(&|_| true, context, &mut store));
+                context.lock().device.pcie.is_unreadable = !is_sound;
+            }
+            Stage::Identity => {
+                self.root.read_some(&|_| true, context, &mut store);
+                let is_shown = context.config.link_layer.is_none() || !self.ports.is_empty();
+                context.lock().device.identity.is_read =
+                    is_shown && !self.root.has_fault() && !context.is_late();
+            }
+            Stage::HwCounters => {
+                self.hardware.iter_mut().for_each(|own| own.read(None, false, context))
+            }
+            Stage::Waiting
+            | Stage::Discovery
+            | Stage::Rates
+            | Stage::Addresses
+            | Stage::Counters
+            | Stage::Peers
+            | Stage::Done => {}
         }
     }
 }

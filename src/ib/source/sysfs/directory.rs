@@ -202,14 +202,28 @@ impl Directory {
 
     /// Reads each file, or says why the directory cannot be read.
     pub fn read(&mut self, context: &mut ReadContext, store: &mut Store) {
+        self.report_fault(context);
+        self.read_some(&|_| true, context, store);
+        // A single run has no more use for it.
+        self.descriptor.take_if(|_| !context.config.repeats);
+    }
+
+    /// Reads the files whose items are picked. Returns false unless each that exists gave a value.
+    pub fn read_some(
+        &mut self,
+        pick: &dyn Fn(Item) -> bool,
+        context: &mut ReadContext,
+        store: &mut Store,
+    ) -> bool {
         if self.fault.is_some() {
-            return self.report_fault(context);
+            return false;
         }
+        let mut is_sound = true;
         let Self { path, descriptor, files, .. } = self;
         let keep_below = if context.config.repeats { context.keep_below } else { 0 };
         let mut buffer = [0; LONGEST_VALUE + 1];
         files.retain_mut(|(file, item)| {
-            if context.is_late() {
+            if !pick(*item) || context.is_late() {
                 return true;
             }
             let was_open = file.is_open();
@@ -225,6 +239,7 @@ impl Directory {
             let makes_sense = store(&mut progress.device, *item, content);
             file.exists = !matches!(content, Content::Absent);
             if file.exists && (matches!(content, Content::Failed) || !makes_sense) {
+                is_sound = false;
                 // A descriptor gives ENODEV for good once its device has been deleted.
                 context.is_stale |=
                     result == Err(Errno::NOENT) || (was_open && result == Err(Errno::NODEV));
@@ -237,7 +252,8 @@ impl Directory {
             }
             file.exists
         });
-        self.descriptor.take_if(|open| open.as_raw_fd() >= keep_below);
+        self.release(context);
+        is_sound && !context.is_late()
     }
 
     /// A failed system call costs values. A directory that is past a limit fails the cycle.

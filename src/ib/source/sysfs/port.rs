@@ -9,7 +9,7 @@ use super::values::{self, NO_COUNTER};
 use crate::ib::counters::{Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
 use crate::ib::link::{Link, LinkLayer, ShortText};
 use crate::ib::sample::{Counters, Port, Source};
-use crate::ib::source::context::ReadContext;
+use crate::ib::source::context::{ReadContext, Stage};
 use crate::ib::source::may_query;
 use crate::os::fs::{self, CWD};
 use crate::scan::cursor::number;
@@ -129,23 +129,37 @@ impl PortFiles {
     }
 
     /// `index` is the port's place in its device, here and below.
-    pub fn read_link(&mut self, index: usize, context: &mut ReadContext) {
-        let has_layer_file = self.own.items().any(|item| item == Item::Link(LinkItem::Layer));
-        if !has_layer_file && !self.own.has_fault() {
-            let layer = context.config.link_layer.unwrap_or(LinkLayer::InfiniBand);
-            context.lock().device.ports[index].link.layer = Some(layer);
-        }
-        self.own.read(context, &mut |device, item, content| {
-            let (port, text) = (&mut device.ports[index], content.text().unwrap_or_default());
-            match item {
-                Item::Link(item) => return store_link(&mut port.link, item, content),
-                Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
-                Item::Netdev if text.is_empty() => port.netdev.clone_from(&self.netdev),
-                Item::Netdev => port.netdev = ShortText::from_slice(text).unwrap_or_default(),
-                Item::Device(_) | Item::Counter(_) | Item::Stat(_) => return false,
+    pub fn read_link(&mut self, stage: Stage, index: usize, context: &mut ReadContext) {
+        if stage == Stage::States {
+            self.own.report_fault(context);
+            let has_layer_file = self.own.items().any(|item| item == Item::Link(LinkItem::Layer));
+            if !has_layer_file && !self.own.has_fault() {
+                let layer = context.config.link_layer.unwrap_or(LinkLayer::InfiniBand);
+                context.lock().device.ports[index].link.layer = Some(layer);
             }
-            item != Item::Gid || values::guid(text).is_some()
-        });
+        }
+        let stage_of = |item: Item| match item {
+            Item::Link(LinkItem::Layer | LinkItem::State | LinkItem::PhysicalState) => {
+                Stage::States
+            }
+            Item::Link(LinkItem::Rate) => Stage::Rates,
+            _ => Stage::Addresses,
+        };
+        self.own.read_some(
+            &|item| stage_of(item) == stage,
+            context,
+            &mut |device, item, content| {
+                let (port, text) = (&mut device.ports[index], content.text().unwrap_or_default());
+                match item {
+                    Item::Link(item) => return store_link(&mut port.link, item, content),
+                    Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
+                    Item::Netdev if text.is_empty() => port.netdev.clone_from(&self.netdev),
+                    Item::Netdev => port.netdev = ShortText::from_slice(text).unwrap_or_default(),
+                    Item::Device(_) | Item::Counter(_) | Item::Stat(_) => return false,
+                }
+                item != Item::Gid || values::guid(text).is_some()
+            },
+        );
     }
 
     pub fn read_counters(
