@@ -153,3 +153,29 @@ fn a_hung_file_that_the_verdict_does_not_need_changes_no_status() {
             .expect("infiniband_check_status 2");
     }
 }
+
+#[test]
+fn a_summed_total_does_not_dip_while_a_device_is_away() {
+    let tree = Scratch::new();
+    ["a", "b"].iter().for_each(|device| drop(tree.add_port(device, 1)));
+    let _process = hpc(&format!(
+        "ib --sysfs {tree} --format influx --sum --interval 20ms --output {tree}/out"
+    ))
+    .start();
+    let await_total = |total: Option<&str>| {
+        eventually("the sum", || {
+            let output = tree.read("out");
+            let now = output
+                .lines()
+                .find(|line| line.starts_with("ib_recv,"))
+                .and_then(|line| line.split(' ').nth(1));
+            assert_ne!(now, Some("value=4000"));
+            (now == total && output.contains("ib_recv_bw,")).then_some(())
+        })
+    };
+    await_total(Some("value=8000"));
+    std::fs::rename(tree.path("class/infiniband/b"), tree.path("away")).unwrap();
+    await_total(None);
+    std::fs::rename(tree.path("away"), tree.path("class/infiniband/b")).unwrap();
+    await_total(Some("value=8000"));
+}

@@ -34,7 +34,12 @@ pub fn collectd(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
 
 pub fn influx(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
     let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
-    Box::new(Influx { sum: flags.sum, interval, host: given_host(flags).unwrap_or_else(host_name) })
+    Box::new(Influx {
+        sum: flags.sum,
+        parts: Default::default(),
+        interval,
+        host: given_host(flags).unwrap_or_else(host_name),
+    })
 }
 
 pub fn table(expectations: Expectations, run: &mut RunConfig) -> Box<dyn Format> {

@@ -1,6 +1,6 @@
 //! InfluxDB's line protocol, with ClusterCockpit's names and its single field.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Format, View};
 use crate::ib::config::Wanted;
@@ -25,7 +25,19 @@ pub struct Influx {
     pub sum: bool,
     /// The time between two lines of a series, by which a reader may divide.
     pub interval: Duration,
+    pub parts: Parts,
 }
+
+/// Notices when a port drops out of the sum, as one does that loses its LID or its driver.
+#[derive(Default)]
+pub struct Parts {
+    usual: usize,
+    /// Since when there have been fewer.
+    short_since: Option<Instant>,
+}
+
+/// A port that is away for longer is taken to be gone, and the totals then look reset once.
+const LONGEST_ABSENCE: Duration = Duration::from_secs(600);
 
 /// Calls its argument with each port that belongs to a line.
 type Ports<'a> = dyn Fn(&mut dyn FnMut(&Device, &Port)) + 'a;
@@ -33,6 +45,16 @@ type Ports<'a> = dyn Fn(&mut dyn FnMut(&Device, &Port)) + 'a;
 impl Format for Influx {
     fn wanted(&self) -> Wanted {
         Wanted { lid: !self.sum, counters: Set::traffic(), rates: true, ..Wanted::default() }
+    }
+
+    fn prepare(&mut self, sample: &Sample) {
+        let Parts { usual, short_since } = &mut self.parts;
+        let count = if self.sum { summed_ports(sample).count() } else { 0 };
+        if count >= *usual
+            || short_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_ABSENCE
+        {
+            (*usual, *short_since) = (count, None);
+        }
     }
 
     fn render(&self, view: &View, out: &mut Out) {
@@ -45,14 +67,8 @@ impl Format for Influx {
                 self.write_lines(&tags, &|each| each(device, port), view, out);
             }
         } else if sample.has_all_ports() && !sample.lacks_answers {
-            let ports: &Ports = &|each| {
-                sample
-                    .ports()
-                    .filter(|(device, port)| {
-                        may_have_traffic(port) && has_own_traffic(device, port, sample)
-                    })
-                    .for_each(|(device, port)| each(device, port));
-            };
+            let ports: &Ports =
+                &|each| summed_ports(sample).for_each(|(device, port)| each(device, port));
             self.write_lines(&[], ports, view, out);
         }
     }
@@ -76,9 +92,9 @@ impl Influx {
         };
         for (name, flows) in MEASUREMENTS {
             let sum = add_up(ports, flows, &|_, port, flow| Some(port.total(flow)?.value));
-            if let Some((value, time)) =
-                sum.filter(|(_, time)| allows_rate(time.uncertainty(), self.interval))
-            {
+            if let Some((value, time)) = sum.filter(|(_, time)| {
+                self.parts.short_since.is_none() && allows_rate(time.uncertainty(), self.interval)
+            }) {
                 line(name, "", Fixed::whole(value), time);
             }
         }
@@ -90,6 +106,12 @@ impl Influx {
             }
         }
     }
+}
+
+fn summed_ports(sample: &Sample) -> impl Iterator<Item = (&Device, &Port)> {
+    sample
+        .ports()
+        .filter(|(device, port)| may_have_traffic(port) && has_own_traffic(device, port, sample))
 }
 
 /// False if another port of the sample counts the same packets.
