@@ -6,7 +6,7 @@
 pub mod check;
 pub mod config;
 pub mod counters;
-mod errors;
+mod error_counters;
 pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;

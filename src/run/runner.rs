@@ -90,7 +90,7 @@ impl Runner {
         }
     }
 
-    /// A cycle in which the last runner got stuck goes on behind that step.
+    /// If the last runner got stuck, this finishes its cycle and takes that step as failed.
     fn cycle(&mut self, stuck: Option<Step>) -> Result<(), Replaced> {
         let shared = Arc::clone(&self.shared);
         if stuck == Some(Step::Log) {

@@ -13,7 +13,7 @@
 //! the counters' lines, each with its newline. Every later release must read this format.
 
 use crate::error::{Cause, Error, Result, error};
-use crate::ib::errors::ErrorCounter;
+use crate::ib::error_counters::ErrorCounter;
 use crate::ib::sample::{Device, Port};
 use crate::limits;
 use crate::scan::cursor::{Cursor, number, split_last};

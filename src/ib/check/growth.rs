@@ -3,7 +3,7 @@
 use super::baseline::{self, Baseline};
 use super::line::{Line, Rank};
 use crate::ib::counters::Class;
-use crate::ib::errors::{self, End};
+use crate::ib::error_counters::{self, End};
 use crate::ib::sample::{Device, Port, Sample};
 use crate::ib::verdict::Status;
 use crate::text::{Lossy, Message, message, put};
@@ -60,7 +60,7 @@ pub fn judge(sample: &Sample, before: &Baseline, allowance: Allowance, line: &mu
                 line.add(rank, device, Some(port), &message!("{}{}", text, place))
             });
         }
-        if near.compared == 0 && !near.lacks_baseline && !errors::are_incomplete(port) {
+        if near.compared == 0 && !near.lacks_baseline && !error_counters::are_incomplete(port) {
             line.add(Rank::Remark, device, Some(port), "without error counters to compare");
         }
     }
@@ -75,7 +75,7 @@ pub fn judge(sample: &Sample, before: &Baseline, allowance: Allowance, line: &mu
 /// A peer that does not answer is no gap here: the reader's message names it.
 pub fn is_complete(sample: &Sample, line: &mut Line) -> bool {
     let mut is_complete = sample.has_all_ports();
-    for (device, port) in sample.ports().filter(|(_, port)| errors::are_incomplete(port)) {
+    for (device, port) in sample.ports().filter(|(_, port)| error_counters::are_incomplete(port)) {
         line.add(Rank::Unreadable, device, Some(port), "with unreadable error counters");
         is_complete = false;
     }
@@ -107,7 +107,7 @@ impl Growth {
                 return;
             };
             growth.compared += 1;
-            let added = errors::growth(before, now);
+            let added = error_counters::growth(before, now);
             let (sum, text) = match counter.class {
                 Class::Link => (Some(&mut growth.link_errors), &mut growth.judged),
                 Class::LinkDown => (Some(&mut growth.link_downs), &mut growth.judged),

@@ -96,7 +96,7 @@ impl Listing {
         Ok(())
     }
 
-    /// A device that a filter leaves out still makes its sibling what it is.
+    /// Filtered devices count too, or a sub-device would pass for a link once its parent is excluded.
     fn find_siblings(&mut self) {
         let bus_id = |entry: &Entry| match &entry.slot {
             Some(slot) => slot.bus_id(),

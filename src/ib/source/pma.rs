@@ -110,7 +110,7 @@ impl Widths {
         merged
     }
 
-    /// The counters of a plain answer that cannot differ from what the port's series showed before.
+    /// The counters of a plain answer that are safe to write, since no wide form has another value.
     fn usable(self, plain: &Answer) -> Set {
         let is_narrow_only = plain.capabilities.is_some_and(|mask| !mask.has_extended_attribute());
         match self.wide {

@@ -35,7 +35,8 @@ pub struct Policy {
 impl Policy {
     pub fn new(tasks: u64, time_allowed: Duration) -> Self {
         let start = Observation { waiting: tasks, ..Observation::default() };
-        // A stuck task costs two ticks, so even if all are stuck the last starts in the first quarter.
+        // It takes up to two ticks to notice that a worker is stuck. So even if every task gets
+        // stuck, the last one starts in the first quarter of the time.
         let tick = (time_allowed / (8 * tasks.max(1) as u32)).max(MIN_TICK);
         Self {
             time_allowed,

@@ -4,7 +4,7 @@ use super::Table;
 use super::cells::{Cell, Column, in_human_units};
 use super::screen::Colour;
 use crate::ib::counters::{Class, Set};
-use crate::ib::errors::{self, End};
+use crate::ib::error_counters::{self, End};
 use crate::ib::link::{ACTIVE, LinkLayer};
 use crate::ib::rates::Rates;
 use crate::ib::sample::{Device, Port};
@@ -70,7 +70,7 @@ impl Row<'_> {
             }
             Column::Errors => {
                 let has_stopped = !saturated_errors(self.port).is_empty();
-                let is_lower_bound = has_stopped || errors::are_incomplete(self.port);
+                let is_lower_bound = has_stopped || error_counters::are_incomplete(self.port);
                 cell = count_cell(
                     self.error_sums(End::Near).total,
                     if is_lower_bound { "+" } else { "" },
@@ -107,7 +107,7 @@ impl Row<'_> {
         {
             put!(notes.note(Colour::Yellow), "{} saturated", counter.row().file);
         }
-        if errors::are_incomplete(self.port)
+        if error_counters::are_incomplete(self.port)
             || readings.is_some_and(|readings| !readings.missing.is_empty())
         {
             put!(notes.note(Colour::Yellow), "unreadable counters");

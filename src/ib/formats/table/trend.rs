@@ -1,6 +1,6 @@
 //! Tells errors that are rising now from old ones, by comparing each frame with the one before.
 
-use crate::ib::errors::{self, End, ErrorCounter};
+use crate::ib::error_counters::{self, End, ErrorCounter};
 use crate::ib::sample::{Device, Port, Sample};
 use crate::text::Fnv;
 
@@ -30,7 +30,7 @@ impl Trend {
     pub fn growth(&self, device: &Device, port: &Port, counter: &ErrorCounter) -> Option<u64> {
         let place =
             self.previous.binary_search_by_key(&key(device, port, counter), |&(key, _)| key);
-        Some(errors::growth(self.previous[place.ok()?].1, counter.value?))
+        Some(error_counters::growth(self.previous[place.ok()?].1, counter.value?))
     }
 }
 

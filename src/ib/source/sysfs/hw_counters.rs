@@ -84,7 +84,7 @@ impl HwCounters {
         own
     }
 
-    /// The standard counters that come from here. Behind a fault, any of them may.
+    /// The standard counters that come from here. If the directory cannot be listed, all four may.
     pub fn traffic_counters(&self) -> Set {
         let is_here =
             |&flow: &Flow| self.directory.has_fault() || !self.traffic.get(flow).is_empty();
