@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use regex_lite::Regex;
+
 use super::Command;
 use super::groups::{SharedFlags, subcommand};
 use super::shared::{self, Profile};
-use super::values::{Pattern, Positive, Span, Text, flag_value, refuse};
+use super::values::{Positive, Span, Text, flag_value, refuse};
 use crate::error::Result;
 use crate::exposition::{Label, is_valid_name};
 use crate::run::RunConfig;
@@ -106,6 +108,15 @@ pub struct LabelName(String);
 flag_value!(LabelName, "a name of letters, digits and _ that starts with no digit or __", |text| {
     is_valid_name(text).then(|| Self(text.to_owned()))
 });
+
+/// A regular expression that may match anywhere.
+pub struct Pattern(Regex);
+
+impl argh::FromArgValue for Pattern {
+    fn from_arg_value(text: &str) -> std::result::Result<Self, String> {
+        Regex::new(text).map(Self).map_err(|cause| cause.to_string())
+    }
+}
 
 /// The N of `v0.0.N`.
 pub struct ApiVersion(u64);

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use argh::FromArgValue;
-use regex_lite::Regex;
 
 use crate::error::{self, error};
 use crate::exposition::{Label, is_valid_name};
+pub use crate::ib::name_filter::NamePattern;
 use crate::scan::cursor::{Cursor, number};
 
 /// Lets argh parse a type, by a function from text to `Option` and the words for what it takes.
@@ -30,10 +30,6 @@ pub struct Positive(pub u64);
 pub struct Thousandths(pub u64);
 /// Megatransfers a second.
 pub struct PcieSpeed(pub u64);
-/// A regular expression that may match anywhere.
-pub struct Pattern(pub Regex);
-/// A regular expression that must match a whole name.
-pub struct NamePattern(pub Regex);
 
 // An empty value is most often a variable that was not set.
 flag_value!(Text, "a value that is not empty", |text| (!text.is_empty())
@@ -55,17 +51,9 @@ flag_value!(
 
 flag_value!(PcieSpeed, "GT/s, such as 32, or gen1 to gen7", |text| pcie_speed(text).map(Self));
 
-impl FromArgValue for Pattern {
-    fn from_arg_value(text: &str) -> Result<Self, String> {
-        Regex::new(text).map(Self).map_err(|cause| cause.to_string())
-    }
-}
-
 impl FromArgValue for NamePattern {
     fn from_arg_value(text: &str) -> Result<Self, String> {
-        // It is tried alone first, since `a)|(b` would be valid inside the brackets.
-        Pattern::from_arg_value(text)?;
-        Pattern::from_arg_value(&["^(?:", text, ")$"].concat()).map(|pattern| Self(pattern.0))
+        Self::new(text)
     }
 }
 

@@ -1,9 +1,8 @@
 //! What to read, and from where.
 
-use regex_lite::Regex;
-
 use super::counters::Set;
 use super::link::LinkLayer;
+use super::name_filter::NameFilter;
 use crate::os::tool::Tool;
 
 pub struct Config {
@@ -55,21 +54,4 @@ pub struct Wanted {
     /// Every file of `hw_counters/`.
     pub all_stats: bool,
     pub rates: bool,
-}
-
-/// Patterns for whole device names.
-pub struct NameFilter {
-    pub include: Vec<Regex>,
-    pub exclude: Vec<Regex>,
-}
-
-impl NameFilter {
-    pub const ADMITS_NONE: &str = "the device filters leave none of its devices; each is a regular \
-        expression that must match a whole name, such as mlx5_.*";
-
-    pub fn admits(&self, name: &[u8]) -> bool {
-        let name = String::from_utf8_lossy(name);
-        let any_matches = |patterns: &[Regex]| patterns.iter().any(|re| re.is_match(&name));
-        (self.include.is_empty() || any_matches(&self.include)) && !any_matches(&self.exclude)
-    }
 }

@@ -11,6 +11,7 @@ pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod link;
+pub mod name_filter;
 mod peer;
 mod rates;
 mod read_time;
@@ -73,6 +74,7 @@ impl Collector for Infiniband {
             Origin::Live(reader) => reader.read(deadline, report),
             Origin::Saved(saved) => saved.read(deadline, report),
         };
+        #[cfg(feature = "formats")]
         if let Some(rates) = &mut self.rates {
             rates.advance(sample);
         }

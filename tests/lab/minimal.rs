@@ -16,7 +16,7 @@ fn minimal(arguments: &str) -> Run {
 #[test]
 fn it_reads_and_judges_as_the_full_binary_does() {
     let tree = Scratch::sysfs("mlx5 mlx4 narrow efa hfi1");
-    let ports = format!("--sysfs {tree} --expect-ports 9 --device-exclude mlx5_[1-9]");
+    let ports = format!("--sysfs {tree} --expect-ports 9 --device-exclude mlx5_1");
     for arguments in
         [format!("ib {ports}"), format!("ib --input {}", fixture("perfquery/saturated.txt"))]
     {
@@ -31,6 +31,7 @@ fn it_names_what_it_lacks() {
     for command in commands().iter().filter(|name| !["ib", "check"].contains(&name.as_str())) {
         minimal(command).exits(2).says(&[command, "not built in", "slurm"]);
     }
+    minimal("ib --device-exclude mlx5_.*").exits(2).says(&["not built in", "patterns"]);
     for format in ["collectd", "influx", "table"] {
         minimal(&format!("ib --format {format}")).exits(2).says(&["not built in", "formats"]);
     }

@@ -15,9 +15,10 @@ use super::values::refuse;
 use crate::error::Result;
 use crate::ib::Infiniband;
 use crate::ib::check::{Allowance, Check, Criteria, Plugin};
-use crate::ib::config::{Config, NameFilter, SourceFlag, Wanted};
+use crate::ib::config::{Config, SourceFlag, Wanted};
 use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
+use crate::ib::name_filter::NameFilter;
 use crate::ib::verdict::Expectations;
 use crate::os::process::host_name;
 use crate::run::RunConfig;
@@ -159,10 +160,7 @@ fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Confi
     let instead = has_input.then_some("--input");
     Ok(Config {
         sysfs: flags.sysfs.map_or_else(|| "/sys".to_owned(), |path| path.0),
-        names: NameFilter {
-            include: flags.device_include.into_iter().map(|pattern| pattern.0).collect(),
-            exclude: flags.device_exclude.into_iter().map(|pattern| pattern.0).collect(),
-        },
+        names: NameFilter { include: flags.device_include, exclude: flags.device_exclude },
         link_layer: flags.link_layer,
         skip_shared: flags.skip_vfs,
         include_managed: flags.include_managed,

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use super::scanner::{Event, Heading, scan};
 use crate::error::{Result, error};
-use crate::ib::config::{Config, NameFilter};
+use crate::ib::config::Config;
 use crate::ib::counters::{Set, Width};
 use crate::ib::link::LinkLayer;
+use crate::ib::name_filter::NameFilter;
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Device, Port, Sample, Source};
 use crate::ib::source::pma::{Answer, Widths};
