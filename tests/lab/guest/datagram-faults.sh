@@ -126,6 +126,14 @@ set_counter node1 1 LinkDownedCounter 104
 shows "$peer_errors 201"
 stop
 
+echo "A cycle that leaves little time does not make a slow peer pass for a silent one."
+rule_times 1 '*:local-sysfs:PortCounters:*' delay 3650
+rule_times 1 '*:remote:NodeInfo:*' delay 190
+resident --peer --timeout 4
+shows "$peer_errors 201"
+stop
+lacks "$log" M_Key
+
 echo "A driver that blocks in a subnet query costs the port neither values nor health."
 rule_times 1 '*:local-umad:PortInfo:*' delay 5000
 ib 1 --peer --timeout 4 --expect-ports 1

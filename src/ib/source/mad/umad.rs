@@ -17,6 +17,8 @@ use crate::os::umad::register_agent;
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// With less time than this, a reply that is on its way would be taken for silence.
 const SHORTEST_WAIT: Duration = Duration::from_millis(50);
+/// Silence of a query without retries costs the peer for an hour, so it gets as long as opensm waits.
+const SHORTEST_SINGLE_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Umad {
     device: OwnedFd,
@@ -81,7 +83,9 @@ impl Transport for Umad {
     fn get(&mut self, request: Request) -> Result<Data<'_>, Fault> {
         let deadline = self.patience.deadline.share(self.patience.shares).within(LONGEST_WAIT);
         let wait = deadline.remaining();
-        if wait < SHORTEST_WAIT {
+        let shortest =
+            if self.patience.retries == 0 { SHORTEST_SINGLE_WAIT } else { SHORTEST_WAIT };
+        if wait < shortest {
             return Err(Fault::NoTime);
         }
         self.send(request, wait)?;
