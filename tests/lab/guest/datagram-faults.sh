@@ -117,9 +117,13 @@ says 'sim0 port 1: cannot read its peer: no reply.*M_Key.*'
 check 0 --peer --expect-best-rate --timeout 2
 has "$page" 'OK: 1 of 1 port healthy; sim0/1 without a best rate to check; .*M_Key.*'
 
-echo "It is asked again when the link changes."
+echo "It is asked again when the link changes, but not when our counters are cleared."
 resident --peer --timeout 2
 await grep -q M_Key "$log"
+forget_requests
+set_counter node1 1 LinkDownedCounter 0
+shows 'infiniband_link_downed_total{.*} 0'
+is "$(requests sim0:1:remote:)" 0
 no_rules
 four_lanes
 set_counter node1 1 LinkDownedCounter 104

@@ -63,13 +63,13 @@ pub struct Question {
 }
 
 impl LinkHistory {
-    /// A value that cannot be read for a cycle is no change.
+    /// A value that cannot be read for a cycle is no change, nor is a count that someone has cleared.
     pub fn has_changed(&mut self, Port { link, counters, .. }: &Port) -> bool {
         let downs = counters.readings().and_then(|readings| readings.raw(LINK_DOWNED));
         let values = [link.state.map(u64::from), link.lid.map(u64::from), link.megabits(), downs];
         let mut has_changed = false;
         for (known, value) in self.0.iter_mut().zip(values) {
-            has_changed |= known.zip(value).is_some_and(|(before, now)| before != now);
+            has_changed |= known.zip(value).is_some_and(|(before, now)| before != now && now != 0);
             *known = value.or(*known);
         }
         has_changed
