@@ -138,6 +138,14 @@ shows "$peer_errors 201"
 stop
 lacks "$log" M_Key
 
+echo "A peer that names a port without a cable is not believed."
+for port in 00 ff; do
+	rule_times 1 '*:remote:NodeInfo:*' set 36 $port
+	ib 0 --peer
+	lacks "$page" 'peer_\|best_rate'
+	says 'sim0 port 1: cannot read its peer: .*garbled; .*'
+done
+
 echo "A driver that blocks in a subnet query costs the port neither values nor health."
 rule_times 1 '*:local-umad:PortInfo:*' delay 5000
 ib 1 --peer --timeout 4 --expect-ports 1

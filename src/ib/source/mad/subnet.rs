@@ -55,7 +55,11 @@ pub fn peer_id(node_info: Data) -> Result<PeerId, Fault> {
         3 => NodeKind::Router,
         _ => return Err(Fault::Garbled),
     };
-    Ok(PeerId { guid: node_info.number(NODE_GUID, 64), port: node_info.byte(ARRIVAL_PORT), kind })
+    match node_info.byte(ARRIVAL_PORT) {
+        // No cable ends at these. They would select a switch's own port, or the sum of all its ports.
+        0 | 0xff => Err(Fault::Garbled),
+        port => Ok(PeerId { guid: node_info.number(NODE_GUID, 64), port, kind }),
+    }
 }
 
 /// A description that fills its field has no NUL at its end.
