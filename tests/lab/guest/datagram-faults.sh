@@ -146,6 +146,13 @@ for port in 00 ff; do
 	says 'sim0 port 1: cannot read its peer: .*garbled; .*'
 done
 
+echo "Our own counters never pass for those of a peer that has our LID."
+rule_times 1 '*:remote:PortInfo:0' set 16 000b
+ib 0 --peer
+has "$page" "$peer_info"
+lacks "$page" 'peer_.*_total'
+says "sim0 port 1: cannot read its peer's counters: .*no LID of its own; .*"
+
 echo "A driver that blocks in a subnet query costs the port neither values nor health."
 rule_times 1 '*:local-umad:PortInfo:*' delay 5000
 ib 1 --peer --timeout 4 --expect-ports 1
@@ -166,7 +173,7 @@ has "$page" 'infiniband_peer_info{.*peer_port="1",peer_type="adapter"} 1'
 rule '*:remote:PortInfo:1' set 16 001f
 shows "$peer_errors 31"
 rule '*:remote:PortInfo:1' set 16 0000
-await grep -q 'no LID; check the subnet manager' "$log"
+await grep -q 'no LID of its own; check the subnet manager' "$log"
 lacks "$page" 'peer_.*_total'
 stop
 no_rules

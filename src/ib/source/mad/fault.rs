@@ -83,7 +83,7 @@ impl Fault {
             (Self::Garbled, _) => {
                 "the reply is short or garbled; compare with perfquery and smpquery"
             }
-            (Self::NoLid, _) => "the peer has no LID; check the subnet manager",
+            (Self::NoLid, _) => "the peer has no LID of its own; check the subnet manager",
             (Self::Recabled, _) => "the cable was moved meanwhile; read again",
         }
     }

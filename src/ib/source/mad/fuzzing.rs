@@ -24,7 +24,8 @@ impl Transport for Script<'_> {
 
 pub fn port(packets: &[u8], report: &mut Report) -> Port {
     let (script, mut port) = (&mut Script(packets.chunks(PACKET)), Port::new(1));
-    let question = Question { own_port: 1, counters: Set::of_peers(), now: Instant::now() };
+    let question =
+        Question { own_port: 1, own_lid: None, counters: Set::of_peers(), now: Instant::now() };
     let peer = PeerMemory::default().read(script, &question, &mut |loss, fault| {
         fault.describe(loss, report.skip_values(1));
     });

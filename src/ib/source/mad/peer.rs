@@ -58,6 +58,8 @@ struct Cautious<'a> {
 
 pub struct Question {
     pub own_port: u8,
+    /// If the peer has this LID too, a query to it would return our own counters.
+    pub own_lid: Option<u32>,
     pub counters: Set,
     pub now: Instant,
 }
@@ -84,7 +86,7 @@ impl PeerMemory {
         question: &Question,
         lose: &mut dyn FnMut(Loss, Fault),
     ) -> Result<Peer, Fault> {
-        let Question { own_port, counters: wanted, now } = *question;
+        let Question { own_port, own_lid, counters: wanted, now } = *question;
         let transport = &mut Cautious { transport, silences: &mut self.silences, now };
         let id = ask_id(transport)?;
         let endpoint = ask_endpoint(transport, id);
@@ -106,7 +108,9 @@ impl PeerMemory {
         let known = self.known.insert(known);
         let (counters, counter_fault) = match endpoint {
             _ if wanted.is_empty() => (None, None),
-            Ok(Endpoint { lid, .. }) if pma::is_unicast(lid.into()) => {
+            Ok(Endpoint { lid, .. })
+                if pma::is_unicast(lid.into()) && own_lid != Some(lid.into()) =>
+            {
                 known.agent.read(transport, lid, id.port, wanted)
             }
             Ok(_) => (None, Some(Fault::NoLid)),
@@ -221,7 +225,7 @@ mod tests {
         fn read_at(&mut self, seconds: u64) -> Result<Peer, Fault> {
             self.fabric.asked.clear();
             let now = self.start + Duration::from_secs(seconds);
-            let question = Question { own_port: 1, counters: Set::of_peers(), now };
+            let question = Question { own_port: 1, own_lid: None, counters: Set::of_peers(), now };
             self.memory.read(&mut self.fabric, &question, &mut |_, _| {})
         }
     }
