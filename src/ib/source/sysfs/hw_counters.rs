@@ -64,9 +64,8 @@ impl HwCounters {
         // Comparing every pair is slow for a driver with hundreds of names, and plain ones never collide.
         let may_collide = !names.iter().all(|name| is_plain(name));
         let mut own = Self { directory, traffic, ambiguous: Vec::new() };
-        let class = |name: &[u8]| {
-            hardware::class(name).filter(|_| wanted.error_stats && owner != Owner::Device)
-        };
+        let wants_errors = wanted.error_stats && owner != Owner::Device;
+        let class = |name: &[u8]| wants_errors.then(|| hardware::class(name)).flatten();
         names.retain(|name| {
             wanted.all_stats || class(name).is_some() || flow_of(&traffic, name).is_some()
         });
