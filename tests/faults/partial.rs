@@ -179,3 +179,20 @@ fn a_summed_total_does_not_dip_while_a_device_is_away() {
     std::fs::rename(tree.path("away"), tree.path("class/infiniband/b")).unwrap();
     await_total(Some("value=8000"));
 }
+
+#[test]
+fn a_width_is_remembered_across_a_hang() {
+    let tree = Scratch::new();
+    add_container_port(&tree, "mlx5_0", 1, "0x8");
+    tree.write("wide", WIDE);
+    tree.write("narrow", NARROW);
+    let tool = tree.script("perfquery", "if [ $1 = -x ]; then cat wide; else cat narrow; fi");
+    tree.write("class/infiniband/mlx5_0/fw_ver", "1\n");
+    let _process = tree.resident(&format!("--perfquery {tool} --timeout 2"));
+    tree.await_value("infiniband_link_downed_total", "300");
+    tree.hang("class/infiniband/mlx5_0/fw_ver");
+    tree.await_value("hpc_textfile_collect_success", "0");
+    tree.remove("wide");
+    // A process that had forgotten would take the narrow counter that is not full.
+    tree.await_value("hpc_textfile_collect_errors", "4").expect("infiniband_symbol_error_total -");
+}

@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::marker::{MAX_STUCK, Marker};
-use super::task::{DeviceTask, Presence};
+use super::task::{DeviceTask, Memories, Presence};
 use crate::ib::config::Config;
 use crate::ib::sample::{Device, Function};
 use crate::ib::source::context::{Progress, Stage};
@@ -36,6 +36,7 @@ pub struct Slot {
     pub has_sibling: bool,
     state: State,
     hangs: Vec<Hang>,
+    memories: Arc<Mutex<Memories>>,
     /// The sample holds the task's device, and must give it back before the next start.
     has_lent_device: bool,
 }
@@ -75,6 +76,7 @@ impl Slot {
             has_sibling: false,
             state: State::Unused,
             hangs,
+            memories: Arc::default(),
             has_lent_device: false,
         }
     }
@@ -95,7 +97,13 @@ impl Slot {
         deadline: Deadline,
     ) -> Box<DeviceTask> {
         let new_task = || {
-            DeviceTask::new(self.outline.bare(), self.path.clone(), Arc::clone(config), keep_below)
+            DeviceTask::new(
+                self.outline.bare(),
+                self.path.clone(),
+                Arc::clone(config),
+                keep_below,
+                Arc::clone(&self.memories),
+            )
         };
         let mut task = match std::mem::replace(&mut self.state, State::Unused) {
             State::Idle(task) => task,
