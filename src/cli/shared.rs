@@ -37,6 +37,7 @@ pub fn run_config(flags: SharedFlags, profile: &Profile) -> Result<(RunConfig, O
         interval,
         count: flags.count.map(|count| count.0),
         window: None,
+        delay: None,
         quits_on_key: false,
         reporter: match profile.status {
             Some(status) => Box::new(status),

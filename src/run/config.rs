@@ -15,6 +15,8 @@ pub struct RunConfig {
     pub count: Option<u64>,
     /// An extra reading is taken this long before the first cycle, so that the cycle has rates.
     pub window: Option<Duration>,
+    /// The first cycle, and so every later one, is put off by this long.
+    pub delay: Option<Duration>,
     pub reporter: Box<dyn Reporter>,
     /// Whether `q` on the terminal stops the process.
     pub quits_on_key: bool,
@@ -31,6 +33,7 @@ impl RunConfig {
             interval: None,
             count: None,
             window: None,
+            delay: None,
             reporter,
             quits_on_key: false,
         }

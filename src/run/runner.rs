@@ -67,6 +67,11 @@ impl Runner {
     }
 
     fn cycles(&mut self, mut stuck: Option<Step>) -> Result<(), Replaced> {
+        if let (None, Some(delay)) = (stuck, self.shared.config.delay)
+            && !self.sleep(delay)?
+        {
+            return Ok(());
+        }
         if let (None, Some(window)) = (stuck, self.shared.config.window) {
             let deadline = self.watch.enter(Step::Collect, self.shared.config.timeout)?;
             lock(&self.shared.collector).collect(deadline, &mut self.report);

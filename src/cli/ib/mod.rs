@@ -56,7 +56,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
     } else if name == FormatName::Table && run.interval.is_none() {
         run.window = run.window.or(Some(TABLE_WINDOW));
     } else if name == FormatName::Prometheus && ports.peer {
-        run.window = run.interval.map(stagger);
+        run.delay = run.interval.map(stagger);
     }
 
     let (hw_counters, expectations) = (!flags.no_hw_counters, expectations(&ports));
@@ -107,7 +107,7 @@ pub fn check(mut flags: CheckFlags) -> Result<Command> {
     Ok(Command::Run(Box::new(Check::new(config, criteria)), run))
 }
 
-/// A random pause after the first reading. Hosts that start together would otherwise query their
+/// A random pause before the first cycle. Hosts that start together would otherwise query their
 /// switch in the same instant of every cycle, on the lane that the subnet manager needs.
 fn stagger(interval: Duration) -> Duration {
     let nanoseconds = since_epoch(SystemTime::now()).subsec_nanos();
@@ -150,7 +150,7 @@ fn expectations(flags: &PortFlags) -> Expectations {
 fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Config> {
     refuse(flags.expect_best_rate && !flags.peer, "--expect-best-rate", "needs --peer")?;
     if flags.peer {
-        wanted = Wanted { link_layer: true, state: true, rate: true, ..wanted };
+        wanted = Wanted { link_layer: true, state: true, rate: true, lid: true, ..wanted };
     }
     let source = flags.source.unwrap_or(SourceFlag::Auto);
     let skipped_counters: Vec<String> = flags.skip_counter.into_iter().map(|name| name.0).collect();
