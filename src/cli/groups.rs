@@ -12,6 +12,7 @@ pub struct SharedFlags {
     pub label: Vec<Label>,
     pub interval: Option<Span>,
     pub count: Option<Positive>,
+    pub remove_on_exit: bool,
     pub timeout: Option<Span>,
     pub input: Option<Text>,
 }
@@ -59,6 +60,9 @@ macro_rules! subcommand {
             /// when resident, stop after N cycles
             #[argh(option, arg_name = "N")]
             count: Option<Positive>,
+            /// when resident, remove the file on SIGTERM, SIGINT or SIGHUP
+            #[argh(switch)]
+            remove_on_exit: bool,
             /// deadline of a cycle (default: 10s for ib, 30s for Slurm)
             #[argh(option, arg_name = "D")]
             timeout: Option<Span>,
@@ -66,7 +70,8 @@ macro_rules! subcommand {
             #[argh(option, arg_name = "FILE")]
             input: Option<Text>,
         });
-        subcommand!(@take $name shared SharedFlags: textfile_dir output label interval count timeout input);
+        subcommand!(@take $name shared SharedFlags: textfile_dir output label interval count
+            remove_on_exit timeout input);
     };
     ([ports $($group:ident)*] $(#[$meta:meta])* $name:ident { $($fields:tt)* }) => {
         subcommand!([$($group)*] $(#[$meta])* $name {

@@ -30,8 +30,12 @@ pub fn run_config(flags: SharedFlags, profile: &Profile) -> Result<(RunConfig, O
     let reads_once = input.as_deref() == Some("-");
     refuse(reads_once && interval.is_some(), "--interval", "cannot read standard input again")?;
     check_labels(&flags.label, profile)?;
+    let output = output(flags.textfile_dir, flags.output, profile.status)?;
+    let has_file = interval.is_some() && !matches!(output, Output::Stdout);
+    refuse(flags.remove_on_exit && !has_file, "--remove-on-exit", "needs --interval and a file")?;
     let config = RunConfig {
-        output: output(flags.textfile_dir, flags.output, profile.status)?,
+        output,
+        removes_on_stop: flags.remove_on_exit,
         labels: flags.label,
         timeout: flags.timeout.map_or(profile.timeout, |span| span.0),
         interval,

@@ -49,9 +49,18 @@ pub struct Wanted {
     pub pcie: bool,
     pub pcie_maximum: bool,
     pub counters: Set,
-    /// The files of a port's `hw_counters/` that have an error class.
-    pub error_stats: bool,
-    /// Every file of `hw_counters/`.
-    pub all_stats: bool,
+    pub stats: Stats,
     pub rates: bool,
+}
+
+/// Which files of `hw_counters/` are wanted, apart from those that hold a port's traffic.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Stats {
+    #[default]
+    None,
+    /// A port's files that have an error class.
+    Errors,
+    Lean,
+    /// Every file, a device's own too.
+    All,
 }

@@ -22,7 +22,11 @@ pub const TARGETS: &[(&str, Target)] =
 
 fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
     let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);
-    let format = Prometheus { prefix: "infiniband_".into(), expectations: Default::default() };
+    let format = Prometheus {
+        prefix: "infiniband_".into(),
+        expectations: Default::default(),
+        is_lean: false,
+    };
     page(&|out| format.render(&View { sample, rates: None, cycle }, out))
 }
 
@@ -67,7 +71,7 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
         counters: Counters::Read(Source::Sysfs, readings),
         stats: vec![Stat {
             name: text.into(),
-            family: hardware::family(text, true),
+            family: Some(hardware::family(text, true)),
             class: hardware::class(text),
             value: Some(1),
         }],

@@ -75,7 +75,8 @@ pub struct Pcie {
 #[derive(Clone)]
 pub struct Stat {
     pub name: Vec<u8>,
-    pub family: Family,
+    /// There is none if the file is read only for the traffic that it holds.
+    pub family: Option<Family>,
     pub class: Option<Class>,
     pub value: Option<u64>,
 }

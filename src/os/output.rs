@@ -20,6 +20,7 @@ pub const LOG_STALL: Duration = Duration::from_secs(1);
 /// Gives the deadline of the next write. It is asked anew each time, so a slow reader is no fault.
 pub type NextWrite<'a> = dyn Fn() -> Deadline + 'a;
 
+#[derive(Clone)]
 pub enum Output {
     Stdout,
     /// This file is replaced, unless it exists and is itself no regular file.
@@ -53,6 +54,18 @@ impl Output {
         result.map_err(|error| {
             error!("cannot write {}: {}", self.name(), error.text()).with_cause(error.cause())
         })
+    }
+
+    /// Removes a file that `publish` replaces. What it only writes through is not ours.
+    pub fn remove(&self) -> Result<()> {
+        match self {
+            Self::Stdout => Ok(()),
+            Self::File(path) if is_special(path) => Ok(()),
+            Self::File(path) | Self::Textfile(path) => match rustix::fs::unlink(path.as_bytes()) {
+                Ok(()) | Err(Errno::NOENT) => Ok(()),
+                Err(errno) => Err(errno.into()),
+            },
+        }
     }
 }
 

@@ -8,6 +8,8 @@ use crate::os::output::Output;
 
 pub struct RunConfig {
     pub output: Output,
+    /// Whether a request to stop removes the output file.
+    pub removes_on_stop: bool,
     pub labels: Vec<Label>,
     pub timeout: Duration,
     /// Without an interval there is one cycle.
@@ -28,6 +30,7 @@ impl RunConfig {
         let (output, labels) = (Output::Stdout, Vec::new());
         Self {
             output,
+            removes_on_stop: false,
             labels,
             timeout,
             interval: None,

@@ -14,12 +14,14 @@ use super::config::RunConfig;
 use super::report::Report;
 use super::runner::{Runner, Shared};
 use crate::error::{Error, Result};
+use crate::os::blocking;
 use crate::os::crash::{self, Crash};
 use crate::os::deadline::{Deadline, Halt};
 use crate::os::event_fd::EventFd;
 use crate::os::output;
 use crate::os::quit_key::QuitKey;
 use crate::os::thread::{self, lock};
+use crate::text::message;
 
 /// A step that met its own deadline has this long to end its tools and return.
 const GRACE: Duration = Duration::from_millis(500);
@@ -66,7 +68,7 @@ pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
     let mut stuck = None;
     loop {
         match start_runner(&shared, stuck).map(|watch| watch.supervise()) {
-            Ok(End::Finished | End::Stuck(Step::Finish)) => return shared.exit_code.load(Relaxed),
+            Ok(End::Finished | End::Stuck(Step::Finish)) => return finish(&shared),
             Ok(End::Stuck(step)) => stuck = Some(step),
             Ok(End::Crashed(crash)) => {
                 return give_up(&shared.config, &crash_reports[crash as usize]);
@@ -82,6 +84,24 @@ fn start_runner(shared: &Arc<Shared>, stuck: Option<Step>) -> Result<Watch> {
     let (shared, theirs) = (Arc::clone(shared), watch.clone());
     thread::start(Box::new(move || Runner::run(shared, theirs, stuck)))?;
     Ok(watch)
+}
+
+/// Does what is left once the last runner has ended, and returns the exit code.
+fn finish(Shared { config, exit_code, .. }: &Shared) -> u8 {
+    if config.removes_on_stop && Deadline::after(Duration::ZERO).sleep().is_err() {
+        // The directory may be on a dead mount, and a stop must still end the process.
+        let output = config.output.clone();
+        let removal = blocking::run(Deadline::grace(STOP_GRACE), Box::new(move || output.remove()));
+        if let Err(error) = removal {
+            output::log_error(&message!(
+                "cannot remove {}: {}",
+                config.output.name(),
+                error.text()
+            ));
+            return config.reporter.failure_code();
+        }
+    }
+    exit_code.load(Relaxed)
 }
 
 /// Publishes a failure after which nothing can go on, so that old values are not served for ever.

@@ -170,3 +170,15 @@ fn the_tables_bar_follows_the_traffic() {
         output.lines().nth(1).unwrap().split(' ').filter(|word| word.len() > 9).collect();
     assert_eq!(bars, [".".repeat(20), "#".repeat(20)], "{output}");
 }
+
+#[test]
+fn short_hostname_cuts_at_the_first_dot() {
+    let ib = "ib --sysfs fixtures/sysfs/narrow --short-hostname --format";
+    for (name, short) in [("n1.rack.example", "n1"), ("n1", "n1"), (".n1", ".n1")] {
+        let influx = run(&format!("{ib} influx --hostname {name}")).exits(0).stdout;
+        assert!(influx.contains(&format!(",hostname={short},")), "{influx}");
+        let collectd = hpc(&format!("{ib} collectd")).env("COLLECTD_HOSTNAME", name).run().stdout;
+        assert!(collectd.starts_with(&format!("PUTVAL {short}/")), "{collectd}");
+    }
+    run(&format!("{ib} prometheus")).exits(2).says(&["--short-hostname"]);
+}

@@ -11,6 +11,7 @@ mod drivers;
 mod formats;
 mod hints;
 mod jobs;
+mod lean;
 mod manual;
 mod nodes;
 mod partitions;

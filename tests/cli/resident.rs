@@ -94,3 +94,32 @@ fn missed_ticks_are_skipped_and_not_made_up() {
     // Three more ticks span two whole intervals at least; made up, they would come at once.
     assert!(times[3] - times[0] > 0.39, "{times:?}");
 }
+
+#[test]
+fn remove_on_exit_removes_the_file_at_a_signal_only() {
+    let tree = Scratch::sysfs("narrow");
+    for signal in ["TERM", "INT", "HUP"] {
+        let mut process = tree.resident("--remove-on-exit");
+        tree.await_value("infiniband_ports", "1");
+        assert_eq!(process.stop(signal), 0);
+        assert!(!tree.names("").iter().any(|name| name.starts_with("hpc_")), "{signal}");
+    }
+    let flags = format!("ib --sysfs {tree} --remove-on-exit");
+    run(&format!("{flags} --textfile-dir {tree} --interval 1ms --count 2")).exits(0);
+    tree.await_value("infiniband_ports", "1");
+    for lacking in [format!("--textfile-dir {tree}"), "--interval 1".into()] {
+        run(&format!("{flags} {lacking}")).exits(2).says(&["needs --interval and a file"]);
+    }
+}
+
+#[test]
+fn remove_on_exit_spares_what_is_only_written_through() {
+    let tree = Scratch::sysfs("narrow");
+    std::os::unix::fs::symlink(tree.path("target"), tree.path("link")).unwrap();
+    let arguments =
+        format!("ib --sysfs {tree} --output {tree}/link --interval 1h --remove-on-exit");
+    let mut process = hpc(&arguments).start();
+    eventually("the output", || tree.read("link").contains("build_info{").then_some(()));
+    assert_eq!(process.stop("TERM"), 0);
+    assert!(tree.read("link").contains("infiniband_ports 1"));
+}

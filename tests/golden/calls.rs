@@ -25,6 +25,7 @@ ib --sysfs fixtures/sysfs/mlx5 --link-layer ethernet --no-hw-counters --source s
 ib --sysfs fixtures/sysfs/mlx5 --device-include mlx5_.* --device-exclude mlx5_1 --format influx --hostname n1 --label cluster=c
 ib --sysfs fixtures/sysfs/switch --label guid=g --label problem=p --label netdev=n --label peer_name=s
 ib --sysfs fixtures/sysfs/switch --format collectd --hostname n1 --interval 250ms --count 2 --timeout 1m
+ib --sysfs fixtures/sysfs/mlx5 --lean
 ib --sysfs fixtures/absent
 check --sysfs fixtures/absent
 check --expect-ports many

@@ -21,9 +21,15 @@ subcommand!([ports shared sudo]
         /// prometheus: the start of each name (default: infiniband)
         #[argh(option, arg_name = "NAME")]
         pub prefix: Option<Prefix>,
+        /// prometheus: only what the shipped rules and dashboards use
+        #[argh(switch)]
+        pub lean: bool,
         /// collectd, influx: the host (default: this node's name)
         #[argh(option, arg_name = "NAME")]
         pub hostname: Option<Text>,
+        /// collectd, influx: cut the host at its first dot
+        #[argh(switch)]
+        pub short_hostname: bool,
         /// influx, table: take rates from two readings this far apart
         #[argh(option, arg_name = "D")]
         pub window: Option<Span>,

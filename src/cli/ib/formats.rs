@@ -27,9 +27,9 @@ pub fn profile(name: FormatName, has_interval: bool) -> Result<Profile> {
 }
 
 pub fn collectd(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
-    let host = given_host(flags).or_else(|| variable("COLLECTD_HOSTNAME"));
+    let host = host(flags, variable("COLLECTD_HOSTNAME"));
     let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
-    Box::new(Collectd { host: host.unwrap_or_else(host_name), interval })
+    Box::new(Collectd { host, interval })
 }
 
 pub fn influx(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
@@ -38,7 +38,7 @@ pub fn influx(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
         sum: flags.sum,
         parts: Default::default(),
         interval,
-        host: given_host(flags).unwrap_or_else(host_name),
+        host: host(flags, None),
     })
 }
 
@@ -48,8 +48,16 @@ pub fn table(expectations: Expectations, run: &mut RunConfig) -> Box<dyn Format>
     Box::new(Table::new(expectations, on_stdout, resident))
 }
 
-fn given_host(flags: IbFlags) -> Option<Vec<u8>> {
-    flags.hostname.map(|name| name.0.into_bytes())
+fn host(flags: IbFlags, from_environment: Option<Vec<u8>>) -> Vec<u8> {
+    let given = flags.hostname.map(|name| name.0.into_bytes());
+    let mut host = given.or(from_environment).unwrap_or_else(host_name);
+    // A dot at the very start stays, since no reader takes an empty name.
+    if flags.short_hostname
+        && let Some(dot @ 1..) = host.iter().position(|&byte| byte == b'.')
+    {
+        host.truncate(dot);
+    }
+    host
 }
 
 /// collectd writes it in its own locale: `10.000` or `60,000`.

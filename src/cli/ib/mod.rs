@@ -73,7 +73,8 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
         }
         FormatName::Prometheus => {
             let prefix = flags.prefix.as_ref().map_or("infiniband", |prefix| &prefix.0);
-            let format = Prometheus { prefix: [prefix, "_"].concat(), expectations };
+            let format =
+                Prometheus { prefix: [prefix, "_"].concat(), expectations, is_lean: flags.lean };
             run.reporter = Box::new(format.clone());
             Box::new(format)
         }
@@ -124,8 +125,10 @@ fn refuse_flags_of_other_formats(
     use FormatName::{Collectd, Influx, Prometheus, Table};
     let rules: [(&str, bool, &[FormatName]); _] = [
         ("--prefix", flags.prefix.is_some(), &[Prometheus]),
+        ("--lean", flags.lean, &[Prometheus]),
         ("--label", !shared.label.is_empty(), &[Prometheus, Influx]),
         ("--hostname", flags.hostname.is_some(), &[Collectd, Influx]),
+        ("--short-hostname", flags.short_hostname, &[Collectd, Influx]),
         ("--window", flags.window.is_some(), &[Influx, Table]),
         ("--peer", ports.peer, &[Prometheus, Table]),
         ("--sum", flags.sum, &[Influx]),

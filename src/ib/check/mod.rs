@@ -11,7 +11,7 @@ use std::time::Duration;
 pub use self::baseline::Baseline;
 pub use self::growth::Allowance;
 use self::line::{Line, Rank};
-use super::config::{Config, Wanted};
+use super::config::{Config, Stats, Wanted};
 use super::counters::Set;
 use super::reader::Reader;
 use super::sample::Sample;
@@ -46,7 +46,7 @@ impl Criteria {
     pub fn wanted(&self) -> Wanted {
         let wanted = self.expectations.wanted();
         if self.since.is_some() || self.save.is_some() {
-            return Wanted { counters: Set::errors(), error_stats: true, ..wanted };
+            return Wanted { counters: Set::errors(), stats: Stats::Errors, ..wanted };
         }
         wanted
     }

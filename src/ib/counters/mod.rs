@@ -1,6 +1,7 @@
 //! Which counters there are, and what a reading of them holds.
 
 pub mod hardware;
+pub mod lean;
 mod readings;
 mod set;
 mod table;

@@ -2,8 +2,8 @@
 
 use super::{Format, View};
 use crate::exposition::{Family, Page, Type};
-use crate::ib::config::Wanted;
-use crate::ib::counters::{Counter, Readings, Set, hardware};
+use crate::ib::config::{Stats, Wanted};
+use crate::ib::counters::{Readings, Set, hardware, lean};
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::peer::Peer;
 use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
@@ -19,6 +19,7 @@ pub struct Prometheus {
     /// This ends in its underscore.
     pub prefix: String,
     pub expectations: Expectations,
+    pub is_lean: bool,
 }
 
 impl Prometheus {
@@ -38,6 +39,10 @@ impl Prometheus {
     ];
 
     pub const STATUS: StatusSeries = StatusSeries { collector: "ib", slurm_exporter: false };
+
+    fn counters(&self) -> Set {
+        if self.is_lean { lean::standard() } else { Set::ALL }
+    }
 
     fn totals(&self, sample: &Sample, page: &mut Page) {
         let verdict = self.expectations.judge(sample);
@@ -104,9 +109,8 @@ impl Format for Prometheus {
             identity: true,
             pcie: true,
             pcie_maximum: true,
-            counters: Set::ALL,
-            error_stats: false,
-            all_stats: true,
+            counters: self.counters().union(self.expectations.wanted().counters),
+            stats: if self.is_lean { Stats::Lean } else { Stats::All },
             rates: false,
         }
     }
@@ -116,11 +120,11 @@ impl Format for Prometheus {
         self.totals(sample, page);
         self.problems(sample, page);
         identities(sample, page);
-        links(sample, page);
-        counters(sample, page);
+        links(sample, self.is_lean, page);
+        counters(sample, self.counters(), page);
         stats(sample, page);
         pcie(sample, page);
-        peers(sample, page);
+        peers(sample, self.counters(), page);
     }
 }
 
@@ -167,21 +171,23 @@ fn identities(sample: &Sample, page: &mut Page) {
     }
 }
 
-fn links(sample: &Sample, page: &mut Page) {
+fn links(sample: &Sample, is_lean: bool, page: &mut Page) {
     let mut gauge = |name: &str, help: &str, value: fn(&Link) -> Option<Fixed>| {
         each_port(sample, page.family(Type::Gauge, name, help), &|port| value(&port.link));
     };
     gauge("state_id", "Port state: 1 down, 2 init, 3 armed, 4 active.", |link| {
         link.state.map(Fixed::whole)
     });
-    gauge("physical_state_id", "Physical state: 2 polling, 3 disabled, 5 link up.", |link| {
-        link.physical_state.map(Fixed::whole)
-    });
+    if !is_lean {
+        gauge("physical_state_id", "Physical state: 2 polling, 3 disabled, 5 link up.", |link| {
+            link.physical_state.map(Fixed::whole)
+        });
+    }
     gauge("rate_bytes_per_second", "Link rate.", |link| link.megabits().map(bytes_a_second));
 }
 
-fn counters(sample: &Sample, page: &mut Page) {
-    for counter in Counter::all() {
+fn counters(sample: &Sample, shown: Set, page: &mut Page) {
+    for counter in shown.iter() {
         let family = page.family(Type::Counter, counter.row().metric, counter.row().help);
         each_port(sample, family, &|port| {
             port.counters.readings()?.value(counter).map(Fixed::whole)
@@ -192,7 +198,7 @@ fn counters(sample: &Sample, page: &mut Page) {
             if row.file == hardware::LIFESPAN { (Type::Gauge, 3) } else { (Type::Counter, 0) };
         each_port(sample, page.family(kind, row.metric, row.help), &|port| {
             let stat =
-                port.stats.iter().find(|stat| stat.family == hardware::Family::Own(index))?;
+                port.stats.iter().find(|stat| stat.family == Some(hardware::Family::Own(index)))?;
             Some(Fixed::new(stat.value?, decimals))
         });
     }
@@ -209,7 +215,7 @@ fn saturated(sample: &Sample, mut family: Family, readings: fn(&Port) -> Option<
     }
 }
 
-fn peers(sample: &Sample, page: &mut Page) {
+fn peers(sample: &Sample, shown: Set, page: &mut Page) {
     fn readings(port: &Port) -> Option<&Readings> {
         port.peer.as_ref()?.counters.as_ref()
     }
@@ -229,7 +235,7 @@ fn peers(sample: &Sample, page: &mut Page) {
     let help = "The highest rate that both ends support and have enabled.";
     let family = page.family(Type::Gauge, "best_rate_bytes_per_second", help);
     each_port(sample, family, &|port| port.best_megabits().map(bytes_a_second));
-    for counter in Set::of_peers().iter() {
+    for counter in Set::of_peers().intersection(shown).iter() {
         let (row, mut name) = (counter.row(), heapless::String::<64>::new());
         let _ = name.push_str("peer_").and_then(|()| name.push_str(row.metric));
         let family = page.family(Type::Counter, &name, row.help);
@@ -251,7 +257,7 @@ fn stats(sample: &Sample, page: &mut Page) {
     ] {
         let mut family = page.family(kind, name, help);
         let mut samples = |device: &Device, port: Option<&Port>, stats: &[Stat]| {
-            for stat in stats.iter().filter(|stat| stat.family == own) {
+            for stat in stats.iter().filter(|stat| stat.family == Some(own)) {
                 let Some(value) = stat.value.map(Fixed::whole) else { continue };
                 let (device, counter) = (("device", &*device.name), ("counter", &*stat.name));
                 match port {

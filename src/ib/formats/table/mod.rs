@@ -14,7 +14,7 @@ use self::row::{Row, Urgency};
 use self::screen::{Colour, Screen};
 use self::trend::Trend;
 use super::{Format, View};
-use crate::ib::config::Wanted;
+use crate::ib::config::{Stats, Wanted};
 use crate::ib::counters::{Role, Set};
 use crate::ib::sample::{Port, Sample};
 use crate::ib::verdict::{Expectations, Status};
@@ -46,7 +46,7 @@ impl Format for Table {
             pcie: true,
             pcie_maximum: true,
             counters,
-            error_stats: true,
+            stats: Stats::Errors,
             rates: true,
             ..Wanted::default()
         }

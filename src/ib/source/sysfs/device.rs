@@ -7,6 +7,7 @@ use super::hw_counters::{self, HwCounters, Owner};
 use super::netdev::{self, Netdevs};
 use super::port::{PortFiles, store_link};
 use super::values;
+use crate::ib::config::Stats;
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::sample::{Counters, Device, Function, Port};
 use crate::ib::source::context::{ReadContext, Stage};
@@ -183,7 +184,7 @@ impl DeviceFiles {
             self.root.add("hca_type", Item::Device(DeviceItem::HcaType));
             self.root.add("node_desc", Item::Device(DeviceItem::Description));
         }
-        if wanted.all_stats && context.config.hw_counters {
+        if wanted.stats == Stats::All && context.config.hw_counters {
             let directory = self.root.listable_child(hw_counters::NAME, context);
             self.hardware = directory
                 .map(|own| HwCounters::discover(own, Owner::Device, &mut device.stats, context));

@@ -4,9 +4,9 @@ use rustix::fs::FileType;
 
 use super::directory::{Content, Directory, Item};
 use super::values::NO_COUNTER;
-use crate::ib::config::Config;
+use crate::ib::config::{Config, Stats};
 use crate::ib::counters::hardware::{self, TRAFFIC_FILES};
-use crate::ib::counters::{Flow, Set, TRAFFIC, Traffic, Width};
+use crate::ib::counters::{Flow, Set, TRAFFIC, Traffic, Width, lean};
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Device, Port, Source, Stat};
 use crate::ib::source::context::ReadContext;
@@ -64,11 +64,15 @@ impl HwCounters {
         // Comparing every pair is slow for a driver with hundreds of names, and plain ones never collide.
         let may_collide = !names.iter().all(|name| is_plain(name));
         let mut own = Self { directory, traffic, ambiguous: Vec::new() };
-        let wants_errors = wanted.error_stats && owner != Owner::Device;
-        let class = |name: &[u8]| wants_errors.then(|| hardware::class(name)).flatten();
-        names.retain(|name| {
-            wanted.all_stats || class(name).is_some() || flow_of(&traffic, name).is_some()
-        });
+        let class =
+            |name: &[u8]| (wanted.stats == Stats::Errors).then(|| hardware::class(name)).flatten();
+        let is_wanted = |name: &[u8]| match wanted.stats {
+            Stats::None => false,
+            Stats::Errors => class(name).is_some(),
+            Stats::Lean => lean::has_stat(name),
+            Stats::All => true,
+        };
+        names.retain(|name| is_wanted(name) || flow_of(&traffic, name).is_some());
         own.directory.reserve(names.len());
         stats.reserve_exact(names.len());
         for name in names {
@@ -77,7 +81,7 @@ impl HwCounters {
                 continue;
             }
             own.directory.add_owned(name.clone().into(), Item::Stat(stats.len()));
-            let family = hardware::family(&name, owner != Owner::Device);
+            let family = is_wanted(&name).then(|| hardware::family(&name, owner != Owner::Device));
             stats.push(Stat { family, class: class(&name), name, value: None });
         }
         own

@@ -6,6 +6,7 @@ use super::directory::{Content, Directory, Item, LinkItem};
 use super::function::Driver;
 use super::hw_counters::{self, HwCounters, Owner};
 use super::values::{self, NO_COUNTER};
+use crate::ib::config::Stats;
 use crate::ib::counters::{Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
 use crate::ib::link::{Link, LinkLayer, ShortText};
 use crate::ib::sample::{Counters, Port, Source};
@@ -96,8 +97,7 @@ impl PortFiles {
         self.extended = with_files(b"counters_ext", Group::Extended);
         self.has_counters = self.standard.is_some();
         let may_hold_traffic = !self.has_standard_files() || self.driver == Driver::BnxtRe;
-        let is_read =
-            config.hw_counters && (wanted.all_stats || wanted.error_stats || may_hold_traffic);
+        let is_read = config.hw_counters && (wanted.stats != Stats::None || may_hold_traffic);
         if (is_read || !self.has_counters)
             && let Some(directory) = self.own.listable_child(hw_counters::NAME, context)
         {
