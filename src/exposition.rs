@@ -2,11 +2,17 @@
 
 use crate::text::{Fixed, Out, characters, is_plain, put};
 
+const BETWEEN_LABELS: &str = "\",";
+
 /// A `--label`, added to every series.
 pub struct Label {
     pub name: String,
     pub value: String,
 }
+
+/// Labels that are already escaped and joined.
+#[derive(Clone, Default)]
+pub struct LabelText(Vec<u8>);
 
 #[derive(Clone, Copy)]
 pub enum Type {
@@ -49,7 +55,27 @@ impl<'p, 'o> Page<'p, 'o> {
 
 impl Family<'_, '_> {
     pub fn sample(&mut self, labels: &[(&str, &[u8])], value: Fixed) {
-        let Page { out, prefix, labels: common } = &mut self.page;
+        self.begin_sample();
+        let Page { out, labels: common, .. } = &mut self.page;
+        let mut separator = "{";
+        for (name, value) in labels {
+            write_label(&mut |bytes| out.bytes(bytes), &mut separator, name, value);
+        }
+        // A `--label` may be older than this family, and so have the name of one of its own.
+        let others =
+            &mut common.iter().filter(|label| labels.iter().all(|(own, _)| *own != label.name));
+        end_sample(out, separator, others, value);
+    }
+
+    /// The same as `sample`, and cheaper where many families have the same labels.
+    pub fn sample_with(&mut self, labels: &LabelText, value: Fixed) {
+        self.begin_sample();
+        self.page.out.bytes(&labels.0);
+        end_sample(self.page.out, BETWEEN_LABELS, &mut self.page.labels.iter(), value);
+    }
+
+    fn begin_sample(&mut self) {
+        let Page { out, prefix, .. } = &mut self.page;
         if let Some((kind, help)) = self.heading.take() {
             let kind = match kind {
                 Type::Counter => "counter",
@@ -60,19 +86,6 @@ impl Family<'_, '_> {
         }
         out.text(prefix);
         out.text(self.name);
-        let mut separator = "{";
-        for (name, value) in labels {
-            write_label(out, &mut separator, name, value);
-        }
-        for Label { name, value } in *common {
-            // A `--label` may be older than this family, and so have the name of one of its own.
-            if labels.iter().all(|(own, _)| own != name) {
-                write_label(out, &mut separator, name, value.as_bytes());
-            }
-        }
-        out.text(if labels.is_empty() && common.is_empty() { " " } else { "\"} " });
-        out.bytes(value.format(&mut [0; 41]));
-        out.text("\n");
     }
 
     /// A whole number, or no sample where the value is unknown.
@@ -88,20 +101,45 @@ impl Family<'_, '_> {
     }
 }
 
+impl LabelText {
+    /// There must be a label, and no `--label` may have the name of one. The memory is used again.
+    pub fn set(&mut self, labels: &[(&str, &[u8])]) {
+        self.0.clear();
+        let mut separator = "{";
+        for (name, value) in labels {
+            write_label(&mut |bytes| self.0.extend_from_slice(bytes), &mut separator, name, value);
+        }
+    }
+}
+
+fn end_sample(
+    out: &mut Out,
+    mut separator: &str,
+    labels: &mut dyn Iterator<Item = &Label>,
+    value: Fixed,
+) {
+    for Label { name, value } in labels {
+        write_label(&mut |bytes| out.bytes(bytes), &mut separator, name, value.as_bytes());
+    }
+    out.text(if separator == BETWEEN_LABELS { "\"} " } else { " " });
+    out.bytes(value.format(&mut [0; 41]));
+    out.text("\n");
+}
+
 /// The closing quote is left to the next separator.
-fn write_label(out: &mut Out, separator: &mut &str, name: &str, value: &[u8]) {
-    out.text(std::mem::replace(separator, "\","));
-    out.text(name);
-    out.text("=\"");
+fn write_label(write: &mut dyn FnMut(&[u8]), separator: &mut &str, name: &str, value: &[u8]) {
+    write(std::mem::replace(separator, BETWEEN_LABELS).as_bytes());
+    write(name.as_bytes());
+    write(b"=\"");
     if is_plain(value) {
-        return out.bytes(value);
+        return write(value);
     }
     for character in characters(value) {
         match character {
-            '\n' => out.text("\\n"),
-            '"' => out.text("\\\""),
-            '\\' => out.text("\\\\"),
-            _ => out.character(character),
+            '\n' => write(b"\\n"),
+            '"' => write(b"\\\""),
+            '\\' => write(b"\\\\"),
+            _ => write(character.encode_utf8(&mut [0; 4]).as_bytes()),
         }
     }
 }

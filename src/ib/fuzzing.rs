@@ -22,11 +22,8 @@ pub const TARGETS: &[(&str, Target)] =
 
 fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
     let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);
-    let format = Prometheus {
-        prefix: "infiniband_".into(),
-        expectations: Default::default(),
-        is_lean: false,
-    };
+    let mut format = Prometheus::new("infiniband", Default::default(), false);
+    format.prepare(sample);
     page(&|out| format.render(&View { sample, rates: None, cycle }, out))
 }
 

@@ -73,8 +73,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
         }
         FormatName::Prometheus => {
             let prefix = flags.prefix.as_ref().map_or("infiniband", |prefix| &prefix.0);
-            let format =
-                Prometheus { prefix: [prefix, "_"].concat(), expectations, is_lean: flags.lean };
+            let format = Prometheus::new(prefix, expectations, flags.lean);
             run.reporter = Box::new(format.clone());
             Box::new(format)
         }

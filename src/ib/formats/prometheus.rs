@@ -1,7 +1,7 @@
 //! The metrics. Those that node_exporter has too keep its names, labels and values.
 
 use super::{Format, View};
-use crate::exposition::{Family, Page, Type};
+use crate::exposition::{Family, LabelText, Page, Type};
 use crate::ib::config::{Stats, Wanted};
 use crate::ib::counters::{Readings, Set, hardware, lean};
 use crate::ib::link::{Link, LinkLayer};
@@ -17,9 +17,11 @@ const BYTES_A_MEGABIT: u128 = 125_000;
 #[derive(Clone)]
 pub struct Prometheus {
     /// This ends in its underscore.
-    pub prefix: String,
-    pub expectations: Expectations,
-    pub is_lean: bool,
+    prefix: String,
+    expectations: Expectations,
+    is_lean: bool,
+    /// The `device` and `port` labels of each port of the sample, which most series have.
+    port_labels: Vec<LabelText>,
 }
 
 impl Prometheus {
@@ -40,7 +42,11 @@ impl Prometheus {
 
     pub const STATUS: StatusSeries = StatusSeries { collector: "ib", slurm_exporter: false };
 
-    fn counters(&self) -> Set {
+    pub fn new(prefix: &str, expectations: Expectations, is_lean: bool) -> Self {
+        Self { prefix: [prefix, "_"].concat(), expectations, is_lean, port_labels: Vec::new() }
+    }
+
+    fn shown_counters(&self) -> Set {
         if self.is_lean { lean::standard() } else { Set::ALL }
     }
 
@@ -85,6 +91,96 @@ impl Prometheus {
             }
         }
     }
+
+    fn links(&self, sample: &Sample, page: &mut Page) {
+        let mut gauge = |name: &str, help: &str, value: fn(&Link) -> Option<Fixed>| {
+            self.each_port(sample, page.family(Type::Gauge, name, help), &|port| value(&port.link));
+        };
+        gauge("state_id", "Port state: 1 down, 2 init, 3 armed, 4 active.", |link| {
+            link.state.map(Fixed::whole)
+        });
+        if !self.is_lean {
+            gauge(
+                "physical_state_id",
+                "Physical state: 2 polling, 3 disabled, 5 link up.",
+                |link| link.physical_state.map(Fixed::whole),
+            );
+        }
+        gauge("rate_bytes_per_second", "Link rate.", |link| link.megabits().map(bytes_a_second));
+    }
+
+    fn counters(&self, sample: &Sample, page: &mut Page) {
+        for counter in self.shown_counters().iter() {
+            let family = page.family(Type::Counter, counter.row().metric, counter.row().help);
+            self.each_port(sample, family, &|port| {
+                port.counters.readings()?.value(counter).map(Fixed::whole)
+            });
+        }
+        for (index, row) in hardware::OWN_METRICS.iter().enumerate() {
+            let (kind, decimals) =
+                if row.file == hardware::LIFESPAN { (Type::Gauge, 3) } else { (Type::Counter, 0) };
+            self.each_port(sample, page.family(kind, row.metric, row.help), &|port| {
+                let stat = port
+                    .stats
+                    .iter()
+                    .find(|stat| stat.family == Some(hardware::Family::Own(index)))?;
+                Some(Fixed::new(stat.value?, decimals))
+            });
+        }
+        let help = "A narrow counter is full, and has stopped counting.";
+        saturated(sample, page.family(Type::Gauge, "saturated", help), |port| {
+            port.counters.readings()
+        });
+    }
+
+    fn peers(&self, sample: &Sample, page: &mut Page) {
+        fn readings(port: &Port) -> Option<&Readings> {
+            port.peer.as_ref()?.counters.as_ref()
+        }
+        let mut family =
+            page.family(Type::Gauge, "peer_info", "Who is at the other end of the cable.");
+        for (device, port) in sample.ports() {
+            if let Some(Peer { id, name, .. }) = &port.peer {
+                family.info(&[
+                    ("device", &device.name),
+                    ("port", &port.label),
+                    ("peer_guid", &hexadecimal(id.guid, 16)),
+                    ("peer_name", name),
+                    ("peer_port", Fixed::whole(id.port).format(&mut [0; 41])),
+                    ("peer_type", id.kind.name().as_bytes()),
+                ]);
+            }
+        }
+        let help = "The highest rate that both ends support and have enabled.";
+        let family = page.family(Type::Gauge, "best_rate_bytes_per_second", help);
+        self.each_port(sample, family, &|port| port.best_megabits().map(bytes_a_second));
+        for counter in Set::of_peers().intersection(self.shown_counters()).iter() {
+            let (row, mut name) = (counter.row(), heapless::String::<64>::new());
+            let _ = name.push_str("peer_").and_then(|()| name.push_str(row.metric));
+            let family = page.family(Type::Counter, &name, row.help);
+            self.each_port(sample, family, &|port| {
+                readings(port)?.value(counter).map(Fixed::whole)
+            });
+        }
+        let help = "A narrow counter of the far port is full.";
+        saturated(sample, page.family(Type::Gauge, "peer_saturated", help), readings);
+    }
+
+    fn each_port(
+        &self,
+        sample: &Sample,
+        mut family: Family,
+        value: &dyn Fn(&Port) -> Option<Fixed>,
+    ) {
+        let mut labels = self.port_labels.iter();
+        for device in &sample.devices {
+            for (port, labels) in device.ports.iter().zip(&mut labels) {
+                if let Some(value) = value(port) {
+                    family.sample_with(labels, value);
+                }
+            }
+        }
+    }
 }
 
 /// An alert on `check_status` must see UNKNOWN, and not an absence, when the collector is stuck.
@@ -109,9 +205,16 @@ impl Format for Prometheus {
             identity: true,
             pcie: true,
             pcie_maximum: true,
-            counters: self.counters().union(self.expectations.wanted().counters),
+            counters: self.shown_counters().union(self.expectations.wanted().counters),
             stats: if self.is_lean { Stats::Lean } else { Stats::All },
             rates: false,
+        }
+    }
+
+    fn prepare(&mut self, sample: &Sample) {
+        self.port_labels.resize_with(sample.ports().count(), LabelText::default);
+        for (labels, (device, port)) in self.port_labels.iter_mut().zip(sample.ports()) {
+            labels.set(&[("device", &device.name), ("port", &port.label)]);
         }
     }
 
@@ -120,11 +223,11 @@ impl Format for Prometheus {
         self.totals(sample, page);
         self.problems(sample, page);
         identities(sample, page);
-        links(sample, self.is_lean, page);
-        counters(sample, self.counters(), page);
+        self.links(sample, page);
+        self.counters(sample, page);
         stats(sample, page);
         pcie(sample, page);
-        peers(sample, self.counters(), page);
+        self.peers(sample, page);
     }
 }
 
@@ -171,41 +274,6 @@ fn identities(sample: &Sample, page: &mut Page) {
     }
 }
 
-fn links(sample: &Sample, is_lean: bool, page: &mut Page) {
-    let mut gauge = |name: &str, help: &str, value: fn(&Link) -> Option<Fixed>| {
-        each_port(sample, page.family(Type::Gauge, name, help), &|port| value(&port.link));
-    };
-    gauge("state_id", "Port state: 1 down, 2 init, 3 armed, 4 active.", |link| {
-        link.state.map(Fixed::whole)
-    });
-    if !is_lean {
-        gauge("physical_state_id", "Physical state: 2 polling, 3 disabled, 5 link up.", |link| {
-            link.physical_state.map(Fixed::whole)
-        });
-    }
-    gauge("rate_bytes_per_second", "Link rate.", |link| link.megabits().map(bytes_a_second));
-}
-
-fn counters(sample: &Sample, shown: Set, page: &mut Page) {
-    for counter in shown.iter() {
-        let family = page.family(Type::Counter, counter.row().metric, counter.row().help);
-        each_port(sample, family, &|port| {
-            port.counters.readings()?.value(counter).map(Fixed::whole)
-        });
-    }
-    for (index, row) in hardware::OWN_METRICS.iter().enumerate() {
-        let (kind, decimals) =
-            if row.file == hardware::LIFESPAN { (Type::Gauge, 3) } else { (Type::Counter, 0) };
-        each_port(sample, page.family(kind, row.metric, row.help), &|port| {
-            let stat =
-                port.stats.iter().find(|stat| stat.family == Some(hardware::Family::Own(index)))?;
-            Some(Fixed::new(stat.value?, decimals))
-        });
-    }
-    let help = "A narrow counter is full, and has stopped counting.";
-    saturated(sample, page.family(Type::Gauge, "saturated", help), |port| port.counters.readings());
-}
-
 fn saturated(sample: &Sample, mut family: Family, readings: fn(&Port) -> Option<&Readings>) {
     for (device, port) in sample.ports() {
         for counter in readings(port).map_or(Set::EMPTY, Readings::saturated).iter() {
@@ -213,36 +281,6 @@ fn saturated(sample: &Sample, mut family: Family, readings: fn(&Port) -> Option<
             family.info(&[("device", &device.name), ("port", &port.label), ("counter", file)]);
         }
     }
-}
-
-fn peers(sample: &Sample, shown: Set, page: &mut Page) {
-    fn readings(port: &Port) -> Option<&Readings> {
-        port.peer.as_ref()?.counters.as_ref()
-    }
-    let mut family = page.family(Type::Gauge, "peer_info", "Who is at the other end of the cable.");
-    for (device, port) in sample.ports() {
-        if let Some(Peer { id, name, .. }) = &port.peer {
-            family.info(&[
-                ("device", &device.name),
-                ("port", &port.label),
-                ("peer_guid", &hexadecimal(id.guid, 16)),
-                ("peer_name", name),
-                ("peer_port", Fixed::whole(id.port).format(&mut [0; 41])),
-                ("peer_type", id.kind.name().as_bytes()),
-            ]);
-        }
-    }
-    let help = "The highest rate that both ends support and have enabled.";
-    let family = page.family(Type::Gauge, "best_rate_bytes_per_second", help);
-    each_port(sample, family, &|port| port.best_megabits().map(bytes_a_second));
-    for counter in Set::of_peers().intersection(shown).iter() {
-        let (row, mut name) = (counter.row(), heapless::String::<64>::new());
-        let _ = name.push_str("peer_").and_then(|()| name.push_str(row.metric));
-        let family = page.family(Type::Counter, &name, row.help);
-        each_port(sample, family, &|port| readings(port)?.value(counter).map(Fixed::whole));
-    }
-    let help = "A narrow counter of the far port is full.";
-    saturated(sample, page.family(Type::Gauge, "peer_saturated", help), readings);
 }
 
 fn stats(sample: &Sample, page: &mut Page) {
@@ -288,14 +326,6 @@ fn pcie(sample: &Sample, page: &mut Page) {
     gauge("pcie_max_link_speed_transfers_per_second", "Top PCIe speed.", 1_000_000, |pcie| {
         pcie.max_megatransfers
     });
-}
-
-fn each_port(sample: &Sample, mut family: Family, value: &dyn Fn(&Port) -> Option<Fixed>) {
-    for (device, port) in sample.ports() {
-        if let Some(value) = value(port) {
-            family.sample(&[("device", &device.name), ("port", &port.label)], value);
-        }
-    }
 }
 
 fn bytes_a_second(megabits: u64) -> Fixed {
