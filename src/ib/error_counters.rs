@@ -73,7 +73,7 @@ pub fn for_each(port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
     for stat in &port.stats {
         let is_repeat = ALSO_IN_COUNTERS
             .iter()
-            .any(|&(name, twin)| standard.contains(twin) && name.as_bytes() == stat.name);
+            .any(|&(name, twin)| standard.contains(twin) && stat.name == name.as_bytes());
         if let (Some(class), false) = (stat.class, is_repeat) {
             let (name, value) = (&stat.name, stat.value);
             each(ErrorCounter {

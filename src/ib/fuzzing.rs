@@ -67,7 +67,7 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
         },
         counters: Counters::Read(Source::Sysfs, readings),
         stats: vec![Stat {
-            name: text.into(),
+            name: text.to_vec().into(),
             family: Some(hardware::family(text, true)),
             class: hardware::class(text),
             value: Some(1),

@@ -2,6 +2,8 @@
 //!
 //! `None` is a value that is absent or could not be read.
 
+use std::borrow::Cow;
+
 use super::counters::hardware::Family;
 use super::counters::{Class, Flow, Readings, Total};
 use super::link::{Link, ShortText};
@@ -71,10 +73,13 @@ pub struct Pcie {
     pub is_unreadable: bool,
 }
 
+/// A name from our tables is borrowed, which saves most of discovery's allocations.
+pub type FileName = Cow<'static, [u8]>;
+
 /// A file of `hw_counters/`.
 #[derive(Clone)]
 pub struct Stat {
-    pub name: Vec<u8>,
+    pub name: FileName,
     /// There is none if the file is read only for the traffic that it holds.
     pub family: Option<Family>,
     pub class: Option<Class>,

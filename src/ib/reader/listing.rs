@@ -100,7 +100,7 @@ impl Listing {
     fn find_siblings(&mut self) {
         let bus_id = |entry: &Entry| match &entry.slot {
             Some(slot) => slot.bus_id(),
-            None => sysfs::identify(&fs::join(&[&self.path, b"/", &entry.name])).1,
+            None => sysfs::identify(CWD, &fs::join(&[&self.path, b"/", &entry.name])).1,
         };
         let mut ids: Vec<u64> = self.entries.iter().filter_map(bus_id).collect();
         ids.sort_unstable();

@@ -62,7 +62,10 @@ impl DeviceFiles {
         let mut device = context.lock().device.bare();
         let pci_directory = pci.as_ref().and_then(Directory::descriptor);
         let driver = Driver::of(&device.name, pci_directory);
-        device.function = match function::identify(path).0 {
+        device.function = match root
+            .descriptor()
+            .map_or(device.function, |root| function::identify(root, b".").0)
+        {
             Function::Physical
                 if has_sibling && driver.may_be_mlx5() && function::is_sub_device(&root) =>
             {
@@ -112,7 +115,9 @@ impl DeviceFiles {
             return config.link_layer.is_some();
         };
         let mut numbers: Vec<u32> = Vec::new();
-        for name in list.list(&limits::PORTS, &mut |entry| number(entry.name).is_some()) {
+        for name in list.list(&limits::PORTS, &mut |entry| {
+            number(entry.name).map(|_| entry.name.to_vec().into())
+        }) {
             if let Some(number) = number(&name).and_then(|number| number.try_into().ok())
                 && let Err(place) = numbers.binary_search(&number)
             {

@@ -1,6 +1,5 @@
 //! Reads chosen files of one directory, again and again, at one system call a value.
 
-use std::borrow::Cow;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use rustix::fs::{OFlags, Stat, fstat};
@@ -11,7 +10,7 @@ use super::file::{File, LONGEST_VALUE};
 use crate::error::{Cause, Error};
 use crate::ib::counters::Counter;
 use crate::ib::read_time::ReadTime;
-use crate::ib::sample::Device;
+use crate::ib::sample::{Device, FileName};
 use crate::ib::source::context::ReadContext;
 use crate::limits::Limit;
 use crate::os::errno::Strerror;
@@ -147,14 +146,17 @@ impl Directory {
         self.descriptor().is_some_and(|own| fs::status(own, path).is_ok())
     }
 
-    /// The names of the entries that `keep` accepts. If the listing fails or is too long, there are none.
-    pub fn list(&mut self, limit: &Limit, keep: &mut dyn FnMut(&Entry) -> bool) -> Vec<Vec<u8>> {
-        let mut names = Vec::new();
+    /// The names that `keep` gives for the entries. If the listing fails or is too long, there are none.
+    pub fn list(
+        &mut self,
+        limit: &Limit,
+        keep: &mut dyn FnMut(&Entry) -> Option<FileName>,
+    ) -> Vec<FileName> {
+        // This is room for an mlx5 port's counters. Growing in steps has musl map and unmap pages.
+        let mut names = Vec::with_capacity(40);
         let Some(descriptor) = self.descriptor() else { return names };
         let listing = fs::list(descriptor, &mut |entry| {
-            if keep(&entry) {
-                names.push(entry.name.to_vec());
-            }
+            names.extend(keep(&entry));
             names.len() <= limit.max
         });
         if let Err(error) = listing.map_err(Error::from).and(limit.allow(names.len())) {
@@ -187,7 +189,7 @@ impl Directory {
         self.add_owned(name.as_bytes().into(), item);
     }
 
-    pub fn add_owned(&mut self, name: Cow<'static, [u8]>, item: Item) {
+    pub fn add_owned(&mut self, name: FileName, item: Item) {
         self.files.push((File::new(name), item));
     }
 

@@ -1,19 +1,19 @@
 //! One file that is read in every cycle: through a kept descriptor, and less often if it keeps failing.
 
-use std::borrow::Cow;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 
 use rustix::fs::OFlags;
 use rustix::io::{self, Errno};
 
 use super::backoff::Backoff;
+use crate::ib::sample::FileName;
 use crate::os::fs::{self, CWD};
 
 /// The longest real value is hfi1's `board_id`, of some 80 bytes.
 pub const LONGEST_VALUE: usize = 255;
 
 pub struct File {
-    pub name: Cow<'static, [u8]>,
+    pub name: FileName,
     descriptor: Option<OwnedFd>,
     /// The file has been seen, so if it goes missing the device has changed.
     pub exists: bool,
@@ -22,7 +22,7 @@ pub struct File {
 }
 
 impl File {
-    pub fn new(name: Cow<'static, [u8]>) -> Self {
+    pub fn new(name: FileName) -> Self {
         Self {
             name,
             descriptor: None,

@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 use super::directory::Directory;
 use crate::ib::counters::{Counter, Set};
 use crate::ib::sample::Function;
-use crate::os::fs::{self, CWD};
+use crate::os::fs;
 use crate::scan::cursor::contains;
 
 /// The drivers that need treatment of their own.
@@ -55,12 +55,12 @@ impl Driver {
 }
 
 /// Returns the kind of the function behind the device at `path`, and the id of that function.
-pub fn identify(path: &[u8]) -> (Function, Option<u64>) {
+pub fn identify(base: BorrowedFd, path: &[u8]) -> (Function, Option<u64>) {
     let at = |rest: &[u8]| fs::join(&[path, b"/device", rest]);
-    let inode = |rest: &[u8]| fs::status(CWD, &at(rest)).ok().map(|status| status.st_ino);
-    let function = if fs::link_status(CWD, &at(b"/physfn")).is_ok() {
+    let inode = |rest: &[u8]| fs::status(base, &at(rest)).ok().map(|status| status.st_ino);
+    let function = if fs::link_status(base, &at(b"/physfn")).is_ok() {
         Function::Virtual(inode(b"/physfn"))
-    } else if fs::link_name(CWD, &at(b"")).is_some_and(|name| contains(&name, ".sf.")) {
+    } else if fs::link_name(base, &at(b"")).is_some_and(|name| contains(&name, ".sf.")) {
         Function::Virtual(inode(b"/.."))
     } else {
         Function::Physical

@@ -8,7 +8,7 @@ use crate::ib::config::{Config, Stats};
 use crate::ib::counters::hardware::{self, TRAFFIC_FILES};
 use crate::ib::counters::{Flow, Set, TRAFFIC, Traffic, Width, lean};
 use crate::ib::read_time::ReadTime;
-use crate::ib::sample::{Counters, Device, Port, Source, Stat};
+use crate::ib::sample::{Counters, Device, FileName, Port, Source, Stat};
 use crate::ib::source::context::ReadContext;
 use crate::limits;
 use crate::scan::cursor::number;
@@ -21,7 +21,7 @@ pub struct HwCounters {
     /// The names of the files that add up to each flow, where the port's traffic comes from here.
     traffic: Traffic<&'static [&'static str]>,
     /// These files are left out, since each would give the same label as another.
-    ambiguous: Vec<Vec<u8>>,
+    ambiguous: Vec<FileName>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,14 +42,14 @@ impl HwCounters {
     ) -> Self {
         let Config { wanted, skipped_counters, .. } = context.config;
         let mut names = directory.list(&limits::HW_COUNTERS, &mut |entry| {
-            entry.kind != FileType::Directory
-                && !skipped_counters.iter().any(|name| name.as_bytes() == entry.name)
+            let is_skipped = skipped_counters.iter().any(|name| name.as_bytes() == entry.name);
+            (entry.kind != FileType::Directory && !is_skipped).then(|| file_name(entry.name))
         });
         directory.release(context);
         names.sort_unstable();
         let traffic = Traffic::from_fn(|flow| {
             let is_here = |files: &&[&str]| {
-                files.iter().all(|file| names.iter().any(|name| name == file.as_bytes()))
+                files.iter().all(|file| names.iter().any(|name| **name == *file.as_bytes()))
             };
             let is_wanted =
                 owner == Owner::PortWithoutCounters && wanted.counters.contains(TRAFFIC.get(flow));
@@ -80,7 +80,7 @@ impl HwCounters {
                 own.ambiguous.push(name);
                 continue;
             }
-            own.directory.add_owned(name.clone().into(), Item::Stat(stats.len()));
+            own.directory.add_owned(name.clone(), Item::Stat(stats.len()));
             let family = is_wanted(&name).then(|| hardware::family(&name, owner != Owner::Device));
             stats.push(Stat { family, class: class(&name), name, value: None });
         }
@@ -122,6 +122,11 @@ impl HwCounters {
             );
         }
     }
+}
+
+fn file_name(name: &[u8]) -> FileName {
+    let known = hardware::OWN_METRICS.iter().find(|row| row.file.as_bytes() == name);
+    known.map_or_else(|| name.to_vec().into(), |row| row.file.as_bytes().into())
 }
 
 fn flow_of(traffic: &Traffic<&[&str]>, name: &[u8]) -> Option<Flow> {

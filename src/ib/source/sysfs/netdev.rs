@@ -23,7 +23,7 @@ impl Netdevs {
     pub fn discover(bus_device: &Directory, context: &ReadContext) -> Option<Self> {
         let mut directory = bus_device.listable_child(b"net", context)?;
         let mut found = Vec::new();
-        for name in directory.list(&limits::PORTS, &mut |_| true) {
+        for name in directory.list(&limits::PORTS, &mut |entry| Some(entry.name.to_vec().into())) {
             let path = fs::join(&[directory.path(), b"/", &name]);
             let is_child = fs::status(CWD, &fs::join(&[&path, b"/parent"])).is_ok();
             let index = fs::read_short(CWD, &fs::join(&[&path, b"/dev_port"]))
