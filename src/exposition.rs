@@ -6,8 +6,8 @@ const BETWEEN_LABELS: &str = "\",";
 
 /// A `--label`, added to every series.
 pub struct Label {
-    pub name: String,
-    pub value: String,
+    pub name: &'static str,
+    pub value: &'static str,
 }
 
 /// Labels that are already escaped and joined.

@@ -23,11 +23,14 @@ pub struct Profile {
 }
 
 /// Returns the configuration, and the path of `--input`.
-pub fn run_config(flags: SharedFlags, profile: &Profile) -> Result<(RunConfig, Option<String>)> {
+pub fn run_config(
+    flags: SharedFlags,
+    profile: &Profile,
+) -> Result<(RunConfig, Option<&'static str>)> {
     let interval = flags.interval.map(|span| span.0).or(profile.interval);
     let input = flags.input.map(|path| path.0);
     refuse(flags.count.is_some() && interval.is_none(), "--count", "needs --interval")?;
-    let reads_once = input.as_deref() == Some("-");
+    let reads_once = input == Some("-");
     refuse(reads_once && interval.is_some(), "--interval", "cannot read standard input again")?;
     check_labels(&flags.label, profile)?;
     let output = output(flags.textfile_dir, flags.output, profile.status)?;
@@ -52,12 +55,17 @@ pub fn run_config(flags: SharedFlags, profile: &Profile) -> Result<(RunConfig, O
 }
 
 /// `flag` is `--` and the tool's usual name. `instead` is a given flag that names another source.
-pub fn tool(flag: &str, path: Option<Text>, sudo: bool, instead: Option<&str>) -> Result<Tool> {
+pub fn tool(
+    flag: &'static str,
+    path: Option<Text>,
+    sudo: bool,
+    instead: Option<&str>,
+) -> Result<Tool> {
     if let Some(other) = instead.filter(|_| sudo || path.is_some()) {
         let given = if sudo { "--sudo" } else { flag };
         return Err(error!("{} contradicts {}, which runs no tool", given, other));
     }
-    let program = path.map_or_else(|| flag.trim_start_matches('-').to_owned(), |path| path.0);
+    let program = path.map_or(flag.trim_start_matches('-'), |path| path.0);
     Ok(Tool { program, sudo, environment: Environment::default() })
 }
 
@@ -73,7 +81,7 @@ fn output(
         }
         (Some(Text(directory)), None, Some(status)) => {
             let directory = directory.trim_end_matches('/');
-            Ok(Output::Textfile([directory, "/hpc_", status.collector, ".prom"].concat()))
+            Ok(Output::Textfile([directory, "/hpc_", status.collector, ".prom"].concat().leak()))
         }
         // Opened anew, standard output would be truncated if it is a log, and refused if a socket.
         (None, Some(Text(file)), _) if file != "-" && file != "/dev/stdout" => {
@@ -84,8 +92,7 @@ fn output(
 }
 
 fn check_labels(labels: &[Label], profile: &Profile) -> Result<()> {
-    for (index, Label { name, .. }) in labels.iter().enumerate() {
-        let name = name.as_str();
+    for (index, &Label { name, .. }) in labels.iter().enumerate() {
         if profile.labels_in_use.contains(&name)
             || (profile.status.is_some() && status::LABELS.contains(&name))
             || labels[..index].iter().any(|earlier| earlier.name == name)

@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use super::Command;
 use super::groups::{SharedFlags, subcommand};
 use super::shared::{self, Profile};
-use super::values::{Positive, Span, Text, flag_value, refuse};
+use super::values::{Positive, Span, Text, flag_value, keep, refuse};
 use crate::error::Result;
 use crate::exposition::{Label, is_valid_name};
 use crate::run::RunConfig;
@@ -39,7 +39,7 @@ subcommand!([shared sudo]
         scontrol: Option<Text>,
         /// ask slurmrestd, at http://HOST:PORT or unix:PATH
         #[argh(option, arg_name = "URL")]
-        url: Option<String>,
+        url: Option<Text>,
         /// holds the JWT (default: $SLURM_JWT)
         #[argh(option, arg_name = "FILE")]
         token_file: Option<Text>,
@@ -103,10 +103,10 @@ subcommand!([shared]
     }
 );
 
-pub struct LabelName(String);
+pub struct LabelName(&'static str);
 
 flag_value!(LabelName, "a name of letters, digits and _ that starts with no digit or __", |text| {
-    is_valid_name(text).then(|| Self(text.to_owned()))
+    is_valid_name(text).then(|| Self(keep(text)))
 });
 
 /// A regular expression that may match anywhere.
@@ -143,7 +143,7 @@ pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
     }
     let source = match flags.url {
         None => tool_or_saved(&nodes::SCONTROL, flags.scontrol, flags.sudo, input)?,
-        Some(url) => {
+        Some(Text(url)) => {
             refuse(input.is_some(), "--url", "contradicts --input")?;
             shared::tool(nodes::SCONTROL.flag, flags.scontrol, flags.sudo, Some("--url"))?;
             let user = flags.user.map(|name| name.0);
@@ -185,12 +185,12 @@ pub fn scheduler(mut flags: SchedulerFlags) -> Result<Command> {
 pub fn jobs(mut flags: JobsFlags) -> Result<Command> {
     let (config, input) = run_config(flags.shared(), "jobs", jobs::LABELS)?;
     refuse(input.is_some(), "--input", "has no meaning for jobs; use --sysfs and --procfs")?;
-    let job_label = flags.job_label.map_or("jobid".to_owned(), |name| name.0);
-    let is_taken = jobs::LABELS.contains(&job_label.as_str())
+    let job_label = flags.job_label.map_or("jobid", |name| name.0);
+    let is_taken = jobs::LABELS.contains(&job_label)
         || config.labels.iter().any(|label| label.name == job_label);
-    refuse(is_taken, &job_label, "is in use; choose another --job-label or --label")?;
-    let sysfs = flags.sysfs.map_or("/sys".to_owned(), |path| path.0);
-    let procfs = flags.procfs.map_or("/proc".to_owned(), |path| path.0);
+    refuse(is_taken, job_label, "is in use; choose another --job-label or --label")?;
+    let sysfs = flags.sysfs.map_or("/sys", |path| path.0);
+    let procfs = flags.procfs.map_or("/proc", |path| path.0);
     Ok(Command::Run(Box::new(Jobs::new(jobs::Config { sysfs, procfs, job_label })), config))
 }
 
@@ -199,7 +199,7 @@ fn run_config(
     flags: SharedFlags,
     collector: &'static str,
     labels_in_use: &'static [&'static str],
-) -> Result<(RunConfig, Option<String>)> {
+) -> Result<(RunConfig, Option<&'static str>)> {
     let status = Some(StatusSeries { collector, slurm_exporter: true });
     let timeout = Duration::from_secs(30);
     shared::run_config(flags, &Profile { status, timeout, interval: None, labels_in_use })
@@ -209,7 +209,7 @@ fn tool_or_saved(
     program: &'static Program,
     path: Option<Text>,
     sudo: bool,
-    input: Option<String>,
+    input: Option<&'static str>,
 ) -> Result<Source> {
     let mut tool = shared::tool(program.flag, path, sudo, input.as_ref().map(|_| "--input"))?;
     tool.environment = program.environment;

@@ -22,7 +22,7 @@ macro_rules! flag_value {
 pub(super) use flag_value;
 
 /// A path, a program or a name.
-pub struct Text(pub String);
+pub struct Text(pub &'static str);
 pub struct Span(pub Duration);
 pub struct Whole(pub u64);
 pub struct Positive(pub u64);
@@ -32,8 +32,7 @@ pub struct Thousandths(pub u64);
 pub struct PcieSpeed(pub u64);
 
 // An empty value is most often a variable that was not set.
-flag_value!(Text, "a value that is not empty", |text| (!text.is_empty())
-    .then(|| Self(text.to_owned())));
+flag_value!(Text, "a value that is not empty", |text| (!text.is_empty()).then(|| Self(keep(text))));
 flag_value!(Span, "a duration above zero, such as 10, 0.5, 250ms, 15s, 1m or 1h", |text| duration(
     text.as_bytes()
 )
@@ -55,6 +54,11 @@ impl FromArgValue for NamePattern {
     fn from_arg_value(text: &str) -> Result<Self, String> {
         Self::new(text)
     }
+}
+
+/// Arguments are needed until the process ends. Never freeing them lets any thread borrow them.
+pub fn keep(text: &str) -> &'static str {
+    Box::leak(text.into())
 }
 
 pub fn duration(text: &[u8]) -> Option<Duration> {
@@ -85,7 +89,7 @@ fn thousandths(text: &str) -> Option<u64> {
 
 fn label(text: &str) -> Option<Label> {
     let (name, value) = text.split_once('=').filter(|(name, _)| is_valid_name(name))?;
-    Some(Label { name: name.to_owned(), value: value.to_owned() })
+    Some(Label { name: keep(name), value: keep(value) })
 }
 
 /// Refuses a flag for how it goes with the others.

@@ -7,7 +7,7 @@ use crate::os::tool::Tool;
 
 pub struct Config {
     /// The path at which sysfs is mounted.
-    pub sysfs: String,
+    pub sysfs: &'static str,
     pub names: NameFilter,
     pub link_layer: Option<LinkLayer>,
     /// Whether to leave out the ports that share another's link.
@@ -16,7 +16,7 @@ pub struct Config {
     /// False forbids any read of `hw_counters/`, even for traffic.
     pub hw_counters: bool,
     /// These files of `hw_counters/` are not read. The standard ones are simply not wanted.
-    pub skipped_counters: Vec<String>,
+    pub skipped_counters: Vec<&'static str>,
     pub source: SourceFlag,
     pub perfquery: Tool,
     /// No flag asks for perfquery, so datagrams take its place where it is not installed.

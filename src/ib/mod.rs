@@ -44,7 +44,7 @@ enum Origin {
 
 impl Infiniband {
     /// With `input`, a file of saved perfquery output is read in place of the node's devices.
-    pub fn new(config: Config, input: Option<String>, format: Box<dyn Format>) -> Self {
+    pub fn new(config: Config, input: Option<&'static str>, format: Box<dyn Format>) -> Self {
         let rates = (config.wanted.rates && input.is_none()).then(RateTracker::default);
         let origin = match input {
             Some(path) => Origin::Saved(Saved::new(path, config)),

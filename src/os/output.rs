@@ -20,13 +20,13 @@ pub const LOG_STALL: Duration = Duration::from_secs(1);
 /// Gives the deadline of the next write. It is asked anew each time, so a slow reader is no fault.
 pub type NextWrite<'a> = dyn Fn() -> Deadline + 'a;
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub enum Output {
     Stdout,
     /// This file is replaced, unless it exists and is itself no regular file.
-    File(String),
+    File(&'static str),
     /// This file is always replaced: a link planted in a shared directory must not lead us elsewhere.
-    Textfile(String),
+    Textfile(&'static str),
 }
 
 impl Output {

@@ -13,7 +13,7 @@ const DEFAULT_PATH: &[u8] = b"/usr/local/bin:/usr/bin:/bin";
 
 pub struct Tool {
     /// A path, or a name to look up.
-    pub program: String,
+    pub program: &'static str,
     pub sudo: bool,
     pub environment: Environment,
 }
@@ -47,7 +47,7 @@ impl Tool {
     pub(super) fn command_line(&self, arguments: &[&[u8]]) -> CommandLine {
         CommandLine {
             sudo_paths: self.sudo.then(|| possible_paths("sudo")),
-            tool_paths: possible_paths(&self.program),
+            tool_paths: possible_paths(self.program),
             arguments: arguments.iter().map(|argument| c_string(&[argument])).collect(),
             environment: self.environment.entries(),
         }

@@ -90,7 +90,7 @@ fn start_runner(shared: &Arc<Shared>, stuck: Option<Step>) -> Result<Watch> {
 fn finish(Shared { config, exit_code, .. }: &Shared) -> u8 {
     if config.removes_on_stop && Deadline::after(Duration::ZERO).sleep().is_err() {
         // The directory may be on a dead mount, and a stop must still end the process.
-        let output = config.output.clone();
+        let output = config.output;
         let removal = blocking::run(Deadline::grace(STOP_GRACE), Box::new(move || output.remove()));
         if let Err(error) = removal {
             output::log_error(&message!(

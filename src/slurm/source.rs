@@ -12,7 +12,7 @@ use crate::text::{Message, message};
 pub enum Source {
     Tool(Tool, &'static Program),
     /// The path of a file, or `-` for standard input.
-    Saved(String),
+    Saved(&'static str),
     Rest(Box<Rest>),
 }
 

@@ -2,7 +2,7 @@
 
 use crate::cli::groups::{PortFlags, SharedFlags, subcommand};
 use crate::cli::values::{
-    NamePattern, PcieSpeed, Positive, Span, Text, Thousandths, Whole, flag_value,
+    NamePattern, PcieSpeed, Positive, Span, Text, Thousandths, Whole, flag_value, keep,
 };
 use crate::exposition::{Label, is_valid_name};
 use crate::ib::config::SourceFlag;
@@ -72,7 +72,7 @@ pub enum FormatName {
     Table,
 }
 
-pub struct Prefix(pub String);
+pub struct Prefix(pub &'static str);
 
 flag_value!(FormatName, "prometheus|collectd|influx|table", |text| match text {
     "prometheus" => Some(Self::Prometheus),
@@ -101,5 +101,5 @@ flag_value!(LinkLayer, "infiniband|ethernet|roce|unknown", |text| {
 
 // The excluded name would give a second family called hpc_textfile_build_info.
 flag_value!(Prefix, "a name like node_infiniband", |text| {
-    (is_valid_name(text) && text != "hpc_textfile_build").then(|| Self(text.to_owned()))
+    (is_valid_name(text) && text != "hpc_textfile_build").then(|| Self(keep(text)))
 });

@@ -49,7 +49,7 @@ pub fn table(expectations: Expectations, run: &mut RunConfig) -> Box<dyn Format>
 }
 
 fn host(flags: IbFlags, from_environment: Option<Vec<u8>>) -> Vec<u8> {
-    let given = flags.hostname.map(|name| name.0.into_bytes());
+    let given = flags.hostname.map(|name| name.0.as_bytes().to_vec());
     let mut host = given.or(from_environment).unwrap_or_else(host_name);
     // A dot at the very start stays, since no reader takes an empty name.
     if flags.short_hostname

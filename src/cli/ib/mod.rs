@@ -72,7 +72,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
             return Err(super::not_built_in("this --format", "formats"));
         }
         FormatName::Prometheus => {
-            let prefix = flags.prefix.as_ref().map_or("infiniband", |prefix| &prefix.0);
+            let prefix = flags.prefix.as_ref().map_or("infiniband", |prefix| prefix.0);
             let format = Prometheus::new(prefix, expectations, flags.lean);
             run.reporter = Box::new(format.clone());
             Box::new(format)
@@ -155,13 +155,13 @@ fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Confi
         wanted = Wanted { link_layer: true, state: true, rate: true, lid: true, ..wanted };
     }
     let source = flags.source.unwrap_or(SourceFlag::Auto);
-    let skipped_counters: Vec<String> = flags.skip_counter.into_iter().map(|name| name.0).collect();
-    wanted.counters = wanted
-        .counters
-        .without(Set::matching(|row| skipped_counters.iter().any(|name| name == row.file)));
+    let skipped_counters: Vec<&'static str> =
+        flags.skip_counter.into_iter().map(|name| name.0).collect();
+    wanted.counters =
+        wanted.counters.without(Set::matching(|row| skipped_counters.contains(&row.file)));
     let instead = has_input.then_some("--input");
     Ok(Config {
-        sysfs: flags.sysfs.map_or_else(|| "/sys".to_owned(), |path| path.0),
+        sysfs: flags.sysfs.map_or("/sys", |path| path.0),
         names: NameFilter { include: flags.device_include, exclude: flags.device_exclude },
         link_layer: flags.link_layer,
         skip_shared: flags.skip_vfs,

@@ -24,9 +24,8 @@ pub fn boot_id() -> Result<Vec<u8>> {
 }
 
 /// Returns `None` if there is no such file.
-pub fn load(path: &str, deadline: Deadline) -> Result<Option<Baseline>> {
-    let own_path = path.to_owned();
-    let load = move || match Input::file(&own_path, deadline) {
+pub fn load(path: &'static str, deadline: Deadline) -> Result<Option<Baseline>> {
+    let load = move || match Input::file(path, deadline) {
         Err(error) if error.cause() == Cause::System(Errno::NOENT) => Ok(None),
         Err(error) => Err(error),
         Ok(mut input) => {
@@ -39,13 +38,12 @@ pub fn load(path: &str, deadline: Deadline) -> Result<Option<Baseline>> {
     blocking::run(deadline, Box::new(load)).map_err(|error| error.at(path))
 }
 
-pub fn save(baseline: Baseline, path: &str, deadline: Deadline) -> Result<()> {
-    let own_path = path.to_owned();
+pub fn save(baseline: Baseline, path: &'static str, deadline: Deadline) -> Result<()> {
     let save = move || {
         // Writing through a link to a file would not be atomic, so the link is replaced.
-        let is_special = fs::status(CWD, own_path.as_bytes())
+        let is_special = fs::status(CWD, path.as_bytes())
             .is_ok_and(|status| fs::file_type(&status) != FileType::RegularFile);
-        let output = if is_special { Output::File(own_path) } else { Output::Textfile(own_path) };
+        let output = if is_special { Output::File(path) } else { Output::Textfile(path) };
         output.publish(&|| deadline, &|out| baseline.write(out))
     };
     blocking::run(deadline, Box::new(save)).map_err(|error| match error.cause() {

@@ -27,8 +27,8 @@ const TIME_TO_SAVE: Duration = Duration::from_millis(500);
 pub struct Criteria {
     pub expectations: Expectations,
     /// The paths of `--since` and `--save`.
-    pub since: Option<String>,
-    pub save: Option<String>,
+    pub since: Option<&'static str>,
+    pub save: Option<&'static str>,
     pub allowance: Allowance,
 }
 

@@ -83,10 +83,7 @@ impl Influx {
             write_tag("hostname", &self.host, out);
             out.text(",type=node");
             tags.iter().for_each(|(name, value)| write_tag(name, value, out));
-            view.cycle
-                .labels
-                .iter()
-                .for_each(|tag| write_tag(&tag.name, tag.value.as_bytes(), out));
+            view.cycle.labels.iter().for_each(|tag| write_tag(tag.name, tag.value.as_bytes(), out));
             let nanoseconds = view.cycle.unix_time(time.midpoint()).as_nanos();
             put!(out, " value={} {}\n", value, Fixed::whole(nanoseconds));
         };

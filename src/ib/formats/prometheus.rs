@@ -17,7 +17,7 @@ const BYTES_A_MEGABIT: u128 = 125_000;
 #[derive(Clone)]
 pub struct Prometheus {
     /// This ends in its underscore.
-    prefix: String,
+    prefix: &'static str,
     expectations: Expectations,
     is_lean: bool,
     /// The `device` and `port` labels of each port of the sample, which most series have.
@@ -43,7 +43,12 @@ impl Prometheus {
     pub const STATUS: StatusSeries = StatusSeries { collector: "ib", slurm_exporter: false };
 
     pub fn new(prefix: &str, expectations: Expectations, is_lean: bool) -> Self {
-        Self { prefix: [prefix, "_"].concat(), expectations, is_lean, port_labels: Vec::new() }
+        Self {
+            prefix: [prefix, "_"].concat().leak(),
+            expectations,
+            is_lean,
+            port_labels: Vec::new(),
+        }
     }
 
     fn shown_counters(&self) -> Set {
@@ -190,7 +195,7 @@ impl Reporter for Prometheus {
     }
 
     fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
-        self.check_status(Status::Unknown, &mut Page::new(out, &self.prefix, cycle.labels));
+        self.check_status(Status::Unknown, &mut Page::new(out, self.prefix, cycle.labels));
         Self::STATUS.render(cycle, out);
     }
 }
@@ -219,7 +224,7 @@ impl Format for Prometheus {
     }
 
     fn render(&self, &View { sample, cycle, .. }: &View, out: &mut Out) {
-        let page = &mut Page::new(out, &self.prefix, cycle.labels);
+        let page = &mut Page::new(out, self.prefix, cycle.labels);
         self.totals(sample, page);
         self.problems(sample, page);
         identities(sample, page);

@@ -79,7 +79,7 @@ impl Listing {
         };
         let listed = match fs::open(CWD, &self.path, OFlags::RDONLY | OFlags::DIRECTORY) {
             Ok(directory) => fs::list(directory.as_fd(), &mut note),
-            Err(Errno::NOENT | Errno::NOTDIR) => Ok(mount::check(&config.sysfs)?),
+            Err(Errno::NOENT | Errno::NOTDIR) => Ok(mount::check(config.sysfs)?),
             Err(errno) => Err(errno),
         };
         let result = listed.map_err(Error::from).and(result).and(limits::PORTS.allow(wanted));

@@ -47,7 +47,7 @@ impl Reader {
         let limit = process::descriptor_limit();
         let reserve = (limit / 3).max(DESCRIPTORS_OF_OUR_OWN + 4 * DESCRIPTORS_A_WORKER).min(limit);
         Self {
-            listing: Listing::new(&config.sysfs),
+            listing: Listing::new(config.sysfs),
             config: Arc::new(config),
             pool: None,
             keep_below: limit - reserve,

@@ -18,10 +18,10 @@ use crate::text::{Fixed, Message, Out, message, put};
 pub const LABELS: &[&str] = &["uid"];
 
 pub struct Config {
-    pub sysfs: String,
-    pub procfs: String,
+    pub sysfs: &'static str,
+    pub procfs: &'static str,
     /// The name of the label that holds a job's id.
-    pub job_label: String,
+    pub job_label: &'static str,
 }
 
 pub struct Jobs {
@@ -50,7 +50,7 @@ impl Jobs {
         let Self { config, by_id, unnamed, .. } = self;
         by_id.clear();
         *unnamed = 0;
-        let mut processes = Processes::new(&config.procfs);
+        let mut processes = Processes::new(config.procfs);
         let each = &mut |id: Option<u64>, job: Job| {
             match id {
                 Some(id) => {
@@ -61,7 +61,7 @@ impl Jobs {
             }
             limits::JOBS.allow(by_id.len() + *unnamed as usize)
         };
-        Walk { processes: &mut processes, deadline, report, each }.mount(&config.sysfs)?;
+        Walk { processes: &mut processes, deadline, report, each }.mount(config.sysfs)?;
         if let Some(fault) = processes.fault() {
             put!(report.skip_values(1), "{}: {}", *config.procfs, fault.text());
         }
@@ -95,7 +95,7 @@ impl Collector for Jobs {
         }
         let mut page = Page::new(out, "slurm_node_", cycle.labels);
         page.gauge("jobs", "Jobs on this node.", Some(self.by_id.len() as u64 + self.unnamed));
-        let job_label = self.config.job_label.as_str();
+        let job_label = self.config.job_label;
         let mut family = page.family(Type::Gauge, "job_info", "A job on this node, and its owner.");
         for (id, job) in self.by_id.iter() {
             let digits = &mut [0; 41];

@@ -6,30 +6,30 @@ use crate::scan::cursor::{Cursor, number};
 
 pub struct Endpoint {
     /// Messages show the URL as it was given.
-    pub url: String,
+    pub url: &'static str,
     pub address: Address,
     /// The host and port, as the `Host` header has them.
-    pub authority: Vec<u8>,
+    pub authority: &'static [u8],
     /// What a proxy puts before `/slurm`, without a final slash.
-    pub prefix: Vec<u8>,
+    pub prefix: &'static [u8],
 }
 
 impl Endpoint {
     /// No refusal repeats the URL, which may hold a password.
-    pub fn parse(url: String) -> Result<Self> {
+    pub fn parse(url: &'static str) -> Result<Self> {
         if let Some(path) = url.strip_prefix("unix:").filter(|path| !path.is_empty()) {
-            let address = Address::Unix(path.to_owned());
-            return Ok(Self { url, address, authority: b"localhost".to_vec(), prefix: Vec::new() });
+            let address = Address::Unix(path);
+            return Ok(Self { url, address, authority: b"localhost", prefix: b"" });
         }
         if url.starts_with("https://") {
             let remedy = "use curl ... | hpc-textfile nodes --input -";
             return Err(error!("https is not supported; {}", remedy));
         }
-        http(&url).ok_or_else(|| error!("expected http://HOST:PORT[/PREFIX] or unix:PATH"))
+        http(url).ok_or_else(|| error!("expected http://HOST:PORT[/PREFIX] or unix:PATH"))
     }
 }
 
-fn http(url: &str) -> Option<Endpoint> {
+fn http(url: &'static str) -> Option<Endpoint> {
     // A space or newline would break out of the request line.
     if !url.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'@' | b'?' | b'#')) {
         return None;
@@ -44,12 +44,7 @@ fn http(url: &str) -> Option<Endpoint> {
     let mut cursor = Cursor::new(authority);
     let host = if cursor.eat("[") { cursor.until("]")? } else { cursor.take_while(|b| b != b':') };
     let port = if cursor.rest().is_empty() { 80 } else { number(cursor.expect(":")?.rest())? };
-    let host = str::from_utf8(host).ok().filter(|host| !host.is_empty())?.to_owned();
+    let host = str::from_utf8(host).ok().filter(|host| !host.is_empty())?;
     let address = Address::Tcp { host, port: port.try_into().ok().filter(|&port| port != 0)? };
-    Some(Endpoint {
-        url: url.to_owned(),
-        address,
-        authority: authority.to_vec(),
-        prefix: prefix.to_vec(),
-    })
+    Some(Endpoint { url, address, authority, prefix })
 }

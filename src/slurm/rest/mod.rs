@@ -20,8 +20,8 @@ const NOT_FOUND: u64 = 404;
 
 pub struct Rest {
     endpoint: Endpoint,
-    token_file: Option<String>,
-    user: Option<String>,
+    token_file: Option<&'static str>,
+    user: Option<&'static str>,
     given_version: Option<u64>,
     /// The version that last answered is tried first, until an upgrade of Slurm retires it.
     found_version: Option<u64>,
@@ -32,8 +32,8 @@ pub struct Rest {
 impl Rest {
     pub fn new(
         endpoint: Endpoint,
-        token_file: Option<String>,
-        user: Option<String>,
+        token_file: Option<&'static str>,
+        user: Option<&'static str>,
         version: Option<u64>,
     ) -> Self {
         Self {
@@ -47,7 +47,7 @@ impl Rest {
     }
 
     pub fn url(&self) -> &str {
-        &self.endpoint.url
+        self.endpoint.url
     }
 
     /// Names all that a cycle reads, any of which may be what hangs.
@@ -60,7 +60,7 @@ impl Rest {
 
     pub fn read(&mut self, deadline: Deadline, body: &mut Buffer, scan: &mut Scan) -> Result<()> {
         // The token is read anew in each cycle, since tokens expire and are replaced.
-        let token = token::read(self.token_file.as_deref(), deadline, body)?;
+        let token = token::read(self.token_file, deadline, body)?;
         let result = self.ask_each_version(token.as_deref(), deadline, body, scan);
         result.map_err(|error| {
             let error = token::hide(error, token.as_deref().unwrap_or_default());
@@ -106,14 +106,14 @@ impl Rest {
     fn request(&self, version: u64, token: Option<&[u8]>) -> Vec<u8> {
         let mut request = fs::join(&[
             b"GET ",
-            &self.endpoint.prefix,
+            self.endpoint.prefix,
             b"/slurm/v0.0.",
             Fixed::whole(version).format(&mut [0; 41]),
             b"/nodes HTTP/1.1\r\nHost: ",
-            &self.endpoint.authority,
+            self.endpoint.authority,
             b"\r\nAccept: application/json\r\nConnection: close\r\n",
         ]);
-        let user = self.user.as_deref().map(str::as_bytes);
+        let user = self.user.map(str::as_bytes);
         for (name, value) in [("X-SLURM-USER-NAME: ", user), ("X-SLURM-USER-TOKEN: ", token)] {
             if let Some(value) = value {
                 request = fs::join(&[&request, name.as_bytes(), value, b"\r\n"]);

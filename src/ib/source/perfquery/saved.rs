@@ -23,7 +23,7 @@ use crate::text::{Lossy, Message, message, put};
 const ALL_PORTS: u32 = 255;
 
 pub struct Saved {
-    path: String,
+    path: &'static str,
     config: Config,
     buffer: Buffer,
     ports: SavedPorts,
@@ -44,13 +44,13 @@ struct SavedPort {
 }
 
 impl Saved {
-    pub fn new(path: String, config: Config) -> Self {
+    pub fn new(path: &'static str, config: Config) -> Self {
         let (buffer, ports, sample) = Default::default();
         Self { path, config, buffer, ports, sample }
     }
 
     pub fn name(&self) -> Message {
-        message!("{}", file_name(&self.path))
+        message!("{}", file_name(self.path))
     }
 
     pub fn sample(&self) -> &Sample {

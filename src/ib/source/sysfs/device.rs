@@ -141,7 +141,7 @@ impl DeviceFiles {
                 && let Some(directory) = list.child(&port.label, context)
             {
                 port.is_representor =
-                    may_represent && netdev::is_representor(&directory, &config.sysfs);
+                    may_represent && netdev::is_representor(&directory, config.sysfs);
                 if !(config.skip_shared && port.is_representor) {
                     port.netdev = self
                         .netdevs
