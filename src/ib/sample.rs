@@ -34,6 +34,8 @@ pub struct Device {
     pub has_answered: bool,
     /// False if there may be ports that are not here, or if `function` is in doubt.
     pub has_all_ports: bool,
+    /// Without root, it cannot be told whether Fabric Manager owns the function.
+    pub manager_doubt: Option<ManagerDoubt>,
     pub pci_address: Vec<u8>,
     pub identity: Identity,
     pub pcie: Pcie,
@@ -50,6 +52,13 @@ pub enum Function {
     Virtual(Option<u64>),
     /// The SMI sub-device of a multi-plane adapter, which shows each plane as a port.
     SubDevice,
+}
+
+/// Whether a function whose mark cannot be read looks like one of Fabric Manager's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ManagerDoubt {
+    Likely,
+    Unlikely,
 }
 
 /// A text is empty if its file is absent or failed.

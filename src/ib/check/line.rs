@@ -1,6 +1,6 @@
 //! `check`'s one line: the status, the faults from the worst down, the counts, and any remarks.
 
-use crate::ib::sample::{Counters, Device, Port, Sample};
+use crate::ib::sample::{Counters, Device, ManagerDoubt, Port, Sample};
 use crate::ib::verdict::{
     Expectations, Problem, Status, Verdict, lacks_standard_errors, saturated_errors,
 };
@@ -72,6 +72,16 @@ impl Line {
         for device in &sample.devices {
             for problem in expected.device_problems(device) {
                 self.add_problem(problem, device, None, expected);
+            }
+            if let Some(doubt) = device.manager_doubt {
+                let rank =
+                    if doubt == ManagerDoubt::Likely { Rank::Unreadable } else { Rank::Remark };
+                self.add(
+                    rank,
+                    device,
+                    None,
+                    "may belong to Fabric Manager, which only root can tell",
+                );
             }
             if expected.misses_pcie_value(device)
                 && !device.pcie.is_unreadable

@@ -9,7 +9,7 @@ pub use self::problem::Problem;
 use super::config::Wanted;
 use super::counters::Set;
 use super::link::{ACTIVE, ARMED, DISABLED, INIT, LINK_UP, LinkLayer};
-use super::sample::{Counters, Device, Function, Port, Sample};
+use super::sample::{Counters, Device, Function, ManagerDoubt, Port, Sample};
 
 /// What the site expects of a node. A site drains nodes on the answer, so each warning must be asked for.
 #[derive(Clone, Copy, Default)]
@@ -139,7 +139,9 @@ impl Expectations {
         for (device, port) in sample.ports() {
             let (is_own, is_healthy) = (device.has_own_link(port), self.is_healthy(port));
             let tally = if is_own { &mut own } else { &mut shared };
-            tally.min += u64::from(is_healthy == Some(true));
+            // A link of Fabric Manager's leads to the NVSwitches, and not to the fabric.
+            let is_adapter = device.manager_doubt != Some(ManagerDoubt::Likely);
+            tally.min += u64::from(is_adapter && is_healthy == Some(true));
             tally.max += u64::from(is_healthy != Some(false));
             has_own_link |= is_own && self.has_expected_layer(port) == Some(true);
             may_have_own_link |= is_own && self.has_expected_layer(port) != Some(false);

@@ -76,6 +76,7 @@ impl DeviceFiles {
         let is_filtered_out = (config.skip_shared && device.function != Function::Physical)
             || (!config.include_managed
                 && pci_directory.is_some_and(|pci| ownership.is_managed(pci)));
+        device.manager_doubt = pci_directory.and_then(|pci| ownership.doubt(pci, path));
 
         let mut files = Self {
             root,

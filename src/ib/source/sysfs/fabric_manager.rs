@@ -6,6 +6,7 @@ use rustix::fs::{OFlags, fstat};
 use rustix::io::{self, Errno};
 
 use super::backoff::Backoff;
+use crate::ib::sample::ManagerDoubt;
 use crate::ib::source::context::ReadContext;
 use crate::os::errno::Strerror;
 use crate::os::fs::{self, CWD};
@@ -15,6 +16,7 @@ use crate::text::{Lossy, put};
 /// The PCI standard lets vital product data hold no more than this.
 const VPD_SIZE: usize = 32 << 10;
 const MELLANOX: &[u8] = b"0x15b3";
+const CONNECTX_7: &[u8] = b"0x1021";
 
 /// Asking is slow, so an answer is remembered. A failure is no answer, and is tried again.
 #[derive(Default)]
@@ -32,10 +34,18 @@ impl Ownership {
         self.last.get_or_insert_with(|| (inode, has_mark(pci))).1 == Ok(true)
     }
 
+    /// What is left in doubt about the function that was last asked.
+    pub fn doubt(&self, pci: BorrowedFd, path: &[u8]) -> Option<ManagerDoubt> {
+        let is_refused = self.last.is_some_and(|(_, result)| result.is_err_and(is_refusal));
+        is_refused.then(|| {
+            if looks_like_bridge(pci, path) { ManagerDoubt::Likely } else { ManagerDoubt::Unlikely }
+        })
+    }
+
     /// After a failure this asks again, and returns true if the function turns out to be managed.
     pub fn retry(&mut self, pci_path: &[u8]) -> bool {
         let Some((_, result @ Err(_))) = &mut self.last else { return false };
-        if self.backoff.is_due() {
+        if !result.is_err_and(is_refusal) && self.backoff.is_due() {
             let pci = fs::open(CWD, pci_path, OFlags::PATH | OFlags::DIRECTORY);
             *result = pci.and_then(|pci| has_mark(pci.as_fd()));
             self.backoff.note(result.is_ok());
@@ -44,7 +54,9 @@ impl Ownership {
     }
 
     pub fn report_fault(&self, pci_path: &[u8], context: &ReadContext) {
-        if let Some((_, Err(errno))) = self.last {
+        if let Some((_, Err(errno))) = self.last
+            && !is_refusal(errno)
+        {
             let (report, path) = (&mut context.lock().report, Lossy(pci_path));
             put!(
                 report.skip_values(1),
@@ -56,14 +68,29 @@ impl Ownership {
     }
 }
 
+/// Only root may read the mark. For anyone else that is no fault, and will not change.
+fn is_refusal(errno: Errno) -> bool {
+    matches!(errno, Errno::ACCESS | Errno::PERM)
+}
+
+/// The bridge to the NVSwitches is a ConnectX-7 with four physical functions, as few adapters are.
+fn looks_like_bridge(pci: BorrowedFd, device_path: &[u8]) -> bool {
+    let mut address = fs::link_name(CWD, &fs::join(&[device_path, b"/device"])).unwrap_or_default();
+    address.pop();
+    let fourth_has =
+        |name: &[u8]| fs::status(pci, &fs::join(&[b"../", &address, b"3", name])).is_ok();
+    fs::read_short(pci, b"device").is_ok_and(|id| id == CONNECTX_7)
+        && fourth_has(b"")
+        && !fourth_has(b"/physfn")
+}
+
 fn has_mark(pci: BorrowedFd) -> io::Result<bool> {
     // Some other vendors' cards stall or log an error when their data is read.
     if fs::read_short(pci, b"vendor").is_ok_and(|id| id.starts_with(b"0x") && id != MELLANOX) {
         return Ok(false);
     }
     let file = match fs::open(pci, b"vpd", OFlags::RDONLY) {
-        // Only root may read it, so for anyone else no function looks managed.
-        Err(Errno::NOENT | Errno::ACCESS | Errno::PERM) => return Ok(false),
+        Err(Errno::NOENT) => return Ok(false),
         other => other?,
     };
     let (mut data, mut chunk) = (Vec::new(), [0; 1024]);
