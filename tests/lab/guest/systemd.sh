@@ -18,7 +18,8 @@ systemd-analyze security --threshold=30 hpc-textfile-ib.service hpc-textfile-ib-
 systemd-analyze security --threshold=30 hpc-textfile-ib.service >/dev/null
 systemd-analyze verify /usr/lib/systemd/system/hpc-textfile-* --man=no >/tmp/findings 2>&1
 lacks /tmp/findings hpc-textfile
-systemctl stop hpc-textfile-ib.timer
+# A run that is under way would pass for the next one.
+systemctl stop hpc-textfile-ib.timer hpc-textfile-ib.service
 mkdir -p /srv/class/infiniband/managed/device /srv/class/infiniband/managed/ports/1
 (umask 077 && echo SW_MNG >/srv/class/infiniband/managed/device/vpd)
 echo 'IB_OPTIONS="--sysfs /srv"' >/etc/default/hpc-textfile
@@ -69,10 +70,61 @@ systemctl start hpc-textfile-ib-resident.service
 await grep -q rxe0 $file
 await renewed_since "$(stamp)"
 
+echo "A restart and a crash leave no gap, and options that are refused leave no file."
+resident=hpc-textfile-ib-resident.service
+# With this drop-in the unit writes nothing once it has restarted, so only the old file can be there.
+printf '[Service]\nExecStart=\nExecStart=/bin/sleep 1000\n' >/etc/systemd/system/$resident.d/mute.conf
+systemctl daemon-reload
+systemctl try-restart $resident
+has $file 'infiniband_state_id{device="rxe0",port="1"} 4'
+has_restarted() { systemctl show -p SubState -p NRestarts $resident | grep -q 'auto-restart\|=1'; }
+systemctl kill -s KILL --kill-who=main $resident
+await has_restarted
+has $file 'infiniband_state_id{device="rxe0",port="1"} 4'
+echo IB_OPTIONS=--misspelt >/etc/default/hpc-textfile
+rm /etc/systemd/system/$resident.d/mute.conf
+systemctl daemon-reload
+systemctl restart $resident || :
+await test ! -e $file
+
+echo "The units write where the exporter's user owns the directory, and read slurm's token."
+owned=/var/lib/node_exporter
+install -d -m 750 -o 990 -g 990 $owned
+install -d -m 700 -o 991 -g 991 /var/spool/slurm
+echo SLURM_JWT=a.b.c >/tmp/token
+install -m 600 -o 991 -g 991 /tmp/token /var/spool/slurm/token
+cat >/etc/default/hpc-textfile <<END
+TEXTFILE_DIR=$owned
+NODES_OPTIONS="--url http://127.0.0.1:6820 --api-version v0.0.42 --token-file /var/spool/slurm/token"
+END
+/busybox nc -l -p 6820 -e /busybox sh -c '/busybox sed "/^.$/q" >/tmp/request' &
+await grep -qs ':1AA4 ' /proc/net/tcp /proc/net/tcp6
+systemctl restart $resident
+for collector in slurmdbd nodes queue scheduler jobs; do
+	systemctl restart --no-block hpc-textfile-$collector.service
+	await test -s $owned/hpc_$collector.prom
+done
+await grep -q 'X-SLURM-USER-TOKEN: a.b.c' /tmp/request
+await grep -q rxe0 $owned/hpc_ib.prom
+
+echo "A stop leaves no file, and the timer's service can write there too."
+systemctl stop $resident
+[ ! -e $owned/hpc_ib.prom ] || fail "the file outlived a stop"
+systemctl start hpc-textfile-ib.service
+has $owned/hpc_ib.prom 'infiniband_ports 1'
+
+echo "That gives them no way to write elsewhere."
+install -d -m 777 /srv/elsewhere
+echo TEXTFILE_DIR=/srv/elsewhere >/etc/default/hpc-textfile
+! systemctl start hpc-textfile-ib.service 2>/dev/null || fail "the sandbox is open"
+: >/etc/default/hpc-textfile
+systemctl start $resident
+await test -f $file
+
 echo "Removal stops everything, and leaves no values to be served."
 # By its path, or this shell would run its own dpkg.
 /usr/bin/dpkg --purge hpc-textfile
 systemctl list-units --state=active --no-legend >/tmp/units
 lacks /tmp/units hpc-textfile
-ls /run/hpc-textfile /etc/systemd/system/timers.target.wants >/tmp/left
+ls /run /etc/systemd/system/timers.target.wants >/tmp/left
 lacks /tmp/left '^hpc'
