@@ -6,7 +6,26 @@ use crate::support::*;
 
 #[test]
 fn all_six_types_arrive_for_two_adapters() {
+    all_six_types_arrive(&stock_types());
+}
+
+/// Before 5.12, collectd had no type for InfiniBand.
+#[test]
+fn so_they_do_with_the_types_of_an_older_collectd() {
+    let stock = stock_types();
+    let older: String =
+        stock.split_inclusive('\n').filter(|line| !line.starts_with("ib_")).collect();
+    assert!(older.len() < stock.len());
+    all_six_types_arrive(&older);
+}
+
+fn stock_types() -> String {
+    std::fs::read_to_string("/usr/share/collectd/types.db").unwrap()
+}
+
+fn all_six_types_arrive(own_types: &str) {
     let tree = Scratch::sysfs("mlx5");
+    let own_types = tree.write("types.db", own_types);
     tree.sh("cp -a @mlx5_1 '@odd \"name\"'; rm '@odd \"name\"/ports/1/counters/VL15_dropped'");
     let (program, types) = (public_binary(&tree), project("dist/collectd/types.db"));
     let configuration = format!(
@@ -14,7 +33,7 @@ fn all_six_types_arrive_for_two_adapters() {
         FQDNLookup false
         Interval 1
         BaseDir "{tree}"
-        TypesDB "/usr/share/collectd/types.db" "{types}"
+        TypesDB "{own_types}" "{types}"
         LoadPlugin exec
         LoadPlugin csv
         <Plugin exec>
