@@ -41,6 +41,12 @@ fn as_user(user: &str, arguments: &str) -> Run {
     .run()
 }
 
+/// Hides a directory behind an empty one, in the cluster's mount namespace.
+fn cover(directory: &str) {
+    let arguments = ["-t", "tmpfs", "-o", "mode=755", "none", directory];
+    std::process::Command::new("mount").args(arguments).run().exits(0);
+}
+
 /// The cluster lives, and its scheduler may change a flag between two looks.
 fn agreed_nodes() -> Metrics {
     eventually("all sources to agree", || {
@@ -173,8 +179,11 @@ fn the_sudoers_example_gives_rights_and_no_more() {
         // The cluster has a mount namespace of its own, and its users have no shadow entries.
         output(
             "mount -t tmpfs -o mode=755 none /etc/sudoers.d && install -m 440 dist/sudoers /etc/sudoers.d/a &&
-            echo 'Defaults !pam_acct_mgmt, env_keep += SLURM_CONF' >/etc/sudoers.d/b",
+            echo 'Defaults !pam_acct_mgmt' >/etc/sudoers.d/b",
         );
+        cover("/etc/default");
+        let configuration = format!("SLURM_CONF={}\n", std::env::var("SLURM_CONF").unwrap());
+        std::fs::write("/etc/default/hpc-textfile-sudo", configuration).unwrap();
         as_user("monitor", "nodes --sudo").clean().expect(GPUS);
         as_user("monitor", "slurmdbd --sudo").clean();
         as_user("monitor", "scheduler --sudo").clean();
