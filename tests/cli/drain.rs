@@ -66,9 +66,22 @@ impl Node {
     }
 }
 
+/// Debian has mawk as its `awk`, and RHEL has gawk.
+fn installed_awks() -> Vec<String> {
+    let paths = ["awk", "gawk", "mawk"].map(|name| format!("/usr/bin/{name}"));
+    paths.into_iter().filter(|path| Path::new(path).exists()).collect()
+}
+
 #[test]
 fn the_units_options_serve_however_they_are_written() {
+    let awks = installed_awks();
+    assert!(!awks.is_empty());
+    awks.iter().for_each(|awk| options_serve_with(awk));
+}
+
+fn options_serve_with(awk: &str) {
     for settings in [
+        "\u{feff}IB_OPTIONS = \"--sysfs TREE --expect-ports 2\"\n",
         "IB_OPTIONS=\"--label rack=a --sysfs TREE --prefix=ib --no-hw-counters --expect-ports 2\"\n",
         "IB_OPTIONS='--sysfs TREE --device-include mlx5_\\\\d\n--expect-ports 2'\n",
         "IB_OPTIONS=\"--sysfs TREE --device-include mlx5_\\\\\\\\d --expect-ports 2\"\n",
@@ -76,12 +89,13 @@ fn the_units_options_serve_however_they_are_written() {
         "IB_OPTIONS=\"\"\nIB_OPTIONS=\"--sysfs TREE \\\n  --label 'note=a b'\n  --expect-ports 2\"",
     ] {
         let node = Node::with(settings);
-        assert_eq!(node.health_check(), "", "{settings}");
+        node.0.link(awk, "awk");
+        assert_eq!(node.health_check(), "", "{awk}: {settings}");
         node.port().state(POLLING);
         assert_eq!(
             node.health_check(),
             "mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy",
-            "{settings}"
+            "{awk}: {settings}"
         );
     }
 }
