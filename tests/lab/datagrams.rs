@@ -17,7 +17,7 @@ const TOOLS: [&str; 7] = [
 ];
 const PRELOAD: &str = "/usr/lib/x86_64-linux-gnu/umad2sim/libumad2sim.so";
 
-fn boot_on_fabric(checks: &str, more_files: &[&str]) {
+pub fn boot_on_fabric(checks: &str, more_files: &[&str]) {
     let read = |name| fs::read_to_string(project(&format!("tests/lab/guest/{name}.sh"))).unwrap();
     let scratch = Scratch::new();
     let script = scratch.write("checks.sh", ["common", "adapters", checks].map(read).concat());

@@ -8,6 +8,7 @@ mod support;
 
 mod bnxt;
 mod collectd;
+mod containers;
 mod cost;
 mod crashes;
 mod datagrams;
@@ -22,9 +23,11 @@ mod latency;
 mod minimal;
 mod mounts;
 mod packages;
+mod pilot;
 mod prometheus;
 mod slurm;
 mod terminal;
+mod without_root;
 
 use support::{Launch, Scratch, project};
 

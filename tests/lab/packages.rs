@@ -1,12 +1,16 @@
 //! What `dist/build-packages` has made, and the other ways to install.
 
+use std::collections::BTreeSet;
+use std::process::Command;
+
 use crate::support::*;
 use crate::{cached, kernel};
 
-const FILES: [&str; 20] = [
+const FILES: [&str; 23] = [
     "/etc/default/hpc-textfile",
     "/usr/bin/hpc-textfile",
     "/usr/bin/hpc-textfile-drain",
+    "/usr/bin/hpc-textfile-pilot",
     "/usr/lib/dracut/modules.d/90hpc-textfile/module-setup.sh",
     "/usr/lib/systemd/system/hpc-textfile-ib-resident.service",
     "/usr/lib/systemd/system/hpc-textfile-ib.service",
@@ -22,6 +26,8 @@ const FILES: [&str; 20] = [
     "/usr/lib/systemd/system/hpc-textfile-slurmdbd.service",
     "/usr/lib/systemd/system/hpc-textfile-slurmdbd.timer",
     "/usr/lib/tmpfiles.d/hpc-textfile.conf",
+    "/usr/share/hpc-textfile/Containerfile",
+    "/usr/share/hpc-textfile/daemonset.yaml",
     "/usr/share/hpc-textfile/types.db",
     "/usr/share/man/man1/hpc-textfile.1",
 ];
@@ -76,6 +82,82 @@ fn the_rpm_has_the_right_contents() {
     assert!(!scratch.sh("rpm -qRp package.rpm").contains(".so"));
     assert!(scratch.sh("rpm -qp --scripts package.rpm").contains("systemctl stop"));
     scratch.sh("rpm2cpio package.rpm | cpio -id --quiet && cmp usr/bin/hpc-textfile \"$HPC\" && test -x usr/bin/hpc-textfile");
+}
+
+/// Every path below `root/` that has our name in it.
+fn our_paths(system: &Scratch) -> BTreeSet<String> {
+    let (root, mut find) = (system.path("root"), Command::new("find"));
+    let found = find.args([&root, "-mindepth", "1", "-printf", "/%P\\n"]).run().exits(0).stdout;
+    found.lines().filter(|path| path.contains("hpc")).map(String::from).collect()
+}
+
+#[test]
+fn the_rpm_installs_upgrades_and_erases() {
+    let system = Scratch::new();
+    let root = system.path("root");
+    let succeeds = |program: &str, arguments: &[&str]| {
+        Command::new(program).args(arguments).current_dir(project("")).run().exits(0)
+    };
+    // Its scripts run in that root, and so need a shell and systemctl there.
+    succeeds("cp", &["-a", &cached("debian/root"), &root]);
+    let rpm = |arguments: &[&str]| {
+        let run =
+            succeeds("rpm", &[&["--root", &root, "--dbpath", "/var/lib/rpm"], arguments].concat());
+        assert!(!run.stderr.contains("scriptlet"), "{}", run.stderr);
+        run.stdout
+    };
+    let (settings, unit) = ("root/etc/default/hpc-textfile", "hpc-textfile-ib-resident.service");
+
+    // The older release has other defaults, so rpm must choose between the site's file and ours.
+    let older = system.path("older.rpm");
+    let assets = format!(
+        r#"assets = [
+            {{ source = "{}", dest = "/etc/default/hpc-textfile", mode = "644", config = "noreplace" }},
+            {{ source = "dist/systemd/{unit}", dest = "/usr/lib/systemd/system/", mode = "644" }},
+        ]"#,
+        system.write("older.env", "#IB_OPTIONS=\n")
+    );
+    let metadata = ["-s", "version = '0.0.1'", "-s", &assets];
+    succeeds(
+        "cargo-generate-rpm",
+        &[&["--payload-compress", "gzip", "-o", &older], &metadata[..]].concat(),
+    );
+    let newest =
+        names_in(&built("packages")).into_iter().find(|name| name.ends_with(".x86_64.rpm"));
+    let package = built(&format!("packages/{}", newest.unwrap()));
+
+    // rpm's database knows nothing of this root's shell, which is all that the package needs.
+    let needs = succeeds("rpm", &["--query", "--requires", "--package", &package]).stdout;
+    assert!(needs.lines().all(|need| need.starts_with("/bin/sh")
+        || need.starts_with("rpmlib(")
+        || need.starts_with("config(")));
+    rpm(&["--install", "--nodeps", &package]);
+    assert_eq!(rpm(&["--verify", "--nodeps", "hpc-textfile"]), "");
+    assert!(
+        succeeds("chroot", &[&root, "hpc-textfile", "--version"])
+            .stdout
+            .starts_with("hpc-textfile ")
+    );
+    succeeds("systemctl", &["--root", &root, "enable", unit, "hpc-textfile-nodes.timer"]);
+    system.write("root/run/hpc-textfile/hpc_ib.prom", "infiniband_ports 1\n");
+    rpm(&["--erase", "hpc-textfile"]);
+    assert_eq!(our_paths(&system), BTreeSet::new());
+
+    rpm(&["--install", "--nodeps", &older]);
+    succeeds("systemctl", &["--root", &root, "enable", unit]);
+    let edited = "IB_OPTIONS=\"--expect-ports 8\"\n";
+    system.write(settings, edited);
+    rpm(&["--upgrade", "--nodeps", &package]);
+    assert_eq!(
+        rpm(&["--query", "--queryformat", "%{VERSION}", "hpc-textfile"]),
+        env!("CARGO_PKG_VERSION")
+    );
+    assert_eq!(system.read(settings), edited);
+    succeeds("systemctl", &["--root", &root, "is-enabled", unit]);
+
+    // What the site wrote is its own, so rpm keeps a copy.
+    rpm(&["--erase", "hpc-textfile"]);
+    assert_eq!(our_paths(&system), BTreeSet::from(["/etc/default/hpc-textfile.rpmsave".into()]));
 }
 
 #[test]
@@ -141,6 +223,18 @@ fn an_initramfs_by_dracut_writes_the_file_without_a_disk() {
         Metrics::parse(&system.read("output").replace('\r', ""))
             .expect("infiniband_state_id{device=\"rxe0\",from=\"initrd\"} 4");
     }
+}
+
+/// This dracut has no such module, so an empty one stands in for that of dracut-ng 108.
+#[test]
+fn the_dracut_module_asks_for_the_initqueue_where_that_is_a_module() {
+    let system = debian();
+    let setup = "check() { return 255; }\n";
+    system.write("root/usr/lib/dracut/modules.d/77initqueue/module-setup.sh", setup);
+    let mut dracut = Command::new("chroot");
+    dracut.args([&system.path("root"), "dracut", "--no-kernel", "--no-hostonly", "--no-compress"]);
+    let built = dracut.args(["--nostrip", "--modules", "hpc-textfile", "/initrd", "none"]).run();
+    built.exits(0).says(&["Including module: hpc-textfile", "Including module: initqueue"]);
 }
 
 #[test]

@@ -8,6 +8,11 @@ check() {
 	return 255
 }
 
+depends() {
+	# From dracut-ng 108 the queue is a module. An older dracut refuses a name that it does not know.
+	[[ ! -d $(dracut_module_path initqueue) ]] || echo initqueue
+}
+
 install() {
 	inst_multiple hpc-textfile mkdir
 	inst_multiple -o /etc/default/hpc-textfile
