@@ -17,7 +17,7 @@ const TOOLS: [&str; 7] = [
 ];
 const PRELOAD: &str = "/usr/lib/x86_64-linux-gnu/umad2sim/libumad2sim.so";
 
-pub fn boot_on_fabric(checks: &str, more_files: &[&str]) {
+pub fn boot_on_fabric(checks: &str, more_files: &[&str]) -> String {
     let read = |name| fs::read_to_string(project(&format!("tests/lab/guest/{name}.sh"))).unwrap();
     let scratch = Scratch::new();
     let script = scratch.write("checks.sh", ["common", "adapters", checks].map(read).concat());
@@ -29,7 +29,7 @@ pub fn boot_on_fabric(checks: &str, more_files: &[&str]) {
         cached("simhca/relay"),
     ];
     let own_files = own_files.each_ref().map(String::as_str);
-    kernel::boot("cabling", &[&own_files, &TOOLS[..], more_files].concat(), None);
+    kernel::boot("cabling", &[&own_files, &TOOLS[..], more_files].concat(), None)
 }
 
 /// The guest runs this test again, to count allocations beside its devices.

@@ -5,8 +5,8 @@ use std::process::Command;
 use crate::cached;
 use crate::support::*;
 
-/// Boots, and runs a script of `guest/`. `files` go into the initramfs.
-pub fn boot(script: &str, files: &[&str], disk: Option<&str>) {
+/// Boots, runs a script of `guest/`, and returns what it printed. `files` go into the initramfs.
+pub fn boot(script: &str, files: &[&str], disk: Option<&str>) -> String {
     let scratch = Scratch::new();
     let guest = project("tests/lab/guest");
     scratch.sh(&format!("cat '{guest}/common.sh' '{guest}/{script}.sh' >script"));
@@ -14,10 +14,9 @@ pub fn boot(script: &str, files: &[&str], disk: Option<&str>) {
     command
         .args([cached("kernel"), scratch.path("script"), format!("{}:bin/hpc-textfile", binary())])
         .args(files);
-    println!(
-        "{}",
-        command.env("TIMEOUT", "900").envs(disk.map(|disk| ("DISK", disk))).run().exits(0).stdout
-    );
+    let result = command.env("TIMEOUT", "900").envs(disk.map(|disk| ("DISK", disk))).run().exits(0);
+    println!("{}", result.stdout);
+    result.stdout
 }
 
 #[test]
