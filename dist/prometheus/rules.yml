@@ -1,4 +1,8 @@
-# Recording and alerting rules for hpc-textfile. They assume the default --prefix.
+# Recording and alerting rules for hpc-textfile. docs/alerts.md describes them, and has the command that
+# adapts them to another --prefix.
+#
+# A rule that remembers something reads its own last result, so none reads more than an hour of samples.
+# Joins use `ignoring` where they can, so that the site's own labels pass through. Within a group, the order matters.
 groups:
   - name: hpc-textfile-records
     rules:
@@ -17,63 +21,349 @@ groups:
         expr: port:infiniband_receive_bytes:rate5m / (infiniband_rate_bytes_per_second > 0)
       - record: port:infiniband_transmit_utilisation:ratio
         expr: port:infiniband_transmit_bytes:rate5m / (infiniband_rate_bytes_per_second > 0)
+
       - record: port:infiniband_link_errors:increase15m
         # The errors that point at a cable or a transceiver. A port may lack any of them.
+        # bnxt_re repeats rx_roce_errors in its standard counters, where it has those.
         expr: >
-          sum without (error) (
-            label_replace(increase(infiniband_symbol_error_total[15m]), "error", "symbol", "", "")
-            or label_replace(increase(infiniband_port_errors_received_total[15m]), "error", "receive", "", "")
-            or label_replace(increase(infiniband_link_error_recovery_total[15m]), "error", "recovery", "", "")
-            or label_replace(increase(infiniband_local_link_integrity_errors_total[15m]), "error", "integrity", "", "")
-            or label_replace(increase(infiniband_excessive_buffer_overrun_errors_total[15m]), "error", "overrun", "", "")
+          sum without (counter) (
+            label_replace(increase(infiniband_symbol_error_total[15m]), "counter", "symbol", "", "")
+            or label_replace(increase(infiniband_port_errors_received_total[15m]), "counter", "receive", "", "")
+            or label_replace(increase(infiniband_link_error_recovery_total[15m]), "counter", "recovery", "", "")
+            or label_replace(increase(infiniband_local_link_integrity_errors_total[15m]), "counter", "integrity", "", "")
+            or label_replace(increase(infiniband_excessive_buffer_overrun_errors_total[15m]), "counter", "overrun", "", "")
+            or label_replace(increase(infiniband_rx_icrc_encapsulated_errors_total[15m]), "counter", "icrc", "", "")
+            or increase(infiniband_hw_stat_total{port!="", counter="CRC errors"}[15m])
+            or (increase(infiniband_hw_stat_total{port!="", counter="rx_roce_errors"}[15m])
+                unless ignoring (counter) increase(infiniband_port_errors_received_total[15m]))
           )
+      - record: port:infiniband_link_up:bool
+        expr: infiniband_state_id > bool 1
       - record: port:infiniband_link_downs:increase15m
-        # The counter sees a flap between two cycles. The state serves ports that have no counter.
+        # The counter sees a flap between two cycles. The state serves ports that do not count.
+        # A fall to INIT is the subnet manager's doing, so where there was one, the coarser record above serves.
         expr: >
-          (round(increase(infiniband_link_downed_total[15m])) > 0)
-          or resets(infiniband_state_id[15m])
+          round(increase(infiniband_link_downed_total[15m])) > 0
+          or sum without (counter) (round(increase(infiniband_hw_stat_total{port!="", counter="link_downed"}[15m]))) > 0
+          or (resets(infiniband_state_id[15m])
+              unless ignoring (problem) present_over_time(infiniband_problem{problem="no_subnet_manager"}[15m]))
+          or resets(port:infiniband_link_up:bool[15m])
+      - record: port:infiniband_link_downs:increase30m
+        # There is a series only for a link that went down, so that holding it for an hour costs little.
+        expr: >
+          (
+            port:infiniband_link_downs:increase15m + port:infiniband_link_downs:increase15m offset 15m
+            or port:infiniband_link_downs:increase15m
+          ) > 0
+
+      # Each error class, by the name of the counter's file. There is a series only while the counter rises.
+      - record: counter:infiniband_link_errors:rate5m
+        expr: >
+          (
+            label_replace(rate(infiniband_symbol_error_total[5m]), "counter", "symbol_error", "", "")
+            or label_replace(rate(infiniband_port_errors_received_total[5m]), "counter", "port_rcv_errors", "", "")
+            or label_replace(rate(infiniband_link_error_recovery_total[5m]), "counter", "link_error_recovery", "", "")
+            or label_replace(rate(infiniband_local_link_integrity_errors_total[5m]), "counter", "local_link_integrity_errors", "", "")
+            or label_replace(rate(infiniband_excessive_buffer_overrun_errors_total[5m]), "counter", "excessive_buffer_overrun_errors", "", "")
+            or label_replace(rate(infiniband_rx_icrc_encapsulated_errors_total[5m]), "counter", "rx_icrc_encapsulated", "", "")
+            or rate(infiniband_hw_stat_total{port!="", counter="CRC errors"}[5m])
+            or (rate(infiniband_hw_stat_total{port!="", counter="rx_roce_errors"}[5m])
+                unless ignoring (counter) rate(infiniband_port_errors_received_total[5m]))
+          ) > 0
+      - record: counter:infiniband_transport_errors:rate5m
+        # The lines of names are for mlx5 and mlx4, EFA, irdma, bnxt_re, ionic, hfi1 and rxe.
+        expr: >
+          (
+            label_replace(rate(infiniband_local_ack_timeout_errors_total[5m]), "counter", "local_ack_timeout_err", "", "")
+            or label_replace(rate(infiniband_packet_sequence_errors_total[5m]), "counter", "packet_seq_err", "", "")
+            or rate(infiniband_hw_stat_total{port!="", counter=~"req_transport_retries_exceeded|sq_num_tree|sq_num_rree|sq_num_to|sq_num_oos|rq_num_oos|rq_num_dup"}[5m])
+            or rate(infiniband_hw_stat_total{port!="", counter=~"retrans_timeout_events|unresponsive_remote_events|impaired_remote_conn_events"}[5m])
+            or rate(infiniband_hw_stat_total{port!="", counter=~"tcpRetransSegs|tcpInProtoErrors|tcpInOptErrors|RetransSegs|InProtoErrors|InOptErrors|RTO|Nak Sequence Error|Nak Sequence Error Implied|Rcvd Out of order packets"}[5m])
+            or rate(infiniband_hw_stat_total{port!="", counter=~"to_retransmits|seq_err_naks_rcvd|max_retry_exceeded|missing_resp|dup_req|oos_drop_count"}[5m])
+            or rate(infiniband_hw_stat_total{port!="", counter=~"req_tx_retry_excd_err|tx_rdma_ack_timeout|req_rx_pkt_seq_err|req_rx_impl_nak_seq_err|req_rx_dup_response|resp_rx_dup_request|resp_rx_outouf_seq|resp_tx_pkt_seq_err"}[5m])
+            or rate(infiniband_hw_stat_total{port!="", counter=~"RcTimeOut|RcSeqNak|SeqNak|RdmaSeq|RcDupRew"}[5m])
+            or rate(infiniband_hw_stat_total{port!="", counter=~"retry_exceeded_err|retry_rnr_exceeded_err|completer_retry_err|rcvd_seq_err|out_of_seq_request"}[5m])
+          ) > 0
+      - record: counter:infiniband_drops:rate5m
+        # bnxt_re repeats tx_roce_discards in port_xmit_discards. The twin of its rx_roce_discards is not read here.
+        expr: >
+          (
+            label_replace(rate(infiniband_port_discards_transmitted_total[5m]), "counter", "port_xmit_discards", "", "")
+            or label_replace(rate(infiniband_out_of_buffer_drops_total[5m]), "counter", "out_of_buffer", "", "")
+            or rate(infiniband_hw_stat_total{port!="", counter=~"rx_drops|ip4InDiscards|ip6InDiscards|ip4InTruncatedPkts|ip6InTruncatedPkts"}[5m])
+            or rate(infiniband_hw_stat_total{port!="", counter=~"rx_roce_discards|rx_out_of_buffer|resp_rx_outof_buf|rx_rdma_mtu_discard_pkts|PktDrop|send_err"}[5m])
+            or (rate(infiniband_hw_stat_total{port!="", counter="tx_roce_discards"}[5m])
+                unless ignoring (counter) rate(infiniband_port_discards_transmitted_total[5m]))
+          ) > 0
+
+      - record: port:infiniband_last_peer:timestamp
+        # When the far port was last seen. A link that is down has nobody to ask, so it is kept for a week.
+        expr: >
+          topk without (peer_guid, peer_name, peer_port, peer_type) (1,
+            timestamp(infiniband_peer_info)
+            or last_over_time(port:infiniband_last_peer:timestamp[30m]) > time() - 7 * 86400
+          )
+      - record: counter:infiniband_peer_events:rate5m
+        # After re-cabling the series go on with another port's values, so a window with two peers is left out.
+        expr: >
+          (
+            label_replace(rate(infiniband_peer_symbol_error_total[5m]), "counter", "symbol_error", "", "")
+            or label_replace(rate(infiniband_peer_port_errors_received_total[5m]), "counter", "port_rcv_errors", "", "")
+            or label_replace(rate(infiniband_peer_link_error_recovery_total[5m]), "counter", "link_error_recovery", "", "")
+            or label_replace(rate(infiniband_peer_local_link_integrity_errors_total[5m]), "counter", "local_link_integrity_errors", "", "")
+            or label_replace(rate(infiniband_peer_excessive_buffer_overrun_errors_total[5m]), "counter", "excessive_buffer_overrun_errors", "", "")
+            or label_replace(rate(infiniband_peer_link_downed_total[5m]), "counter", "link_downed", "", "")
+            or label_replace(rate(infiniband_peer_port_discards_transmitted_total[5m]), "counter", "port_xmit_discards", "", "")
+            or label_replace(rate(infiniband_peer_port_transmit_wait_total[5m]), "counter", "port_xmit_wait", "", "")
+          ) > 0
+          unless ignoring (counter) count without (peer_guid, peer_port) (
+            group without (peer_name, peer_type) (present_over_time(infiniband_peer_info[5m]))
+          ) > 1
+      - record: counter:infiniband_peer_link_errors:rate5m
+        expr: counter:infiniband_peer_events:rate5m{counter!~"link_downed|port_xmit_discards|port_xmit_wait"}
+
+  - name: hpc-textfile-health-records
+    rules:
+      # Without --expect-ports, a node is held to its best count, until it has not reached that for a week.
+      - record: instance:infiniband_ports_best:timestamp
+        expr: >
+          time() + 0 * (infiniband_ports_healthy unless infiniband_ports_healthy < last_over_time(instance:infiniband_ports_best:count[30m]))
+          or last_over_time(instance:infiniband_ports_best:timestamp[30m]) > time() - 7 * 86400
+      - record: instance:infiniband_ports_best:count
+        expr: >
+          last_over_time(instance:infiniband_ports_best:count[30m]) and instance:infiniband_ports_best:timestamp < time()
+          or infiniband_ports_healthy
+      - record: port:infiniband_in_use:bool
+        # Whether the port worked when its node last had all its ports. This tells a dead port from an unused one.
+        expr: >
+          (
+            0 * group without (problem) (infiniband_problem{port!="", problem!="below_best_rate"})
+            or infiniband_state_id ^ 0
+          ) and ignoring (device, port) (infiniband_ports_healthy > 0) >= (infiniband_ports_expected or instance:infiniband_ports_best:count)
+          or
+          last_over_time(port:infiniband_in_use:bool[30m])
+            and ignoring (device, port) instance:infiniband_ports_best:count
+            unless ignoring (device, port) infiniband_ports_healthy >= (infiniband_ports_expected or instance:infiniband_ports_best:count)
+      - record: port:infiniband_fault:info
+        # What is wrong with the ports that are not known to be unused. A port is missing only if all could be listed.
+        expr: >
+          infiniband_problem{problem=~"down|disabled|no_subnet_manager|slow"} unless ignoring (problem) port:infiniband_in_use:bool == 0
+          or label_replace(
+            port:infiniband_in_use:bool == 1
+              and ignoring (device, port) infiniband_ports
+              unless ignoring (link_layer, lid, width, speed, pci_address, source) infiniband_port_info,
+            "problem", "missing", "", "")
+      - record: instance:infiniband_ports_lacking:count
+        # While a hung adapter leaves the healthy ports uncounted, the faults that are known still count.
+        expr: >
+          (infiniband_ports_expected or instance:infiniband_ports_best:count) - infiniband_ports_healthy > 0
+          or (count without (device, port, problem) (port:infiniband_fault:info)
+              unless infiniband_ports_healthy unless infiniband_check_status < 2)
+          or (infiniband_check_status == 2) ^ 0
+      - record: fleet:infiniband_nodes_without_subnet_manager:count
+        # Each port passes through INIT when it comes up, so it must have been there three minutes ago too.
+        expr: >
+          count(count without (device, port) (
+            port:infiniband_fault:info{problem="no_subnet_manager"} and port:infiniband_fault:info offset 3m
+          ))
+      - record: port:infiniband_active_rate:bytes_per_second
+        # It has the labels that make two ports of a node alike.
+        expr: >
+          (infiniband_rate_bytes_per_second and infiniband_state_id == 4)
+          * ignoring (port, board_id) group_left (board_id) group without (firmware_version, hca_type) (infiniband_info)
+          * ignoring (board_id, link_layer) group_left (link_layer) topk without (link_layer) (1,
+              group without (lid, width, speed, pci_address, source) (infiniband_port_info))
+
+  - name: hpc-textfile-collection-records
+    rules:
+      - record: collector:hpc_textfile_stale:seconds
+        # The age of a file that is too old, by the node's own clock if it is known, since that may be off.
+        # The slowest timer runs every 5 minutes.
+        expr: >
+          (
+            max by (job, instance) (node_time_seconds) - on (job, instance) group_right hpc_textfile_collect_timestamp_seconds
+            or timestamp(hpc_textfile_collect_timestamp_seconds) - hpc_textfile_collect_timestamp_seconds
+          ) > 660
+      - record: collector:hpc_textfile_last_seen:timestamp
+        # When a collector turns up with new labels, a 0 ends the memory of its old ones.
+        expr: >
+          timestamp(hpc_textfile_collect_success)
+          or 0 * last_over_time(collector:hpc_textfile_last_seen:timestamp[30m])
+            and on (job, instance, collector) (hpc_textfile_collect_success unless last_over_time(collector:hpc_textfile_last_seen:timestamp[30m]))
+          or last_over_time(collector:hpc_textfile_last_seen:timestamp[30m]) > time() - 7 * 86400
+      - record: collector:hpc_textfile_vanished:seconds
+        expr: >
+          (time() - (collector:hpc_textfile_last_seen:timestamp > 0) unless hpc_textfile_collect_success)
+          and on (job, instance) up == 1
+      - record: instance:hpc_textfile_just_booted:seconds
+        # A link counts errors and drops while it goes down and comes up. They stay in the windows for this long.
+        expr: node_time_seconds - node_boot_time_seconds < 20 * 60
 
   - name: hpc-textfile-infiniband
     rules:
       - alert: InfinibandTooFewHealthyPorts
-        # Without --expect-ports, a node is held to the best that it had in the last day.
+        # The causes are looked up, and are no labels, so that a port that changes its fault stays one alert.
+        # A node that lacks only a subnet manager is left to the fleet's alert.
         expr: >
-          infiniband_ports_healthy
-          < (infiniband_ports_expected or max_over_time(infiniband_ports_healthy[1d]))
+          instance:infiniband_ports_lacking:count unless (
+            instance:infiniband_ports_lacking:count
+              <= count without (device, port, problem) (port:infiniband_fault:info{problem="no_subnet_manager"})
+            and on () fleet:infiniband_nodes_without_subnet_manager:count >= 3
+          )
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} has only {{ $value }} healthy InfiniBand ports"
-          action: Drain the node. Run hpc-textfile ib --format table there, and check that port's cable and switch port.
-      - alert: InfinibandLinkFlapping
-        # Held for an hour, since a flapping link is up most of the time.
-        expr: max_over_time(port:infiniband_link_downs:increase15m[1h]) >= 3
+          summary: >-
+            {{ $node := "" }}{{ range $name, $text := $labels }}
+            {{- if ne $name "__name__" }}{{ $node = printf "%s%s=%q," $node $name $text }}{{ end }}{{ end }}
+            {{- $labels.instance }} lacks {{ $value }} healthy InfiniBand port{{ if gt $value 1.0 }}s{{ end }}
+            {{- $faults := query (printf "port:infiniband_fault:info{%s} or ignoring (problem) infiniband_problem{%[1]s problem=~'below_best_rate|unreadable|no_answer'}" $node) }}
+            {{- range sortByLabel "device" $faults }}; {{ .Labels.device }}{{ with .Labels.port }} port {{ . }}{{ end }}
+            {{- $port := printf "%s device=%q, port=%q" $node .Labels.device .Labels.port }}
+            {{- range query (printf "topk(1, port:infiniband_last_peer:timestamp{%s})" $port) }}
+            to {{ with .Labels.peer_name }}{{ . }} {{ end }}port {{ .Labels.peer_port }} ({{ .Labels.peer_guid }})
+            {{- end }}: {{ reReplaceAll "_" " " .Labels.problem }}
+            {{- if match "slow|rate" .Labels.problem }}
+            {{- range query (printf "infiniband_rate_bytes_per_second{%s} / 125e6" $port) }} at {{ .Value }} Gb/s{{ end }}
+            {{- end }}{{ else }}; an adapter is missing, or is not of the expected link layer{{ end }}
+          action: Drain the node. Check the cable and the switch port, or for a missing adapter lspci and dmesg.
+      - alert: InfinibandSubnetManagerMissing
+        expr: fleet:infiniband_nodes_without_subnet_manager:count >= 3
+        for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} keeps going down"
+          summary: "{{ $value }} nodes have links that no subnet manager brings up"
+          action: Run sminfo, and start or mend the subnet manager. Drain no node for this.
+      - alert: InfinibandLinkFlapping
+        # It is held for an hour, since a flapping link is up most of the time.
+        expr: max_over_time(port:infiniband_link_downs:increase30m[1h]) >= 3
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} went down {{ $value }} times in 30 minutes"
           action: Drain the node, and reseat or replace the cable.
+          # This is looked up and not joined, so that no state of the peer can lose or restart an alert.
+          switch_port: &switch_port >-
+            {{ $port := "" }}{{ range $name, $text := $labels }}
+            {{- if not (match "^(__name__|counter|problem)$" $name) }}{{ $port = printf "%s%s=%q," $port $name $text }}{{ end }}{{ end }}
+            {{- range query (printf "topk(1, port:infiniband_last_peer:timestamp{%s})" $port) }}
+            {{- with .Labels.peer_name }}{{ . }} {{ end }}port {{ .Labels.peer_port }} ({{ .Labels.peer_guid }})
+            {{- else }}unknown{{ end }}
       - alert: InfinibandErrorsRising
-        expr: port:infiniband_link_errors:increase15m > 10
+        # It does not wait, since one burst leaves the window after 15 minutes.
+        expr: >
+          port:infiniband_link_errors:increase15m > 10
+          unless on (job, instance) instance:hpc_textfile_just_booted:seconds < 15 * 60
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} counted about {{ printf "%.0f" $value }} link errors in 15 minutes
+            {{- range query (printf "topk(1, max_over_time(counter:infiniband_link_errors:rate5m{instance=%q, device=%q, port=%q}[15m]))" $labels.instance $labels.device $labels.port) -}}
+            , mostly {{ .Labels.counter }}{{ end }}
+          action: Clean or replace the cable, and compare with the counters of the switch port.
+          switch_port: *switch_port
+      - alert: InfinibandFarEndErrorsRising
+        expr: >
+          60 * sum without (counter) (sum_over_time(counter:infiniband_peer_link_errors:rate5m[15m:1m])) > 10
+          unless on (job, instance) instance:hpc_textfile_just_booted:seconds
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The far end of {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} counted
+            about {{ printf "%.0f" $value }} link errors in 15 minutes
+          action: Clean or replace the cable. The errors are in what the node sends.
+          switch_port: *switch_port
+      - alert: InfinibandPacketsDropped
+        # A port without a link discards what it is given, which is no fault of its own.
+        expr: >
+          60 * sum_over_time(counter:infiniband_drops:rate5m[15m:1m]) > 100
+          unless ignoring (counter) infiniband_state_id != 4
+          unless on (job, instance) instance:hpc_textfile_just_booted:seconds
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} dropped
+            about {{ printf "%.0f" $value }} packets in 15 minutes, as {{ $labels.counter }}
+          action: Look at the load and at the job's receive buffers. Drops do not point at the cable.
+          switch_port: *switch_port
+      - alert: InfinibandSlowerThanSiblings
+        # Where the median is the maximum, most of the like ports run at that rate.
+        expr: >
+          max without (board_id, link_layer) (
+            port:infiniband_active_rate:bytes_per_second / ignoring (device, port) group_left () (
+              quantile without (device, port) (0.5, port:infiniband_active_rate:bytes_per_second)
+              == max without (device, port) (port:infiniband_active_rate:bytes_per_second))
+          ) < 1
+          unless ignoring (problem) (infiniband_problem{problem="below_best_rate"}
+            or port:infiniband_fault:info and ignoring (device, port, problem) instance:infiniband_ports_lacking:count)
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} keeps counting link errors"
-          action: Clean or replace the cable, and compare with the counters of the switch port.
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} runs at
+            {{ humanizePercentage $value }} of the rate of the node's like ports
+          action: Reseat or replace the cable, and check the width and speed that the switch port allows.
+          switch_port: *switch_port
+      - alert: InfinibandBelowBestRate
+        # A node that lacks ports names this one in its own alert.
+        expr: >
+          infiniband_rate_bytes_per_second / infiniband_best_rate_bytes_per_second
+          and ignoring (problem) infiniband_problem{problem="below_best_rate"}
+          unless ignoring (device, port) instance:infiniband_ports_lacking:count
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} runs at
+            {{ humanizePercentage $value }} of the rate that both ends allow
+          action: Reseat or replace the cable. If it is a slower or a split one by design, silence this for the port.
+          switch_port: *switch_port
       - alert: InfinibandCounterSaturated
         # port_xmit_wait fills on any busy fabric.
         expr: infiniband_saturated{counter!="port_xmit_wait"}
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.counter }} of {{ $labels.instance }} {{ $labels.device }} has stopped counting"
-          action: Note its value, then clear it with perfquery -R. Until then, new errors there go unseen.
-      - alert: InfinibandPcieLinkNarrow
-        expr: infiniband_pcie_link_width < infiniband_pcie_max_link_width
+          summary: "{{ $labels.counter }} of {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} is full, and has stopped counting"
+          action: Note its value, then clear it with perfquery -R -C {{ $labels.device }} -P {{ $labels.port }} on the node.
+          switch_port: *switch_port
+      - alert: InfinibandFarEndCounterSaturated
+        # Only link errors are judged at the far end. A switch port's other counters fill in the course of time.
+        expr: infiniband_peer_saturated{counter=~"symbol_error|port_rcv_errors|link_error_recovery|local_link_integrity_errors|excessive_buffer_overrun_errors"}
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.device }} runs on {{ $value }} PCIe lanes"
-          action: Reseat the adapter. If the slot is that narrow by design, silence this for the node.
+          summary: >-
+            {{ $labels.counter }} at the far end of {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }}
+            is full, and has stopped counting
+          action: Note its value, then clear that switch port's counters. Until then, new errors there go unseen.
+          switch_port: *switch_port
+      - alert: InfinibandAdapterUnreadable
+        expr: infiniband_problem{problem=~"unreadable|no_answer"}
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }}{{ with $labels.port }} port {{ . }}{{ end }}
+            {{ if eq $labels.problem "no_answer" }}gives no answer in time{{ else }}cannot be read{{ end }}
+          action: Read dmesg there, since the driver or the firmware may hang. Until it answers, its health is unknown.
+      - alert: InfinibandPcieLinkNarrow
+        expr: infiniband_pcie_link_width and ignoring (problem) infiniband_problem{problem="pcie_narrow"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} runs on {{ $value }} PCIe lanes
+            {{- range query (printf "max(infiniband_pcie_max_link_width{instance=%q, device=%q})" $labels.instance $labels.device) }} of {{ .Value }}{{ end }}
+          action: Reseat the adapter. If the slot is that narrow by design, say so with --expect-pcie-width.
+      - alert: InfinibandPcieLinkSlow
+        expr: infiniband_pcie_link_speed_transfers_per_second / 1e9 and ignoring (problem) infiniband_problem{problem="pcie_slow"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} runs PCIe at {{ $value }} GT/s
+            {{- range query (printf "max(infiniband_pcie_max_link_speed_transfers_per_second{instance=%q, device=%q}) / 1e9" $labels.instance $labels.device) }} of {{ .Value }}{{ end }}
+          action: Reseat the adapter, and check the BIOS. If the slot is that slow by design, say so with --expect-pcie-speed.
 
   - name: hpc-textfile-collection
     rules:
@@ -85,34 +375,43 @@ groups:
           summary: "The {{ $labels.collector }} collector fails on {{ $labels.instance }}"
           action: Read journalctl -u 'hpc-textfile-*' there. The message names the cause.
       - alert: HpcTextfileValuesUnreadable
-        # A port whose state cannot be read is in no count, so no other alert sees it.
         expr: hpc_textfile_collect_errors > 0 and hpc_textfile_collect_success == 1
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "The {{ $labels.collector }} collector leaves out values on {{ $labels.instance }}"
+          summary: "The {{ $labels.collector }} collector on {{ $labels.instance }} cannot read {{ $value }} of its values"
           action: Read journalctl -u 'hpc-textfile-*' there. The message names the file or row.
       - alert: HpcTextfileStale
-        # Against the node's own clock, which may be off. The slowest timer runs every 5 minutes.
-        expr: node_time_seconds - on (job, instance) group_right hpc_textfile_collect_timestamp_seconds > 660
+        expr: collector:hpc_textfile_stale:seconds
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} serves old {{ $labels.collector }} metrics"
-          action: Check systemctl list-timers there, and that the textfile directory has room.
+          summary: "{{ $labels.instance }} serves {{ $labels.collector }} metrics that are {{ humanizeDuration $value }} old"
+          action: Check the unit or the timer there, and that the textfile directory has room.
       - alert: HpcTextfileVanished
-        expr: >
-          (present_over_time(hpc_textfile_collect_success[1d]) unless hpc_textfile_collect_success)
-          and on (job, instance) up == 1
+        expr: collector:hpc_textfile_vanished:seconds
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} no longer serves {{ $labels.collector }} metrics"
-          action: Check that the timer is enabled, and that node_exporter reads the directory that it writes.
-      - alert: HpcTextfileRejected
+          summary: "{{ $labels.instance }} has served no {{ $labels.collector }} metrics for {{ humanizeDuration $value }}"
+          action: Check the unit or the timer there, and that node_exporter reads the directory that it writes.
+      - alert: HpcTextfileNeverRan
+        # The site says which nodes have adapters: give their targets this label, or change the selector.
         expr: >
-          node_textfile_scrape_error == 1
-          or on (job, instance) increase(promhttp_metric_handler_errors_total{cause="gathering"}[10m]) > 0
+          up{rdma="true"} == 1
+          unless on (job, instance) collector:hpc_textfile_last_seen:timestamp{collector="ib"}
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} should have InfiniBand, but serves no ib metrics"
+          action: Install hpc-textfile there and enable its unit, and check that node_exporter reads its directory.
+      - alert: HpcTextfileRejected
+        # A rejected file has no series, so the memory says whether we run on that host.
+        expr: >
+          (
+            node_textfile_scrape_error == 1
+            or on (job, instance) increase(promhttp_metric_handler_errors_total{cause="gathering"}[10m]) > 0
+          ) and on (job, instance) collector:hpc_textfile_last_seen:timestamp
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -136,10 +435,17 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the Slurm nodes are drained"
           action: Run sinfo -R, mend what it names, and resume them with scontrol.
       - alert: SlurmRollupStalled
-        # The hourly rollup is up to two hours behind just before its next run.
-        expr: time() - slurm_dbd_rollup_last_run_timestamp_seconds{period!~"day|month", scope!="user"} > 3 * 3600
+        # The hourly rollup is up to two hours behind just before its next run. One that has never ended has no series.
+        # Prometheus renames our cluster label where the target has one too.
+        expr: >
+          time() - slurm_dbd_rollup_last_run_timestamp_seconds{period!~"day|month", scope!="user"} > 3 * 3600
+          or (time() - slurm_dbd_stats_since_timestamp_seconds > 3 * 3600
+              unless ignoring (scope, period) slurm_dbd_rollup_last_run_timestamp_seconds{scope="internal"})
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "slurmdbd's {{ $labels.scope }} usage rollup has stalled"
-          action: Read slurmdbd's log, and run sacctmgr show runawayjobs. Until it runs, sreport is behind.
+          summary: >-
+            slurmdbd on {{ $labels.instance }} has ended no usage rollup
+            {{- if eq $labels.scope "cluster" }} of cluster {{ or $labels.exported_cluster $labels.cluster }}{{ end }}
+            for {{ humanizeDuration $value }}
+          action: Read slurmdbd's log, and run sacctmgr show runawayjobs. For a cluster that was removed, run sacctmgr clear stats.

@@ -1,0 +1,76 @@
+local g = import 'grafana.libsonnet';
+local s = import 'shared.libsonnet';
+
+local job = 'slurm_node_job_info{jobid="$jobid"}';
+// The hidden variable spares Prometheus the reading of all other nodes.
+local nodes = 'instance=~"$nodes"';
+local of(metric) = '%s{%s}' % [metric, nodes];
+local whileItRan(query) = '(%s and on (job, instance) %s)' % [s.fresh(query), s.fresh(job, 'jobs')];
+local during(metric) = whileItRan(of(metric));
+local ever(query) = 'max_over_time(%s[$__range:1m])' % query;
+local total(rate) = 'ceil(60 * sum_over_time(%s[$__range:1m]))' % whileItRan(rate);
+local events(record) = of('counter:infiniband_%s:rate5m' % record);
+local linkColumns = s.portColumns + s.switchColumns;
+local byCounter(record, legend='') = [s.portLegend + ' {{counter}}' + legend, 'topk(10, %s)' % whileItRan(events(record))];
+
+g.dashboard(
+  'job',
+  "A job's nodes while it ran. Port counters know no job, so storage traffic and other jobs on those nodes are in them.",
+  [
+    g.variable('jobid', 'Job', 'slurm_node_job_info'),
+    g.variable('nodes', 'Nodes', job, 'instance') + g.allByDefault + { hide: 2 },
+  ],
+  [
+    g.row('In this time range', [
+      [
+        g.stat('Nodes', 'Nodes on which the job was seen.', 'count(count by (job, instance) (present_over_time(%s[$__range])))' % job),
+        g.stat(
+          'Most jobs on one of them',
+          "Above 1, a node's traffic and errors are those of several jobs.",
+          'max(%s)' % ever('(%s and on (job, instance) %s)' % [of('slurm_node_jobs'), job]),
+        ),
+        g.stat('Sent', "What those nodes sent while it ran. That is an upper bound on the job's own.", 'sum(%s)' % total(of('port:infiniband_transmit_bytes:rate5m')), 'decbytes'),
+        g.stat('Busiest link', "The highest share of a link's rate that was sent in 5 minutes.", 'max(%s)' % ever(during('port:infiniband_transmit_utilisation:ratio')), 'percentunit'),
+      ],
+      [
+        g.table(
+          'Link errors while it ran',
+          'These point at the cable. The counts are blurred by 5 minutes at each end of the job.',
+          s.withSwitch(s.bothEnds(total(events('link_errors')), total(events('peer_link_errors')))),
+          linkColumns + ['end', 'counter'],
+          'about',
+        ),
+        g.table('Faults while it ran', 'Ports that were down, slow or missing.', s.withSwitch(ever(during('port:infiniband_fault:info'))), linkColumns + ['problem']),
+      ],
+      [
+        g.table(
+          'Drops and transport errors while it ran',
+          "Drops point at load or configuration. Transport errors may be another node's fault.",
+          s.withSwitch(total(events('drops')) + ' or ' + total(events('transport_errors'))),
+          linkColumns + ['counter'],
+          'about',
+        ),
+        g.table('Its nodes', 'Each leads to the dashboard of that node.', 'count by (instance) (present_over_time(%s[$__range]))' % job, ['instance']),
+      ],
+    ]),
+    g.row('Over time', [
+      [
+        g.graph('Throughput', 'The sum of its nodes, as the mean of 5 minutes.', [
+          ['received', '8 * sum%s' % during('port:infiniband_receive_bytes:rate5m')],
+          ['sent', '8 * sum%s' % during('port:infiniband_transmit_bytes:rate5m')],
+        ], 'bps'),
+        g.graph('Quietest nodes', 'What a node sends. One that lags may hold up the others.', [
+          ['{{instance}}', 'bottomk(10, 8 * sum by (instance) %s)' % during('port:infiniband_transmit_bytes:rate5m')],
+        ], 'bps'),
+        g.graph('Most congested ports', 'Ticks a second in which data waited to be sent.', [[s.portLegend, 'topk(10, %s)' % whileItRan(s.waitRate(nodes))]]),
+      ],
+      [
+        g.graph('Link errors', 'Errors a second at both ends.', [byCounter('link_errors'), byCounter('peer_link_errors', ' at the switch')]),
+        g.graph('Link downs', 'Times that a link was lost in the 15 minutes before, which may be before the job.', [
+          [s.portLegend, during('port:infiniband_link_downs:increase15m') + ' > 0'],
+        ]),
+        g.timeline('Faults', 'Ports that were down, slow or missing.', [[s.portLegend + ' {{problem}}', during('port:infiniband_fault:info')]], s.faultWords),
+      ],
+    ]),
+  ],
+)

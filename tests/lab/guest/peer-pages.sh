@@ -1,0 +1,43 @@
+# shellcheck shell=sh disable=SC2154 # adapters.sh sets the variables
+# Prints what `ib --peer` writes as a cable goes bad and is moved, for the tests of rules and dashboards.
+
+# pages STATE: one page for each line of flags in /setups.
+pages() {
+	while read -r flags; do
+		# shellcheck disable=SC2086 # The flags are several words.
+		ib 0 --peer --timeout 60 --expect-ports 1 $flags </dev/null
+		errors_are 0
+		echo "== $1 $flags"
+		cat "$page"
+		echo "== end"
+	done </setups
+}
+
+state_is() { grep -q "$1" /sys/class/infiniband/sim0/ports/1/state; }
+
+plug sim0 node1
+four_lanes
+pages healthy
+
+set_counter switch 2 SymbolErrorCounter 900
+set_counter switch 2 PortXmitWait 60000
+set_counter switch 2 PortXmitDiscards 7
+set_counter switch 2 LinkDownedCounter 1
+pages far-errors
+
+set_counter switch 2 LinkErrorRecoveryCounter 255
+pages far-saturated
+
+both_ends set 31 10
+pages half-width
+no_rules
+
+sim 'Unlink "node1"'
+await state_is DOWN
+pages down
+
+fill switch 7 5
+set_counter switch 7 SymbolErrorCounter 30000
+sim 'Link "node1"[1] "switch"[7]'
+await state_is ACTIVE
+pages moved

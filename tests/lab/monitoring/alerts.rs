@@ -1,0 +1,369 @@
+//! The alerts about ports and adapters. Each machine is named after what happens to it.
+
+use super::history::{Alert, History, critical, warning};
+use super::machine::{Machine, pci_address};
+use super::peer_pages::{SWITCH_GUID, peer_page};
+use super::setup::{LEAN, SETUPS, Setup};
+use crate::support::node::*;
+use crate::support::*;
+
+const TOO_FEW: &str = "InfinibandTooFewHealthyPorts";
+const HALF_WIDTH: &str = "200 Gb/sec (2X NDR)";
+const EIGHT_FAST_PORTS: &str = "--expect-ports 8 --expect-rate 400";
+
+fn lacks_a_port(machine: &Machine, causes: &str) -> Alert {
+    let summary = format!("{} lacks 1 healthy InfiniBand port; {causes}", machine.name);
+    critical(TOO_FEW, &summary).on(machine)
+}
+
+/// It is healthy for 20 minutes, and then stays for 40 as `change` leaves it.
+fn changed(mut machine: Machine, change: impl FnOnce(&Scratch)) -> Machine {
+    machine.run_for(20);
+    change(&machine.tree);
+    machine.run_for(40);
+    machine
+}
+
+fn with_unused_ports(setup: &Setup, name: &str, flags: &str) -> Machine {
+    let machine = Machine::new(setup, name, 2, flags);
+    machine.tree.add_port("mlx5_0", 2).state(POLLING).file("rate", "10 Gb/sec (4X SDR)");
+    machine.tree.add_port("mlx5_1", 2).state(DISABLED);
+    machine
+}
+
+/// It serves the pages of these states of the far end, each for so many minutes.
+fn with_peer(setup: &Setup, name: &str, states: &[(&str, usize)]) -> Machine {
+    let mut machine = Machine::new(setup, name, 0, "");
+    for &(state, minutes) in states {
+        machine.serve(Metrics::parse(peer_page(setup, state)), minutes);
+    }
+    machine
+}
+
+fn switch_port(number: u8) -> String {
+    format!("switch port {number} ({SWITCH_GUID})")
+}
+
+#[test]
+fn a_healthy_node_an_unused_port_and_a_reboot_stay_quiet() {
+    for setup in SETUPS {
+        let mut machines = Vec::new();
+        for (kind, flags) in [("told", "--expect-ports 2 --expect-rate 400"), ("untold", "")] {
+            let mut busy = Machine::new(setup, &format!("{kind}-busy"), 2, flags);
+            for tenth in 0..10 {
+                let port = busy.tree.port("mlx5_0", 1).counter("port_rcv_data", tenth << 40);
+                port.counter("port_xmit_wait", tenth << 20).counter("symbol_error", 900 + tenth);
+                busy.run_for(6);
+            }
+            let mut unused = with_unused_ports(setup, &format!("{kind}-unused"), flags);
+            unused.run_for(60);
+
+            let mut rebooted = Machine::new(setup, &format!("{kind}-rebooted"), 2, flags);
+            rebooted.tree.port("mlx5_0", 1).counter("symbol_error", 900).counter("link_downed", 9);
+            rebooted.run_for(10);
+            rebooted.tree.port("mlx5_0", 1).state(POLLING).counter("link_downed", 10);
+            rebooted.run_for(1);
+            rebooted.switch_off_for(6);
+            // The link's training leaves some errors behind.
+            rebooted.tree.port("mlx5_0", 1).counter("symbol_error", 40).counter("link_downed", 1);
+            for (state, minutes) in [(POLLING, 1), (INIT, 2), (ACTIVE, 40)] {
+                rebooted.tree.port("mlx5_0", 1).state(state);
+                rebooted.run_for(minutes);
+            }
+            machines.extend([busy, unused, rebooted]);
+        }
+        History::of(setup, &machines).and_nothing_else();
+    }
+}
+
+#[test]
+fn a_dead_port_half_width_and_a_missing_adapter_are_told_apart() {
+    for setup in SETUPS {
+        let node = |name| Machine::new(setup, name, 8, EIGHT_FAST_PORTS);
+        let dead = changed(node("dead"), |tree| _ = tree.port("mlx5_3", 1).state(POLLING));
+        let half =
+            changed(node("half"), |tree| _ = tree.port("mlx5_4", 1).file("rate", HALF_WIDTH));
+        let gone = changed(node("gone"), |tree| tree.remove("@mlx5_5"));
+        let mut never_whole = Machine::new(setup, "never-whole", 7, EIGHT_FAST_PORTS);
+        never_whole.run_for(60);
+        let unknown_cause = "an adapter is missing, or is not of the expected link layer";
+        History::of(setup, [&dead, &half, &gone, &never_whole])
+            .fires(24, lacks_a_port(&never_whole, unknown_cause))
+            .fires(25, lacks_a_port(&never_whole, unknown_cause))
+            .fires(25, lacks_a_port(&dead, "mlx5_3 port 1: down"))
+            .fires(25, lacks_a_port(&half, "mlx5_4 port 1: slow at 200 Gb/s"))
+            .fires(25, lacks_a_port(&gone, "mlx5_5 port 1: missing"))
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn unused_ports_are_not_blamed_and_a_changing_fault_is_one_alert() {
+    for setup in SETUPS {
+        let mut node = with_unused_ports(setup, "n1", "--expect-ports 2");
+        node.run_for(5);
+        for state in [POLLING, INIT].repeat(20) {
+            node.tree.port("mlx5_1", 1).state(state);
+            node.run_for(1);
+        }
+        History::of(setup, [&node])
+            .fires(10, lacks_a_port(&node, "mlx5_1 port 1: no subnet manager"))
+            .fires(43, lacks_a_port(&node, "mlx5_1 port 1: down"))
+            .holds();
+    }
+}
+
+#[test]
+fn a_dead_port_beside_an_unreadable_or_hung_adapter_is_critical() {
+    for setup in SETUPS {
+        let node = |name| Machine::new(setup, name, 3, "--expect-ports 3 --timeout 3");
+        let unreadable = changed(node("unreadable"), |tree| {
+            tree.port("mlx5_0", 1).state(POLLING);
+            tree.break_directory("@mlx5_2/ports");
+        });
+        let hung = changed(node("hung"), |tree| {
+            tree.port("mlx5_0", 1).state(POLLING);
+            tree.hang("@mlx5_2/ports/1/state");
+        });
+        let only_unreadable =
+            changed(with_unused_ports(setup, "only-unreadable", "--expect-ports 2"), |tree| {
+                tree.break_directory("@mlx5_1/ports")
+            });
+        let silent = |machine: &Machine, device, problem, words| {
+            let summary = format!("{} {device} {words}", machine.name);
+            let alert = warning("InfinibandAdapterUnreadable", &summary).on(machine);
+            alert.with("device", device).with("problem", problem)
+        };
+        History::of(setup, [&unreadable, &only_unreadable])
+            .fires(25, lacks_a_port(&unreadable, "mlx5_0 port 1: down; mlx5_2: unreadable"))
+            .fires(30, silent(&unreadable, "mlx5_2", "unreadable", "cannot be read"))
+            .fires(30, silent(&only_unreadable, "mlx5_1", "unreadable", "cannot be read"))
+            .holds();
+        History::of(setup, [&hung])
+            .fires(25, lacks_a_port(&hung, "mlx5_0 port 1: down; mlx5_2: no answer"))
+            .fires(30, silent(&hung, "mlx5_2", "no_answer", "gives no answer in time"))
+            .holds();
+    }
+}
+
+#[test]
+fn without_an_expectation_a_dead_port_is_remembered_for_a_week() {
+    let (minutes_a_step, day) = (20, 72);
+    let mut node = Machine::new(&LEAN, "n1", 2, "");
+    node.run_for(1);
+    node.tree.port("mlx5_1", 1).state(POLLING);
+    node.run_for(8 * day);
+    History::of(&LEAN, [&node])
+        .with_minutes_a_step(minutes_a_step)
+        .fires(7 * day - 1, lacks_a_port(&node, "mlx5_1 port 1: down"))
+        .is_quiet(7 * day + 1, TOO_FEW)
+        .and_nothing_else();
+}
+
+#[test]
+fn a_dead_subnet_manager_is_one_alert_for_the_fleet() {
+    for setup in SETUPS {
+        let node = |index: usize| {
+            let flags = ["", "--expect-ports 2"][index % 2];
+            changed(Machine::new(setup, &format!("n{index}"), 2, flags), |tree| {
+                tree.port("mlx5_0", 1).state(if index == 0 { POLLING } else { INIT });
+                tree.port("mlx5_1", 1).state(INIT);
+            })
+        };
+        let fleet: Vec<_> = (0..20).map(node).collect();
+        let summary = "20 nodes have links that no subnet manager brings up";
+        let also_dead = "n0 lacks 2 healthy InfiniBand ports; \
+            mlx5_0 port 1: down; mlx5_1 port 1: no subnet manager";
+        History::of(setup, &fleet)
+            .fires(25, critical("InfinibandSubnetManagerMissing", summary))
+            .fires(25, critical(TOO_FEW, also_dead).on(&fleet[0]))
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_burst_of_errors_fires_on_infiniband_roce_and_efa() {
+    for setup in SETUPS {
+        let burst = changed(Machine::new(setup, "burst", 1, ""), |tree| {
+            tree.port("mlx5_0", 1).counter("symbol_error", 5000);
+        });
+        let roce = Machine::new(setup, "roce", 1, "");
+        roce.tree.port("mlx5_0", 1).layer("Ethernet").hw_counter("rx_icrc_encapsulated", 0);
+        let roce = changed(roce, |tree| {
+            tree.port("mlx5_0", 1).hw_counter("rx_icrc_encapsulated", 7500);
+        });
+        let efa = Machine::new(setup, "efa", 0, "");
+        let port = efa.tree.add_port("rdmap16s27", 1).layer("Unknown").without("counters");
+        port.hw_counter("rx_bytes", 0).hw_counter("rx_drops", 0);
+        let efa = changed(efa, |tree| _ = tree.port("rdmap16s27", 1).hw_counter("rx_drops", 3000));
+
+        let errors = |machine: &Machine, count, counter| {
+            let summary = format!(
+                "{} mlx5_0 port 1 counted about {count} link errors in 15 minutes, mostly {counter}",
+                machine.name
+            );
+            warning("InfinibandErrorsRising", &summary).on(machine).port_of("mlx5_0")
+        };
+        let dropped = "efa rdmap16s27 port 1 dropped about 3000 packets in 15 minutes, as rx_drops";
+        let dropped = warning("InfinibandPacketsDropped", dropped).on(&efa).port_of("rdmap16s27");
+        History::of(setup, [&burst, &roce, &efa])
+            .fires(20, errors(&burst, 5000, "symbol_error"))
+            .fires(20, errors(&roce, 7500, "rx_icrc_encapsulated"))
+            .fires(26, dropped.with("counter", "rx_drops"))
+            .is_quiet(36, "InfinibandErrorsRising")
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_link_that_drops_every_ten_minutes_flaps_and_one_that_passes_through_init_does_not() {
+    for setup in SETUPS {
+        let node = |name| Machine::new(setup, name, 1, "--expect-ports 1");
+        let (mut counted, mut roce, mut init) = (node("counted"), node("roce"), node("init"));
+        roce.tree.port("mlx5_0", 1).layer("Ethernet");
+        for downs in 0..4 {
+            counted.tree.port("mlx5_0", 1).counter("link_downed", downs);
+            counted.run_for(10);
+        }
+        for (machine, between, minutes_up) in [(&mut roce, POLLING, 9), (&mut init, INIT, 2)] {
+            machine.run_for(10);
+            for (state, minutes) in [(between, 1), (ACTIVE, minutes_up)].repeat(3) {
+                machine.tree.port("mlx5_0", 1).state(state);
+                machine.run_for(minutes);
+            }
+        }
+        [&mut counted, &mut roce, &mut init].into_iter().for_each(|machine| machine.run_for(90));
+        let flaps = |machine: &Machine| {
+            let summary = format!("{} mlx5_0 port 1 went down 3 times in 30 minutes", machine.name);
+            critical("InfinibandLinkFlapping", &summary).on(machine).port_of("mlx5_0")
+        };
+        let downs = "sum by (instance) (port:infiniband_link_downs:increase15m)";
+        let expected = [("counted", 2.0), ("roce", 2.0), ("init", 0.0)];
+        let expected = expected.map(|(name, downs)| (format!("{{instance={name:?}}}"), downs));
+        History::of(setup, [&counted, &roce, &init])
+            .gives(21, downs, &expected)
+            .is_quiet(29, "InfinibandLinkFlapping")
+            .fires(30, flaps(&counted))
+            .fires(30, flaps(&roce))
+            .fires(90, flaps(&counted))
+            .fires(90, flaps(&roce))
+            .is_quiet(105, "InfinibandLinkFlapping")
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_port_is_held_to_the_rate_of_its_like_siblings() {
+    for setup in SETUPS {
+        let node = |name| Machine::new(setup, name, 8, "");
+        let half =
+            changed(node("half"), |tree| _ = tree.port("mlx5_6", 1).file("rate", HALF_WIDTH));
+        let unlike = changed(node("unlike"), |tree| {
+            tree.port("mlx5_0", 1).file("rate", HALF_WIDTH).layer("Ethernet");
+            tree.port("mlx5_1", 1).file("rate", HALF_WIDTH);
+            tree.write("@mlx5_1/board_id", "MT_0000000223\n");
+        });
+        let two_fabrics = changed(node("two-fabrics"), |tree| {
+            (0..4).for_each(|n| _ = tree.port(&format!("mlx5_{n}"), 1).file("rate", HALF_WIDTH));
+        });
+        let summary = "half mlx5_6 port 1 runs at 50% of the rate of the node's like ports";
+        History::of(setup, [&half, &unlike, &two_fabrics])
+            .fires(35, warning("InfinibandSlowerThanSiblings", summary).on(&half).port_of("mlx5_6"))
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_lesser_pcie_link_warns_unless_it_is_expected() {
+    for setup in SETUPS {
+        let degrade = |tree: &Scratch| {
+            tree.write(
+                &format!("devices/{}/current_link_speed", pci_address(0)),
+                "2.5 GT/s PCIe\n",
+            );
+            tree.write(&format!("devices/{}/current_link_width", pci_address(1)), "8\n");
+        };
+        let node = changed(Machine::new(setup, "n1", 2, ""), degrade);
+        let flags = "--expect-pcie-width 8 --expect-pcie-speed gen1";
+        let by_design = changed(Machine::new(setup, "by-design", 2, flags), degrade);
+        let slow = warning("InfinibandPcieLinkSlow", "n1 mlx5_0 runs PCIe at 2.5 GT/s of 32");
+        let narrow = warning("InfinibandPcieLinkNarrow", "n1 mlx5_1 runs on 8 PCIe lanes of 16");
+        History::of(setup, [&node, &by_design])
+            .fires(35, slow.on(&node).with("device", "mlx5_0"))
+            .fires(35, narrow.on(&node).with("device", "mlx5_1"))
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_full_counter_warns_and_gives_no_rate() {
+    for setup in SETUPS {
+        let mut node = Machine::new(setup, "n1", 2, "");
+        let port = node.tree.port("mlx5_1", 1).counter("symbol_error", 65535);
+        port.counter("port_xmit_wait", u32::MAX.into()).counter("port_rcv_data", u32::MAX.into());
+        for minute in 0..20 {
+            // These words are a quarter and a half of what 400 Gb/s carry in a minute.
+            let port =
+                node.tree.port("mlx5_0", 1).counter("port_rcv_data", minute * 187_500_000_000);
+            port.counter("port_xmit_data", minute * 375_000_000_000);
+            node.run_for(1);
+        }
+        let full = |counter| {
+            let summary =
+                format!("{counter} of n1 mlx5_1 port 1 is full, and has stopped counting");
+            let action =
+                "Note its value, then clear it with perfquery -R -C mlx5_1 -P 1 on the node.";
+            let alert = warning("InfinibandCounterSaturated", &summary).on(&node).port_of("mlx5_1");
+            alert.with("counter", counter).saying("action", action)
+        };
+        let share = |way| format!("sum by (device) (port:infiniband_{way}_utilisation:ratio)");
+        let of = |device: &str, share| (format!("{{device={device:?}}}"), share);
+        History::of(setup, [&node])
+            .fires(15, full("symbol_error"))
+            .fires(15, full("port_rcv_data"))
+            .gives(19, &share("receive"), &[of("mlx5_0", 0.25)])
+            .gives(19, &share("transmit"), &[of("mlx5_0", 0.5), of("mlx5_1", 0.0)])
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn the_switch_port_is_named_after_the_link_went_down_and_follows_the_cable() {
+    for setup in SETUPS {
+        let states = [("healthy", 5), ("down", 60), ("moved", 2), ("down", 10)];
+        let node = with_peer(setup, "n1", &states);
+        let down =
+            |port| lacks_a_port(&node, &format!("sim0 port 1 to {}: down", switch_port(port)));
+        History::of(setup, [&node]).fires(64, down(2)).fires(72, down(7)).and_nothing_else();
+    }
+}
+
+#[test]
+fn the_far_end_is_judged_but_not_for_a_moved_cable_or_a_reboot() {
+    for setup in SETUPS {
+        let errors = with_peer(setup, "errors", &[("healthy", 20), ("far-errors", 40)]);
+        let half = with_peer(setup, "half", &[("half-width", 60)]);
+        let moved = with_peer(setup, "moved", &[("healthy", 20), ("down", 1), ("moved", 39)]);
+        let mut rebooted = with_peer(setup, "rebooted", &[("healthy", 20)]);
+        rebooted.switch_off_for(2);
+        rebooted.serve(Metrics::parse(peer_page(setup, "far-errors")), 38);
+
+        let alert = |name, machine, summary| {
+            warning(name, summary)
+                .on(machine)
+                .port_of("sim0")
+                .saying("switch_port", &switch_port(2))
+        };
+        let rising =
+            "The far end of errors sim0 port 1 counted about 900 link errors in 15 minutes";
+        let slow = "half sim0 port 1 runs at 50% of the rate that both ends allow";
+        let full = "link_error_recovery at the far end of half sim0 port 1 \
+            is full, and has stopped counting";
+        let full = alert("InfinibandFarEndCounterSaturated", &half, full);
+        History::of(setup, [&errors, &half, &moved, &rebooted])
+            .fires(26, alert("InfinibandFarEndErrorsRising", &errors, rising))
+            .fires(15, alert("InfinibandBelowBestRate", &half, slow))
+            .fires(15, full.with("counter", "link_error_recovery"))
+            .and_nothing_else();
+    }
+}

@@ -1,0 +1,127 @@
+//! Ties the rules and the dashboards to the product's error classes, and to what `--lean` writes.
+
+use std::collections::BTreeSet;
+
+use super::history::History;
+use super::machine::Machine;
+use super::peer_pages::peer_page;
+use super::setup::{DASHBOARDS, LEAN, SETUPS, project_text};
+use crate::support::*;
+
+/// These have a class, but `--lean` leaves them out, and so the rules do.
+const LEFT_OUT: [&str; 10] = [
+    "implied_nak_seq_err",
+    "out_of_sequence",
+    "duplicate_request",
+    "req_rnr_retries_exceeded",
+    "port_rcv_remote_physical_errors",
+    "port_rcv_switch_relay_errors",
+    "port_rcv_discards",
+    "port_xmit_constraint_errors",
+    "port_rcv_constraint_errors",
+    "VL15_dropped",
+];
+
+/// Each error counter's path below its port, and its class, from the product's two tables.
+fn classed_files() -> Vec<(String, String)> {
+    let mut files = Vec::new();
+    for line in project_text("src/ib/counters/table.rs").lines() {
+        if let (Some(file), Some((_, rest))) = (line.split('"').nth(1), line.split_once(" Error("))
+        {
+            files.push((format!("counters/{file}"), rest.split_once(')').unwrap().0.to_owned()));
+        }
+    }
+    let source = project_text("src/ib/counters/hardware.rs");
+    for row in source.split("(Class::").skip(1) {
+        let (class, names) = (row.split_once(',').unwrap().0, row.split('"').nth(1).unwrap());
+        for name in names.split(',').map(|name| name.trim_start_matches('\\').trim()) {
+            files.push((format!("hw_counters/{name}"), class.to_owned()));
+        }
+    }
+    assert!(files.len() > 70, "the tables have another layout");
+    files
+}
+
+/// Each name that starts with the default prefix, and is no part of a recording rule's name.
+fn metrics_named_in(text: &str) -> BTreeSet<String> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':');
+    words.filter(|word| word.starts_with("infiniband_")).map(String::from).collect()
+}
+
+#[test]
+fn each_error_counter_counts_in_its_class_and_in_no_other() {
+    let files = classed_files();
+    let name = |path: &str| path.split_once('/').unwrap().1.to_owned();
+    for setup in SETUPS {
+        // Each counter has a device of its own, where it rises by one a second.
+        let mut node = Machine::new(setup, "n1", 0, "");
+        for minute in 0..17 {
+            for (index, (path, _)) in files.iter().enumerate() {
+                let device = format!("d{index}");
+                if minute == 0 {
+                    node.tree.add_port(&device, 1);
+                }
+                node.tree.port(&device, 1).file(path, 1000 + 60 * minute);
+            }
+            node.run_for(1);
+        }
+        let of_class = |wanted: &str, value: f64, is_by_counter: bool| {
+            let members = files.iter().enumerate().filter(|(_, (path, class))| {
+                class == wanted && !LEFT_OUT.contains(&name(path).as_str())
+            });
+            let series = members.map(|(index, (path, _))| match is_by_counter {
+                true => (format!("{{device='d{index}', counter={:?}}}", name(path)), value),
+                false => (format!("{{device='d{index}'}}"), value),
+            });
+            series.collect::<Vec<_>>()
+        };
+        let rate =
+            |record| format!("sum by (device, counter) (counter:infiniband_{record}:rate5m)");
+        let increase = |record| format!("sum by (device) (port:infiniband_{record}) > 0");
+        History::of(setup, [&node])
+            .gives(16, &rate("link_errors"), &of_class("Link", 1.0, true))
+            .gives(16, &rate("transport_errors"), &of_class("Transport", 1.0, true))
+            .gives(16, &rate("drops"), &of_class("Drop", 1.0, true))
+            .gives(16, &increase("link_errors:increase15m"), &of_class("Link", 900.0, false))
+            .gives(16, &increase("link_downs:increase15m"), &of_class("LinkDown", 900.0, false))
+            .gives(
+                16,
+                &format!("sgn({})", increase("link_downs:increase30m")),
+                &of_class("LinkDown", 1.0, false),
+            )
+            .holds();
+    }
+}
+
+#[test]
+fn what_bnxt_re_shows_twice_counts_once() {
+    for setup in SETUPS {
+        let mut node = Machine::new(setup, "n1", 1, "");
+        for count in (0..17).map(|minute| 60 * minute) {
+            let port = node.tree.port("mlx5_0", 1);
+            let port = port.counter("port_rcv_errors", count).hw_counter("rx_roce_errors", count);
+            let port =
+                port.counter("port_xmit_discards", count).hw_counter("tx_roce_discards", count);
+            port.counter("port_rcv_constraint_errors", count).hw_counter("rx_roce_discards", count);
+            node.run_for(1);
+        }
+        History::of(setup, [&node])
+            .gives(16, "sum(port:infiniband_link_errors:increase15m)", &[("{}".into(), 900.0)])
+            .gives(16, "sum(counter:infiniband_link_errors:rate5m)", &[("{}".into(), 1.0)])
+            .gives(16, "sum(counter:infiniband_drops:rate5m)", &[("{}".into(), 2.0)])
+            .holds();
+    }
+}
+
+#[test]
+fn lean_writes_just_the_metrics_that_the_rules_and_dashboards_use() {
+    let tree = Scratch::sysfs("mlx5 mlx4 narrow");
+    for (path, _) in classed_files() {
+        tree.port("mlx5_0", 1).file(&path, 1);
+    }
+    let own = run(&format!("ib --sysfs {tree} --lean --expect-ports 1 --expect-rate 1")).stdout;
+    let written = metrics_named_in(&(own + peer_page(&LEAN, "far-saturated")));
+    let files = LEAN.installed_files();
+    let dashboards = DASHBOARDS.map(|name| files.read(name)).concat();
+    assert_eq!(metrics_named_in(&(files.read("rules.yml") + &dashboards)), written);
+}

@@ -1,0 +1,174 @@
+//! The alerts about the collectors themselves, and about Slurm.
+
+use super::history::{History, warning};
+use super::machine::Machine;
+use super::setup::{ADAPTED, DEFAULT, LEAN, SETUPS, Setup};
+use crate::support::services::NodeExporter;
+use crate::support::*;
+
+/// What a real node_exporter serves from a directory with these files.
+fn exported(files: &[&str]) -> Metrics {
+    let directory = Scratch::new();
+    for (index, text) in files.iter().enumerate() {
+        directory.write(&format!("{index}.prom"), text);
+    }
+    let flags = format!("--collector.textfile --collector.textfile.directory={directory}");
+    let mut page = NodeExporter::start(&flags).scrape();
+    page.series.retain(|(name, _), _| !name.starts_with("go_"));
+    page
+}
+
+/// It serves slurmdbd's report for four hours. The report's statistics start at Prometheus's time 0.
+fn database_host(setup: &Setup, name: &str, report: &str) -> Machine {
+    let mut page = feed("slurmdbd", report).clean();
+    let start = page.number("slurm_dbd_stats_since_timestamp_seconds");
+    for ((name, _), value) in &mut page.series {
+        if name.ends_with("_timestamp_seconds") {
+            *value = (value.parse::<f64>().unwrap() - start).to_string();
+        }
+    }
+    let mut machine = Machine::new(setup, name, 0, "");
+    machine.serve(page, 240);
+    machine
+}
+
+#[test]
+fn a_collector_that_is_killed_fails_or_loses_its_file_is_named() {
+    for setup in SETUPS {
+        let node = |name| {
+            let mut machine = Machine::new(setup, name, 1, "");
+            machine.run_for(5);
+            machine
+        };
+        let [mut killed, mut vanished, mut failing, mut partial, mut off, mut relabelled] =
+            ["killed", "vanished", "failing", "partial", "off", "relabelled"].map(node);
+        killed.serve_old_file(55);
+        vanished.serve_no_file(55);
+        failing.tree.break_directory("class/infiniband");
+        failing.run_for(55);
+        partial.tree.port("mlx5_0", 1).file("counters/symbol_error", "garbage");
+        partial.run_for(55);
+        off.switch_off_for(55);
+        relabelled.add_flags("--label row=b");
+        relabelled.run_for(55);
+
+        let alert = |name, machine, summary| warning(name, summary).on(machine).of_ib_collector();
+        let (old, gone) = (
+            "killed serves ib metrics that are 14m 0s old",
+            "vanished has served no ib metrics for 11m 0s",
+        );
+        let unreadable = "The ib collector on partial cannot read 1 of its values";
+        History::of(setup, [&killed, &vanished, &failing, &partial, &off, &relabelled])
+            .is_quiet(17, "HpcTextfileStale")
+            .fires(18, alert("HpcTextfileStale", &killed, old))
+            .fires(15, alert("HpcTextfileVanished", &vanished, gone))
+            .fires(
+                15,
+                alert("HpcTextfileCollectionFailed", &failing, "The ib collector fails on failing"),
+            )
+            .fires(35, alert("HpcTextfileValuesUnreadable", &partial, unreadable))
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_vanished_file_is_remembered_for_a_week() {
+    let (minutes_a_step, day) = (20, 72);
+    let mut node = Machine::new(&LEAN, "n1", 1, "");
+    node.run_for(2);
+    node.serve_no_file(8 * day);
+    let alert = warning("HpcTextfileVanished", "n1 has served no ib metrics for 6d 23h 40m 0s");
+    History::of(&LEAN, [&node])
+        .with_minutes_a_step(minutes_a_step)
+        .fires(7 * day, alert.on(&node).of_ib_collector())
+        .is_quiet(7 * day + 2, "HpcTextfileVanished")
+        .and_nothing_else();
+}
+
+#[test]
+fn a_node_that_the_site_marks_must_run_the_collector() {
+    for setup in SETUPS {
+        let [mut forgotten, mut running, mut unmarked] =
+            ["forgotten", "running", "unmarked"].map(|name| Machine::new(setup, name, 1, ""));
+        forgotten.target_labels.push(("rdma", "true"));
+        forgotten.serve_no_file(40);
+        running.target_labels.push(("rdma", "true"));
+        running.run_for(40);
+        unmarked.serve_no_file(40);
+        let summary = "forgotten should have InfiniBand, but serves no ib metrics";
+        History::of(setup, [&forgotten, &running, &unmarked])
+            .fires(30, warning("HpcTextfileNeverRan", summary).on(&forgotten))
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_rejected_file_matters_only_where_we_run() {
+    for setup in SETUPS {
+        let [mut ours, mut foreign] =
+            ["ours", "foreign"].map(|name| Machine::new(setup, name, 1, ""));
+        let page = ours.page();
+        ours.serve(exported(&[&page]), 5);
+        ours.serve(exported(&[&page[..page.len() - 4]]), 25);
+        foreign.serve(exported(&["backup_size{ 12\n"]), 30);
+        let summary = "node_exporter on ours drops a textfile or some of its series";
+        History::of(setup, [&ours, &foreign])
+            .fires(15, warning("HpcTextfileRejected", summary).on(&ours))
+            .holds();
+    }
+}
+
+#[test]
+fn down_and_drained_slurm_nodes_warn() {
+    let capture = fixture_text("slurm/24.11.5/scontrol-show-nodes-oneliner.txt");
+    let idle = capture
+        .lines()
+        .find(|line| line.contains(" State=IDLE ") && !line.contains("Reason="))
+        .unwrap();
+    let fields = idle.split_once(' ').unwrap().1;
+    let record = |name: &str, state: &str| {
+        format!("NodeName={name} {}\n", fields.replace(" State=IDLE ", &format!(" State={state} ")))
+    };
+    let controller = |name, states: [&str; 4]| {
+        let records = states.iter().enumerate().map(|(n, state)| record(&format!("c{n}"), state));
+        let mut machine = Machine::new(&ADAPTED, name, 0, "");
+        machine.serve(feed("nodes", records.collect::<String>()).clean(), 70);
+        machine
+    };
+    let ill = controller("ill", ["DOWN", "DOWN", "IDLE+DRAIN", "IDLE"]);
+    let well = controller("well", ["IDLE"; 4]);
+    History::of(&ADAPTED, [&ill, &well])
+        .fires(
+            15,
+            warning("SlurmNodesDown", "2 Slurm nodes are down").on(&ill).with("status", "down"),
+        )
+        .fires(60, warning("SlurmNodesDrained", "25% of the Slurm nodes are drained").on(&ill))
+        .and_nothing_else();
+}
+
+#[test]
+fn a_rollup_that_stalls_or_never_ends_is_named() {
+    for (setup, cluster_label) in [(&DEFAULT, "cluster"), (&ADAPTED, "exported_cluster")] {
+        let never =
+            database_host(setup, "never", &fixture_text("slurm/24.11.5/stats-after-clear.txt"));
+        // The internal rollup ran two hours after the start. Cluster alpha's got as far as the start, and beta's an hour further.
+        let report = fixture_text("slurm/24.11.5/stats.txt")
+            .replace("(1798198530)\n\tLast", "(1798205730)\n\tLast")
+            .replacen("(1709258400)", "(1798198530)", 1)
+            .replace("(1709258400)", "(1798202130)");
+        let behind = database_host(setup, "behind", &report);
+        let stalled = |machine: &Machine, which| {
+            let summary = format!(
+                "slurmdbd on {} has ended no usage rollup {which}for 3h 20m 0s",
+                machine.name
+            );
+            warning("SlurmRollupStalled", &summary).on(machine)
+        };
+        let of_cluster = stalled(&behind, "of cluster alpha ").with(cluster_label, "alpha");
+        History::of(setup, [&never, &behind])
+            .is_quiet(190, "SlurmRollupStalled")
+            .fires(200, stalled(&never, ""))
+            .fires(200, of_cluster.with("scope", "cluster").with("period", "hour"))
+            .and_nothing_else();
+    }
+}

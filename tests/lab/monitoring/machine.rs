@@ -1,0 +1,96 @@
+//! A made-up node whose sysfs changes, and what Prometheus would scrape from it at each step.
+
+use std::rc::Rc;
+
+use super::setup::Setup;
+use crate::support::*;
+
+pub struct Machine {
+    pub name: String,
+    pub tree: Scratch,
+    pub target_labels: Vec<(&'static str, &'static str)>,
+    /// A step has none while the machine is off.
+    pub scrapes: Vec<Option<Scrape>>,
+    flags: String,
+    booted_at: Option<usize>,
+}
+
+#[derive(Clone)]
+pub struct Scrape {
+    pub page: Rc<Metrics>,
+    /// These two are steps. There is no boot if it was long before the first step.
+    pub written_at: usize,
+    pub booted_at: Option<usize>,
+}
+
+/// Adds a ConnectX-7 with one healthy port, in a slot that suits it.
+pub fn add_adapter(tree: &Scratch, index: usize) {
+    let (device, function) = (format!("mlx5_{index}"), pci_address(index));
+    let port = tree.add_port(&device, 1).counter("port_xmit_data", 1000);
+    port.counter("port_xmit_wait", 0).counter("port_xmit_discards", 0);
+    tree.write(&format!("@{device}/board_id"), "MT_0000000838\n");
+    tree.write(&format!("@{device}/fw_ver"), "28.39.1002\n");
+    tree.write(&format!("@{device}/hca_type"), "MT4129\n");
+    tree.write(&format!("@{device}/node_desc"), format!("node {device}\n"));
+    tree.attach(&device, &function);
+    for which in ["current", "max"] {
+        tree.write(&format!("devices/{function}/{which}_link_width"), "16\n");
+        tree.write(&format!("devices/{function}/{which}_link_speed"), "32.0 GT/s PCIe\n");
+    }
+}
+
+pub fn pci_address(index: usize) -> String {
+    format!("0000:{:02x}:00.0", 0x18 + index)
+}
+
+impl Machine {
+    pub fn new(setup: &Setup, name: &str, adapters: usize, flags: &str) -> Self {
+        let tree = Scratch::in_memory();
+        (0..adapters).for_each(|index| add_adapter(&tree, index));
+        Self {
+            name: name.into(),
+            flags: format!("--sysfs {tree} {} {flags}", setup.flags),
+            tree,
+            target_labels: setup.target_labels.into(),
+            scrapes: Vec::new(),
+            booted_at: None,
+        }
+    }
+
+    pub fn add_flags(&mut self, flags: &str) {
+        self.flags += &format!(" {flags}");
+    }
+
+    /// What `ib` writes for the tree as it is now.
+    pub fn page(&self) -> String {
+        run(&format!("ib {}", self.flags)).stdout
+    }
+
+    /// The tree stays as it is for these steps.
+    pub fn run_for(&mut self, steps: usize) {
+        self.serve(Metrics::parse(&self.page()), steps);
+    }
+
+    /// The collector writes this page anew at each step.
+    pub fn serve(&mut self, page: Metrics, steps: usize) {
+        let (page, booted_at, now) = (Rc::new(page), self.booted_at, self.scrapes.len());
+        let scrape = |written_at| Some(Scrape { page: page.clone(), written_at, booted_at });
+        self.scrapes.extend((now..now + steps).map(scrape));
+    }
+
+    /// The collector is dead, and its last file is still served.
+    pub fn serve_old_file(&mut self, steps: usize) {
+        let last = self.scrapes.last().unwrap().clone();
+        self.scrapes.extend(vec![last; steps]);
+    }
+
+    pub fn serve_no_file(&mut self, steps: usize) {
+        self.serve(Metrics::default(), steps);
+    }
+
+    /// The machine boots after these steps.
+    pub fn switch_off_for(&mut self, steps: usize) {
+        self.scrapes.extend(vec![None; steps]);
+        self.booted_at = Some(self.scrapes.len());
+    }
+}

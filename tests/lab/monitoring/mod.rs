@@ -1,0 +1,13 @@
+//! The rules, the dashboards and the manual's queries, fed with what the product writes.
+
+mod alerts;
+mod classes;
+mod collection_alerts;
+mod dashboards;
+mod fleet;
+mod history;
+mod machine;
+mod peer_pages;
+mod questions;
+mod rules;
+mod setup;

@@ -1,0 +1,153 @@
+//! A real Prometheus answers the queries of `docs/queries.md`, and those of every panel.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::dashboards::{panels, read_dashboard};
+use super::fleet::{Fleet, NODES};
+use super::setup::{ADAPTED, DASHBOARDS, DEFAULT, LEAN, Setup, code_blocks};
+use crate::support::*;
+
+/// Each series as the values of these labels, joined by spaces, and its own value.
+fn rows(fleet: &Fleet, query: &str, labels: &str) -> BTreeMap<String, f64> {
+    let row = |series: &Value| {
+        let values = labels.split(' ').filter_map(|label| series["metric"][label].as_str());
+        let value = series["value"][1].as_str().unwrap().parse().unwrap();
+        (values.collect::<Vec<_>>().join(" "), value)
+    };
+    fleet.ask(query).expect(query).iter().map(row).collect()
+}
+
+/// Waits until just these rows are above 0, since the rules take their turns.
+#[track_caller]
+fn await_rows(fleet: &Fleet, query: &str, labels: &str, expected: &[&str]) -> Vec<f64> {
+    let mut shown = Vec::new();
+    eventually(query, || {
+        let above_zero = rows(fleet, query, labels).into_iter().filter(|(_, value)| *value > 0.0);
+        let (names, values): (Vec<_>, Vec<_>) = above_zero.unzip();
+        if names != shown {
+            println!("{names:?}");
+            shown = names;
+        }
+        (shown == expected).then_some(values)
+    })
+}
+
+fn the_manuals_questions_are_answered(fleet: &Fleet) {
+    let queries = code_blocks(&fleet.files.read("queries.md"), "promql");
+    let [errors, faults, utilisation, gpus, pauses, heat] = &queries[..] else {
+        panic!("the page has {} queries", queries.len());
+    };
+    let expected = [
+        "ailing mlx5_0 local_ack_timeout_err",
+        "ailing mlx5_0 port_xmit_discards",
+        "ailing mlx5_0 symbol_error",
+        "cabled sim0 far_link_downed switch 2",
+        "cabled sim0 far_link_error_recovery switch 2",
+        "cabled sim0 far_port_xmit_discards switch 2",
+        "cabled sim0 far_port_xmit_wait switch 2",
+        "cabled sim0 far_symbol_error switch 2",
+    ];
+    await_rows(fleet, errors, "instance device counter peer_name peer_port", &expected);
+    await_rows(
+        fleet,
+        faults,
+        "instance device problem",
+        &["ailing mlx5_1 down", "ailing mlx5_2 slow"],
+    );
+    // The queries to the peer are traffic too.
+    await_rows(fleet, utilisation, "instance device", &["ailing mlx5_0", "cabled sim0"]);
+    let of_sound_job = |query: &str| rows(fleet, &query.replace("4711", "4712"), "instance device");
+    assert!(of_sound_job(errors).is_empty() && of_sound_job(faults).is_empty());
+    eventually("its two ports", || (of_sound_job(utilisation).len() == 2).then_some(()));
+
+    // In the capture only gpu3's two slices are unused, unshared and on a node that takes jobs.
+    let free = await_rows(fleet, gpus, "partition type", &["batch 1g.5gb", "gpu 1g.5gb"]);
+    assert_eq!(free, [2.0, 2.0]);
+    await_rows(fleet, pauses, "instance device port netdev", &["roce mlx5_1 1 ens1"]);
+    let degrees = await_rows(fleet, heat, "instance device", &["roce mlx5_0", "roce mlx5_1"]);
+    assert_eq!(degrees, [97.0, 55.0]);
+}
+
+/// What Grafana would send, with this for `$instance`.
+fn expanded(query: &str, instance: &str) -> String {
+    let variables = [
+        ("$instance", instance),
+        ("$jobid", "4711"),
+        ("$nodes", "(ailing|cabled)"),
+        ("$__rate_interval", "5m"),
+        ("$__range", "6h"),
+    ];
+    variables.iter().fold(query.to_owned(), |query, (name, value)| query.replace(name, value))
+}
+
+/// No one node has every kind of port, so a query of the node's dashboard must have data for any of them.
+fn await_series(fleet: &Fleet, dashboard: &str, query: &str) -> Vec<Value> {
+    let instances = if dashboard == "node.json" { &NODES[..] } else { &[".*"] };
+    let ask = |instance: &&str| fleet.ask(&expanded(query, instance)).expect(query);
+    eventually(query, || {
+        let series: Vec<_> = instances.iter().flat_map(ask).collect();
+        (!series.is_empty()).then_some(series)
+    })
+}
+
+/// Waits for data in every panel, and returns the columns that were filled in no table.
+fn empty_columns(fleet: &Fleet, name: &str) -> Vec<String> {
+    let dashboard = read_dashboard(&fleet.files, name);
+    // The first is no label, and the second needs a target label of the same name.
+    let (mut columns, mut filled) =
+        (BTreeSet::new(), BTreeSet::from(["Value", "exported_cluster"]));
+    for panel in panels(&dashboard) {
+        let shown = panel["transformations"][0]["options"]["include"]["names"].as_array();
+        for target in panel["targets"].as_array().unwrap() {
+            let series = await_series(fleet, name, target["expr"].as_str().unwrap());
+            for column in shown.into_iter().flatten().map(|name| name.as_str().unwrap()) {
+                columns.insert(column);
+                if series.iter().any(|one| one["metric"][column].is_string()) {
+                    filled.insert(column);
+                }
+            }
+        }
+    }
+    columns.difference(&filled).map(|column| column.to_string()).collect()
+}
+
+fn every_panel_and_variable_has_data(fleet: &Fleet) {
+    for name in DASHBOARDS {
+        // A scrape may time out on a busy machine, and leave a column empty for a moment.
+        eventually(name, || {
+            let empty = empty_columns(fleet, name);
+            println!("{name} has nothing in {empty:?}");
+            empty.is_empty().then_some(())
+        });
+        let dashboard = read_dashboard(&fleet.files, name);
+        for variable in &dashboard["templating"]["list"].as_array().unwrap()[1..] {
+            let call = variable["query"].as_str().unwrap().strip_prefix("label_values(").unwrap();
+            let (selector, label) = call.trim_end_matches(')').rsplit_once(", ").unwrap();
+            assert!(await_series(fleet, name, selector)[0]["metric"][label].is_string(), "{call}");
+        }
+    }
+}
+
+fn a_fleet_gives_its_answers(setup: &Setup) {
+    let fleet = Fleet::start(setup);
+    the_manuals_questions_are_answered(&fleet);
+    every_panel_and_variable_has_data(&fleet);
+    assert_eq!(fleet.failing_rules(), [""; 0]);
+}
+
+#[test]
+fn by_default() {
+    a_fleet_gives_its_answers(&DEFAULT);
+}
+
+#[test]
+fn with_lean() {
+    a_fleet_gives_its_answers(&LEAN);
+}
+
+#[test]
+fn with_another_prefix_and_more_labels() {
+    a_fleet_gives_its_answers(&ADAPTED);
+}
