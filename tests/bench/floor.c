@@ -2,8 +2,7 @@
  * The floor: opens, reads and closes files, and renames one output. It knows their names
  * beforehand (files.h, written by peers.rs), and parses and formats nothing.
  *
- *   floor OUTPUT            opens each file by its whole path
- *   floor OUTPUT relative   opens each directory once, and its files from there
+ *   floor OUTPUT            opens each directory once, and its files from there
  *   floor OUTPUT resident   keeps the files open, and reads them every 10 ms
  */
 #define _GNU_SOURCE
@@ -15,7 +14,7 @@
 
 /* The first file of each directory names that directory. */
 static const struct {
-	const char *directory, *name, *path;
+	const char *directory, *name;
 } files[] = {
 #include "files.h"
 };
@@ -23,6 +22,18 @@ static const struct {
 static char values[1 << 16];
 
 #define COUNT (sizeof files / sizeof *files)
+
+/* The files must be opened in their order. */
+static int open_file(size_t index)
+{
+	static int directory = -1;
+
+	if (files[index].directory) {
+		close(directory);
+		directory = open(files[index].directory, O_PATH);
+	}
+	return openat(directory, files[index].name, O_RDONLY);
+}
 
 static int publish(const char *path, size_t length)
 {
@@ -37,7 +48,7 @@ static int resident(const char *path)
 	struct timespec tick;
 
 	for (size_t i = 0; i < COUNT; i++)
-		kept[i] = open(files[i].path, O_RDONLY);
+		kept[i] = open_file(i);
 	for (;;) {
 		size_t used = 0;
 
@@ -56,17 +67,12 @@ static int resident(const char *path)
 
 int main(int argc, char **argv)
 {
-	int relative = argc > 2, directory = -1;
 	size_t used = 0;
 
 	if (argc > 2 && !strcmp(argv[2], "resident"))
 		return resident(argv[1]);
 	for (size_t i = 0; i < COUNT; i++) {
-		if (relative && files[i].directory) {
-			close(directory);
-			directory = open(files[i].directory, O_PATH);
-		}
-		int file = relative ? openat(directory, files[i].name, O_RDONLY) : open(files[i].path, O_RDONLY);
+		int file = open_file(i);
 		ssize_t length = read(file, values + used, 256);
 		if (length < 0)
 			return 1;

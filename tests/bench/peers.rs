@@ -18,6 +18,7 @@ use support::*;
 
 const ROUNDS: usize = 9;
 const CYCLE: Duration = Duration::from_millis(10);
+const QUIET: &str = "--web.disable-exporter-metrics";
 
 /// Microseconds of CPU time that one run of the command takes, in all its threads.
 fn cpu_of_runs(command: &mut Command, runs: usize) -> f64 {
@@ -96,7 +97,7 @@ fn build_floor(tree: &Scratch) -> usize {
     let row = |(index, (directory, name)): (usize, &(&str, &str))| {
         let is_first = index == 0 || paths[index - 1].0 != *directory;
         let first = if is_first { format!("\"{directory}\"") } else { "0".into() };
-        format!("{{{first}, \"{name}\", \"{directory}/{name}\"}},\n")
+        format!("{{{first}, \"{name}\"}},\n")
     };
     tree.write("files.h", paths.iter().enumerate().map(row).collect::<String>());
     tree.sh(&format!("musl-gcc -O2 -static -s -I. -o floor '{}'", project("tests/bench/floor.c")));
@@ -106,70 +107,97 @@ fn build_floor(tree: &Scratch) -> usize {
 fn one_shot() {
     let tree = samples::adapters(8);
     let files = build_floor(&tree);
-    let floor = |arguments: &[&str]| {
-        cpu_of_runs(
-            Command::new(tree.path("floor")).args(arguments).current_dir(tree.path("")),
-            200,
-        )
-    };
+    let mut floor = Command::new(tree.path("floor"));
+    floor.arg("out").current_dir(tree.path(""));
     let mut ours = Command::new(binary());
     ours.args(["ib", "--sysfs", &tree.path(""), "--textfile-dir", "."]).current_dir(tree.path(""));
-    let [ours, floor, relative] =
-        medians(|| [cpu_of_runs(&mut ours, 200), floor(&["out"]), floor(&["out", "relative"])]);
+    let [ours, floor] = medians(|| [cpu_of_runs(&mut ours, 200), cpu_of_runs(&mut floor, 200)]);
     println!("one-shot, {files} files: {ours:.0} us");
     println!("  floor {floor:.0} us: {:.2} times it", ours / floor);
-    println!("  floor with relative opens {relative:.0} us: {:.2} times it", ours / relative);
 
     let resident = tree.resident("");
     std::thread::sleep(100 * CYCLE);
     println!("peak resident memory, all counters: {} KiB", resident.status("VmHWM"));
 }
 
+/// Our resident process, and a node_exporter that serves its file.
+struct Pipeline {
+    collector: Process,
+    exporter: NodeExporter,
+    series: usize,
+    _directory: Scratch,
+}
+
+impl Pipeline {
+    fn start(tree: &Scratch, flags: &str) -> Self {
+        let (out, interval) = (Scratch::in_memory(), CYCLE.as_secs_f64());
+        let collector =
+            hpc(&format!("ib --sysfs {tree} --textfile-dir {out} --interval {interval} {flags}"))
+                .start();
+        let series = out.await_value("infiniband_ports", "8").series.len();
+        collector.signal("STOP");
+        let exporter = NodeExporter::start(&format!(
+            "{QUIET} --collector.textfile --collector.textfile.directory={out}"
+        ));
+        assert_eq!(exporter.scrape().all("infiniband_state_id").len(), 8);
+        Self { collector, exporter, series, _directory: out }
+    }
+
+    fn report(&self, name: &str, cycle: f64, parse: f64, scrape: f64) {
+        let memory = self.collector.status("VmHWM");
+        println!(
+            "  {name}, {} series: {cycle:.0} us, {memory} KiB: 1/{:.1} of it",
+            self.series,
+            scrape / cycle
+        );
+        println!(
+            "    with node_exporter's {parse:.0} us for our file: {:.2} times it",
+            (cycle + parse) / scrape
+        );
+    }
+}
+
 fn resident() {
     // The same files for all: neither peer reads hw_counters or the PCIe link.
-    let (tree, out) = (samples::adapters(8), Scratch::in_memory());
+    let tree = samples::adapters(8);
     tree.sh("rm -r @*/ports/1/hw_counters @*/device");
-    let ours =
-        hpc(&format!("ib --sysfs {tree} --textfile-dir {out} --interval {}", CYCLE.as_secs_f64()))
-            .start();
-    let series = out.await_value("infiniband_ports", "8").series.len();
-    let quiet = "--web.disable-exporter-metrics";
-    let own = NodeExporter::start(&format!("{quiet} --collector.infiniband --path.sysfs={tree}"));
-    let textfile = NodeExporter::start(&format!(
-        "{quiet} --collector.textfile --collector.textfile.directory={out}"
-    ));
+    let [full, lean] = ["", "--lean"].map(|flags| Pipeline::start(&tree, flags));
+    let own = NodeExporter::start(&format!("{QUIET} --collector.infiniband --path.sysfs={tree}"));
     assert_eq!(own.scrape().all("node_infiniband_state_id").len(), 8);
-    assert_eq!(textfile.scrape().all("infiniband_state_id").len(), 8);
     build_floor(&tree);
     let floor = Command::new(tree.path("floor"))
         .args(["out", "resident"])
         .current_dir(tree.path(""))
         .start();
     let collectd = start_collectd(&tree);
-    [&ours, &floor, &collectd].iter().for_each(|process| process.signal("STOP"));
+    [&floor, &collectd].iter().for_each(|process| process.signal("STOP"));
 
-    let [cycle, least, scrape, parse, plugin] = medians(|| {
+    let [scrape, cycle, parse, lean_cycle, lean_parse, least, plugin] = medians(|| {
         [
-            cpu_of_cycles(&ours),
-            cpu_of_cycles(&floor),
             cpu_of_scrapes(&own),
-            cpu_of_scrapes(&textfile),
+            cpu_of_cycles(&full.collector),
+            cpu_of_scrapes(&full.exporter),
+            cpu_of_cycles(&lean.collector),
+            cpu_of_scrapes(&lean.exporter),
+            cpu_of_cycles(&floor),
             cpu_of_cycles(&collectd),
         ]
     });
-    println!("resident cycle, {series} series: {cycle:.0} us, {} KiB", ours.status("VmHWM"));
     println!(
-        "  node_exporter's collector {scrape:.0} us, {} KiB: 1/{:.1} of it",
-        own.process.status("VmHWM"),
-        scrape / cycle
+        "a scrape of node_exporter's collector: {scrape:.0} us, {} KiB",
+        own.process.status("VmHWM")
     );
+    full.report("our cycle", cycle, parse, scrape);
+    lean.report("with --lean", lean_cycle, lean_parse, scrape);
+    let memory = collectd.status("VmHWM");
     println!(
-        "  collectd's plugin {plugin:.0} us, {} KiB: 1/{:.1} of it",
-        collectd.status("VmHWM"),
+        "collectd's plugin {plugin:.0} us, {memory} KiB: our cycle is 1/{:.1} of it",
         plugin / cycle
     );
-    println!("  floor with kept descriptors {least:.0} us: {:.2} times it", cycle / least);
-    println!("  node_exporter serving our file: {parse:.0} us");
+    println!(
+        "floor with kept descriptors {least:.0} us: our cycle is {:.2} times it",
+        cycle / least
+    );
 }
 
 /// Its plugin reads only /sys, so it gets a mount namespace. It drops the values, which favours it.
