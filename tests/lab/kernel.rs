@@ -29,3 +29,8 @@ fn soft_roce_in_a_bare_initramfs() {
 fn a_driver_that_fails_and_blocks_and_a_containers_sysfs() {
     boot("mock-driver", &[&cached("mockhca/mockhca.ko:mockhca.ko"), "/usr/sbin/perfquery"], None);
 }
+
+#[test]
+fn the_memory_that_a_cgroup_is_charged() {
+    boot("cgroup-memory", &[&cached("mockhca/mockhca.ko:mockhca.ko")], None);
+}
