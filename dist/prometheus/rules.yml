@@ -48,13 +48,6 @@ groups:
           or (resets(infiniband_state_id[15m])
               unless ignoring (problem) present_over_time(infiniband_problem{problem="no_subnet_manager"}[15m]))
           or resets(port:infiniband_link_up:bool[15m])
-      - record: port:infiniband_link_downs:increase30m
-        # There is a series only for a link that went down, so that holding it for an hour costs little.
-        expr: >
-          (
-            port:infiniband_link_downs:increase15m + port:infiniband_link_downs:increase15m offset 15m
-            or port:infiniband_link_downs:increase15m
-          ) > 0
 
       # Each error class, by the name of the counter's file. There is a series only while the counter rises.
       - record: counter:infiniband_link_errors:rate5m
@@ -98,10 +91,12 @@ groups:
 
       - record: port:infiniband_last_peer:timestamp
         # When the far port was last seen. A link that is down has nobody to ask, so it is kept for a week.
+        # It is forgotten once another port of the node has it, since names shift when an adapter is missing at boot.
         expr: >
           topk without (peer_guid, peer_name, peer_port, peer_type) (1,
             timestamp(infiniband_peer_info)
             or last_over_time(port:infiniband_last_peer:timestamp[30m]) > time() - 7 * 86400
+              unless on (job, instance, peer_guid, peer_port) infiniband_peer_info
           )
       - record: counter:infiniband_peer_events:rate5m
         # After re-cabling the series go on with another port's values, so a window with two peers is left out.
@@ -125,25 +120,32 @@ groups:
   - name: hpc-textfile-health-records
     rules:
       # Without --expect-ports, a node is held to its best count, until it has not reached that for a week.
+      - record: instance:infiniband_ports_reached:count
+        # Yesterday's count restores the memory after an outage of Prometheus. It adds a day to the six below.
+        expr: infiniband_ports_healthy offset 1d > infiniband_ports_healthy or infiniband_ports_healthy
       - record: instance:infiniband_ports_best:timestamp
         expr: >
-          time() + 0 * (infiniband_ports_healthy unless infiniband_ports_healthy < last_over_time(instance:infiniband_ports_best:count[30m]))
-          or last_over_time(instance:infiniband_ports_best:timestamp[30m]) > time() - 7 * 86400
+          time() + 0 * (instance:infiniband_ports_reached:count
+            unless instance:infiniband_ports_reached:count < last_over_time(instance:infiniband_ports_best:count[30m]))
+          or last_over_time(instance:infiniband_ports_best:timestamp[30m]) > time() - 6 * 86400
       - record: instance:infiniband_ports_best:count
         expr: >
           last_over_time(instance:infiniband_ports_best:count[30m]) and instance:infiniband_ports_best:timestamp < time()
-          or infiniband_ports_healthy
+          or instance:infiniband_ports_reached:count
       - record: port:infiniband_in_use:bool
         # Whether the port worked when its node last had all its ports. This tells a dead port from an unused one.
+        # It is forgotten if more ports are wanted now than worked then.
         expr: >
           (
             0 * group without (problem) (infiniband_problem{port!="", problem!="below_best_rate"})
-            or infiniband_state_id ^ 0
+            or infiniband_state_id == bool 4
           ) and ignoring (device, port) (infiniband_ports_healthy > 0) >= (infiniband_ports_expected or instance:infiniband_ports_best:count)
           or
           last_over_time(port:infiniband_in_use:bool[30m])
             and ignoring (device, port) instance:infiniband_ports_best:count
             unless ignoring (device, port) infiniband_ports_healthy >= (infiniband_ports_expected or instance:infiniband_ports_best:count)
+            unless ignoring (device, port) sum without (device, port) (last_over_time(port:infiniband_in_use:bool[30m]))
+              < (infiniband_ports_expected or instance:infiniband_ports_best:count and infiniband_ports_healthy)
       - record: port:infiniband_fault:info
         # What is wrong with the ports that are not known to be unused. A port is missing only if all could be listed.
         expr: >
@@ -151,7 +153,7 @@ groups:
           or label_replace(
             port:infiniband_in_use:bool == 1
               and ignoring (device, port) infiniband_ports
-              unless ignoring (link_layer, lid, width, speed, pci_address, source) infiniband_port_info,
+              unless infiniband_state_id unless ignoring (problem) infiniband_problem,
             "problem", "missing", "", "")
       - record: instance:infiniband_ports_lacking:count
         # While a hung adapter leaves the healthy ports uncounted, the faults that are known still count.
@@ -195,12 +197,23 @@ groups:
         expr: >
           (time() - (collector:hpc_textfile_last_seen:timestamp > 0) unless hpc_textfile_collect_success)
           and on (job, instance) up == 1
-      - record: instance:hpc_textfile_just_booted:seconds
-        # A link counts errors and drops while it goes down and comes up. They stay in the windows for this long.
-        expr: node_time_seconds - node_boot_time_seconds < 20 * 60
 
   - name: hpc-textfile-infiniband
     rules:
+      - record: instance:hpc_textfile_just_booted:seconds
+        # A boot makes a link count errors, drops and downs, which stay in the windows for this long.
+        # The alerts that it holds back do not wait, so it is in their group and outlasts a missed scrape.
+        expr: last_over_time(node_time_seconds[15m]) - last_over_time(node_boot_time_seconds[15m]) < 20 * 60
+      - record: port:infiniband_link_downs:increase30m
+        # There is a series only for a link that went down, so that holding it for an hour costs little.
+        expr: >
+          (
+            port:infiniband_link_downs:increase15m + (port:infiniband_link_downs:increase15m offset 15m
+              unless on (job, instance) instance:hpc_textfile_just_booted:seconds offset 15m)
+            or port:infiniband_link_downs:increase15m
+          ) > 0
+          unless on (job, instance) instance:hpc_textfile_just_booted:seconds
+
       - alert: InfinibandTooFewHealthyPorts
         # The causes are looked up, and are no labels, so that a port that changes its fault stays one alert.
         # A node that lacks only a subnet manager is left to the fleet's alert.
@@ -225,8 +238,8 @@ groups:
             {{- end }}: {{ reReplaceAll "_" " " .Labels.problem }}
             {{- if match "slow|rate" .Labels.problem }}
             {{- range query (printf "infiniband_rate_bytes_per_second{%s} / 125e6" $port) }} at {{ .Value }} Gb/s{{ end }}
-            {{- end }}{{ else }}; an adapter is missing, or is not of the expected link layer{{ end }}
-          action: Drain the node. Check the cable and the switch port, or for a missing adapter lspci and dmesg.
+            {{- end }}{{ else }}; the cause is unknown, and may be a missing adapter{{ end }}
+          action: Drain the node, and run hpc-textfile ib --format table there. Check the cable and the switch port, or for a missing adapter lspci and dmesg.
       - alert: InfinibandSubnetManagerMissing
         expr: fleet:infiniband_nodes_without_subnet_manager:count >= 3
         for: 2m
@@ -252,7 +265,7 @@ groups:
         # It does not wait, since one burst leaves the window after 15 minutes.
         expr: >
           port:infiniband_link_errors:increase15m > 10
-          unless on (job, instance) instance:hpc_textfile_just_booted:seconds < 15 * 60
+          unless on (job, instance) instance:hpc_textfile_just_booted:seconds
         labels: {severity: warning}
         annotations:
           summary: >-
@@ -347,7 +360,10 @@ groups:
             {{ if eq $labels.problem "no_answer" }}gives no answer in time{{ else }}cannot be read{{ end }}
           action: Read dmesg there, since the driver or the firmware may hang. Until it answers, its health is unknown.
       - alert: InfinibandPcieLinkNarrow
-        expr: infiniband_pcie_link_width and ignoring (problem) infiniband_problem{problem="pcie_narrow"}
+        # The second line serves older builds, which write neither problems nor identities.
+        expr: >
+          infiniband_pcie_link_width and ignoring (problem) infiniband_problem{problem="pcie_narrow"}
+          or infiniband_pcie_link_width < infiniband_pcie_max_link_width unless on (job, instance) infiniband_port_identity_info
         for: 15m
         labels: {severity: warning}
         annotations:

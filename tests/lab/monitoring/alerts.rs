@@ -3,13 +3,14 @@
 use super::history::{Alert, History, critical, warning};
 use super::machine::{Machine, pci_address};
 use super::peer_pages::{SWITCH_GUID, peer_page};
-use super::setup::{LEAN, SETUPS, Setup};
+use super::setup::{DEFAULT, LEAN, SETUPS, Setup};
 use crate::support::node::*;
 use crate::support::*;
 
 const TOO_FEW: &str = "InfinibandTooFewHealthyPorts";
 const HALF_WIDTH: &str = "200 Gb/sec (2X NDR)";
 const EIGHT_FAST_PORTS: &str = "--expect-ports 8 --expect-rate 400";
+const UNKNOWN_CAUSE: &str = "the cause is unknown, and may be a missing adapter";
 
 fn lacks_a_port(machine: &Machine, causes: &str) -> Alert {
     let summary = format!("{} lacks 1 healthy InfiniBand port; {causes}", machine.name);
@@ -77,6 +78,35 @@ fn a_healthy_node_an_unused_port_and_a_reboot_stay_quiet() {
 }
 
 #[test]
+fn a_rough_boot_stays_quiet_and_a_link_that_goes_on_flapping_does_not() {
+    for setup in SETUPS {
+        let boot = |name, errors_at_first_scrape| {
+            let mut node = Machine::new(setup, name, 1, "--expect-ports 1");
+            node.tree.port("mlx5_0", 1).counter("link_downed", 9);
+            node.run_for(10);
+            node.switch_off_for(4);
+            for (errors, downs, minutes) in [(errors_at_first_scrape, 3, 2), (40, 4, 4)] {
+                let port = node.tree.port("mlx5_0", 1);
+                port.counter("symbol_error", errors).counter("link_downed", downs);
+                node.run_for(minutes);
+            }
+            node.miss_a_scrape();
+            node
+        };
+        let (mut early, mut late, mut flapping) =
+            (boot("early", 40), boot("late", 0), boot("flapping", 40));
+        flapping.tree.port("mlx5_0", 1).counter("link_downed", 7);
+        [&mut early, &mut late, &mut flapping].into_iter().for_each(|node| node.run_for(40));
+        let summary = "flapping mlx5_0 port 1 went down 3 times in 30 minutes";
+        let flaps = critical("InfinibandLinkFlapping", summary).on(&flapping).port_of("mlx5_0");
+        History::of(setup, [&early, &late, &flapping])
+            .with_last_group("hpc-textfile-collection-records")
+            .fires(34, flaps)
+            .and_nothing_else();
+    }
+}
+
+#[test]
 fn a_dead_port_half_width_and_a_missing_adapter_are_told_apart() {
     for setup in SETUPS {
         let node = |name| Machine::new(setup, name, 8, EIGHT_FAST_PORTS);
@@ -86,10 +116,9 @@ fn a_dead_port_half_width_and_a_missing_adapter_are_told_apart() {
         let gone = changed(node("gone"), |tree| tree.remove("@mlx5_5"));
         let mut never_whole = Machine::new(setup, "never-whole", 7, EIGHT_FAST_PORTS);
         never_whole.run_for(60);
-        let unknown_cause = "an adapter is missing, or is not of the expected link layer";
         History::of(setup, [&dead, &half, &gone, &never_whole])
-            .fires(24, lacks_a_port(&never_whole, unknown_cause))
-            .fires(25, lacks_a_port(&never_whole, unknown_cause))
+            .fires(24, lacks_a_port(&never_whole, UNKNOWN_CAUSE))
+            .fires(25, lacks_a_port(&never_whole, UNKNOWN_CAUSE))
             .fires(25, lacks_a_port(&dead, "mlx5_3 port 1: down"))
             .fires(25, lacks_a_port(&half, "mlx5_4 port 1: slow at 200 Gb/s"))
             .fires(25, lacks_a_port(&gone, "mlx5_5 port 1: missing"))
@@ -158,6 +187,80 @@ fn without_an_expectation_a_dead_port_is_remembered_for_a_week() {
         .fires(7 * day - 1, lacks_a_port(&node, "mlx5_1 port 1: down"))
         .is_quiet(7 * day + 1, TOO_FEW)
         .and_nothing_else();
+}
+
+#[test]
+fn a_dead_port_is_not_forgotten_when_prometheus_stops() {
+    let mut node = Machine::new(&LEAN, "n1", 2, "");
+    node.run_for(24);
+    node.tree.port("mlx5_1", 1).state(POLLING);
+    node.run_for(24);
+    // Rules that run once an hour never find their own last result.
+    History::of(&LEAN, [&node])
+        .with_minutes_a_step(60)
+        .fires(47, lacks_a_port(&node, "mlx5_1 port 1: down"))
+        .and_nothing_else();
+}
+
+#[test]
+fn a_port_that_passed_for_unused_is_named_once_it_is_expected() {
+    for setup in SETUPS {
+        let mut node = Machine::new(setup, "n1", 2, "");
+        node.tree.port("mlx5_1", 1).state(POLLING);
+        node.run_for(10);
+        node.add_flags("--expect-ports 2");
+        node.run_for(50);
+        History::of(setup, [&node])
+            .fires(15, lacks_a_port(&node, "mlx5_1 port 1: down"))
+            .fires(59, lacks_a_port(&node, "mlx5_1 port 1: down"))
+            .and_nothing_else();
+    }
+}
+
+#[test]
+fn a_spare_port_may_die_and_a_target_label_may_be_named_as_one_of_ours() {
+    for setup in SETUPS {
+        let mut node = Machine::new(setup, "n1", 3, "--expect-ports 2");
+        node.target_labels.push(("source", "consul"));
+        let node = changed(node, |tree| _ = tree.port("mlx5_2", 1).state(POLLING));
+        History::of(setup, [&node]).gives(59, "port:infiniband_fault:info", &[]).and_nothing_else();
+    }
+}
+
+#[test]
+fn nodes_with_an_older_build_keep_their_alerts_through_the_upgrade() {
+    let upgraded = |mut machine: Machine, change: &dyn Fn(&Scratch)| {
+        machine.run_older_build_for(5);
+        change(&machine.tree);
+        machine.run_older_build_for(25);
+        machine.run_for(10);
+        machine
+    };
+    let node = |name, flags| with_unused_ports(&DEFAULT, name, flags);
+    let dies = |tree: &Scratch| _ = tree.port("mlx5_1", 1).state(POLLING);
+    let told = upgraded(node("told", "--expect-ports 2"), &dies);
+    let untold = upgraded(node("untold", ""), &dies);
+    let healthy = upgraded(node("healthy", ""), &|_| {});
+    let ailing = upgraded(node("ailing", ""), &|tree| {
+        tree.port("mlx5_0", 1).counter("link_downed", 3);
+        tree.write(&format!("devices/{}/current_link_width", pci_address(1)), "8\n");
+    });
+    let flaps =
+        critical("InfinibandLinkFlapping", "ailing mlx5_0 port 1 went down 3 times in 30 minutes");
+    let narrow = || {
+        let summary = "ailing mlx5_1 runs on 8 PCIe lanes of 16";
+        warning("InfinibandPcieLinkNarrow", summary).on(&ailing).with("device", "mlx5_1")
+    };
+    History::of(&DEFAULT, [&told, &untold, &healthy, &ailing])
+        .fires(10, lacks_a_port(&told, UNKNOWN_CAUSE))
+        .fires(10, lacks_a_port(&untold, UNKNOWN_CAUSE))
+        .fires(30, lacks_a_port(&told, "mlx5_1 port 1: down"))
+        .fires(30, lacks_a_port(&untold, "mlx5_1 port 1: down"))
+        .fires(15, flaps.on(&ailing).port_of("mlx5_0"))
+        .fires(20, narrow())
+        .fires(30, narrow())
+        .holds();
+    History::of(&DEFAULT, [&healthy]).and_nothing_else();
 }
 
 #[test]
@@ -289,6 +392,7 @@ fn a_lesser_pcie_link_warns_unless_it_is_expected() {
         let slow = warning("InfinibandPcieLinkSlow", "n1 mlx5_0 runs PCIe at 2.5 GT/s of 32");
         let narrow = warning("InfinibandPcieLinkNarrow", "n1 mlx5_1 runs on 8 PCIe lanes of 16");
         History::of(setup, [&node, &by_design])
+            .is_quiet(34, "InfinibandPcieLinkNarrow")
             .fires(35, slow.on(&node).with("device", "mlx5_0"))
             .fires(35, narrow.on(&node).with("device", "mlx5_1"))
             .and_nothing_else();
@@ -319,6 +423,7 @@ fn a_full_counter_warns_and_gives_no_rate() {
         let share = |way| format!("sum by (device) (port:infiniband_{way}_utilisation:ratio)");
         let of = |device: &str, share| (format!("{{device={device:?}}}"), share);
         History::of(setup, [&node])
+            .is_quiet(14, "InfinibandCounterSaturated")
             .fires(15, full("symbol_error"))
             .fires(15, full("port_rcv_data"))
             .gives(19, &share("receive"), &[of("mlx5_0", 0.25)])
@@ -335,6 +440,22 @@ fn the_switch_port_is_named_after_the_link_went_down_and_follows_the_cable() {
         let down =
             |port| lacks_a_port(&node, &format!("sim0 port 1 to {}: down", switch_port(port)));
         History::of(setup, [&node]).fires(64, down(2)).fires(72, down(7)).and_nothing_else();
+    }
+}
+
+#[test]
+fn a_switch_port_that_works_under_another_device_name_is_not_blamed() {
+    for setup in SETUPS {
+        let page = peer_page(setup, "healthy");
+        let mut node = Machine::new(setup, "n1", 0, "");
+        node.serve(Metrics::parse(&page.replace("sim0", "sim1")), 5);
+        node.switch_off_for(5);
+        node.serve(Metrics::parse(page), 5);
+        let devices = "count by (device) (port:infiniband_last_peer:timestamp)";
+        History::of(setup, [&node])
+            .gives(9, devices, &[("{device='sim1'}".into(), 1.0)])
+            .gives(10, devices, &[("{device='sim0'}".into(), 1.0)])
+            .holds();
     }
 }
 

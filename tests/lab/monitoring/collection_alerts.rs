@@ -12,8 +12,15 @@ fn exported(files: &[&str]) -> Metrics {
     for (index, text) in files.iter().enumerate() {
         directory.write(&format!("{index}.prom"), text);
     }
-    let flags = format!("--collector.textfile --collector.textfile.directory={directory}");
-    let mut page = NodeExporter::start(&flags).scrape();
+    scrape(&exporter_of(&directory))
+}
+
+fn exporter_of(directory: &Scratch) -> NodeExporter {
+    NodeExporter::start(&format!("--collector.textfile --collector.textfile.directory={directory}"))
+}
+
+fn scrape(exporter: &NodeExporter) -> Metrics {
+    let mut page = exporter.scrape();
     page.series.retain(|(name, _), _| !name.starts_with("go_"));
     page
 }
@@ -51,6 +58,10 @@ fn a_collector_that_is_killed_fails_or_loses_its_file_is_named() {
         off.switch_off_for(55);
         relabelled.add_flags("--label row=b");
         relabelled.run_for(55);
+        let mut recovered = node("recovered");
+        let page = Metrics::parse(&recovered.page());
+        recovered.serve(Metrics::parse(&failing.page()), 2);
+        recovered.serve(page, 53);
 
         let alert = |name, machine, summary| warning(name, summary).on(machine).of_ib_collector();
         let (old, gone) = (
@@ -58,7 +69,9 @@ fn a_collector_that_is_killed_fails_or_loses_its_file_is_named() {
             "vanished has served no ib metrics for 11m 0s",
         );
         let unreadable = "The ib collector on partial cannot read 1 of its values";
-        History::of(setup, [&killed, &vanished, &failing, &partial, &off, &relabelled])
+        History::of(setup, [&killed, &vanished, &failing, &partial, &off, &relabelled, &recovered])
+            .is_quiet(14, "HpcTextfileVanished")
+            .is_quiet(34, "HpcTextfileValuesUnreadable")
             .is_quiet(17, "HpcTextfileStale")
             .fires(18, alert("HpcTextfileStale", &killed, old))
             .fires(15, alert("HpcTextfileVanished", &vanished, gone))
@@ -113,9 +126,26 @@ fn a_rejected_file_matters_only_where_we_run() {
         foreign.serve(exported(&["backup_size{ 12\n"]), 30);
         let summary = "node_exporter on ours drops a textfile or some of its series";
         History::of(setup, [&ours, &foreign])
+            .is_quiet(14, "HpcTextfileRejected")
             .fires(15, warning("HpcTextfileRejected", summary).on(&ours))
             .holds();
     }
+}
+
+#[test]
+fn series_that_two_files_hold_warn_only_while_they_do() {
+    let [mut twice, mut mended] = ["twice", "mended"].map(|name| Machine::new(&LEAN, name, 1, ""));
+    let directory = Scratch::new();
+    directory.write("first.prom", twice.page());
+    directory.write("second.prom", twice.page());
+    let exporter = exporter_of(&directory);
+    (0..20).for_each(|_| twice.serve(scrape(&exporter), 1));
+    directory.remove("second.prom");
+    mended.serve(scrape(&exporter), 20);
+    let summary = "node_exporter on twice drops a textfile or some of its series";
+    History::of(&LEAN, [&twice, &mended])
+        .fires(19, warning("HpcTextfileRejected", summary).on(&twice).with("cause", "gathering"))
+        .and_nothing_else();
 }
 
 #[test]
@@ -129,15 +159,18 @@ fn down_and_drained_slurm_nodes_warn() {
     let record = |name: &str, state: &str| {
         format!("NodeName={name} {}\n", fields.replace(" State=IDLE ", &format!(" State={state} ")))
     };
-    let controller = |name, states: [&str; 4]| {
+    let controller = |name, states: &[&str]| {
         let records = states.iter().enumerate().map(|(n, state)| record(&format!("c{n}"), state));
         let mut machine = Machine::new(&ADAPTED, name, 0, "");
         machine.serve(feed("nodes", records.collect::<String>()).clean(), 70);
         machine
     };
-    let ill = controller("ill", ["DOWN", "DOWN", "IDLE+DRAIN", "IDLE"]);
-    let well = controller("well", ["IDLE"; 4]);
+    let ill = controller("ill", &["DOWN", "DOWN", "IDLE+DRAIN", "IDLE"]);
+    let well =
+        controller("well", &[&["IDLE+DRAIN", "IDLE+POWERING_UP"][..], &["IDLE"; 48]].concat());
     History::of(&ADAPTED, [&ill, &well])
+        .is_quiet(14, "SlurmNodesDown")
+        .is_quiet(59, "SlurmNodesDrained")
         .fires(
             15,
             warning("SlurmNodesDown", "2 Slurm nodes are down").on(&ill).with("status", "down"),
@@ -157,6 +190,10 @@ fn a_rollup_that_stalls_or_never_ends_is_named() {
             .replacen("(1709258400)", "(1798198530)", 1)
             .replace("(1709258400)", "(1798202130)");
         let behind = database_host(setup, "behind", &report);
+        // Only the internal rollup is behind. One that a user asked for is as old, and is not judged.
+        let report =
+            fixture_text("slurm/24.11.5/stats.txt").replace("(1709258400)", "(1798205730)");
+        let internal = database_host(setup, "internal", &report);
         let stalled = |machine: &Machine, which| {
             let summary = format!(
                 "slurmdbd on {} has ended no usage rollup {which}for 3h 20m 0s",
@@ -165,9 +202,10 @@ fn a_rollup_that_stalls_or_never_ends_is_named() {
             warning("SlurmRollupStalled", &summary).on(machine)
         };
         let of_cluster = stalled(&behind, "of cluster alpha ").with(cluster_label, "alpha");
-        History::of(setup, [&never, &behind])
+        History::of(setup, [&never, &behind, &internal])
             .is_quiet(190, "SlurmRollupStalled")
             .fires(200, stalled(&never, ""))
+            .fires(200, stalled(&internal, "").with("scope", "internal"))
             .fires(200, of_cluster.with("scope", "cluster").with("period", "hour"))
             .and_nothing_else();
     }

@@ -17,6 +17,7 @@ pub struct History<'a> {
     setup: &'a Setup,
     machines: Vec<&'a Machine>,
     minutes_a_step: usize,
+    last_group: &'static str,
     /// All alerts of one name that fire at one step.
     alerts: BTreeMap<(String, usize), Vec<Value>>,
     queries: Vec<Value>,
@@ -73,7 +74,13 @@ impl<'a> History<'a> {
     /// A step is a minute.
     pub fn of(setup: &'a Setup, machines: impl IntoIterator<Item = &'a Machine>) -> Self {
         let machines = machines.into_iter().collect();
-        Self { setup, machines, minutes_a_step: 1, alerts: BTreeMap::new(), queries: Vec::new() }
+        let (alerts, queries) = Default::default();
+        Self { setup, machines, minutes_a_step: 1, last_group: "", alerts, queries }
+    }
+
+    /// Prometheus runs the groups in any order. Here it is otherwise that of the file.
+    pub fn with_last_group(self, last_group: &'static str) -> Self {
+        Self { last_group, ..self }
     }
 
     pub fn with_minutes_a_step(self, minutes_a_step: usize) -> Self {
@@ -132,11 +139,13 @@ impl<'a> History<'a> {
             json!({"alertname": name, "eval_time": self.time(*step), "exp_alerts": alerts})
         });
         let groups = rules.lines().filter_map(|line| line.strip_prefix("  - name: "));
+        let mut groups: Vec<_> = groups.collect();
+        groups.sort_by_key(|group| *group == self.last_group);
         let series = self.machines.iter().flat_map(|machine| self.input_series(machine));
         let test = json!({
             "rule_files": ["rules.yml"],
             "evaluation_interval": self.time(1),
-            "group_eval_order": groups.collect::<Vec<_>>(),
+            "group_eval_order": groups,
             "tests": [{
                 "name": self.setup.flags,
                 "interval": self.time(1),
