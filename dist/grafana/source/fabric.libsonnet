@@ -38,11 +38,14 @@ g.dashboard(
         g.table('Most link errors, 15 min', 'These point at the cable. Each end counts what it receives.', 'topk(50, %s)' % s.withSwitch(linkErrors), linkColumns + ['end'], 'errors'),
       ],
       [
-        g.table('Most link downs, 30 min', 'Times that a link was lost.', 'topk(50, %s)' % s.withSwitch(of('port:infiniband_link_downs:increase30m')), linkColumns, 'downs'),
+        g.table('Most link downs, 30 min', 'Times that a link was lost, other than by a boot.', 'topk(50, %s)' % s.withSwitch(of('port:infiniband_link_downs:increase30m')), linkColumns, 'downs'),
         g.table(
           'Slow links',
-          'Active ports below --expect-rate, or below what both ends allow.',
-          s.withSwitch('8 * %s and ignoring (problem) infiniband_problem{problem=~"slow|below_best_rate"}' % of('infiniband_rate_bytes_per_second')),
+          "Active ports below --expect-rate, below what both ends allow, or below the node's like ports.",
+          s.withSwitch(|||
+            8 * %s and on (job, instance, device, port)
+              (infiniband_problem{problem=~"slow|below_best_rate"} or ALERTS{alertname="InfinibandSlowerThanSiblings"})
+          ||| % of('infiniband_rate_bytes_per_second')),
           linkColumns,
           'rate',
           'bps',
@@ -76,7 +79,8 @@ g.dashboard(
         g.table(
           'Narrow PCIe links',
           'Adapters below --expect-pcie-width, or else below their own maximum.',
-          of('infiniband_pcie_link_width') + ' and ignoring (problem) infiniband_problem{problem="pcie_narrow"}',
+          // The alert also knows the nodes that have an older build.
+          of('infiniband_pcie_link_width') + ' and on (job, instance, device) ALERTS{alertname="InfinibandPcieLinkNarrow"}',
           ['instance', 'device'],
           'lanes',
           isWorstHigh=false,

@@ -23,7 +23,7 @@ local columnLink(label) = [{
   title: titles[linkedColumns[label]],
   url: '%s&${__url_time_range}&var-%s=${__value.raw}' % [url(linkedColumns[label]), label],
 }];
-local headings = { instance: 'node', jobid: 'job', peer_name: 'switch', peer_port: 'switch port', peer_guid: 'switch GUID' };
+local headings = { alertname: 'alert', instance: 'node', jobid: 'job', peer_name: 'switch', peer_port: 'switch port', peer_guid: 'switch GUID' };
 local heading(label) = std.get(headings, label, std.strReplace(label, '_', ' '));
 
 // Each line of panels lies below the last, and its panels share the width.

@@ -10,6 +10,9 @@ local during(metric) = whileItRan(of(metric));
 local ever(query) = 'max_over_time(%s[$__range:1m])' % query;
 local total(rate) = 'ceil(60 * sum_over_time(%s[$__range:1m]))' % whileItRan(rate);
 local events(record) = of('counter:infiniband_%s:rate5m' % record);
+local faults = whileItRan('%s or infiniband_problem{%s, problem!~"down|disabled|no_subnet_manager|slow"}' % [of('port:infiniband_fault:info'), nodes]);
+local faultKinds = 'Ports that were down, slow or missing, and adapters that were unreadable or had a lesser PCIe link.';
+local alerts = '(ALERTS{%s, alertname=~"Infiniband.*|HpcTextfile.*"} and on (job, instance) %s)' % [nodes, job];
 local linkColumns = s.portColumns + s.switchColumns;
 local byCounter(record, legend='') = [s.portLegend + ' {{counter}}' + legend, 'topk(10, %s)' % whileItRan(events(record))];
 
@@ -29,7 +32,7 @@ g.dashboard(
           "Above 1, a node's traffic and errors are those of several jobs.",
           'max(%s)' % ever('(%s and on (job, instance) %s)' % [of('slurm_node_jobs'), job]),
         ),
-        g.stat('Sent', "What those nodes sent while it ran. That is an upper bound on the job's own.", 'sum(%s)' % total(of('port:infiniband_transmit_bytes:rate5m')), 'decbytes'),
+        g.stat('Sent', "What those nodes sent while it ran. It is blurred by 5 minutes at each end of the job.", 'sum(%s)' % total(of('port:infiniband_transmit_bytes:rate5m')), 'decbytes'),
         g.stat('Busiest link', "The highest share of a link's rate that was sent in 5 minutes.", 'max(%s)' % ever(during('port:infiniband_transmit_utilisation:ratio')), 'percentunit'),
       ],
       [
@@ -40,7 +43,7 @@ g.dashboard(
           linkColumns + ['end', 'counter'],
           'about',
         ),
-        g.table('Faults while it ran', 'Ports that were down, slow or missing.', s.withSwitch(ever(during('port:infiniband_fault:info'))), linkColumns + ['problem']),
+        g.table('Faults while it ran', faultKinds, s.withSwitch(ever(faults)), linkColumns + ['problem']),
       ],
       [
         g.table(
@@ -49,6 +52,12 @@ g.dashboard(
           s.withSwitch(total(events('drops')) + ' or ' + total(events('transport_errors'))),
           linkColumns + ['counter'],
           'about',
+        ),
+        g.table(
+          'Alerts while it ran',
+          'Pending ones too. Where a collector or a counter had stopped, the other tables are empty for lack of data.',
+          'group by (instance, device, port, alertname) (%s)' % ever(alerts),
+          s.portColumns + ['alertname'],
         ),
         g.table('Its nodes', 'Each leads to the dashboard of that node.', 'count by (instance) (present_over_time(%s[$__range]))' % job, ['instance']),
       ],
@@ -69,7 +78,7 @@ g.dashboard(
         g.graph('Link downs', 'Times that a link was lost in the 15 minutes before, which may be before the job.', [
           [s.portLegend, during('port:infiniband_link_downs:increase15m') + ' > 0'],
         ]),
-        g.timeline('Faults', 'Ports that were down, slow or missing.', [[s.portLegend + ' {{problem}}', during('port:infiniband_fault:info')]], s.faultWords),
+        g.timeline('Faults', faultKinds, [[s.portLegend + ' {{problem}}', faults]], s.faultWords),
       ],
     ]),
   ],

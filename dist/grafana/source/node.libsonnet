@@ -7,6 +7,8 @@ local now(metric) = s.fresh(of(metric));
 local port = '{{device}}/{{port}}';
 local byCounter(record) = [port + ' {{counter}}', of('counter:infiniband_%s:rate5m' % record)];
 local farEnd(matcher) = [port + ' {{counter}} at the switch', 'counter:infiniband_peer_events:rate5m{%s, %s}' % [node, matcher]];
+local problems = '%s or port:infiniband_fault:info{%s, problem="missing"}' % [of('infiniband_problem'), node];
+local rate(metric) = s.fresh('rate(%s[$__rate_interval])' % of(metric));
 
 g.dashboard(
   'node',
@@ -37,7 +39,7 @@ g.dashboard(
     g.row('Links', [
       [
         g.timeline('State', 'A gap is a time of which nothing is known.', [[port, now('infiniband_state_id')]], s.stateWords),
-        g.timeline('Problems', 'What hpc-textfile found wrong, with unused ports too.', [[port + ' {{problem}}', now('infiniband_problem')]], s.faultWords),
+        g.timeline('Problems', 'What hpc-textfile found wrong, with unused ports too.', [[port + ' {{problem}}', s.fresh(problems)]], s.faultWords),
         g.timeline('Jobs', 'The Slurm jobs on this node. It needs the jobs collector.', [['{{jobid}}', s.fresh(of('slurm_node_job_info'), 'jobs')]], g.words([[1, 'Running', 'blue']])),
       ],
       [
@@ -71,8 +73,8 @@ g.dashboard(
         g.graph('Drops', 'Sound packets thrown away a second. They point at load or configuration.', [byCounter('drops'), farEnd('counter="port_xmit_discards"')]),
         g.graph('Transport errors', "Timeouts, retries and sequence errors a second. They may be another node's fault.", [byCounter('transport_errors')]),
         g.graph('RoCE congestion notices', 'Notices a second. A receiver sends them for marked packets, and a sender slows down on them.', [
-          [port + ' sent', 'rate(%s[$__rate_interval])' % of('infiniband_np_cnp_packets_sent_total')],
-          [port + ' handled', 'rate(%s[$__rate_interval])' % of('infiniband_rp_cnp_packets_handled_total')],
+          [port + ' sent', rate('infiniband_np_cnp_packets_sent_total')],
+          [port + ' handled', rate('infiniband_rp_cnp_packets_handled_total')],
         ]),
       ],
     ]),

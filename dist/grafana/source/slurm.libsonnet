@@ -10,9 +10,10 @@ local queue = from('queue');
 local scheduler = from('scheduler');
 local dbd = from('slurmdbd');
 // sdiag is asked once a minute, which a shorter window would show as spikes.
-local rate(metric) = 'rate(slurm_%s{%s}[5m])' % [metric, hosts];
+local rate(metric) = s.fresh('rate(slurm_%s{%s}[5m])' % [metric, hosts], 'scheduler');
 // slurmdbd is asked only every 5 minutes.
-local dbdTime(metric, label) = [['{{%s}}' % label, 'topk(10, sum by (%s) (rate(slurm_dbd_%s{%s}[15m]))) / 1e6' % [label, metric, hosts]]];
+local dbdRate(metric) = s.fresh('rate(slurm_dbd_%s{%s}[15m])' % [metric, hosts], 'slurmdbd');
+local dbdTime(metric, label) = [['{{%s}}' % label, 'topk(10, sum by (%s) %s) / 1e6' % [label, dbdRate(metric)]]];
 
 g.dashboard(
   'slurm',

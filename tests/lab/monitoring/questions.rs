@@ -36,7 +36,7 @@ fn await_rows(fleet: &Fleet, query: &str, labels: &str, expected: &[&str]) -> Ve
 
 fn the_manuals_questions_are_answered(fleet: &Fleet) {
     let queries = code_blocks(&fleet.files.read("queries.md"), "promql");
-    let [errors, faults, utilisation, gpus, pauses, heat] = &queries[..] else {
+    let [errors, faults, alerts, utilisation, gpus, pauses, heat] = &queries[..] else {
         panic!("the page has {} queries", queries.len());
     };
     let expected = [
@@ -50,16 +50,26 @@ fn the_manuals_questions_are_answered(fleet: &Fleet) {
         "cabled sim0 far_symbol_error switch 2",
     ];
     await_rows(fleet, errors, "instance device counter peer_name peer_port", &expected);
-    await_rows(
-        fleet,
-        faults,
-        "instance device problem",
-        &["ailing mlx5_1 down", "ailing mlx5_2 slow"],
-    );
+    let expected = [
+        "ailing mlx5_0 link_lost",
+        "ailing mlx5_1 down",
+        "ailing mlx5_1 link_lost",
+        "ailing mlx5_2 slow",
+        "cabled sim0 below_best_rate",
+    ];
+    await_rows(fleet, faults, "instance device problem", &expected);
+    eventually(alerts, || {
+        let shown = rows(fleet, alerts, "instance device alertname");
+        let expected = [
+            "ailing mlx5_0 InfinibandPcieLinkSlow",
+            "cabled sim0 InfinibandFarEndCounterSaturated",
+        ];
+        expected.iter().all(|row| shown.contains_key(*row)).then_some(())
+    });
     // The queries to the peer are traffic too.
     await_rows(fleet, utilisation, "instance device", &["ailing mlx5_0", "cabled sim0"]);
     let of_sound_job = |query: &str| rows(fleet, &query.replace("4711", "4712"), "instance device");
-    assert!(of_sound_job(errors).is_empty() && of_sound_job(faults).is_empty());
+    assert!([errors, faults, alerts].iter().all(|query| of_sound_job(query).is_empty()));
     eventually("its two ports", || (of_sound_job(utilisation).len() == 2).then_some(()));
 
     // In the capture only gpu3's two slices are unused, unshared and on a node that takes jobs.
@@ -71,7 +81,7 @@ fn the_manuals_questions_are_answered(fleet: &Fleet) {
 }
 
 /// What Grafana would send, with this for `$instance`.
-fn expanded(query: &str, instance: &str) -> String {
+pub fn expanded(query: &str, instance: &str) -> String {
     let variables = [
         ("$instance", instance),
         ("$jobid", "4711"),
