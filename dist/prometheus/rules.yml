@@ -50,15 +50,16 @@ groups:
           or resets(port:infiniband_link_up:bool[15m])
 
       # Each error class, by the name of the counter's file. There is a series only while the counter rises.
+      # The inner tests spare Prometheus the renaming of all the others, which costs more than the rates.
       - record: counter:infiniband_link_errors:rate5m
         expr: >
           (
-            label_replace(rate(infiniband_symbol_error_total[5m]), "counter", "symbol_error", "", "")
-            or label_replace(rate(infiniband_port_errors_received_total[5m]), "counter", "port_rcv_errors", "", "")
-            or label_replace(rate(infiniband_link_error_recovery_total[5m]), "counter", "link_error_recovery", "", "")
-            or label_replace(rate(infiniband_local_link_integrity_errors_total[5m]), "counter", "local_link_integrity_errors", "", "")
-            or label_replace(rate(infiniband_excessive_buffer_overrun_errors_total[5m]), "counter", "excessive_buffer_overrun_errors", "", "")
-            or label_replace(rate(infiniband_rx_icrc_encapsulated_errors_total[5m]), "counter", "rx_icrc_encapsulated", "", "")
+            label_replace(rate(infiniband_symbol_error_total[5m]) > 0, "counter", "symbol_error", "", "")
+            or label_replace(rate(infiniband_port_errors_received_total[5m]) > 0, "counter", "port_rcv_errors", "", "")
+            or label_replace(rate(infiniband_link_error_recovery_total[5m]) > 0, "counter", "link_error_recovery", "", "")
+            or label_replace(rate(infiniband_local_link_integrity_errors_total[5m]) > 0, "counter", "local_link_integrity_errors", "", "")
+            or label_replace(rate(infiniband_excessive_buffer_overrun_errors_total[5m]) > 0, "counter", "excessive_buffer_overrun_errors", "", "")
+            or label_replace(rate(infiniband_rx_icrc_encapsulated_errors_total[5m]) > 0, "counter", "rx_icrc_encapsulated", "", "")
             or rate(infiniband_hw_stat_total{port!="", counter="CRC errors"}[5m])
             or (rate(infiniband_hw_stat_total{port!="", counter="rx_roce_errors"}[5m])
                 unless ignoring (counter) rate(infiniband_port_errors_received_total[5m]))
@@ -67,8 +68,8 @@ groups:
         # The lines of names are for mlx5 and mlx4, EFA, irdma, bnxt_re, ionic, hfi1 and rxe.
         expr: >
           (
-            label_replace(rate(infiniband_local_ack_timeout_errors_total[5m]), "counter", "local_ack_timeout_err", "", "")
-            or label_replace(rate(infiniband_packet_sequence_errors_total[5m]), "counter", "packet_seq_err", "", "")
+            label_replace(rate(infiniband_local_ack_timeout_errors_total[5m]) > 0, "counter", "local_ack_timeout_err", "", "")
+            or label_replace(rate(infiniband_packet_sequence_errors_total[5m]) > 0, "counter", "packet_seq_err", "", "")
             or rate(infiniband_hw_stat_total{port!="", counter=~"req_transport_retries_exceeded|sq_num_tree|sq_num_rree|sq_num_to|sq_num_oos|rq_num_oos|rq_num_dup"}[5m])
             or rate(infiniband_hw_stat_total{port!="", counter=~"retrans_timeout_events|unresponsive_remote_events|impaired_remote_conn_events"}[5m])
             or rate(infiniband_hw_stat_total{port!="", counter=~"tcpRetransSegs|tcpInProtoErrors|tcpInOptErrors|RetransSegs|InProtoErrors|InOptErrors|RTO|Nak Sequence Error|Nak Sequence Error Implied|Rcvd Out of order packets"}[5m])
@@ -81,14 +82,16 @@ groups:
         # bnxt_re repeats tx_roce_discards in port_xmit_discards. The twin of its rx_roce_discards is not read here.
         expr: >
           (
-            label_replace(rate(infiniband_port_discards_transmitted_total[5m]), "counter", "port_xmit_discards", "", "")
-            or label_replace(rate(infiniband_out_of_buffer_drops_total[5m]), "counter", "out_of_buffer", "", "")
+            label_replace(rate(infiniband_port_discards_transmitted_total[5m]) > 0, "counter", "port_xmit_discards", "", "")
+            or label_replace(rate(infiniband_out_of_buffer_drops_total[5m]) > 0, "counter", "out_of_buffer", "", "")
             or rate(infiniband_hw_stat_total{port!="", counter=~"rx_drops|ip4InDiscards|ip6InDiscards|ip4InTruncatedPkts|ip6InTruncatedPkts"}[5m])
             or rate(infiniband_hw_stat_total{port!="", counter=~"rx_roce_discards|rx_out_of_buffer|resp_rx_outof_buf|rx_rdma_mtu_discard_pkts|PktDrop|send_err"}[5m])
             or (rate(infiniband_hw_stat_total{port!="", counter="tx_roce_discards"}[5m])
                 unless ignoring (counter) rate(infiniband_port_discards_transmitted_total[5m]))
           ) > 0
 
+  - name: hpc-textfile-peer-records
+    rules:
       - record: port:infiniband_last_peer:timestamp
         # When the far port was last seen. A link that is down has nobody to ask, so it is kept for a week.
         # It is forgotten once another port of the node has it, since names shift when an adapter is missing at boot.
@@ -102,15 +105,15 @@ groups:
         # After re-cabling the series go on with another port's values, so a window with two peers is left out.
         expr: >
           (
-            label_replace(rate(infiniband_peer_symbol_error_total[5m]), "counter", "symbol_error", "", "")
-            or label_replace(rate(infiniband_peer_port_errors_received_total[5m]), "counter", "port_rcv_errors", "", "")
-            or label_replace(rate(infiniband_peer_link_error_recovery_total[5m]), "counter", "link_error_recovery", "", "")
-            or label_replace(rate(infiniband_peer_local_link_integrity_errors_total[5m]), "counter", "local_link_integrity_errors", "", "")
-            or label_replace(rate(infiniband_peer_excessive_buffer_overrun_errors_total[5m]), "counter", "excessive_buffer_overrun_errors", "", "")
-            or label_replace(rate(infiniband_peer_link_downed_total[5m]), "counter", "link_downed", "", "")
-            or label_replace(rate(infiniband_peer_port_discards_transmitted_total[5m]), "counter", "port_xmit_discards", "", "")
-            or label_replace(rate(infiniband_peer_port_transmit_wait_total[5m]), "counter", "port_xmit_wait", "", "")
-          ) > 0
+            label_replace(rate(infiniband_peer_symbol_error_total[5m]) > 0, "counter", "symbol_error", "", "")
+            or label_replace(rate(infiniband_peer_port_errors_received_total[5m]) > 0, "counter", "port_rcv_errors", "", "")
+            or label_replace(rate(infiniband_peer_link_error_recovery_total[5m]) > 0, "counter", "link_error_recovery", "", "")
+            or label_replace(rate(infiniband_peer_local_link_integrity_errors_total[5m]) > 0, "counter", "local_link_integrity_errors", "", "")
+            or label_replace(rate(infiniband_peer_excessive_buffer_overrun_errors_total[5m]) > 0, "counter", "excessive_buffer_overrun_errors", "", "")
+            or label_replace(rate(infiniband_peer_link_downed_total[5m]) > 0, "counter", "link_downed", "", "")
+            or label_replace(rate(infiniband_peer_port_discards_transmitted_total[5m]) > 0, "counter", "port_xmit_discards", "", "")
+            or label_replace(rate(infiniband_peer_port_transmit_wait_total[5m]) > 0, "counter", "port_xmit_wait", "", "")
+          )
           unless ignoring (counter) count without (peer_guid, peer_port) (
             group without (peer_name, peer_type) (present_over_time(infiniband_peer_info[5m]))
           ) > 1
