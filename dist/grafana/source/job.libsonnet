@@ -32,7 +32,7 @@ g.dashboard(
           "Above 1, a node's traffic and errors are those of several jobs.",
           'max(%s)' % ever('(%s and on (job, instance) %s)' % [of('slurm_node_jobs'), job]),
         ),
-        g.stat('Sent', "What those nodes sent while it ran. It is blurred by 5 minutes at each end of the job.", 'sum(%s)' % total(of('port:infiniband_transmit_bytes:rate5m')), 'decbytes'),
+        g.stat('Sent', 'What those nodes sent while it ran. It is blurred by 5 minutes at each end of the job.', 'sum(%s)' % total(of('port:infiniband_transmit_bytes:rate5m')), 'decbytes'),
         g.stat('Busiest link', "The highest share of a link's rate that was sent in 5 minutes.", 'max(%s)' % ever(during('port:infiniband_transmit_utilisation:ratio')), 'percentunit'),
       ],
       [
