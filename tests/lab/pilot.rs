@@ -1,6 +1,7 @@
 //! The script for a pilot site, on made-up trees and on real umad devices.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use crate::cached;
@@ -10,6 +11,13 @@ use crate::support::*;
 
 const PYTHON: &str = "/usr/bin/python3";
 const HOST: &str = "gpu-r17.hpc.example.org";
+
+/// Python 3.6, where `.ci/install` had a way to install it. The guest has the system's.
+fn oldest_python() -> String {
+    Some(cached("oldest_python/env/bin/python3"))
+        .filter(|path| Path::new(path).exists())
+        .unwrap_or(PYTHON.into())
+}
 
 /// A visit to a made-up node. Its tools are stand-ins that fail, unless a test has written others.
 struct Visit {
@@ -33,7 +41,12 @@ impl Visit {
         let folder = Scratch::new();
         let named = folder.script("named", &format!("hostname {HOST} && exec \"$@\""));
         let mut command = Command::new("unshare");
-        command.args(["--uts", &named, PYTHON, &project("dist/pilot/hpc-textfile-pilot")]);
+        command.args([
+            "--uts",
+            &named,
+            &oldest_python(),
+            &project("dist/pilot/hpc-textfile-pilot"),
+        ]);
         command.args(["--binary", collector, "--sysfs", &tree.to_string()]).args(flags);
         let run = command.env("PATH", format!("{tree}:/usr/bin:/bin")).run();
         let visit = Self { run, folder };
