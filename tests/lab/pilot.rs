@@ -31,15 +31,14 @@ impl Visit {
     }
 
     fn with(tree: &Scratch, collector: &str, flags: &[&str]) -> Self {
-        for tool in ["perfquery", "ibstat"].into_iter().filter(|tool| tree.read(tool).is_empty()) {
-            tree.script(tool, "echo \"$*\" >>asked; exit 1");
-        }
-        Self::with_tools_as_they_are(tree, collector, flags)
+        add_failing_tools(tree);
+        Self::launched(&format!("hostname {HOST} && exec"), tree, collector, flags)
     }
 
-    fn with_tools_as_they_are(tree: &Scratch, collector: &str, flags: &[&str]) -> Self {
+    /// `launcher` is the start of a shell's line, which the script's own command ends.
+    fn launched(launcher: &str, tree: &Scratch, collector: &str, flags: &[&str]) -> Self {
         let folder = Scratch::new();
-        let named = folder.script("named", &format!("hostname {HOST} && exec \"$@\""));
+        let named = folder.script("named", &format!("{launcher} \"$@\""));
         let mut command = Command::new("unshare");
         command.args([
             "--uts",
@@ -90,9 +89,18 @@ impl Visit {
     }
 }
 
+fn add_failing_tools(tree: &Scratch) {
+    for tool in ["perfquery", "ibstat"].into_iter().filter(|tool| tree.read(tool).is_empty()) {
+        tree.script(tool, "echo \"$*\" >>asked; exit 1");
+    }
+}
+
 /// The collector, with its output passed through a script of sed.
 fn altered_collector(tree: &Scratch, edit: &str) -> String {
-    tree.script("altered", &format!("'{}' \"$@\" | sed '{edit}'", binary()))
+    tree.script(
+        "altered",
+        &format!("'{}' \"$@\" >page; status=$?; sed '{edit}' page; exit $status", binary()),
+    )
 }
 
 #[test]
@@ -122,6 +130,92 @@ fn a_wrong_value_and_a_missing_one_are_reported() {
 }
 
 #[test]
+fn each_family_is_compared_or_named_as_not_compared() {
+    let tree = Scratch::sysfs("mlx5 mlx4 narrow hfi1 efa irdma");
+    let edit = "/^infiniband_/s/$/7/";
+    let visit = Visit::with(&tree, &altered_collector(&tree, edit), &[]).reports(
+        1,
+        &[
+            "the node's ports_healthy: we have 77, not 7",
+            "rdmap16s27/1 port_data_received_bytes_total: we have",
+            "only we have these: hw_level, lifespan_seconds, pci_address, problem, saturated, source\n",
+        ],
+    );
+    let page = run(&format!("ib --sysfs {tree}")).stdout;
+    let names = page.lines().filter_map(|line| line.strip_prefix("# TYPE infiniband_"));
+    for name in
+        names.filter_map(|line| line.split(' ').next()).filter(|name| !name.ends_with("info"))
+    {
+        assert!(visit.run.stdout.contains(&format!(" {name}")), "{name}");
+    }
+}
+
+#[test]
+fn traffic_that_is_added_up_from_hw_counters_is_compared() {
+    let tree = Scratch::new();
+    let port = tree.add_port("ionic_0", 1).layer("Ethernet").without("counters");
+    port.hw_counter("rx_rdma_ucast_bytes", 7000).hw_counter("rx_rdma_mcast_bytes", 300);
+    Visit::to(&tree).reports(0, &["AGREE"]);
+    Visit::with(&tree, &altered_collector(&tree, "s/ 7300$/ 7000/"), &[])
+        .reports(1, &["port_data_received_bytes_total: we have 7000, not 7300"]);
+}
+
+#[test]
+fn a_value_that_sysfs_lacks_is_reported() {
+    let tree = Scratch::new();
+    tree.add_port("mlx5_0", 1).file("state", "").without("counters/symbol_error");
+    Visit::to(&tree).reports(0, &["AGREE"]);
+    let edit = r#"/^infiniband_link_downed/{p; s/link_downed/symbol_error/p; s/symbol_error_total/state_id/}"#;
+    let lines = [
+        "mlx5_0/1 symbol_error_total: we have 0, where sysfs has no value",
+        "mlx5_0/1 state_id: we have 0, where sysfs has no value",
+    ];
+    Visit::with(&tree, &altered_collector(&tree, edit), &[]).reports(1, &lines);
+}
+
+#[test]
+fn a_collector_that_fails_with_the_right_values_is_no_agreement() {
+    for (pattern, end, line) in [
+        ("*source?sysfs", "exit 1", "it failed: it ended with status 1"),
+        ("*source?mad", "kill -KILL $$", "it failed: "),
+        ("*--interval*", "exit 1", "it failed when resident"),
+    ] {
+        let tree = Scratch::sysfs("narrow");
+        let body = format!(
+            "'{}' \"$@\"; status=$?; case $* in {pattern}) {end};; esac; exit $status",
+            binary()
+        );
+        Visit::with(&tree, &tree.script("failing", &body), &[]).reports(1, &[line]);
+    }
+}
+
+#[test]
+fn what_a_tool_prints_for_lack_of_a_value_is_not_held_against_us() {
+    let tree = Scratch::new();
+    tree.add_port("mlx4_0", 1).file("rate", "");
+    tree.script("ibstat", r#"printf "CA 'mlx4_0'\n\tPort 1:\n\t\tState: Active\n\t\tRate: 0\n""#);
+    Visit::to(&tree).reports(0, &["--source sysfs with ibstat: 1 of 1 agree"]);
+
+    // The port has wide traffic counters, so its narrow ones are no reference.
+    let plain = fixture("perfquery/C-P.txt");
+    tree.script("perfquery", &format!("[ $1 != -x ] && cat '{plain}'"));
+    Visit::to(&tree).reports(1, &["--source perfquery with perfquery: 13 of 13 agree"]);
+}
+
+#[test]
+fn dead_counters_of_bnxt_re_read_back_as_on_the_node() {
+    let tree = Scratch::new();
+    let port = tree.add_port("bnxt_re0", 1).layer("Ethernet").hw_counter("rx_bytes", 5_000_000);
+    let paths = ["port_rcv_data", "symbol_error", "link_downed"]
+        .map(|name| format!("-P {}", tree.path(&port.path(&format!("counters/{name}")))));
+    let strace = "exec strace -f -qq -o /dev/null -e inject=read,pread64:error=EINVAL";
+    add_failing_tools(&tree);
+    let visit = Visit::launched(&format!("{strace} {}", paths.join(" ")), &tree, &binary(), &[])
+        .reports(0, &["bnxt_re0: its counters/ refuses every read"]);
+    visit.read_back().clean().expect("infiniband_port_data_received_bytes_total 5000000");
+}
+
+#[test]
 fn a_counter_may_move_between_the_readings() {
     // The collector finds 1100 words, and the reading after it this many.
     for (afterwards, code, line) in [
@@ -132,7 +226,8 @@ fn a_counter_may_move_between_the_readings() {
         let tree = Scratch::new();
         let file = tree.add_port("mlx5_0", 1).path("counters/port_rcv_data");
         let body = format!(
-            "[ $1 = ib ] || exec '{0}' \"$@\"\necho 1100 >{file}; '{0}' \"$@\"; echo {afterwards} >{file}",
+            "[ $1 = ib ] || exec '{0}' \"$@\"
+            echo 1100 >{file}; '{0}' \"$@\"; status=$?; echo {afterwards} >{file}; exit $status",
             binary()
         );
         Visit::with(&tree, &tree.script("busy", &body), &[]).reports(code, &[line]);
@@ -151,7 +246,7 @@ fn without_the_tools_sysfs_is_still_compared() {
         Command::new("mount").args(["-t", "tmpfs", "none", "/usr/sbin"]).run().exits(0);
         let lines = ["perfquery is not installed", "ibstat is not installed", "sysfs with sysfs"];
         let tree = Scratch::sysfs("mlx5");
-        let visit = Visit::with_tools_as_they_are(&tree, &binary(), &[]).reports(0, &lines);
+        let visit = Visit::launched("exec", &tree, &binary(), &[]).reports(0, &lines);
         assert_eq!(visit.run.stdout.matches(" agree\n").count(), 1);
     });
 }
@@ -182,7 +277,7 @@ fn what_hangs_or_cannot_be_read_is_named_and_the_rest_is_compared() {
     let tree = Scratch::sysfs("mlx5");
     tree.hang(&tree.port("mlx5_1", 1).path("counters/symbol_error"));
     tree.break_directory(&tree.port("mlx5_0", 1).path("counters/link_downed"));
-    tree.script("ibstat", "[ -e slept ] || { : >slept; exec sleep 100; }");
+    tree.script("ibstat", "echo $1 >>slept; exec sleep 100");
     let lines = [
         "mlx5_1: reading class/infiniband/mlx5_1/ports/1/counters/symbol_error did not end",
         "mlx5_0/ports/1/counters/link_downed: Too many levels of symbolic links",
@@ -190,6 +285,7 @@ fn what_hangs_or_cannot_be_read_is_named_and_the_rest_is_compared() {
         "AGREE",
     ];
     let visit = Visit::with(&tree, &binary(), &["--timeout", "4"]).reports(0, &lines);
+    assert_eq!(tree.read("slept"), "mlx5_0\n");
     let metrics = visit.read_back().exits(0).metrics();
     metrics.expect(
         "infiniband_ports 1\ninfiniband_link_downed_total -\nhpc_textfile_collect_errors 1",
@@ -248,6 +344,40 @@ fn the_archive_names_no_host_and_no_address() {
     metrics.expect("infiniband_ports 2\ninfiniband_port_packets_received_total 1234567890123456");
     let guids = metrics.labels("infiniband_port_identity_info", "guid");
     assert!(guids[0] != guids[1] && guids.iter().all(|guid| guid.len() == 18), "{guids:?}");
+}
+
+#[test]
+fn a_host_that_is_named_like_a_word_of_the_archive_does_not_spoil_it() {
+    let tree = Scratch::sysfs("mlx5");
+    add_failing_tools(&tree);
+    for host in ["ndr.ib", "ethernet.sys"] {
+        let visit = Visit::launched(&format!("hostname {host} && exec"), &tree, &binary(), &[]);
+        let saved = Metrics::parse(&visit.folder.read("hpc-textfile-pilot/sysfs/ib.prom"));
+        let on_node = run(&format!("ib --sysfs {tree}")).clean().data();
+        assert_eq!(visit.read_back().clean().data(), on_node, "{host}");
+        assert_eq!(saved.data(), on_node, "{host}");
+    }
+}
+
+#[test]
+fn a_visit_that_is_cut_short_or_cannot_be_saved_leaves_no_archive() {
+    let (tree, folder) = (Scratch::sysfs("mlx5"), Scratch::new());
+    add_failing_tools(&tree);
+    let visit = |body: &str| {
+        tree.script("ibstat", body);
+        let mut command = Command::new(oldest_python());
+        command
+            .arg(project("dist/pilot/hpc-textfile-pilot"))
+            .env("PATH", format!("{tree}:/usr/bin:/bin"));
+        command.args(["--binary", &binary(), "--sysfs", &tree.to_string()]);
+        command.args(["--output", &folder.path("archives/pilot.tar.gz")]).output().unwrap()
+    };
+    fs::create_dir(folder.path("archives")).unwrap();
+    assert_eq!(visit("kill $PPID").status.code(), None);
+    assert!(folder.names("archives").is_empty());
+
+    let unsaved = Run::from(visit(&format!("rm -rf {}", folder.path("archives"))));
+    assert!(unsaved.exits(2).says(&["cannot write"]).stdout.contains("AGREE: all"));
 }
 
 #[test]
