@@ -303,6 +303,7 @@ fn the_archive_names_no_host_and_no_address() {
     port.file("gids/0", "fe80:0000:0000:0000:0e42:a1ff:fe17:c079")
         .counter("port_rcv_packets", 1234567890123456);
     tree.attach(roce, "0000:18:00.0");
+    tree.port("gpu-r17_ib0", 1).file("gid_attrs/ndevs/0", "gpu-r17ib0");
     for (file, text) in [
         ("class/infiniband/gpu-r17_ib0/node_desc", "alias-of-\"this\"-node HCA-1"),
         ("class/infiniband/gpu-r17_ib0/node_guid", "0c42:a103:0017:c078"),
