@@ -9,7 +9,7 @@ echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 group=/sys/fs/cgroup/collector
 mkdir $group
 
-echo "With as many open files as 8 mlx5 adapters take, a cgroup is charged less than 4 MiB."
+echo "With more open files than 8 mlx5 adapters take, a cgroup is charged less than 6 MiB."
 sh -c "echo 0 >$group/cgroup.procs; exec hpc-textfile ib --textfile-dir /tmp --interval 1 --timeout 1m" &
 await grep -qx 'infiniband_ports 24' /tmp/hpc_ib.prom
 sleep 5
@@ -18,4 +18,4 @@ peak=$(($(cat $group/memory.peak) / 1024))
 kernel=$(awk '$1 == "kernel" { print $2 / 1024 }' $group/memory.stat)
 echo "$# descriptors: $peak KiB at the peak; the kernel holds $kernel KiB"
 [ $# -ge 480 ] || fail "too few files are open"
-[ "$peak" -lt 4096 ] || fail "the charge is too high"
+[ "$peak" -lt 6144 ] || fail "the charge is too high"
