@@ -2,7 +2,7 @@
 
 use super::counters::{Total, Traffic};
 use super::read_time::allows_rate;
-use super::sample::{Device, Port, Sample, Source};
+use super::sample::{Counters, Device, Port, Sample, Source};
 
 /// Each rate is in thousandths of a byte or a packet a second.
 pub type Rates = Traffic<Option<u128>>;
@@ -17,9 +17,17 @@ pub struct RateTracker {
 /// A device's id and a port's number.
 type Key = (u64, u32);
 
+/// Totals can be subtracted only if all of this is the same for both.
+#[derive(Clone, Copy, PartialEq)]
+struct Origin {
+    source: Source,
+    is_extended: bool,
+    word_bytes: u8,
+}
+
 struct Entry {
     key: Key,
-    source: Option<Source>,
+    origin: Option<Origin>,
     totals: Traffic<Option<Total>>,
     rates: Rates,
 }
@@ -29,11 +37,11 @@ impl RateTracker {
         std::mem::swap(&mut self.current, &mut self.previous);
         self.current.clear();
         for (device, port) in sample.ports() {
-            let (key, source) = ((device.id, port.number), port.counters.source());
+            let (key, origin) = ((device.id, port.number), origin_of(port));
             let totals = Traffic::from_fn(|flow| port.total(flow));
-            let before = find(&self.previous, key).filter(|before| before.source == source);
+            let before = find(&self.previous, key).filter(|before| before.origin == origin);
             let rates = Traffic::from_fn(|flow| rate(before?.totals.get(flow)?, totals.get(flow)?));
-            self.current.push(Entry { key, source, totals, rates });
+            self.current.push(Entry { key, origin, totals, rates });
         }
         self.current.sort_unstable_by_key(|entry| entry.key);
     }
@@ -41,6 +49,12 @@ impl RateTracker {
     pub fn of(&self, device: &Device, port: &Port) -> Rates {
         find(&self.current, (device.id, port.number)).map(|entry| entry.rates).unwrap_or_default()
     }
+}
+
+fn origin_of(port: &Port) -> Option<Origin> {
+    let Counters::Read(source, readings) = &port.counters else { return None };
+    let (is_extended, word_bytes) = (readings.has_extended_traffic, readings.word_bytes);
+    Some(Origin { source: *source, is_extended, word_bytes })
 }
 
 fn find(entries: &[Entry], key: Key) -> Option<&Entry> {

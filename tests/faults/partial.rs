@@ -33,6 +33,36 @@ fn narrow_traffic_files_never_stand_in_for_extended_ones() {
 }
 
 #[test]
+fn extended_counters_that_come_and_go_give_no_dip_and_no_spike() {
+    let tree = Scratch::sysfs("mlx4");
+    let port = tree.port("mlx4_0", 1).counter("port_rcv_data", 1000);
+    let (extended, away) = (tree.path(&port.path("counters_ext")), tree.path("away"));
+    std::fs::rename(&extended, &away).unwrap();
+    let _process = hpc(&format!("ib --sysfs {tree} --format influx --interval 20ms"))
+        .stdout(std::fs::File::create(tree.path("out")).unwrap())
+        .start();
+    let values = |name: &str, port: &str| -> Vec<String> {
+        let output = tree.read("out");
+        let lines = output.lines().filter(|line| line.starts_with(name) && line.contains(port));
+        lines.filter_map(|line| Some(line.split(' ').nth(1)?.to_owned())).collect()
+    };
+    let await_cycles = || {
+        let before = values("ib_recv,", "port=2").len();
+        eventually("cycles", || (values("ib_recv,", "port=2").len() > before + 3).then_some(()));
+    };
+    for (from, to) in [(&away, &extended), (&extended, &away), (&away, &extended)] {
+        await_cycles();
+        std::fs::rename(from, to).unwrap();
+    }
+    await_cycles();
+    let (mut totals, mut rates) = (values("ib_recv,", "port=1"), values("ib_recv_bw,", "port=1"));
+    totals.dedup();
+    rates.dedup();
+    assert_eq!(totals, ["value=4000", "value=36000000000"]);
+    assert_eq!(rates, ["value=0"]);
+}
+
+#[test]
 fn a_directory_that_cannot_be_opened_costs_no_other_ports_rates() {
     let tree = Scratch::sysfs("mlx4");
     tree.break_directory(&tree.port("mlx4_0", 2).path("counters_ext"));

@@ -26,8 +26,7 @@ pub enum Choice {
 #[derive(Default)]
 pub struct PortMemory {
     widths: pma::Widths,
-    /// Whether its `counters/` never answers. This is decided once, so the source cannot flip.
-    has_dead_counters: Option<bool>,
+    files: sysfs::CounterMemory,
     /// Whether perfquery is installed, as the first try to run it found. It is decided once too.
     has_perfquery: Option<bool>,
     datagrams: Option<Box<mad::Client>>,
@@ -106,7 +105,7 @@ pub fn read_counters(
     };
     let counters = match choose(*source, facts, &link) {
         Choice::From(Source::Sysfs) => {
-            return files.read_counters(&mut memory.has_dead_counters, index, context);
+            return files.read_counters(&mut memory.files, index, context);
         }
         Choice::From(Source::Perfquery) => {
             // Only running the tool shows that it is missing, since a look along PATH may hang.

@@ -17,4 +17,4 @@ pub mod values;
 pub use device::{DeviceFiles, Discovered};
 pub use fabric_manager::Ownership;
 pub use function::identify;
-pub use port::PortFiles;
+pub use port::{CounterMemory, PortFiles};

@@ -29,6 +29,15 @@ pub struct PortFiles {
     unicast_file: Vec<u8>,
 }
 
+/// What is known of a port's counters beyond one discovery, so that no series changes its files.
+#[derive(Default)]
+pub struct CounterMemory {
+    /// Whether its `counters/` never answers. This is decided once.
+    are_dead: Option<bool>,
+    /// Its `counters_ext/` has given traffic, so the narrow files never will.
+    had_extended_traffic: bool,
+}
+
 impl PortFiles {
     /// `own` is the port's directory.
     pub fn discover(
@@ -164,16 +173,17 @@ impl PortFiles {
 
     pub fn read_counters(
         &mut self,
-        are_dead: &mut Option<bool>,
+        memory: &mut CounterMemory,
         index: usize,
         context: &mut ReadContext,
     ) {
         if self.driver == Driver::BnxtRe
-            && *are_dead.get_or_insert_with(|| self.answers_no_counter())
+            && *memory.are_dead.get_or_insert_with(|| self.answers_no_counter())
         {
             self.standard = None;
         }
-        context.lock().device.ports[index].counters = Counters::Read(Source::Sysfs, self.unread());
+        context.lock().device.ports[index].counters =
+            Counters::Read(Source::Sysfs, self.unread(memory));
         for directory in [&mut self.standard, &mut self.extended].into_iter().flatten() {
             directory.read(context, &mut |device, item, content| {
                 let (Item::Counter(counter), Some(readings)) =
@@ -193,7 +203,7 @@ impl PortFiles {
                 true
             });
         }
-        self.settle_widths(index, context);
+        self.settle_widths(memory, index, context);
     }
 
     /// Some releases of bnxt_re offer `counters/`, and refuse every read of it.
@@ -212,7 +222,7 @@ impl PortFiles {
     }
 
     /// The readings before the first file is read, in which all that is thought to exist is missing.
-    fn unread(&self) -> Readings {
+    fn unread(&self, memory: &CounterMemory) -> Readings {
         let mut readings = Readings::default();
         let directories = [&self.standard, &self.extended].into_iter().flatten();
         for item in directories.flat_map(Directory::items) {
@@ -224,22 +234,25 @@ impl PortFiles {
         if let Some(hardware) = self.hardware.as_ref().filter(|_| !self.has_standard_files()) {
             (readings.missing, readings.word_bytes) = (hardware.traffic_counters(), 1);
         }
-        readings.has_extended_traffic = self.has_extended_traffic();
+        readings.has_extended_traffic = self.has_extended_traffic(memory);
         readings
     }
 
-    fn has_extended_traffic(&self) -> bool {
+    fn has_extended_traffic(&self, memory: &CounterMemory) -> bool {
         let is_traffic = |item: Item| {
             Flow::ALL.iter().any(|&flow| item == Item::Counter(EXTENDED_TRAFFIC.get(flow)))
         };
-        self.extended.iter().flat_map(Directory::items).any(is_traffic)
+        memory.had_extended_traffic
+            || self.extended.iter().flat_map(Directory::items).any(is_traffic)
     }
 
     /// Only a read shows which files exist, and with that how wide the traffic counters are.
-    fn settle_widths(&self, index: usize, context: &ReadContext) {
+    fn settle_widths(&self, memory: &mut CounterMemory, index: usize, context: &ReadContext) {
         let mut progress = context.lock();
         let Some(readings) = progress.device.ports[index].counters.readings_mut() else { return };
-        readings.has_extended_traffic = self.has_extended_traffic();
+        readings.has_extended_traffic = self.has_extended_traffic(memory);
+        memory.had_extended_traffic |=
+            Flow::ALL.iter().any(|&flow| readings.present.contains(EXTENDED_TRAFFIC.get(flow)));
         let at_ceiling = readings.saturated().intersection(Set::traffic());
         drop(progress);
         if !at_ceiling.is_empty()
