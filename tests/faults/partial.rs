@@ -208,6 +208,14 @@ fn a_summed_total_does_not_dip_while_a_device_is_away() {
     await_total(None);
     std::fs::rename(tree.path("away"), tree.path("class/infiniband/b")).unwrap();
     await_total(Some("value=8000"));
+
+    // A newcomer does not make up for it.
+    std::fs::rename(tree.path("class/infiniband/b"), tree.path("class/infiniband/c")).unwrap();
+    await_total(None);
+    let spare = Scratch::new();
+    spare.add_port("b", 1);
+    std::fs::rename(spare.path("class/infiniband/b"), tree.path("class/infiniband/b")).unwrap();
+    await_total(Some("value=12000"));
 }
 
 #[test]

@@ -31,8 +31,9 @@ pub struct Influx {
 /// Notices when a port drops out of the sum, as one does that loses its LID or its driver.
 #[derive(Default)]
 pub struct Parts {
-    usual: usize,
-    /// Since when there have been fewer.
+    /// The device's name and the number of each port that has been summed, in the sample's order.
+    usual: Vec<(Vec<u8>, u32)>,
+    /// Since when one of them has been away.
     short_since: Option<Instant>,
 }
 
@@ -48,12 +49,8 @@ impl Format for Influx {
     }
 
     fn prepare(&mut self, sample: &Sample) {
-        let Parts { usual, short_since } = &mut self.parts;
-        let count = if self.sum { summed_ports(sample).count() } else { 0 };
-        if count >= *usual
-            || short_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_ABSENCE
-        {
-            (*usual, *short_since) = (count, None);
+        if self.sum {
+            self.parts.update(sample);
         }
     }
 
@@ -71,6 +68,26 @@ impl Format for Influx {
                 &|each| summed_ports(sample).for_each(|(device, port)| each(device, port));
             self.write_lines(&[], ports, view, out);
         }
+    }
+}
+
+impl Parts {
+    /// Ports are told by name, since a count would let a new one hide the loss of another.
+    fn update(&mut self, sample: &Sample) {
+        let current = || summed_ports(sample).map(|(device, port)| (&device.name, port.number));
+        let usual = || self.usual.iter().map(|(name, number)| (name, *number));
+        if !usual().eq(current()) {
+            let mut sorted: Vec<(&Vec<u8>, u32)> = current().collect();
+            sorted.sort_unstable();
+            let is_short = usual().any(|part| sorted.binary_search(&part).is_err());
+            if is_short
+                && self.short_since.get_or_insert_with(Instant::now).elapsed() <= LONGEST_ABSENCE
+            {
+                return;
+            }
+            self.usual = current().map(|(name, number)| (name.clone(), number)).collect();
+        }
+        self.short_since = None;
     }
 }
 
