@@ -174,7 +174,9 @@ fn the_tables_bar_follows_the_traffic() {
 #[test]
 fn short_hostname_cuts_at_the_first_dot() {
     let ib = "ib --sysfs fixtures/sysfs/narrow --short-hostname --format";
-    for (name, short) in [("n1.rack.example", "n1"), ("n1", "n1"), (".n1", ".n1")] {
+    for (name, short) in
+        [("n1.rack.example", "n1"), ("n1", "n1"), (".n1", ".n1"), ("10.1.2.3", "10.1.2.3")]
+    {
         let influx = run(&format!("{ib} influx --hostname {name}")).exits(0).stdout;
         assert!(influx.contains(&format!(",hostname={short},")), "{influx}");
         let collectd = hpc(&format!("{ib} collectd")).env("COLLECTD_HOSTNAME", name).run().stdout;

@@ -51,8 +51,11 @@ pub fn table(expectations: Expectations, run: &mut RunConfig) -> Box<dyn Format>
 fn host(flags: IbFlags, from_environment: Option<Vec<u8>>) -> Vec<u8> {
     let given = flags.hostname.map(|name| name.0.as_bytes().to_vec());
     let mut host = given.or(from_environment).unwrap_or_else(host_name);
+    // Nodes that are named by their addresses would all get the same short name.
+    let is_address = host.iter().all(|&byte| byte == b'.' || byte.is_ascii_digit());
     // A dot at the very start stays, since no reader takes an empty name.
     if flags.short_hostname
+        && !is_address
         && let Some(dot @ 1..) = host.iter().position(|&byte| byte == b'.')
     {
         host.truncate(dot);
