@@ -77,9 +77,11 @@ impl Parts {
         let current = || summed_ports(sample).map(|(device, port)| (&device.name, port.number));
         let usual = || self.usual.iter().map(|(name, number)| (name, *number));
         if !usual().eq(current()) {
-            let mut sorted: Vec<(&Vec<u8>, u32)> = current().collect();
-            sorted.sort_unstable();
-            let is_short = usual().any(|part| sorted.binary_search(&part).is_err());
+            let is_short = usual().any(|part| {
+                !sample.ports().any(|(device, port)| {
+                    (&device.name, port.number) == part && is_summed(device, port, sample)
+                })
+            });
             if is_short
                 && self.short_since.get_or_insert_with(Instant::now).elapsed() <= LONGEST_ABSENCE
             {
@@ -123,9 +125,11 @@ impl Influx {
 }
 
 fn summed_ports(sample: &Sample) -> impl Iterator<Item = (&Device, &Port)> {
-    sample
-        .ports()
-        .filter(|(device, port)| may_have_traffic(port) && has_own_traffic(device, port, sample))
+    sample.ports().filter(|(device, port)| is_summed(device, port, sample))
+}
+
+fn is_summed(device: &Device, port: &Port, sample: &Sample) -> bool {
+    may_have_traffic(port) && has_own_traffic(device, port, sample)
 }
 
 /// False if another port of the sample counts the same packets.
