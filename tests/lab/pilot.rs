@@ -19,6 +19,15 @@ fn oldest_python() -> String {
         .unwrap_or(PYTHON.into())
 }
 
+/// The script on a made-up node, whose tools come first in `PATH`. `wrapper` is a command that starts it.
+fn pilot(wrapper: &[&str], tree: &Scratch, collector: &str) -> Command {
+    let mut command = Command::new("env");
+    command.args(wrapper).arg(oldest_python()).arg(project("dist/pilot/hpc-textfile-pilot"));
+    command.args(["--binary", collector, "--sysfs", &tree.to_string()]);
+    command.env("PATH", format!("{tree}:/usr/bin:/bin"));
+    command
+}
+
 /// A visit to a made-up node. Its tools are stand-ins that fail, unless a test has written others.
 struct Visit {
     run: Run,
@@ -39,15 +48,7 @@ impl Visit {
     fn launched(launcher: &str, tree: &Scratch, collector: &str, flags: &[&str]) -> Self {
         let folder = Scratch::new();
         let named = folder.script("named", &format!("{launcher} \"$@\""));
-        let mut command = Command::new("unshare");
-        command.args([
-            "--uts",
-            &named,
-            &oldest_python(),
-            &project("dist/pilot/hpc-textfile-pilot"),
-        ]);
-        command.args(["--binary", collector, "--sysfs", &tree.to_string()]).args(flags);
-        let run = command.env("PATH", format!("{tree}:/usr/bin:/bin")).run();
+        let run = pilot(&["unshare", "--uts", &named], tree, collector).args(flags).run();
         let visit = Self { run, folder };
         visit.tar(&["-x"]);
         visit
@@ -366,11 +367,7 @@ fn a_visit_that_is_cut_short_or_cannot_be_saved_leaves_no_archive() {
     add_failing_tools(&tree);
     let visit = |body: &str| {
         tree.script("ibstat", body);
-        let mut command = Command::new(oldest_python());
-        command
-            .arg(project("dist/pilot/hpc-textfile-pilot"))
-            .env("PATH", format!("{tree}:/usr/bin:/bin"));
-        command.args(["--binary", &binary(), "--sysfs", &tree.to_string()]);
+        let mut command = pilot(&[], &tree, &binary());
         command.args(["--output", &folder.path("archives/pilot.tar.gz")]).output().unwrap()
     };
     fs::create_dir(folder.path("archives")).unwrap();
