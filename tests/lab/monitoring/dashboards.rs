@@ -131,13 +131,9 @@ fn a_killed_collector_is_shown_as_stale_and_its_ports_not_as_healthy() {
 fn no_graph_of_a_node_or_of_slurm_goes_on_after_its_collector_was_killed() {
     let mut node = Machine::new(&DEFAULT, "n1", 1, "");
     node.tree.port("mlx5_0", 1).hw_counter("np_cnp_sent", 5).hw_counter("rp_cnp_handled", 5);
-    let mut page = Metrics::parse(&node.page());
-    for (collector, input) in
-        [("scheduler", "queue/24.11.5/sdiag.txt"), ("slurmdbd", "slurm/24.11.5/stats.txt")]
-    {
-        page.series.extend(feed(collector, fixture_bytes(input)).clean().series);
-    }
-    node.serve(page, 3);
+    let scheduler = feed("scheduler", fixture_bytes("queue/24.11.5/sdiag.txt")).clean();
+    let slurmdbd = feed("slurmdbd", fixture_bytes("slurm/24.11.5/stats.txt")).clean();
+    node.run_beside(&[&scheduler, &slurmdbd], 3);
     node.serve_old_file(17);
 
     let (files, mut history) = (DEFAULT.installed_files(), History::of(&DEFAULT, [&node]));
@@ -159,16 +155,11 @@ fn faults_that_need_no_flag_are_shown_for_the_fabric_the_node_and_the_job() {
         host.batch_job("job_4711", 4711, 1000);
         let job = host.jobs().clean();
         let mut node = Machine::new(setup, "ailing", 4, "");
-        let run_job_for = |node: &mut Machine, steps| {
-            let mut page = Metrics::parse(&node.page());
-            page.series.extend(job.series.clone());
-            node.serve(page, steps);
-        };
         node.tree.port("mlx5_1", 1).file("rate", "200 Gb/sec (2X NDR)");
         node.tree.write(&format!("devices/{}/current_link_width", pci_address(2)), "8\n");
-        run_job_for(&mut node, 2);
+        node.run_beside(&[&job], 2);
         node.tree.remove("@mlx5_3");
-        run_job_for(&mut node, 2);
+        node.run_beside(&[&job], 2);
 
         let files = setup.installed_files();
         let shown = |name, title| {

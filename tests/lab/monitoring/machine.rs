@@ -68,7 +68,14 @@ impl Machine {
 
     /// The tree stays as it is for these steps.
     pub fn run_for(&mut self, steps: usize) {
-        self.serve(Metrics::parse(&self.page()), steps);
+        self.run_beside(&[], steps);
+    }
+
+    /// The same, with the series of other collectors beside those of `ib`.
+    pub fn run_beside(&mut self, others: &[&Metrics], steps: usize) {
+        let mut page = Metrics::parse(&self.page());
+        page.series.extend(others.iter().flat_map(|other| other.series.clone()));
+        self.serve(page, steps);
     }
 
     /// As the last release would write it, which lacked these metrics.
