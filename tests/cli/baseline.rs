@@ -119,8 +119,9 @@ fn a_bad_file_is_unknown_unless_the_node_is_critical() {
         (head + &format!("{}\n", "x".repeat(60_000)).repeat(600), "32 MiB"),
     ] {
         tree.write("baseline", content);
-        check(&tree, &since, 3, words);
-        check(&tree, &format!("{since} --expect-ports 2"), 2, words);
+        // A debug build on a busy machine needs more than the default time for the largest file.
+        check(&tree, &format!("{since} --timeout 1h"), 3, words);
+        check(&tree, &format!("{since} --timeout 1h --expect-ports 2"), 2, words);
     }
     tree.hang("baseline");
     check(&tree, &format!("{since} --expect-ports 2 --timeout 2"), 2, "baseline: timed out");

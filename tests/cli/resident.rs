@@ -99,7 +99,10 @@ fn missed_ticks_are_skipped_and_not_made_up() {
 fn remove_on_exit_removes_the_file_at_a_signal_only() {
     let tree = Scratch::sysfs("narrow");
     for signal in ["TERM", "INT", "HUP"] {
-        let mut process = tree.resident("--remove-on-exit");
+        // Under nohup the product would inherit an ignored SIGHUP, and rightly go on.
+        let flags =
+            format!("--sysfs {tree} --textfile-dir {tree} --interval 20ms --remove-on-exit");
+        let mut process = shell(&format!("exec env --default-signal $HPC ib {flags}")).start();
         tree.await_value("infiniband_ports", "1");
         assert_eq!(process.stop(signal), 0);
         assert!(!tree.names("").iter().any(|name| name.starts_with("hpc_")), "{signal}");

@@ -92,7 +92,11 @@ fn devices_that_come_and_go_never_give_a_false_value() {
             usize::from(metrics.get("infiniband_state_id{device=\"mlx5_1\"}").is_none());
         for (series, value) in metrics.data() {
             // Counts follow the devices, and labels that could not be read are empty.
-            if !series.0.starts_with("infiniband_ports") && !series.0.ends_with("info") {
+            let may_change = series.0.starts_with("infiniband_ports") || series.0.ends_with("info");
+            // A device that is being deleted really cannot be read.
+            let is_going = series.0 == "infiniband_problem"
+                && (&*series.1["device"], &*series.1["problem"]) == ("mlx5_1", "unreadable");
+            if !may_change && !is_going {
                 assert_eq!(Some(&value), truth.get(&series), "{series:?}");
             }
         }
