@@ -34,8 +34,8 @@ fn reasons_and_waits_of_a_real_queue() {
         slurm_queue_pending_reason{reason="JobArrayTaskLimit"} 18
         slurm_queue_pending_reason{reason="ReqNodeNotAvail"} 4
         slurm_partition_jobs_pending_reason{partition="wide",reason="JobHeldUser"} 2
-        slurm_queue_oldest_eligible_timestamp_seconds 1798212307
-        slurm_partition_jobs_oldest_eligible_timestamp_seconds{partition="secret"} 1798212327
+        slurm_queue_oldest_eligible_timestamp_seconds 1698212307
+        slurm_partition_jobs_oldest_eligible_timestamp_seconds{partition="secret"} 1698212327
         slurm_queue_jobs{state="out_of_memory"} 0
         slurm_user_jobs_pending -"#,
     );
