@@ -69,6 +69,11 @@ pub fn by_file() -> Vec<(String, Vec<String>)> {
             names.iter().filter_map(|name| queue_call(&format!("fixtures/queue/{release}/{name}")));
         files.push((format!("queue-{release}"), calls.collect()));
     }
+    let layouts = names_in(&fixture("jobs"));
+    let jobs = layouts.iter().flat_map(|layout| {
+        [format!("jobs node:{layout}/"), format!("jobs --job-label hpc_job node:{layout}/contain-")]
+    });
+    files.push(("jobs".to_owned(), jobs.collect()));
     files
 }
 
@@ -80,7 +85,6 @@ fn queue_call(path: &str) -> Option<String> {
     Some(format!("{command} --input {path}"))
 }
 
-/// A captured reply is served by a stand-in, whose address takes the place of `serve:PATH`.
 fn slurm_call(path: &str) -> String {
     if path.ends_with(".http") {
         format!("nodes --url serve:{path}")

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::support::compute_node::ComputeNode;
 use crate::support::server::Server;
 use crate::support::{project, run};
 
@@ -12,17 +13,25 @@ pub struct Transcript {
 }
 
 impl Transcript {
+    /// `serve:PATH` in a call stands for a server that gives that reply, and `node:START` for the
+    /// cgroups and processes in those listings of `fixtures/jobs`.
     pub fn record(call: &str) -> Self {
-        let (arguments, url) = match call.split_once("serve:") {
-            Some((head, path)) => {
-                let url = Server::replying(std::fs::read(project(path)).unwrap()).url;
-                (format!("{head}{url}"), Some(url))
-            }
-            None => (call.to_owned(), None),
-        };
+        let (mut arguments, mut url, mut node) = (call.to_owned(), None, None);
+        if let Some((head, path)) = call.split_once("serve:") {
+            let server = Server::replying(std::fs::read(project(path)).unwrap());
+            arguments = format!("{head}{}", url.insert(server.url));
+        } else if let Some((head, listings)) = call.split_once("node:") {
+            let ComputeNode(tree) = node.insert(ComputeNode::captured(listings));
+            arguments = format!("{head}--sysfs {tree}/sys --procfs {tree}/proc");
+        }
         let result = run(&arguments);
         let stderr = url.map_or(result.stderr.clone(), |url| result.stderr.replace(&url, "URL"));
         let mut lines: Vec<String> = result.stdout.lines().map(without_what_varies).collect();
+        if node.is_some() {
+            // Jobs come in the order of the directory, which each file system chooses for itself.
+            let is_series = |line: &String| !line.starts_with('#');
+            lines.chunk_by_mut(|a, b| is_series(a) && is_series(b)).for_each(<[String]>::sort);
+        }
         lines.extend(stderr.lines().map(|line| format!("! {line}")));
         lines.push(format!("exit {}", result.code));
         Self { call: call.to_owned(), lines }
