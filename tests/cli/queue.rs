@@ -160,7 +160,7 @@ fn another_layout_is_refused_by_name() {
     for other in [
         "JOBID PARTITION NAME USER ST TIME NODES\n   1     batch wrap  bob  R 0:01     1\n".into(),
         "slurm_load_jobs error: Unable to contact slurm controller\n".into(),
-        real().replace("|17982123", "|2026-12-25T15:25:"),
+        real().replace("|16982123", "|2023-10-25T05:38:"),
         fixture_text("queue/24.11.5/sdiag.txt"),
     ] {
         feed("queue", other).fails(&["another layout", "squeue --Format", "SLURM_TIME_FORMAT"]);
