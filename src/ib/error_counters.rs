@@ -90,7 +90,8 @@ pub fn for_each(port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
 
 /// Whether the port may have errors that `for_each` does not show.
 pub fn are_incomplete(port: &Port) -> bool {
-    let mut is_incomplete = matches!(port.counters, Counters::Unreadable(_)) || port.lacks_stats;
+    let mut is_incomplete =
+        matches!(port.counters, Counters::Unreadable(_)) || !port.stat_list.is_complete();
     for_each(port, &mut |counter| is_incomplete |= counter.value.is_none());
     is_incomplete
 }

@@ -7,7 +7,7 @@ use super::counters::{Readings, TRAFFIC, Width, hardware};
 use super::formats::{Format, Prometheus, View};
 use super::link::Link;
 use super::read_time::ReadTime;
-use super::sample::{Counters, Device, Identity, Port, Sample, Source, Stat};
+use super::sample::{Counters, Coverage, Device, Identity, Port, Sample, Source, Stat};
 use super::source::mad;
 use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
@@ -76,14 +76,20 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
         ..Port::new(1)
     };
     let [name, board_id, firmware, hca_type, description] = [text; 5].map(Vec::from);
-    let identity = Identity { is_read: true, board_id, firmware, hca_type, description };
-    let mut device =
-        Device { name, identity, has_all_ports: true, ports: vec![port], ..Device::default() };
+    let identity =
+        Identity { coverage: Coverage::Complete, board_id, firmware, hca_type, description };
+    let mut device = Device {
+        name,
+        identity,
+        port_list: Coverage::Complete,
+        ports: vec![port],
+        ..Device::default()
+    };
     device.pcie.lanes = values::pcie_lanes(text).flatten();
     device.pcie.megatransfers = values::pcie_megatransfers(text).flatten();
     device.pci_address = if values::is_pci_address(text) { text.into() } else { Vec::new() };
     Ok(metrics(
-        &Sample { devices: vec![device], has_all_devices: true, ..Sample::default() },
+        &Sample { devices: vec![device], device_list: Coverage::Complete, ..Sample::default() },
         report,
     ))
 }

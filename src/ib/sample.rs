@@ -10,16 +10,25 @@ use super::link::{Link, ShortText};
 use super::peer::Peer;
 use crate::text::Fixed;
 
+/// Whether all of some part was read. The default is the safe one: a part that nobody got to may
+/// hide anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Coverage {
+    #[default]
+    Partial,
+    Complete,
+}
+
 #[derive(Default)]
 pub struct Sample {
     /// These are in the natural order of their names.
     pub devices: Vec<Device>,
-    /// False if there may be devices that are not here, as when the listing failed.
-    pub has_all_devices: bool,
+    /// It is partial if there may be devices that are not here, as when the listing failed.
+    pub device_list: Coverage,
     /// Saved output has no link state, so its ports cannot be judged.
     pub is_saved: bool,
-    /// Saved output tells of a query that failed, and does not say for which port.
-    pub lacks_answers: bool,
+    /// It is partial if saved output tells of a query that failed, and does not say for which port.
+    pub answers: Coverage,
 }
 
 #[derive(Clone, Default)]
@@ -30,10 +39,10 @@ pub struct Device {
     pub function: Function,
     /// The inode of the function in sysfs. Devices on the same function have the same.
     pub bus_id: Option<u64>,
-    /// False if its reading had not ended by the deadline.
-    pub has_answered: bool,
-    /// False if there may be ports that are not here, or if `function` is in doubt.
-    pub has_all_ports: bool,
+    /// It is partial if the reading had not ended by the deadline.
+    pub reading: Coverage,
+    /// It is partial if there may be ports that are not here, or if `function` is in doubt.
+    pub port_list: Coverage,
     /// Without root, it cannot be told whether Fabric Manager owns the function.
     pub manager_doubt: Option<ManagerDoubt>,
     pub pci_address: Vec<u8>,
@@ -64,8 +73,8 @@ pub enum ManagerDoubt {
 /// A text is empty if its file is absent or failed.
 #[derive(Clone, Default)]
 pub struct Identity {
-    /// False if the files were not reached, or the source has none.
-    pub is_read: bool,
+    /// It is partial if the files were not reached, or the source has none.
+    pub coverage: Coverage,
     pub board_id: Vec<u8>,
     pub firmware: Vec<u8>,
     pub hca_type: Vec<u8>,
@@ -78,8 +87,8 @@ pub struct Pcie {
     pub max_lanes: Option<u64>,
     pub megatransfers: Option<u64>,
     pub max_megatransfers: Option<u64>,
-    /// A value may be missing because its file failed, and not because there is none.
-    pub is_unreadable: bool,
+    /// It is partial if a value may be missing because its file failed.
+    pub coverage: Coverage,
 }
 
 /// A name from our tables is borrowed, which saves most of discovery's allocations.
@@ -107,8 +116,8 @@ pub struct Port {
     pub netdev: ShortText,
     pub counters: Counters,
     pub stats: Vec<Stat>,
-    /// Its `hw_counters/` could not be listed, so `stats` says nothing of what is there.
-    pub lacks_stats: bool,
+    /// It is partial if `hw_counters/` could not be listed, so that `stats` may lack files.
+    pub stat_list: Coverage,
     /// There is none without `--peer`, or if it is not certain who is at the other end.
     pub peer: Option<Peer>,
 }
@@ -131,6 +140,16 @@ pub enum Source {
     Mad,
 }
 
+impl Coverage {
+    pub fn complete_if(is_complete: bool) -> Self {
+        if is_complete { Self::Complete } else { Self::Partial }
+    }
+
+    pub fn is_complete(self) -> bool {
+        self == Self::Complete
+    }
+}
+
 impl Sample {
     /// Every port, with its device.
     pub fn ports(&self) -> impl Iterator<Item = (&Device, &Port)> + Clone {
@@ -138,20 +157,19 @@ impl Sample {
     }
 
     pub fn has_all_ports(&self) -> bool {
-        self.has_all_devices && self.devices.iter().all(|device| device.has_all_ports)
+        self.device_list.is_complete()
+            && self.devices.iter().all(|device| device.port_list.is_complete())
     }
 }
 
 impl Device {
     /// A copy that knows only which device and function it is.
     pub fn bare(&self) -> Self {
-        let pcie = Pcie { is_unreadable: true, ..Pcie::default() };
         Self {
             name: self.name.clone(),
             id: self.id,
             function: self.function,
             bus_id: self.bus_id,
-            pcie,
             ..Self::default()
         }
     }
@@ -162,8 +180,7 @@ impl Device {
 
     /// Makes every value unknown, and keeps the memory for the next reading.
     pub fn forget_values(&mut self, wants_counters: bool) {
-        (self.has_answered, self.has_all_ports, self.identity.is_read) = (false, false, false);
-        self.pcie = Pcie { is_unreadable: true, ..Pcie::default() };
+        (self.reading, self.port_list, self.identity.coverage, self.pcie) = Default::default();
         self.stats.iter_mut().for_each(|stat| stat.value = None);
         for port in &mut self.ports {
             (port.link, port.guid, port.peer) = (Link::default(), None, None);

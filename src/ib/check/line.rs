@@ -84,7 +84,7 @@ impl Line {
                 );
             }
             if expected.misses_pcie_value(device)
-                && !device.pcie.is_unreadable
+                && device.pcie.coverage.is_complete()
                 && device.ports.iter().any(|port| verdict.counts(device, port))
             {
                 self.add(Rank::Remark, device, None, "without a PCIe link to check");

@@ -63,7 +63,7 @@ impl Format for Influx {
                     [("device", &device.name), ("port", &port.label), ("lid", &lid)];
                 self.write_lines(&tags, &|each| each(device, port), view, out);
             }
-        } else if sample.has_all_ports() && !sample.lacks_answers {
+        } else if sample.has_all_ports() && sample.answers.is_complete() {
             let ports: &Ports =
                 &|each| summed_ports(sample).for_each(|(device, port)| each(device, port));
             self.write_lines(&[], ports, view, out);

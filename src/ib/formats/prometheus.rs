@@ -240,7 +240,7 @@ fn identities(sample: &Sample, page: &mut Page) {
     let mut family = page.family(Type::Gauge, "info", "What the device is.");
     for device in &sample.devices {
         let identity = &device.identity;
-        if identity.is_read {
+        if identity.coverage.is_complete() {
             family.info(&[
                 ("device", &device.name),
                 ("board_id", &identity.board_id),
@@ -268,7 +268,9 @@ fn identities(sample: &Sample, page: &mut Page) {
         "port_identity_info",
         "How the fabric and the network stack know the port.",
     );
-    for (device, port) in sample.ports().filter(|(device, _)| device.identity.is_read) {
+    for (device, port) in
+        sample.ports().filter(|(device, _)| device.identity.coverage.is_complete())
+    {
         family.info(&[
             ("device", &device.name),
             ("port", &port.label),

@@ -16,7 +16,7 @@ use self::slot::Outcome;
 use self::task::{DeviceTask, Presence};
 use super::config::{Config, SourceFlag};
 use super::name_filter::NameFilter;
-use super::sample::{Counters, Sample};
+use super::sample::{Counters, Coverage, Sample};
 use super::source::context::Stage;
 use crate::error::{Cause, Error, Result, error};
 use crate::limits;
@@ -53,7 +53,8 @@ impl Reader {
             keep_below: limit - reserve,
             max_workers: ((reserve - DESCRIPTORS_OF_OUR_OWN) / DESCRIPTORS_A_WORKER).max(1)
                 as usize,
-            sample: Sample::default(),
+            // A live query that fails is known by its port.
+            sample: Sample { answers: Coverage::Complete, ..Sample::default() },
         }
     }
 
@@ -91,7 +92,7 @@ impl Reader {
 
     /// Each device goes back to its task to be filled again, so a steady cycle allocates nothing.
     fn empty_sample(&mut self) {
-        self.sample.has_all_devices = false;
+        self.sample.device_list = Coverage::Partial;
         for device in self.sample.devices.drain(..) {
             if let Some(slot) = self.listing.slot(&device.name) {
                 slot.take_back_device(device);
@@ -169,7 +170,7 @@ impl Reader {
         } else if dangling > 0 {
             put!(report.skip_values(dangling), "{}: a device's link dangles; left out", class);
         }
-        self.sample.has_all_devices = ambiguous + dangling == 0;
+        self.sample.device_list = Coverage::complete_if(ambiguous + dangling == 0);
         let entries = &self.listing.entries;
         if !entries.is_empty() && entries.iter().all(|entry| entry.slot.is_none()) {
             put!(report.warn(), "{}: {}", class, NameFilter::ADMITS_NONE);

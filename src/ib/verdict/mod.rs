@@ -146,12 +146,12 @@ impl Expectations {
             has_own_link |= is_own && self.has_expected_layer(port) == Some(true);
             may_have_own_link |= is_own && self.has_expected_layer(port) != Some(false);
         }
-        for device in sample.devices.iter().filter(|device| !device.has_all_ports) {
+        for device in sample.devices.iter().filter(|device| !device.port_list.is_complete()) {
             let is_own = device.function == Function::Physical;
             (if is_own { &mut own } else { &mut shared }).max = u64::MAX;
             may_have_own_link |= is_own;
         }
-        if !sample.has_all_devices {
+        if !sample.device_list.is_complete() {
             (own.max, may_have_own_link) = (u64::MAX, true);
         }
         match (has_own_link, may_have_own_link) {
@@ -187,10 +187,10 @@ impl Expectations {
     /// Without a flag, a PCIe link is held to the device's own maximum.
     pub fn device_problems(&self, device: &Device) -> impl Iterator<Item = Problem> + use<> {
         let (pcie, own) = (device.pcie, self.for_device(device));
-        let is_unreadable = !device.has_all_ports || self.lacks_pcie_value(device);
+        let is_unreadable = !device.port_list.is_complete() || self.lacks_pcie_value(device);
         [
-            (!device.has_answered).then_some(Problem::NoAnswer),
-            (device.has_answered && is_unreadable).then_some(Problem::Unreadable),
+            (!device.reading.is_complete()).then_some(Problem::NoAnswer),
+            (device.reading.is_complete() && is_unreadable).then_some(Problem::Unreadable),
             is_below(pcie.lanes, own.pcie_lanes.or(pcie.max_lanes)).then_some(Problem::PcieNarrow),
             is_below(pcie.megatransfers, own.pcie_megatransfers.or(pcie.max_megatransfers))
                 .then_some(Problem::PcieSlow),
@@ -216,7 +216,7 @@ impl Expectations {
 
     /// A device that has no such file hides nothing. One whose file failed may.
     fn lacks_pcie_value(&self, device: &Device) -> bool {
-        device.pcie.is_unreadable && self.misses_pcie_value(device)
+        !device.pcie.coverage.is_complete() && self.misses_pcie_value(device)
     }
 
     fn may_hide_a_warning(&self, sample: &Sample) -> bool {

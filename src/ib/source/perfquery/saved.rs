@@ -9,7 +9,7 @@ use crate::ib::counters::{Set, Width};
 use crate::ib::link::LinkLayer;
 use crate::ib::name_filter::NameFilter;
 use crate::ib::read_time::ReadTime;
-use crate::ib::sample::{Counters, Device, Port, Sample, Source};
+use crate::ib::sample::{Counters, Coverage, Device, Port, Sample, Source};
 use crate::ib::source::pma::{Answer, Widths};
 use crate::limits;
 use crate::os::deadline::Deadline;
@@ -135,9 +135,9 @@ impl SavedPorts {
         let devices = self.devices(has_failed_extended, name, report);
         Ok(Sample {
             devices,
-            has_all_devices: true,
+            device_list: Coverage::Complete,
             is_saved: true,
-            lacks_answers: report.errors > errors_before,
+            answers: Coverage::complete_if(report.errors == errors_before),
         })
     }
 
@@ -172,8 +172,8 @@ impl SavedPorts {
                 None => devices.push(Device {
                     name: device,
                     ports: vec![port],
-                    has_answered: true,
-                    has_all_ports: true,
+                    reading: Coverage::Complete,
+                    port_list: Coverage::Complete,
                     ..Device::default()
                 }),
             }
@@ -210,6 +210,7 @@ impl SavedPort {
         readings.missing = garbled.union(refused).without(readings.present);
         let mut port = Port {
             counters: Counters::Read(Source::Perfquery, readings),
+            stat_list: Coverage::Complete,
             ..Port::new(self.number)
         };
         (port.link.layer, port.link.lid) = (Some(LinkLayer::InfiniBand), Some(self.lid));

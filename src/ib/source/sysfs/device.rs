@@ -9,7 +9,7 @@ use super::port::{PortFiles, store_link};
 use super::values;
 use crate::ib::config::Stats;
 use crate::ib::link::{Link, LinkLayer};
-use crate::ib::sample::{Counters, Device, Function, Port};
+use crate::ib::sample::{Counters, Coverage, Device, Function, Port};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::limits;
 use crate::os::fs::{self, CWD};
@@ -229,20 +229,21 @@ impl DeviceFiles {
                     directory.report_fault(context);
                 }
                 self.pci.iter().for_each(|pci| ownership.report_fault(pci.path(), context));
-                context.lock().device.has_all_ports = self.knows_all_ports() && !context.is_late();
+                context.lock().device.port_list =
+                    Coverage::complete_if(self.knows_all_ports() && !context.is_late());
             }
             Stage::Pcie => {
                 let is_sound = self
                     .pci
                     .as_mut()
                     .is_none_or(|pci| pci.read_some(&|_| true, context, &mut store));
-                context.lock().device.pcie.is_unreadable = !is_sound;
+                context.lock().device.pcie.coverage = Coverage::complete_if(is_sound);
             }
             Stage::Identity => {
                 self.root.read_some(&|_| true, context, &mut store);
                 let is_shown = context.config.link_layer.is_none() || !self.ports.is_empty();
-                context.lock().device.identity.is_read =
-                    is_shown && !self.root.has_fault() && !context.is_late();
+                context.lock().device.identity.coverage =
+                    Coverage::complete_if(is_shown && !self.root.has_fault() && !context.is_late());
             }
             Stage::HwCounters => {
                 self.hardware.iter_mut().for_each(|own| own.read(None, false, context))

@@ -9,7 +9,7 @@ use super::values::{self, NO_COUNTER};
 use crate::ib::config::Stats;
 use crate::ib::counters::{Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
 use crate::ib::link::{Link, LinkLayer, ShortText};
-use crate::ib::sample::{Counters, Port, Source};
+use crate::ib::sample::{Counters, Coverage, Port, Source};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::ib::source::may_query;
 use crate::os::fs::{self, CWD};
@@ -61,6 +61,8 @@ impl PortFiles {
         if !wanted.counters.is_empty() {
             files.discover_counters(port, context);
         }
+        let has_fault = files.hardware.as_ref().is_some_and(|own| own.directory.has_fault());
+        port.stat_list = Coverage::complete_if(!has_fault);
         let has_choice =
             !wanted.counters.is_empty() && may_query(config.source, files.has_counters);
         for (is_wanted, name, item) in [
@@ -114,7 +116,6 @@ impl PortFiles {
             self.has_counters = true;
             self.hardware =
                 is_read.then(|| HwCounters::discover(directory, owner, &mut port.stats, context));
-            port.lacks_stats = self.hardware.as_ref().is_some_and(|own| own.directory.has_fault());
         }
     }
 
