@@ -7,7 +7,7 @@ use super::sample::{Counters, Port};
 use crate::text::{Fixed, hexadecimal};
 
 /// An end of a port's cable. Each counts the errors that it receives.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
     Near,
     Far,

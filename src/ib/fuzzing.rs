@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::check::Baseline;
+use super::baseline::Baseline;
 use super::counters::{Readings, TRAFFIC, Width, hardware};
 use super::formats::{Format, Prometheus, View};
 use super::link::Link;

@@ -3,6 +3,7 @@
 //! The `reader` has each device read from a `source` into a `sample`. The `ib` command shows that in
 //! one of its `formats`, and `check` judges it.
 
+mod baseline;
 pub mod check;
 pub mod config;
 pub mod counters;

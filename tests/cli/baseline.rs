@@ -21,12 +21,7 @@ fn boot_id() -> String {
 fn more_than_the_allowance_is_a_warning() {
     let (tree, since) = saved_node();
     let port = tree.port("a", 1).counter("symbol_error", 110).counter("port_xmit_discards", 9999);
-    check(
-        &tree,
-        &since,
-        0,
-        "healthy; a/1 added 10 symbol_error; a/1 added 9999 port_xmit_discards",
-    );
+    check(&tree, &since, 0, "healthy; a/1 added 10 symbol_error, 9999 port_xmit_discards");
     let port = port.counter("symbol_error", 111);
     check(&tree, &since, 1, "WARNING: a/1 added 11 symbol_error; 1 of 1");
     check(&tree, &format!("{since} --max-link-errors 11"), 0, "");

@@ -5,8 +5,8 @@
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use super::baseline::{Baseline, is_boot_id};
 use crate::error::{Cause, Error, Result, error};
+use crate::ib::baseline::{Baseline, is_boot_id};
 use crate::os::blocking;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD};

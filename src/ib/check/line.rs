@@ -1,17 +1,16 @@
-//! `check`'s one line: the status, the faults from the worst down, the counts, and any remarks.
+//! `check`'s one line: the faults from the worst down, the counts, and any remarks.
 
-use crate::ib::sample::{Counters, Device, ManagerDoubt, Port, Sample};
-use crate::ib::verdict::{
-    Expectations, Problem, Status, Verdict, lacks_standard_errors, saturated_errors,
-};
-use crate::text::{Lossy, Message, message, plural, put};
+use crate::ib::error_counters::End;
+use crate::ib::sample::Sample;
+use crate::ib::verdict::{Assessment, Effect, Finding, Gap, Problem, Status, Subject};
+use crate::text::{Lossy, Message, plural, put};
 
 /// A clause names no more ports than this, since a switchdev device may have hundreds.
 const MAX_SUBJECTS: usize = 16;
 
 /// Clauses come in this order, except that the ones which decided the status come first.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rank {
+enum Rank {
     /// A port that is down or slow.
     Unhealthy,
     /// Ports that are not there, or not of the expected layer.
@@ -23,11 +22,6 @@ pub enum Rank {
     Remark,
 }
 
-#[derive(Default)]
-pub struct Line {
-    clauses: Vec<Clause>,
-}
-
 /// The ports or devices of which the same is said.
 struct Clause {
     rank: Rank,
@@ -36,183 +30,115 @@ struct Clause {
     text: Message,
 }
 
-impl Line {
-    /// Says `text` of a port, or without one of the device.
-    pub fn add(&mut self, rank: Rank, device: &Device, port: Option<&Port>, text: &str) {
-        let known = self.clauses.iter().position(|clause| {
-            clause.subject_count > 0 && clause.rank == rank && *clause.text == *text
+/// The line, without its status. It says `7 of 8 ports healthy`, where the 8 are those of
+/// `--expect-ports`, or without that flag the ports that count.
+pub fn line(sample: &Sample, assessment: &Assessment, has_expected_ports: bool) -> Message {
+    let (clauses, count) = (clauses(sample, &assessment.findings), &assessment.count);
+    let with_rank = |rank: Rank| clauses.iter().filter(move |clause| clause.rank == rank);
+    let first = match assessment.status {
+        Status::Ok | Status::Critical => Rank::Unhealthy,
+        Status::Warning => Rank::Warning,
+        Status::Unknown => Rank::Unreadable,
+    };
+    let rest = [Rank::Unhealthy, Rank::Missing, Rank::Unreadable, Rank::Warning, Rank::Disabled];
+    let mut line = Message::default();
+    for rank in [first].into_iter().chain(rest.into_iter().filter(|&rank| rank != first)) {
+        for clause in with_rank(rank) {
+            clause.write(&mut line);
+            put!(line, "; ");
+        }
+    }
+    let whole = if has_expected_ports { count.expected } else { count.candidates.max(1) };
+    let whole = whole.max(count.at_least);
+    let bound = if count.healthy().is_some() { "" } else { "at least " };
+    put!(line, "{}{} of {} port{} healthy", bound, count.at_least, whole, plural(whole as usize));
+    for clause in with_rank(Rank::Remark) {
+        put!(line, "; ");
+        clause.write(&mut line);
+    }
+    line
+}
+
+fn clauses(sample: &Sample, findings: &[Finding]) -> Vec<Clause> {
+    let mut clauses: Vec<Clause> = Vec::new();
+    for group in findings.chunk_by(are_listed_together) {
+        let Some(finding) = group.first() else { continue };
+        let Some(rank) = Rank::of(finding) else { continue };
+        let text = predicate(sample, group);
+        let is_same = |clause: &Clause| clause.rank == rank && clause.text == text;
+        let index = clauses.iter().position(is_same).unwrap_or_else(|| {
+            clauses.push(Clause { rank, subjects: Message::default(), subject_count: 0, text });
+            clauses.len() - 1
         });
-        if known.is_none() {
-            self.add_alone(rank, text);
-        }
-        let index = known.unwrap_or(self.clauses.len() - 1);
-        let Clause { subjects, subject_count, .. } = &mut self.clauses[index];
-        *subject_count += 1;
-        if *subject_count <= MAX_SUBJECTS {
-            let separator = if *subject_count > 1 { ", " } else { "" };
-            let (slash, label) = port.map_or(("", &[][..]), |port| ("/", &port.label));
-            put!(subjects, "{}{}{}{}", separator, Lossy(&device.name), slash, Lossy(label));
-            if let Some(peer) = port.and_then(|port| port.peer.as_ref()) {
-                put!(subjects, " to {}", peer);
-            }
+        clauses[index].add_subject(sample, finding);
+    }
+    clauses
+}
+
+/// New errors of one port are listed behind one verb: `added 900 symbol_error, 2 link_downed`.
+fn are_listed_together(a: &Finding, b: &Finding) -> bool {
+    matches!((&a.problem, &b.problem), (Problem::NewErrors(x), Problem::NewErrors(y)) if x.end == y.end)
+        && (a.subject, a.effect) == (b.subject, b.effect)
+}
+
+/// What is said of the subject of these findings, which are listed together.
+fn predicate(sample: &Sample, group: &[Finding]) -> Message {
+    let mut text = Message::default();
+    let [first, others @ ..] = group else { return text };
+    first.problem.describe(first.subject.port(sample), &mut text);
+    for other in others {
+        if let Problem::NewErrors(errors) = &other.problem {
+            put!(text, ", ");
+            errors.describe(&mut text);
         }
     }
-
-    pub fn add_alone(&mut self, rank: Rank, text: &str) {
-        self.clauses.push(Clause {
-            rank,
-            subjects: Message::default(),
-            subject_count: 0,
-            text: message!("{}", text),
-        });
+    if first.problem.end() == Some(End::Far) {
+        put!(text, " at the far end");
     }
+    text
+}
 
-    /// Adds all that the verdict rests on, and whatever was to be checked and could not be.
-    pub fn explain(&mut self, sample: &Sample, expected: &Expectations, verdict: &Verdict) {
-        for device in &sample.devices {
-            for problem in expected.device_problems(device) {
-                self.add_problem(problem, device, None, expected);
+impl Rank {
+    fn of(finding: &Finding) -> Option<Self> {
+        Some(match (finding.effect, &finding.problem) {
+            (Effect::Repeat, _) => return None,
+            (_, Problem::Unreadable) if finding.subject == Subject::Node => return None,
+            (_, Problem::Missing(_) | Problem::NotChecked(Gap::OtherLayer(_))) => Self::Missing,
+            (Effect::Remark, _) => Self::Remark,
+            (_, Problem::Disabled) => Self::Disabled,
+            (Effect::CostsPort, _) => Self::Unhealthy,
+            (Effect::Warns, _) => Self::Warning,
+            (Effect::MayCostPort | Effect::MayHideWarning | Effect::HidesAllErrors, _) => {
+                Self::Unreadable
             }
-            if let Some(doubt) = device.manager_doubt {
-                let rank =
-                    if doubt == ManagerDoubt::Likely { Rank::Unreadable } else { Rank::Remark };
-                self.add(
-                    rank,
-                    device,
-                    None,
-                    "may belong to Fabric Manager, which only root can tell",
-                );
-            }
-            if expected.misses_pcie_value(device)
-                && device.pcie.coverage.is_complete()
-                && device.ports.iter().any(|port| verdict.counts(device, port))
-            {
-                self.add(Rank::Remark, device, None, "without a PCIe link to check");
-            }
-        }
-        for (device, port) in sample.ports() {
-            match (verdict.counts(device, port), expected.port_problem(port), port.link.layer) {
-                (true, Some(problem), _) => self.add_problem(problem, device, Some(port), expected),
-                (true, None, Some(layer))
-                    if verdict.status == Status::Critical
-                        && expected.has_expected_layer(port) == Some(false) =>
-                {
-                    self.add(
-                        Rank::Missing,
-                        device,
-                        Some(port),
-                        &message!("not counted ({})", layer.name()),
-                    );
-                }
-                _ => {}
-            }
-            if expected.misses_best_rate(port) && verdict.counts(device, port) {
-                self.add(Rank::Remark, device, Some(port), "without a best rate to check");
-            }
-            if expected.warn_saturated {
-                self.explain_saturation(device, port);
-            }
-        }
-        let missing =
-            expected.ports.unwrap_or(1).saturating_sub(candidates(sample, expected, verdict))
-                as usize;
-        if missing > 0 && verdict.status == Status::Critical {
-            self.add_alone(Rank::Missing, &message!("{} port{} missing", missing, plural(missing)));
-        }
-    }
-
-    fn add_problem(
-        &mut self,
-        problem: Problem,
-        device: &Device,
-        port: Option<&Port>,
-        expected: &Expectations,
-    ) {
-        let is_of_other_layer = port.map_or(!expected.applies_to(device), |port| {
-            expected.has_expected_layer(port) == Some(false)
-        });
-        let rank = match problem {
-            // It must not come before the port for which the node is drained.
-            _ if is_of_other_layer => Rank::Remark,
-            Problem::Down | Problem::NoSubnetManager | Problem::Slow => Rank::Unhealthy,
-            Problem::BelowBestRate if expected.best_rate => Rank::Unhealthy,
-            Problem::BelowBestRate => Rank::Remark,
-            Problem::Unreadable | Problem::NoAnswer => Rank::Unreadable,
-            Problem::PcieNarrow | Problem::PcieSlow => Rank::Warning,
-            Problem::Disabled => Rank::Disabled,
-        };
-        let mut text = Message::default();
-        problem.describe(
-            port.unwrap_or(&Port::default()),
-            &device.pcie,
-            &expected.for_device(device),
-            &mut text,
-        );
-        self.add(rank, device, port, &text);
-    }
-
-    fn explain_saturation(&mut self, device: &Device, port: &Port) {
-        for counter in saturated_errors(port).iter() {
-            self.add(
-                Rank::Warning,
-                device,
-                Some(port),
-                &message!("{} saturated", counter.row().file),
-            );
-        }
-        if lacks_standard_errors(port) {
-            self.add(Rank::Unreadable, device, Some(port), "with unreadable error counters");
-        } else if matches!(port.counters, Counters::Absent) {
-            self.add(Rank::Remark, device, Some(port), "without counters to check");
-        }
-    }
-
-    /// The line, without its status.
-    pub fn finish(&self, status: Status, counts: &str) -> Message {
-        let first = match status {
-            Status::Ok | Status::Critical => Rank::Unhealthy,
-            Status::Warning => Rank::Warning,
-            Status::Unknown => Rank::Unreadable,
-        };
-        let rest =
-            [Rank::Unhealthy, Rank::Missing, Rank::Unreadable, Rank::Warning, Rank::Disabled];
-        let mut line = Message::default();
-        for rank in [first].into_iter().chain(rest.into_iter().filter(|&rank| rank != first)) {
-            self.with_rank(rank).for_each(|clause| put!(line, "{}; ", clause.sentence()));
-        }
-        put!(line, "{}", counts);
-        self.with_rank(Rank::Remark).for_each(|clause| put!(line, "; {}", clause.sentence()));
-        line
-    }
-
-    fn with_rank(&self, rank: Rank) -> impl Iterator<Item = &Clause> {
-        self.clauses.iter().filter(move |clause| clause.rank == rank)
+        })
     }
 }
 
 impl Clause {
-    fn sentence(&self) -> Message {
-        match self.subject_count {
-            0 => self.text.clone(),
-            1..=MAX_SUBJECTS => message!("{} {}", self.subjects, self.text),
-            count => message!("{} and {} more {}", self.subjects, count - MAX_SUBJECTS, self.text),
+    fn add_subject(&mut self, sample: &Sample, finding: &Finding) {
+        let Some(device) = finding.subject.device(sample) else { return };
+        self.subject_count += 1;
+        if self.subject_count > MAX_SUBJECTS {
+            return;
+        }
+        let separator = if self.subject_count > 1 { ", " } else { "" };
+        put!(self.subjects, "{}{}", separator, Lossy(&device.name));
+        if let Some(port) = finding.subject.port(sample) {
+            put!(self.subjects, "/{}", Lossy(&port.label));
+            if let Some(peer) = &port.peer {
+                put!(self.subjects, " to {}", peer);
+            }
         }
     }
-}
 
-/// Says `7 of 8 ports healthy`. The 8 are the expected ports, or without that flag those that count.
-pub fn counts(sample: &Sample, expected: &Expectations, verdict: &Verdict) -> Message {
-    let healthy = verdict.healthy.min;
-    let whole =
-        expected.ports.unwrap_or_else(|| candidates(sample, expected, verdict).max(1)).max(healthy);
-    let bound = if verdict.healthy.exact().is_some() { "" } else { "at least " };
-    message!("{}{} of {} port{} healthy", bound, healthy, whole, plural(whole as usize))
-}
-
-/// The number of ports that would be healthy if they were up and fast enough.
-fn candidates(sample: &Sample, expected: &Expectations, verdict: &Verdict) -> u64 {
-    let is_candidate = |&(device, port): &(&Device, &Port)| {
-        verdict.counts(device, port) && expected.has_expected_layer(port) != Some(false)
-    };
-    sample.ports().filter(is_candidate).count() as u64
+    fn write(&self, line: &mut Message) {
+        if self.subject_count > 0 {
+            put!(line, "{} ", self.subjects);
+        }
+        if self.subject_count > MAX_SUBJECTS {
+            put!(line, "and {} more ", self.subject_count - MAX_SUBJECTS);
+        }
+        put!(line, "{}", self.text);
+    }
 }

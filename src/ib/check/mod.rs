@@ -1,22 +1,16 @@
 //! The health check: one line, and the exit code of a monitoring plugin.
 
-mod baseline;
-mod growth;
 mod history;
 mod line;
 
 use std::time::Duration;
 
-#[cfg(feature = "fuzzing")]
-pub use self::baseline::Baseline;
-pub use self::growth::Allowance;
-use self::line::{Line, Rank};
+use super::baseline::Baseline;
 use super::config::{Config, Stats, Wanted};
 use super::counters::Set;
 use super::reader::Reader;
-use super::sample::Sample;
-use super::verdict::{Expectations, Status, Verdict};
-use crate::error::{Cause, Error, Result};
+use super::verdict::{Allowance, Assessment, Effect, Expectations, History, Status, assess};
+use crate::error::{Cause, Error};
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report, Reporter};
 use crate::text::{Message, Out, message, put};
@@ -35,8 +29,7 @@ pub struct Criteria {
 pub struct Check {
     reader: Reader,
     criteria: Criteria,
-    status: Status,
-    line: Message,
+    assessment: Assessment,
 }
 
 /// Reports as a monitoring plugin does: in its one line, and with UNKNOWN for its own failures.
@@ -50,70 +43,11 @@ impl Criteria {
         }
         wanted
     }
-
-    /// Compares with the loaded baseline and saves the new one. Returns the status after that.
-    fn follow_errors(
-        &self,
-        verdict: &Verdict,
-        sample: &Sample,
-        loaded: Result<Option<baseline::Baseline>>,
-        deadline: Deadline,
-        line: &mut Line,
-    ) -> Result<Status> {
-        let (boot_id, mut status) = (history::boot_id()?, verdict.status);
-        let mut now = growth::baseline_of(sample, boot_id);
-        match (&self.since, loaded) {
-            (None, _) => {}
-            (Some(path), Ok(None)) => {
-                line.add_alone(Rank::Remark, &message!("no baseline: {} does not exist", **path))
-            }
-            (Some(path), Ok(Some(before))) if before.boot_id != now.boot_id => {
-                line.add_alone(
-                    Rank::Remark,
-                    &message!("no baseline: {} is from another boot", **path),
-                );
-            }
-            (Some(_), Ok(Some(before))) => {
-                status =
-                    verdict.with_new_errors(growth::judge(sample, &before, self.allowance, line));
-                // A counter that fails in one run must not lose what it gains until the next.
-                now = now.fill_gaps_from(&before);
-            }
-            // Saving over it would destroy what a later release has stored.
-            (Some(_), Err(error))
-                if error.cause() == Cause::LaterVersion && self.save == self.since =>
-            {
-                return Err(error);
-            }
-            (Some(_), Err(error)) => status = undecided(status, &error, line),
-        }
-        // What is not in the baseline would go unjudged later.
-        if self.save.is_some() && status == Status::Ok && !growth::is_complete(sample, line) {
-            status = Status::Unknown;
-        }
-        if let Some(Err(error)) = self.save.as_ref().map(|path| history::save(now, path, deadline))
-        {
-            line.add_alone(Rank::Unreadable, error.text());
-            status = if status == Status::Ok { Status::Unknown } else { status };
-        }
-        Ok(status)
-    }
-}
-
-/// The status of a node whose errors cannot be judged.
-fn undecided(status: Status, error: &Error, line: &mut Line) -> Status {
-    line.add_alone(Rank::Unreadable, error.text());
-    if status == Status::Critical { status } else { Status::Unknown }
 }
 
 impl Check {
     pub fn new(config: Config, criteria: Criteria) -> Self {
-        Self {
-            reader: Reader::new(config),
-            criteria,
-            status: Status::Unknown,
-            line: Message::default(),
-        }
+        Self { reader: Reader::new(config), criteria, assessment: Assessment::default() }
     }
 }
 
@@ -123,7 +57,7 @@ impl Collector for Check {
     }
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        let Criteria { expectations, since, save, .. } = &self.criteria;
+        let Criteria { expectations, since, save, allowance } = &self.criteria;
         let loaded = since.as_ref().map_or(Ok(None), |path| history::load(path, deadline.share(4)));
         let margin = if save.is_some() {
             TIME_TO_SAVE.min(deadline.remaining() / 4)
@@ -132,24 +66,53 @@ impl Collector for Check {
         };
         let sample = self.reader.read(deadline.earlier_by(margin), report);
 
-        let (verdict, mut line) = (expectations.judge(sample), Line::default());
-        line.explain(sample, expectations, &verdict);
-        self.status = verdict.status;
-        if since.is_some() || save.is_some() {
-            let result = self.criteria.follow_errors(&verdict, sample, loaded, deadline, &mut line);
-            self.status =
-                result.unwrap_or_else(|error| undecided(verdict.status, &error, &mut line));
+        let is_kept = since.is_some() || save.is_some();
+        let (mut notes, mut before) = (Vec::new(), None);
+        let mut note = |effect: Effect, text: &str| notes.push((effect, message!("{}", text)));
+        match is_kept.then(history::boot_id) {
+            None => {}
+            Some(Err(error)) => note(Effect::HidesAllErrors, error.text()),
+            Some(Ok(boot_id)) => {
+                let mut may_save = true;
+                match (since, loaded) {
+                    (None, _) => {}
+                    (Some(path), Ok(None)) => {
+                        note(Effect::Remark, &message!("no baseline: {} does not exist", **path))
+                    }
+                    (Some(path), Ok(Some(old))) if old.boot_id != boot_id => note(
+                        Effect::Remark,
+                        &message!("no baseline: {} is from another boot", **path),
+                    ),
+                    (Some(_), Ok(old)) => before = old,
+                    (Some(_), Err(error)) => {
+                        // Saving over it would destroy what a later release has stored.
+                        may_save = error.cause() != Cause::LaterVersion || save != since;
+                        note(Effect::HidesAllErrors, error.text());
+                    }
+                }
+                // A counter that fails in one run must not lose what it gains until the next.
+                let now = Baseline::of(sample, boot_id);
+                let now = now.fill_gaps_from(before.as_ref().unwrap_or(&Baseline::default()));
+                let path = save.filter(|_| may_save);
+                if let Some(Err(error)) = path.map(|path| history::save(now, path, deadline)) {
+                    note(Effect::MayHideWarning, error.text());
+                }
+            }
         }
-        report.messages().iter().for_each(|message| line.add_alone(Rank::Remark, message));
-        self.line = line.finish(self.status, &line::counts(sample, expectations, &verdict));
+        report.messages().iter().for_each(|message| note(Effect::Remark, message));
+        let history =
+            History { is_kept, baseline: before.as_ref(), allowance: *allowance, notes: &notes };
+        assess(sample, expectations, &history, &mut self.assessment);
     }
 
     fn render(&self, _: &Cycle, out: &mut Out) {
-        write_line(self.status, &self.line, out);
+        let has_expected_ports = self.criteria.expectations.ports.is_some();
+        let line = line::line(self.reader.sample(), &self.assessment, has_expected_ports);
+        write_line(self.assessment.status, &line, out);
     }
 
     fn exit_code(&self) -> Option<u8> {
-        Some(self.status as u8)
+        Some(self.assessment.status as u8)
     }
 
     fn finish(&mut self) {

@@ -16,7 +16,7 @@ pub use self::traffic::{Flow, Traffic};
 const COUNT: usize = TABLE.len();
 
 /// A row of the table of standard counters.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Counter(u8);
 
 pub const TRAFFIC: Traffic<Counter> = Traffic {

@@ -7,7 +7,7 @@ use crate::ib::counters::{Readings, Set, hardware, lean};
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::peer::Peer;
 use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
-use crate::ib::verdict::{Expectations, Status};
+use crate::ib::verdict::{Assessment, Expectations, History, Status, assess};
 use crate::run::status::StatusSeries;
 use crate::run::{Cycle, Reporter};
 use crate::text::{Fixed, Out, hexadecimal};
@@ -20,6 +20,7 @@ pub struct Prometheus {
     prefix: &'static str,
     expectations: Expectations,
     is_lean: bool,
+    assessment: Assessment,
     /// The `device` and `port` labels of each port of the sample, which most series have.
     port_labels: Vec<LabelText>,
 }
@@ -47,6 +48,7 @@ impl Prometheus {
             prefix: [prefix, "_"].concat().leak(),
             expectations,
             is_lean,
+            assessment: Assessment::default(),
             port_labels: Vec::new(),
         }
     }
@@ -56,20 +58,19 @@ impl Prometheus {
     }
 
     fn totals(&self, sample: &Sample, page: &mut Page) {
-        let verdict = self.expectations.judge(sample);
         let ports = sample.has_all_ports().then(|| sample.ports().count() as u64);
         page.gauge("ports", "Ports found.", ports);
         page.gauge(
             "ports_healthy",
             "Ports that are active and fast enough.",
-            verdict.healthy.exact(),
+            self.assessment.count.healthy(),
         );
         page.gauge("ports_expected", "Healthy ports expected.", self.expectations.ports);
         if let Some(megabits) = self.expectations.megabits {
             page.family(Type::Gauge, "rate_expected_bytes_per_second", "Link rate expected.")
                 .sample(&[], bytes_a_second(megabits));
         }
-        self.check_status(verdict.status, page);
+        self.check_status(self.assessment.status, page);
     }
 
     fn check_status(&self, status: Status, page: &mut Page) {
@@ -80,19 +81,16 @@ impl Prometheus {
     fn problems(&self, sample: &Sample, page: &mut Page) {
         let mut family =
             page.family(Type::Gauge, "problem", "What is wrong with a port or a device.");
-        for device in sample.devices.iter().filter(|_| !sample.is_saved) {
-            let name = ("device", &*device.name);
-            for problem in self.expectations.device_problems(device) {
-                family.info(&[name, ("problem", problem.name().as_bytes())]);
-            }
-            for port in &device.ports {
-                for problem in self.expectations.port_problems(port) {
-                    family.info(&[
-                        name,
-                        ("port", &port.label),
-                        ("problem", problem.name().as_bytes()),
-                    ]);
-                }
+        for finding in self.assessment.findings.iter().filter(|_| !sample.is_saved) {
+            let (Some(device), true) = (finding.subject.device(sample), finding.problem.is_state())
+            else {
+                continue;
+            };
+            let device = ("device", &*device.name);
+            let problem = ("problem", finding.problem.name().as_bytes());
+            match finding.subject.port(sample) {
+                Some(port) => family.info(&[device, ("port", &port.label), problem]),
+                None => family.info(&[device, problem]),
             }
         }
     }
@@ -217,6 +215,7 @@ impl Format for Prometheus {
     }
 
     fn prepare(&mut self, sample: &Sample) {
+        assess(sample, &self.expectations, &History::default(), &mut self.assessment);
         self.port_labels.resize_with(sample.ports().count(), LabelText::default);
         for (labels, (device, port)) in self.port_labels.iter_mut().zip(sample.ports()) {
             labels.set(&[("device", &device.name), ("port", &port.label)]);

@@ -1,280 +1,98 @@
 //! The one judgement of a sample, which `check`, the metrics and the table all show. It is pure.
 //!
-//! What could not be read makes a port neither healthy nor unhealthy. So the number of healthy ports
-//! is a range, and the status is certain only if the whole range agrees.
+//! The rules in `devices`, `ports` and `errors` each say what they find and what effect that has.
+//! `finding` turns an effect into a severity, and the status is the highest severity.
 
+mod count;
+mod devices;
+mod errors;
+mod expectations;
+mod finding;
+mod ports;
 mod problem;
+#[cfg(test)]
+mod tests;
 
-pub use self::problem::Problem;
-use super::config::Wanted;
-use super::counters::Set;
-use super::link::{ACTIVE, ARMED, DISABLED, INIT, LINK_UP, LinkLayer};
-use super::sample::{Counters, Device, Function, ManagerDoubt, Port, Sample};
+pub use self::count::Count;
+pub use self::errors::{Allowance, History, saturated_errors};
+pub use self::expectations::Expectations;
+pub use self::finding::{Effect, Finding, Severity, Status, Subject};
+pub use self::problem::{Gap, NewErrors, Problem};
+use super::sample::Sample;
 
-/// What the site expects of a node. A site drains nodes on the answer, so each warning must be asked for.
-#[derive(Clone, Copy, Default)]
-pub struct Expectations {
-    pub ports: Option<u64>,
-    pub megabits: Option<u64>,
-    pub best_rate: bool,
-    pub link_layer: Option<LinkLayer>,
-    pub pcie_lanes: Option<u64>,
-    pub pcie_megatransfers: Option<u64>,
-    pub warn_saturated: bool,
-}
-
-/// The values are the exit codes of a monitoring plugin.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Status {
-    Ok = 0,
-    Warning = 1,
-    Critical = 2,
-    Unknown = 3,
-}
-
-pub struct Verdict {
+#[derive(Clone, Default)]
+pub struct Assessment {
     pub status: Status,
-    pub healthy: Tally,
-    has_enough_ports: bool,
-    /// No port has a link of its own, as in a virtual machine, so those that share one count.
-    counts_shared_links: bool,
+    pub count: Count,
+    /// Each device comes before its ports, and the findings about the whole node come last.
+    pub findings: Vec<Finding>,
 }
 
-/// A number that is known to lie between these two.
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    pub min: u64,
-    pub max: u64,
+/// What a rule is given, and where it reports.
+struct Inspection<'a> {
+    expected: &'a Expectations,
+    history: &'a History<'a>,
+    count: Count,
+    subject: Subject,
+    findings: &'a mut Vec<Finding>,
 }
 
-impl Expectations {
-    /// What must be read for the status.
-    pub fn wanted(&self) -> Wanted {
-        Wanted {
-            link_layer: self.link_layer.is_some(),
-            state: true,
-            rate: self.megabits.is_some(),
-            pcie: self.checks_pcie(),
-            counters: if self.warn_saturated { Set::errors() } else { Set::EMPTY },
-            ..Wanted::default()
+/// Replaces what `assessment` holds. Its memory is used again, so a resident cycle allocates nothing.
+pub fn assess(
+    sample: &Sample,
+    expected: &Expectations,
+    history: &History,
+    assessment: &mut Assessment,
+) {
+    let (count, findings) = (Count::of(sample, expected), &mut assessment.findings);
+    findings.clear();
+    let mut inspection = Inspection { expected, history, count, subject: Subject::Node, findings };
+    for (device_index, device) in sample.devices.iter().enumerate() {
+        inspection.subject = Subject::Device(device_index);
+        inspection.device(device);
+        for (port_index, port) in device.ports.iter().enumerate() {
+            inspection.subject = Subject::Port(device_index, port_index);
+            inspection.port(device, port);
+            inspection.errors(device, port);
         }
     }
+    inspection.subject = Subject::Node;
+    inspection.node(sample);
+    let worst = findings.iter().map(|finding| finding.severity).max();
+    (assessment.status, assessment.count) = (worst.map_or(Status::Ok, Severity::status), count);
+}
 
-    pub fn checks_pcie(&self) -> bool {
-        self.pcie_lanes.is_some() || self.pcie_megatransfers.is_some()
-    }
-
-    pub fn judge(&self, sample: &Sample) -> Verdict {
-        let (healthy, counts_shared_links) = self.count_healthy(sample);
-        let expected = self.ports.unwrap_or(1);
-        let status = if healthy.max < expected {
-            Status::Critical
-        } else if healthy.min < expected {
-            Status::Unknown
-        } else if sample.devices.iter().any(|device| self.has_warning(device)) {
-            Status::Warning
-        } else if self.may_hide_a_warning(sample) {
-            Status::Unknown
-        } else {
-            Status::Ok
-        };
-        Verdict { status, healthy, has_enough_ports: healthy.min >= expected, counts_shared_links }
-    }
-
-    /// Returns `None` if what decides could not be read, here and below.
-    pub fn has_expected_layer(&self, port: &Port) -> Option<bool> {
-        self.link_layer.map_or(Some(true), |expected| Some(port.link.layer? == expected))
-    }
-
-    /// False if all its ports are of another layer than the expected one.
-    pub fn applies_to(&self, device: &Device) -> bool {
-        device.ports.is_empty()
-            || device.ports.iter().any(|port| self.has_expected_layer(port) != Some(false))
-    }
-
-    /// The PCIe flags describe the expected adapters, and not an Ethernet card beside them.
-    pub fn for_device(&self, device: &Device) -> Self {
-        if self.applies_to(device) {
-            *self
-        } else {
-            Self { pcie_lanes: None, pcie_megatransfers: None, ..*self }
-        }
-    }
-
-    fn is_fast_enough(&self, port: &Port) -> Option<bool> {
-        self.megabits.map_or(Some(true), |expected| Some(port.link.megabits()? >= expected))
-    }
-
-    /// A peer that does not answer must not drain a node, so an unknown best rate counts as met.
-    fn meets_best_rate(&self, port: &Port) -> Option<bool> {
-        let best = port.best_megabits().filter(|_| self.best_rate);
-        best.map_or(Some(true), |best| Some(port.link.megabits()? >= best))
-    }
-
-    /// Whether the port's best rate was to be checked, and is unknown.
-    pub fn misses_best_rate(&self, port: &Port) -> bool {
-        self.best_rate && port.link.state == Some(ACTIVE) && port.best_megabits().is_none()
-    }
-
-    fn is_healthy(&self, port: &Port) -> Option<bool> {
-        let is_active = port.link.state.map(|state| state == ACTIVE);
-        let conditions = [
-            is_active,
-            self.is_fast_enough(port),
-            self.meets_best_rate(port),
-            self.has_expected_layer(port),
-        ];
-        if conditions.contains(&Some(false)) {
-            Some(false)
-        } else {
-            (!conditions.contains(&None)).then_some(true)
-        }
-    }
-
-    /// A port that shares a link counts only if no port of the expected layer has its own.
-    /// Otherwise 64 virtual functions of one adapter would make up for a dead second one.
-    fn count_healthy(&self, sample: &Sample) -> (Tally, bool) {
-        let (mut own, mut shared) = (Tally::default(), Tally::default());
-        let (mut has_own_link, mut may_have_own_link) = (false, false);
-        for (device, port) in sample.ports() {
-            let (is_own, is_healthy) = (device.has_own_link(port), self.is_healthy(port));
-            let tally = if is_own { &mut own } else { &mut shared };
-            // A link of Fabric Manager's leads to the NVSwitches, and not to the fabric.
-            let is_adapter = device.manager_doubt != Some(ManagerDoubt::Likely);
-            tally.min += u64::from(is_adapter && is_healthy == Some(true));
-            tally.max += u64::from(is_healthy != Some(false));
-            has_own_link |= is_own && self.has_expected_layer(port) == Some(true);
-            may_have_own_link |= is_own && self.has_expected_layer(port) != Some(false);
-        }
-        for device in sample.devices.iter().filter(|device| !device.port_list.is_complete()) {
-            let is_own = device.function == Function::Physical;
-            (if is_own { &mut own } else { &mut shared }).max = u64::MAX;
-            may_have_own_link |= is_own;
-        }
-        if !sample.device_list.is_complete() {
-            (own.max, may_have_own_link) = (u64::MAX, true);
-        }
-        match (has_own_link, may_have_own_link) {
-            (true, _) => (own, false),
-            (false, true) => (Tally { min: 0, max: own.max.max(shared.max) }, false),
-            (false, false) => (shared, true),
-        }
-    }
-
-    /// The gravest comes first. A port is below its best rate whether or not that was to be checked.
-    pub fn port_problems(&self, port: &Port) -> impl Iterator<Item = Problem> + use<> {
-        let is_below_best = is_below(port.link.megabits(), port.best_megabits());
-        self.link_problem(port).into_iter().chain(is_below_best.then_some(Problem::BelowBestRate))
-    }
-
-    pub fn port_problem(&self, port: &Port) -> Option<Problem> {
-        self.port_problems(port).next()
-    }
-
-    fn link_problem(&self, port: &Port) -> Option<Problem> {
-        match (port.link.state, port.link.physical_state) {
-            (None, _) => Some(Problem::Unreadable),
-            // The expected rate is that of the expected layer, and says nothing of other ports.
-            (Some(ACTIVE), _) if self.has_expected_layer(port) == Some(false) => None,
-            (Some(ACTIVE), _) if self.is_fast_enough(port) == Some(false) => Some(Problem::Slow),
-            (Some(ACTIVE), _) => self.is_healthy(port).is_none().then_some(Problem::Unreadable),
-            (Some(_), Some(DISABLED)) => Some(Problem::Disabled),
-            (Some(INIT | ARMED), Some(LINK_UP) | None) => Some(Problem::NoSubnetManager),
-            (Some(_), _) => Some(Problem::Down),
-        }
-    }
-
-    /// Without a flag, a PCIe link is held to the device's own maximum.
-    pub fn device_problems(&self, device: &Device) -> impl Iterator<Item = Problem> + use<> {
-        let (pcie, own) = (device.pcie, self.for_device(device));
-        let is_unreadable = !device.port_list.is_complete() || self.lacks_pcie_value(device);
-        [
-            (!device.reading.is_complete()).then_some(Problem::NoAnswer),
-            (device.reading.is_complete() && is_unreadable).then_some(Problem::Unreadable),
-            is_below(pcie.lanes, own.pcie_lanes.or(pcie.max_lanes)).then_some(Problem::PcieNarrow),
-            is_below(pcie.megatransfers, own.pcie_megatransfers.or(pcie.max_megatransfers))
-                .then_some(Problem::PcieSlow),
-        ]
-        .into_iter()
-        .flatten()
-    }
-
-    fn has_warning(&self, device: &Device) -> bool {
-        let own = self.for_device(device);
-        is_below(device.pcie.lanes, own.pcie_lanes)
-            || is_below(device.pcie.megatransfers, own.pcie_megatransfers)
-            || (self.warn_saturated
-                && device.ports.iter().any(|port| !saturated_errors(port).is_empty()))
-    }
-
-    /// Whether the device lacks a PCIe value that was to be checked, for whatever reason.
-    pub fn misses_pcie_value(&self, device: &Device) -> bool {
-        let own = self.for_device(device);
-        (own.pcie_lanes.is_some() && device.pcie.lanes.is_none())
-            || (own.pcie_megatransfers.is_some() && device.pcie.megatransfers.is_none())
-    }
-
-    /// A device that has no such file hides nothing. One whose file failed may.
-    fn lacks_pcie_value(&self, device: &Device) -> bool {
-        !device.pcie.coverage.is_complete() && self.misses_pcie_value(device)
-    }
-
-    fn may_hide_a_warning(&self, sample: &Sample) -> bool {
-        ((self.warn_saturated || self.checks_pcie()) && !sample.has_all_ports())
-            || sample.devices.iter().any(|device| self.lacks_pcie_value(device))
-            || (self.warn_saturated && sample.ports().any(|(_, port)| lacks_standard_errors(port)))
+impl Assessment {
+    /// The problems of one subject that the `problem` metric and the table show.
+    pub fn states_of(&self, subject: Subject) -> impl Iterator<Item = &Problem> {
+        let own = self.findings.iter().filter(move |finding| finding.subject == subject);
+        own.map(|finding| &finding.problem).filter(|problem| problem.is_state())
     }
 }
 
-impl Verdict {
-    /// The status once the errors since a baseline have been judged too. Those can give a warning or
-    /// hide one, and so matter only where there are enough healthy ports.
-    pub fn with_new_errors(&self, of_errors: Status) -> Status {
-        match (self.status, of_errors) {
-            _ if !self.has_enough_ports => self.status,
-            (Status::Warning, _) | (_, Status::Ok) => self.status,
-            _ => of_errors,
+impl Inspection<'_> {
+    fn report(&mut self, problem: Problem, effect: Effect) {
+        let severity = effect.severity(&self.count);
+        self.findings.push(Finding { subject: self.subject, problem, effect, severity });
+    }
+
+    /// The effect of not knowing all the ports, each of which might have given a warning.
+    fn effect_of_unseen_ports(&self) -> Effect {
+        let may_warn =
+            self.expected.warn_saturated || self.expected.checks_pcie() || self.history.is_kept;
+        if may_warn { Effect::MayHideWarning } else { Effect::MayCostPort }
+    }
+
+    fn node(&mut self, sample: &Sample) {
+        if self.count.is_short() && self.count.missing() > 0 {
+            self.report(Problem::Missing(self.count.missing()), Effect::CostsPort);
+        }
+        let is_explained = self.findings.iter().any(|it| it.severity == Severity::Undecided);
+        if !sample.device_list.is_complete() || (self.count.is_open() && !is_explained) {
+            self.report(Problem::Unreadable, self.effect_of_unseen_ports());
+        }
+        for (effect, note) in self.history.notes {
+            self.report(Problem::Note(note.clone()), *effect);
         }
     }
-
-    /// Whether the port is among those from which the healthy ones are counted.
-    pub fn counts(&self, device: &Device, port: &Port) -> bool {
-        self.counts_shared_links || device.has_own_link(port)
-    }
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "OK",
-            Self::Warning => "WARNING",
-            Self::Critical => "CRITICAL",
-            Self::Unknown => "UNKNOWN",
-        }
-    }
-}
-
-impl Tally {
-    pub fn exact(self) -> Option<u64> {
-        (self.min == self.max).then_some(self.min)
-    }
-}
-
-/// The error counters that are full. Only standard counters are narrow enough for that.
-pub fn saturated_errors(port: &Port) -> Set {
-    port.counters
-        .readings()
-        .map_or(Set::EMPTY, |readings| readings.saturated().intersection(Set::errors()))
-}
-
-pub fn lacks_standard_errors(port: &Port) -> bool {
-    match &port.counters {
-        Counters::Absent => false,
-        Counters::Unreadable(_) => true,
-        Counters::Read(_, readings) => !readings.missing.intersection(Set::errors()).is_empty(),
-    }
-}
-
-fn is_below(found: Option<u64>, expected: Option<u64>) -> bool {
-    found.zip(expected).is_some_and(|(found, expected)| found < expected)
 }

@@ -1,49 +1,124 @@
-//! What can be wrong with a port or a device, and the words in which `check` and the table say it.
+//! What can be wrong, its name for programs, and its words for people.
+
+use std::convert::Infallible;
 
 use ufmt::uWrite;
 
-use super::Expectations;
-use crate::ib::sample::{Pcie, Port};
-use crate::text::{Fixed, Lossy, put};
+use crate::ib::counters::{Class, Counter};
+use crate::ib::error_counters::End;
+use crate::ib::link::{Link, LinkLayer};
+use crate::ib::sample::Port;
+use crate::text::{Fixed, Lossy, Message, plural, put};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Problem {
     Down,
     Disabled,
     NoSubnetManager,
-    Slow,
+    /// The rate is in megabits a second, here and in the next one.
+    Slow {
+        expected: u64,
+    },
     /// It runs slower than both ends of its cable could.
-    BelowBestRate,
-    PcieNarrow,
-    PcieSlow,
+    BelowBestRate {
+        best: u64,
+    },
+    PcieNarrow(Shortfall),
+    PcieSlow(Shortfall),
     /// What decides about health cannot be read.
     Unreadable,
     NoAnswer,
+    /// The node has this many ports too few.
+    Missing(u64),
+    Saturated(Counter),
+    NewErrors(NewErrors),
+    NotChecked(Gap),
+    /// A failure outside the sample, in the words of whatever failed.
+    Note(Message),
+}
+
+/// A PCIe link's lanes, or its megatransfers a second.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shortfall {
+    pub found: u64,
+    pub goal: u64,
+    /// The goal comes from a flag, and not from the hardware.
+    pub is_expected: bool,
+}
+
+/// What one counter has gained since the baseline.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewErrors {
+    pub class: Class,
+    pub end: End,
+    pub counter: Vec<u8>,
+    pub added: u64,
+    /// The counter has become full, so the truth may be more.
+    pub is_saturated: bool,
+}
+
+/// Why something was not checked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gap {
+    OtherLayer(LinkLayer),
+    FabricManager,
+    PcieLink,
+    BestRate,
+    NoCounters,
+    UnreadableCounters,
+    Baseline(End),
+    /// A counter was full already.
+    Full(End),
 }
 
 impl Problem {
-    /// The value of the `problem` label.
-    pub fn name(self) -> &'static str {
+    /// The value of the `problem` label, and of that key in JSON.
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Down => "down",
             Self::Disabled => "disabled",
             Self::NoSubnetManager => "no_subnet_manager",
-            Self::Slow => "slow",
-            Self::BelowBestRate => "below_best_rate",
-            Self::PcieNarrow => "pcie_narrow",
-            Self::PcieSlow => "pcie_slow",
+            Self::Slow { .. } => "slow",
+            Self::BelowBestRate { .. } => "below_best_rate",
+            Self::PcieNarrow(_) => "pcie_narrow",
+            Self::PcieSlow(_) => "pcie_slow",
             Self::Unreadable => "unreadable",
             Self::NoAnswer => "no_answer",
+            Self::Missing(_) => "missing",
+            Self::Saturated(_) => "saturated",
+            Self::NewErrors(errors) => match errors.class {
+                Class::Link => "link_errors",
+                Class::LinkDown => "link_downs",
+                Class::Transport => "transport_errors",
+                Class::Drop => "drops",
+            },
+            Self::NotChecked(_) | Self::Note(_) => "not_checked",
         }
     }
 
-    /// Writes what follows the name of the port or device. A device's problems ignore `port`.
-    pub fn describe<W>(self, port: &Port, pcie: &Pcie, expected: &Expectations, text: &mut W)
-    where
-        W: uWrite<Error = std::convert::Infallible>,
-    {
-        let thousandths = |value: Option<u64>| Fixed::thousandths(value.unwrap_or(0));
-        let (link, asked, own) = (&port.link, "expected", "capable of");
+    /// Whether it is a state of the hardware. The metrics and the table show counters in their own way.
+    pub fn is_state(&self) -> bool {
+        !matches!(
+            self,
+            Self::Saturated(_) | Self::NewErrors(_) | Self::NotChecked(_) | Self::Note(_)
+        )
+    }
+
+    /// The end of the cable, for a problem of the counters at one end.
+    pub fn end(&self) -> Option<End> {
+        match self {
+            Self::Saturated(_) => Some(End::Near),
+            Self::NewErrors(NewErrors { end, .. })
+            | Self::NotChecked(Gap::Baseline(end) | Gap::Full(end)) => Some(*end),
+            _ => None,
+        }
+    }
+
+    /// Writes what follows the name of the port or device.
+    pub fn describe<W: uWrite<Error = Infallible>>(&self, port: Option<&Port>, text: &mut W) {
+        let unknown = Link::default();
+        let link = port.map_or(&unknown, |port| &port.link);
+        let verb = |is_expected: bool| if is_expected { "expected" } else { "capable of" };
         match self {
             Self::Down | Self::Disabled => {
                 put!(text, "{}", link.state_name());
@@ -52,30 +127,55 @@ impl Problem {
                 }
             }
             Self::NoSubnetManager => put!(text, "{} (no subnet manager)", link.state_name()),
-            Self::Slow | Self::BelowBestRate => {
-                put!(text, "at {} Gb/s", thousandths(link.megabits()));
+            Self::Slow { expected: goal } | Self::BelowBestRate { best: goal } => {
+                put!(text, "at {} Gb/s", Fixed::thousandths(link.megabits().unwrap_or(0)));
                 if let Some(rate) = link.rate.as_ref().filter(|rate| !rate.speed.is_empty()) {
                     put!(text, " ({} {})", Lossy(&rate.width), Lossy(&rate.speed));
                 }
-                let (word, goal) = if self == Self::Slow {
-                    (asked, expected.megabits)
-                } else {
-                    (own, port.best_megabits())
-                };
-                put!(text, ", {} {}", word, thousandths(goal));
+                let is_expected = matches!(self, Self::Slow { .. });
+                put!(text, ", {} {}", verb(is_expected), Fixed::thousandths(*goal));
             }
-            Self::PcieNarrow => {
-                let word = if expected.pcie_lanes.is_some() { asked } else { own };
-                let goal = expected.pcie_lanes.or(pcie.max_lanes).unwrap_or(0);
-                put!(text, "PCIe x{}, {} x{}", pcie.lanes.unwrap_or(0), word, goal);
+            Self::PcieNarrow(Shortfall { found, goal, is_expected }) => {
+                put!(text, "PCIe x{}, {} x{}", found, verb(*is_expected), goal);
             }
-            Self::PcieSlow => {
-                let word = if expected.pcie_megatransfers.is_some() { asked } else { own };
-                let goal = thousandths(expected.pcie_megatransfers.or(pcie.max_megatransfers));
-                put!(text, "PCIe at {} GT/s, {} {}", thousandths(pcie.megatransfers), word, goal);
+            Self::PcieSlow(Shortfall { found, goal, is_expected }) => {
+                let [found, goal] = [*found, *goal].map(Fixed::thousandths);
+                put!(text, "PCIe at {} GT/s, {} {}", found, verb(*is_expected), goal);
             }
             Self::Unreadable => put!(text, "could not be read"),
             Self::NoAnswer => put!(text, "gave no answer in time"),
+            Self::Missing(count) => put!(text, "{} port{} missing", count, plural(*count as usize)),
+            Self::Saturated(counter) => put!(text, "{} saturated", counter.row().file),
+            Self::NewErrors(errors) => {
+                put!(text, "added ");
+                errors.describe(text);
+            }
+            Self::NotChecked(gap) => gap.describe(text),
+            Self::Note(note) => put!(text, "{}", note),
         }
+    }
+}
+
+impl NewErrors {
+    /// Says `900 symbol_error`.
+    pub fn describe<W: uWrite<Error = Infallible>>(&self, text: &mut W) {
+        let or_more = if self.is_saturated { "+" } else { "" };
+        put!(text, "{}{} {}", self.added, or_more, Lossy(&self.counter));
+    }
+}
+
+impl Gap {
+    fn describe<W: uWrite<Error = Infallible>>(self, text: &mut W) {
+        let words = match self {
+            Self::OtherLayer(layer) => return put!(text, "not counted ({})", layer.name()),
+            Self::FabricManager => "may belong to Fabric Manager, which only root can tell",
+            Self::PcieLink => "without a PCIe link to check",
+            Self::BestRate => "without a best rate to check",
+            Self::NoCounters => "without counters to check",
+            Self::UnreadableCounters => "with unreadable error counters",
+            Self::Baseline(_) => "with no baseline of the same source and width",
+            Self::Full(_) => "with a saturated counter that can show no new errors",
+        };
+        put!(text, "{}", words);
     }
 }

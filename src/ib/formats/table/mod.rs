@@ -16,8 +16,8 @@ use self::trend::Trend;
 use super::{Format, View};
 use crate::ib::config::{Stats, Wanted};
 use crate::ib::counters::{Role, Set};
-use crate::ib::sample::{Port, Sample};
-use crate::ib::verdict::{Expectations, Status};
+use crate::ib::sample::Sample;
+use crate::ib::verdict::{Assessment, Expectations, History, Status, Subject, assess};
 use crate::os::terminal::{self, Abilities, Size};
 use crate::text::{Lossy, Out, plural, put};
 
@@ -33,6 +33,7 @@ pub struct Table {
     /// The size of the terminal in this cycle, if the output is one.
     size: Option<Size>,
     trend: Trend,
+    assessment: Assessment,
 }
 
 impl Format for Table {
@@ -55,6 +56,7 @@ impl Format for Table {
     fn prepare(&mut self, sample: &Sample) {
         self.size = self.on_stdout.then(terminal::size).flatten();
         self.trend.advance(sample);
+        assess(sample, &self.expectations, &History::default(), &mut self.assessment);
     }
 
     fn render(&self, view: &View, out: &mut Out) {
@@ -80,7 +82,15 @@ impl Format for Table {
 impl Table {
     pub fn new(expectations: Expectations, on_stdout: bool, resident: bool) -> Self {
         let (abilities, trend) = (terminal::abilities(), Trend::default());
-        Self { expectations, on_stdout, resident, abilities, size: None, trend }
+        Self {
+            expectations,
+            on_stdout,
+            resident,
+            abilities,
+            size: None,
+            trend,
+            assessment: Assessment::default(),
+        }
     }
 
     fn screen<'p, 'o>(&self, out: &'p mut Out<'o>) -> Screen<'p, 'o> {
@@ -88,9 +98,13 @@ impl Table {
     }
 
     fn rows<'a>(&'a self, view: &'a View) -> impl Iterator<Item = Row<'a>> {
-        view.sample.ports().map(|(device, port)| {
-            let problem = self.expectations.port_problem(port).filter(|_| !view.sample.is_saved);
-            Row { table: self, device, port, rates: view.rates_of(device, port), problem }
+        view.sample.devices.iter().enumerate().flat_map(move |(device_index, device)| {
+            device.ports.iter().enumerate().map(move |(index, port)| {
+                let mut problems = self.assessment.states_of(Subject::Port(device_index, index));
+                let problem = problems.next().filter(|_| !view.sample.is_saved);
+                let rates = view.rates_of(device, port);
+                Row { table: self, device, device_index, port, rates, problem }
+            })
         })
     }
 
@@ -135,26 +149,26 @@ impl Table {
     }
 
     fn devices_without_rows(&self, sample: &Sample, screen: &mut Screen) {
-        for device in sample.devices.iter().filter(|device| device.ports.is_empty()) {
-            for problem in self.expectations.device_problems(device) {
+        for (index, device) in sample.devices.iter().enumerate() {
+            let problems = self.assessment.states_of(Subject::Device(index));
+            for problem in problems.filter(|_| device.ports.is_empty()) {
                 let (mut name, mut text) = (Cell::default(), Cell::default());
                 put!(name, "{}", Lossy(&device.name));
-                problem.describe(&Port::default(), &device.pcie, &self.expectations, &mut text);
+                problem.describe(None, &mut text);
                 screen.write_labelled(&name.text, &text.text, Colour::Red);
             }
         }
     }
 
     fn summary(&self, sample: &Sample, screen: &mut Screen) {
-        let (ports, verdict) = (sample.ports().count(), self.expectations.judge(sample));
+        let (ports, Assessment { status, count, .. }) = (sample.ports().count(), &self.assessment);
         let mut line = Cell::new("", Colour::Faint);
-        if verdict.status != Status::Ok && !sample.is_saved {
-            line.colour =
-                if verdict.status == Status::Warning { Colour::Yellow } else { Colour::Red };
-            put!(line, "{}: ", verdict.status.name());
+        if *status != Status::Ok && !sample.is_saved {
+            line.colour = if *status == Status::Warning { Colour::Yellow } else { Colour::Red };
+            put!(line, "{}: ", status.name());
         }
         put!(line, "{} port{}", ports, plural(ports));
-        if let Some(healthy) = verdict.healthy.exact() {
+        if let Some(healthy) = count.healthy() {
             put!(line, ", {} healthy", healthy);
         }
         if let Some(expected) = self.expectations.ports {

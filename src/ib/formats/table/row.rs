@@ -8,15 +8,17 @@ use crate::ib::error_counters::{self, End};
 use crate::ib::link::{ACTIVE, LinkLayer};
 use crate::ib::rates::Rates;
 use crate::ib::sample::{Device, Port};
-use crate::ib::verdict::{Problem, saturated_errors};
+use crate::ib::verdict::{Problem, Subject, saturated_errors};
 use crate::text::{Fixed, Lossy, put};
 
 pub struct Row<'a> {
     pub table: &'a Table,
     pub device: &'a Device,
+    /// The device's place in the sample.
+    pub device_index: usize,
     pub port: &'a Port,
     pub rates: Rates,
-    pub problem: Option<Problem>,
+    pub problem: Option<&'a Problem>,
 }
 
 /// On a screen that is too small for all, rows come in this order.
@@ -57,7 +59,10 @@ impl Row<'_> {
                 if let Some(megabits) = link.megabits() {
                     put!(cell, "{}", Fixed::thousandths(megabits));
                 }
-                if matches!(self.problem, Some(Problem::Slow | Problem::BelowBestRate)) {
+                if matches!(
+                    self.problem,
+                    Some(Problem::Slow { .. } | Problem::BelowBestRate { .. })
+                ) {
                     cell.colour = Colour::Red;
                 } else if link.state.is_some_and(|state| state != ACTIVE) {
                     cell.colour = Colour::Faint;
@@ -84,18 +89,17 @@ impl Row<'_> {
 
     /// Says what is wrong with the port and its device.
     pub fn notes(&self) -> Cell {
-        let (mut notes, expected) =
-            (Cell::default(), &self.table.expectations.for_device(self.device));
-        for problem in self.problem.into_iter().chain(expected.device_problems(self.device)) {
-            let is_pcie = matches!(problem, Problem::PcieNarrow | Problem::PcieSlow);
+        let mut notes = Cell::default();
+        for problem in self.problem.into_iter().chain(self.device_problems()) {
+            let is_pcie = matches!(problem, Problem::PcieNarrow(_) | Problem::PcieSlow(_));
             let colour =
-                if is_pcie || problem == Problem::Disabled { Colour::Yellow } else { Colour::Red };
+                if is_pcie || *problem == Problem::Disabled { Colour::Yellow } else { Colour::Red };
             match (problem, self.port.link.physical_state_name()) {
                 // The state has its own column.
                 (Problem::Down | Problem::Disabled, Some(physical)) => {
                     put!(notes.note(colour), "{}", physical)
                 }
-                _ => problem.describe(self.port, &self.device.pcie, expected, notes.note(colour)),
+                _ => problem.describe(Some(self.port), notes.note(colour)),
             }
         }
         self.note_errors(End::Near, "", &mut notes);
@@ -116,6 +120,10 @@ impl Row<'_> {
             put!(notes.note(Colour::Plain), "to {}", peer);
         }
         notes
+    }
+
+    fn device_problems(&self) -> impl Iterator<Item = &Problem> {
+        self.table.assessment.states_of(Subject::Device(self.device_index))
     }
 
     fn note_errors(&self, end: End, prefix: &str, notes: &mut Cell) {
@@ -141,7 +149,7 @@ impl Row<'_> {
     }
 
     pub fn urgency(&self) -> Urgency {
-        let is_faulty = self.table.expectations.device_problems(self.device).next().is_some()
+        let is_faulty = self.device_problems().next().is_some()
             || !saturated_errors(self.port).is_empty()
             || End::BOTH.iter().any(|&end| self.error_sums(end).rising > Some(0));
         match self.problem {

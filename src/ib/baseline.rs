@@ -13,8 +13,8 @@
 //! the counters' lines, each with its newline. Every later release must read this format.
 
 use crate::error::{Cause, Error, Result, error};
-use crate::ib::error_counters::ErrorCounter;
-use crate::ib::sample::{Device, Port};
+use crate::ib::error_counters::{End, ErrorCounter};
+use crate::ib::sample::{Device, Port, Sample};
 use crate::limits;
 use crate::scan::cursor::{Cursor, number, split_last};
 use crate::scan::lines::Lines;
@@ -49,6 +49,20 @@ impl Baseline {
     pub fn new(boot_id: Vec<u8>, mut lines: Vec<Vec<u8>>) -> Self {
         lines.sort_unstable();
         Self { boot_id, lines }
+    }
+
+    pub fn of(sample: &Sample, boot_id: Vec<u8>) -> Self {
+        let mut lines = Vec::new();
+        for (device, port) in sample.ports() {
+            for end in End::BOTH {
+                end.for_each(port, &mut |counter| {
+                    lines.extend(
+                        counter.value.map(|value| line(key(device, port, &counter), value)),
+                    );
+                });
+            }
+        }
+        Self::new(boot_id, lines)
     }
 
     pub fn get(&self, key: &[u8]) -> Option<u64> {

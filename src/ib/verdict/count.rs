@@ -1,0 +1,77 @@
+//! Counts the healthy ports.
+//!
+//! What could not be read makes a port neither healthy nor unhealthy. So the number of healthy ports
+//! is a range, and the status is certain only if the whole range is on one side of what is expected.
+
+use super::expectations::Expectations;
+use crate::ib::sample::{Device, Function, ManagerDoubt, Port, Sample};
+
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    pub expected: u64,
+    /// This many ports are certain to be healthy.
+    pub at_least: u64,
+    at_most: u64,
+    /// This many ports would be healthy if they were up and fast enough.
+    pub candidates: u64,
+    /// No port has a link of its own, as in a virtual machine, so those that share one count.
+    is_of_shared_links: bool,
+}
+
+impl Count {
+    /// A port that shares a link counts only if no port of the expected layer has its own.
+    /// Otherwise 64 virtual functions of one adapter would make up for a dead second one.
+    pub(super) fn of(sample: &Sample, expected: &Expectations) -> Self {
+        let mut own = Self { expected: expected.ports.unwrap_or(1), ..Self::default() };
+        let mut shared = Self { is_of_shared_links: true, ..own };
+        let mut has_own_link = false;
+        for (device, port) in sample.ports() {
+            let (is_own, is_healthy) = (device.has_own_link(port), expected.has_healthy_link(port));
+            let count = if is_own { &mut own } else { &mut shared };
+            // A link of Fabric Manager's leads to the NVSwitches, and not to the fabric.
+            let is_adapter = device.manager_doubt != Some(ManagerDoubt::Likely);
+            count.at_least += u64::from(is_adapter && is_healthy == Some(true));
+            count.at_most += u64::from(is_healthy != Some(false));
+            count.candidates += u64::from(!expected.is_of_other_layer(port));
+            has_own_link |= is_own && expected.has_expected_layer(port) == Some(true);
+        }
+        for device in sample.devices.iter().filter(|device| !device.port_list.is_complete()) {
+            let is_own = device.function == Function::Physical;
+            (if is_own { &mut own } else { &mut shared }).at_most = u64::MAX;
+        }
+        if !sample.device_list.is_complete() {
+            own.at_most = u64::MAX;
+        }
+        if has_own_link {
+            own
+        } else if own.candidates > 0 || own.at_most > 0 {
+            Self { at_least: 0, at_most: own.at_most.max(shared.at_most), ..own }
+        } else {
+            shared
+        }
+    }
+
+    /// The number of healthy ports, if that is known.
+    pub fn healthy(&self) -> Option<u64> {
+        (self.at_least == self.at_most).then_some(self.at_least)
+    }
+
+    /// Whether the port is among those from which the healthy ones are counted.
+    pub fn includes(&self, device: &Device, port: &Port) -> bool {
+        self.is_of_shared_links || device.has_own_link(port)
+    }
+
+    /// There are certainly too few healthy ports.
+    pub(super) fn is_short(&self) -> bool {
+        self.at_most < self.expected
+    }
+
+    /// There may or may not be enough healthy ports.
+    pub(super) fn is_open(&self) -> bool {
+        self.at_least < self.expected && !self.is_short()
+    }
+
+    pub(super) fn missing(&self) -> u64 {
+        self.expected.saturating_sub(self.candidates)
+    }
+}

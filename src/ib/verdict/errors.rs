@@ -1,0 +1,111 @@
+//! The rules for a port's error counters: those that are full, and those that rose since a baseline.
+
+use super::{Effect, Gap, Inspection, NewErrors, Problem};
+use crate::ib::baseline::{self, Baseline};
+use crate::ib::counters::{Class, Set};
+use crate::ib::error_counters::{self, End};
+use crate::ib::sample::{Counters, Device, Port};
+use crate::text::Message;
+
+/// What `--since` and `--save` add to a sample. The default is neither flag.
+#[derive(Clone, Copy, Default)]
+pub struct History<'a> {
+    /// The error counters are compared or saved, so one that cannot be read may hide errors.
+    pub is_kept: bool,
+    pub baseline: Option<&'a Baseline>,
+    pub allowance: Allowance,
+    /// What went wrong outside the sample, such as a baseline that could not be loaded.
+    pub notes: &'a [(Effect, Message)],
+}
+
+/// More than this on one port is a warning. The other classes may be another node's fault.
+#[derive(Clone, Copy, Default)]
+pub struct Allowance {
+    pub link_errors: u64,
+    pub link_downs: u64,
+}
+
+impl Inspection<'_> {
+    pub(super) fn errors(&mut self, device: &Device, port: &Port) {
+        let (warns_if_full, is_kept) = (self.expected.warn_saturated, self.history.is_kept);
+        if warns_if_full {
+            for counter in saturated_errors(port).iter() {
+                self.report(Problem::Saturated(counter), Effect::Warns);
+            }
+        }
+        let mut has_counters = !warns_if_full || !matches!(port.counters, Counters::Absent);
+        if let Some(baseline) = self.history.baseline {
+            has_counters = false;
+            End::Near.for_each(port, &mut |_| has_counters = true);
+            // Both ends count the same link down, so each is held to the allowance by itself.
+            End::BOTH.into_iter().for_each(|end| self.new_errors(device, port, end, baseline));
+        }
+        // A peer that does not answer is no gap here: the reader's message names it.
+        if (is_kept && error_counters::are_incomplete(port))
+            || (warns_if_full && lacks_standard_errors(port))
+        {
+            self.report(Problem::NotChecked(Gap::UnreadableCounters), Effect::MayHideWarning);
+        } else if !has_counters {
+            self.report(Problem::NotChecked(Gap::NoCounters), Effect::Remark);
+        }
+    }
+
+    fn new_errors(&mut self, device: &Device, port: &Port, end: End, baseline: &Baseline) {
+        let mut risen: Vec<NewErrors> = Vec::new();
+        let (mut lacks_baseline, mut has_stopped) = (false, false);
+        end.for_each(port, &mut |counter| {
+            let Some(now) = counter.value else { return };
+            let before = baseline.get(&baseline::key(device, port, &counter));
+            let (class, is_saturated) = (counter.class, counter.is_saturated);
+            match before.map(|before| error_counters::growth(before, now)) {
+                None => lacks_baseline = true,
+                Some(0) => has_stopped |= is_saturated && self.allowed(class).is_some(),
+                Some(added) => {
+                    let counter = counter.name.to_vec();
+                    risen.push(NewErrors { class, end, counter, added, is_saturated });
+                }
+            }
+        });
+        for errors in &risen {
+            let of_class = || risen.iter().filter(|other| other.class == errors.class);
+            // Nobody knows how much a counter would have gained had it not become full.
+            let added = of_class().fold(Some(0_u64), |sum, other| {
+                sum?.checked_add(other.added).filter(|_| !other.is_saturated)
+            });
+            let is_too_many = self
+                .allowed(errors.class)
+                .is_some_and(|allowed| added.is_none_or(|added| added > allowed));
+            let effect = if is_too_many { Effect::Warns } else { Effect::Remark };
+            self.report(Problem::NewErrors(errors.clone()), effect);
+        }
+        for (is_so, gap) in [(lacks_baseline, Gap::Baseline(end)), (has_stopped, Gap::Full(end))] {
+            if is_so {
+                self.report(Problem::NotChecked(gap), Effect::Remark);
+            }
+        }
+    }
+
+    /// Returns `None` for a class that is only named.
+    fn allowed(&self, class: Class) -> Option<u64> {
+        match class {
+            Class::Link => Some(self.history.allowance.link_errors),
+            Class::LinkDown => Some(self.history.allowance.link_downs),
+            Class::Transport | Class::Drop => None,
+        }
+    }
+}
+
+/// The error counters that are full. Only standard counters are narrow enough for that.
+pub fn saturated_errors(port: &Port) -> Set {
+    port.counters
+        .readings()
+        .map_or(Set::EMPTY, |readings| readings.saturated().intersection(Set::errors()))
+}
+
+fn lacks_standard_errors(port: &Port) -> bool {
+    match &port.counters {
+        Counters::Absent => false,
+        Counters::Unreadable(_) => true,
+        Counters::Read(_, readings) => !readings.missing.intersection(Set::errors()).is_empty(),
+    }
+}

@@ -1,0 +1,75 @@
+//! What the site expects of a node, and whether a port meets that.
+
+use crate::ib::config::Wanted;
+use crate::ib::counters::Set;
+use crate::ib::link::{ACTIVE, LinkLayer};
+use crate::ib::sample::{Device, Port};
+
+/// A site drains nodes on the answer, so each warning must be asked for.
+#[derive(Clone, Copy, Default)]
+pub struct Expectations {
+    pub ports: Option<u64>,
+    pub megabits: Option<u64>,
+    pub best_rate: bool,
+    pub link_layer: Option<LinkLayer>,
+    pub pcie_lanes: Option<u64>,
+    pub pcie_megatransfers: Option<u64>,
+    pub warn_saturated: bool,
+}
+
+impl Expectations {
+    /// What must be read for the status.
+    pub fn wanted(&self) -> Wanted {
+        Wanted {
+            link_layer: self.link_layer.is_some(),
+            state: true,
+            rate: self.megabits.is_some(),
+            pcie: self.checks_pcie(),
+            counters: if self.warn_saturated { Set::errors() } else { Set::EMPTY },
+            ..Wanted::default()
+        }
+    }
+
+    pub(super) fn checks_pcie(&self) -> bool {
+        self.pcie_lanes.is_some() || self.pcie_megatransfers.is_some()
+    }
+
+    /// Returns `None` if what decides could not be read, here and below.
+    pub(super) fn has_expected_layer(&self, port: &Port) -> Option<bool> {
+        self.link_layer.map_or(Some(true), |expected| Some(port.link.layer? == expected))
+    }
+
+    pub(super) fn is_of_other_layer(&self, port: &Port) -> bool {
+        self.has_expected_layer(port) == Some(false)
+    }
+
+    /// False if all its ports are of another layer than the expected one.
+    pub(super) fn applies_to(&self, device: &Device) -> bool {
+        device.ports.is_empty() || !device.ports.iter().all(|port| self.is_of_other_layer(port))
+    }
+
+    pub(super) fn is_fast_enough(&self, port: &Port) -> Option<bool> {
+        self.megabits.map_or(Some(true), |expected| Some(port.link.megabits()? >= expected))
+    }
+
+    /// A peer that does not answer must not drain a node, so an unknown best rate counts as met.
+    fn meets_best_rate(&self, port: &Port) -> Option<bool> {
+        let best = port.best_megabits().filter(|_| self.best_rate);
+        best.map_or(Some(true), |best| Some(port.link.megabits()? >= best))
+    }
+
+    pub(super) fn has_healthy_link(&self, port: &Port) -> Option<bool> {
+        let is_active = port.link.state.map(|state| state == ACTIVE);
+        let conditions = [
+            is_active,
+            self.is_fast_enough(port),
+            self.meets_best_rate(port),
+            self.has_expected_layer(port),
+        ];
+        if conditions.contains(&Some(false)) {
+            Some(false)
+        } else {
+            (!conditions.contains(&None)).then_some(true)
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! One thing that is wrong, and how much it weighs.
+
+use super::count::Count;
+use super::problem::Problem;
+use crate::ib::sample::{Device, Port, Sample};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub subject: Subject,
+    pub problem: Problem,
+    pub effect: Effect,
+    pub severity: Severity,
+}
+
+/// The numbers are places in the sample that was assessed: that of the device, then that of its port.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Subject {
+    Node,
+    Device(usize),
+    Port(usize, usize),
+}
+
+/// What a problem does to the node. How grave that is depends on how many ports are healthy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    /// A port is not healthy, or is not there.
+    CostsPort,
+    /// It is unknown whether a port is healthy.
+    MayCostPort,
+    Warns,
+    /// Something that could have given a warning was not read, or was not saved.
+    MayHideWarning,
+    /// The baseline could not be loaded, so no error was judged at all.
+    HidesAllErrors,
+    /// It is worth saying, and changes no status.
+    Remark,
+    /// Another finding says it already. For example, a virtual function is down when its adapter is.
+    Repeat,
+}
+
+/// These are in rising order. There are two kinds of unknown, since a warning outranks only one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Info,
+    /// The truth is no worse than a warning.
+    Unchecked,
+    Warning,
+    /// The truth may be anything.
+    Undecided,
+    Critical,
+}
+
+/// The values are the exit codes of a monitoring plugin.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Status {
+    Ok = 0,
+    Warning = 1,
+    Critical = 2,
+    #[default]
+    Unknown = 3,
+}
+
+impl Effect {
+    /// This is the only place that decides a severity.
+    pub fn severity(self, count: &Count) -> Severity {
+        match self {
+            Self::CostsPort if count.is_short() => Severity::Critical,
+            Self::MayCostPort | Self::MayHideWarning if count.is_open() => Severity::Undecided,
+            Self::HidesAllErrors => Severity::Undecided,
+            Self::Warns => Severity::Warning,
+            Self::MayCostPort if count.is_short() => Severity::Unchecked,
+            Self::MayHideWarning => Severity::Unchecked,
+            Self::CostsPort | Self::MayCostPort | Self::Remark | Self::Repeat => Severity::Info,
+        }
+    }
+}
+
+impl Severity {
+    pub fn status(self) -> Status {
+        match self {
+            Self::Info => Status::Ok,
+            Self::Warning => Status::Warning,
+            Self::Critical => Status::Critical,
+            Self::Unchecked | Self::Undecided => Status::Unknown,
+        }
+    }
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "OK",
+            Self::Warning => "WARNING",
+            Self::Critical => "CRITICAL",
+            Self::Unknown => "UNKNOWN",
+        }
+    }
+}
+
+impl Subject {
+    pub fn device(self, sample: &Sample) -> Option<&Device> {
+        match self {
+            Self::Node => None,
+            Self::Device(device) | Self::Port(device, _) => sample.devices.get(device),
+        }
+    }
+
+    pub fn port(self, sample: &Sample) -> Option<&Port> {
+        match self {
+            Self::Node | Self::Device(_) => None,
+            Self::Port(_, port) => self.device(sample)?.ports.get(port),
+        }
+    }
+}

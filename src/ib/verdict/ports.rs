@@ -1,0 +1,53 @@
+//! The rules for a port's link.
+
+use super::{Effect, Gap, Inspection, Problem};
+use crate::ib::link::{ACTIVE, ARMED, DISABLED, INIT, LINK_UP};
+use crate::ib::sample::{Device, Port};
+
+impl Inspection<'_> {
+    pub(super) fn port(&mut self, device: &Device, port: &Port) {
+        let (expected, counts) = (self.expected, self.count.includes(device, port));
+        let is_of_other_layer = expected.is_of_other_layer(port);
+        let mut effect = match expected.has_healthy_link(port) {
+            _ if !counts => Effect::Repeat,
+            Some(false) if !is_of_other_layer => Effect::CostsPort,
+            Some(_) => Effect::Remark,
+            None => Effect::MayCostPort,
+        };
+        if let Some(problem) = self.link_problem(port) {
+            self.report(problem, std::mem::replace(&mut effect, Effect::Repeat));
+        } else if let Some(layer) = port.link.layer
+            && (counts && is_of_other_layer && self.count.is_short())
+        {
+            self.report(Problem::NotChecked(Gap::OtherLayer(layer)), Effect::Remark);
+        }
+        // A port is below its best rate whether or not that was to be checked.
+        match port.best_megabits() {
+            Some(best) if port.link.megabits().is_some_and(|rate| rate < best) => {
+                self.report(Problem::BelowBestRate { best }, effect)
+            }
+            None if expected.best_rate && counts && port.link.state == Some(ACTIVE) => {
+                self.report(Problem::NotChecked(Gap::BestRate), Effect::Remark)
+            }
+            _ => {}
+        }
+    }
+
+    fn link_problem(&self, port: &Port) -> Option<Problem> {
+        let expected = self.expected;
+        match (port.link.state, port.link.physical_state) {
+            (None, _) => Some(Problem::Unreadable),
+            // The expected rate is that of the expected layer, and says nothing of other ports.
+            (Some(ACTIVE), _) if expected.is_of_other_layer(port) => None,
+            (Some(ACTIVE), _) if expected.is_fast_enough(port) == Some(false) => {
+                Some(Problem::Slow { expected: expected.megabits? })
+            }
+            (Some(ACTIVE), _) => {
+                expected.has_healthy_link(port).is_none().then_some(Problem::Unreadable)
+            }
+            (Some(_), Some(DISABLED)) => Some(Problem::Disabled),
+            (Some(INIT | ARMED), Some(LINK_UP) | None) => Some(Problem::NoSubnetManager),
+            (Some(_), _) => Some(Problem::Down),
+        }
+    }
+}
