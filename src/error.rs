@@ -26,6 +26,8 @@ pub enum Cause {
     Http(u16),
     /// A reply came whole, but reports an error. The message quotes it.
     ErrorReply,
+    /// A file that we store was read to its end, and makes no sense.
+    Damaged,
     /// A file was stored by a later release.
     LaterVersion,
     /// Our own deadline passed.

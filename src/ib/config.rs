@@ -45,6 +45,7 @@ pub struct Wanted {
     pub state: bool,
     pub rate: bool,
     pub lid: bool,
+    pub guid: bool,
     pub identity: bool,
     pub pcie: bool,
     pub pcie_maximum: bool,

@@ -3,7 +3,7 @@
 use super::counters::hardware::ALSO_IN_COUNTERS;
 use super::counters::{Class, Readings, Set};
 use super::peer::{Peer, PeerId};
-use super::sample::{Counters, Port};
+use super::sample::{Counters, Device, Port};
 use crate::text::{Fixed, hexadecimal};
 
 /// An end of a port's cable. Each counts the errors that it receives.
@@ -25,13 +25,35 @@ pub struct ErrorCounter<'a> {
     pub is_saturated: bool,
 }
 
+/// The three sets of counters that a cable has. A name may be in each of them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Standard,
+    /// The counters that only this driver has.
+    Driver,
+    Far,
+}
+
+const DRIVER_ORIGIN: &[u8] = b"hw_counters";
+const FAR_ORIGIN: &[u8] = b"peer:";
+
+impl Place {
+    pub fn of(origin: &[u8]) -> Self {
+        match origin {
+            DRIVER_ORIGIN => Self::Driver,
+            _ if origin.starts_with(FAR_ORIGIN) => Self::Far,
+            _ => Self::Standard,
+        }
+    }
+}
+
 impl End {
     pub const BOTH: [Self; 2] = [Self::Near, Self::Far];
 
     /// Calls `each` with every error counter that is known of this end of the port's cable.
-    pub fn for_each(self, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
+    pub fn for_each(self, device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
         match (self, &port.peer) {
-            (Self::Near, _) => for_each(port, each),
+            (Self::Near, _) => for_each(device, port, each),
             (Self::Far, Some(Peer { id, counters: Some(readings), .. })) => {
                 for_each_standard(readings, &peer_origin(*id), each)
             }
@@ -41,9 +63,9 @@ impl End {
 }
 
 /// Says `peer:0x0002c90000000100:12`, so that two far ports are never compared.
-fn peer_origin(id: PeerId) -> heapless::Vec<u8, 32> {
+pub fn peer_origin(id: PeerId) -> heapless::Vec<u8, 32> {
     let (guid, mut digits) = (hexadecimal(id.guid, 16), [0; 41]);
-    let parts = [b"peer:", &guid[..], b":", Fixed::whole(id.port).format(&mut digits)];
+    let parts = [FAR_ORIGIN, &guid[..], b":", Fixed::whole(id.port).format(&mut digits)];
     let mut origin = heapless::Vec::new();
     parts.iter().for_each(|part| origin.extend(part.iter().copied()));
     origin
@@ -64,7 +86,7 @@ fn for_each_standard(readings: &Readings, origin: &[u8], each: &mut dyn FnMut(Er
 }
 
 /// Calls `each` with every error counter that the port itself is known to have.
-pub fn for_each(port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
+fn for_each(_device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
     let mut standard = Set::EMPTY;
     if let Counters::Read(source, readings) = &port.counters {
         standard = readings.present.union(readings.missing);
@@ -80,7 +102,7 @@ pub fn for_each(port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
                 name,
                 class,
                 value,
-                origin: b"hw_counters",
+                origin: DRIVER_ORIGIN,
                 is_narrow: false,
                 is_saturated: false,
             });
@@ -89,10 +111,10 @@ pub fn for_each(port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
 }
 
 /// Whether the port may have errors that `for_each` does not show.
-pub fn are_incomplete(port: &Port) -> bool {
+pub fn are_incomplete(device: &Device, port: &Port) -> bool {
     let mut is_incomplete =
         matches!(port.counters, Counters::Unreadable(_)) || !port.stat_list.is_complete();
-    for_each(port, &mut |counter| is_incomplete |= counter.value.is_none());
+    for_each(device, port, &mut |counter| is_incomplete |= counter.value.is_none());
     is_incomplete
 }
 

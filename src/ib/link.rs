@@ -7,6 +7,7 @@ use crate::text::{Hexadecimal, hexadecimal};
 pub type ShortText = heapless::Vec<u8, 16>;
 
 // These are logical states.
+pub const DOWN: u8 = 1;
 pub const INIT: u8 = 2;
 pub const ARMED: u8 = 3;
 pub const ACTIVE: u8 = 4;

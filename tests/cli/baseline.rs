@@ -17,6 +17,15 @@ fn boot_id() -> String {
     std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap().trim().to_owned()
 }
 
+/// A file of version 2 as it would be in that boot.
+pub fn of_boot(text: &str, boot: &str) -> String {
+    let mut lines: Vec<String> = text.lines().map(|line| format!("{line}\n")).collect();
+    lines[1] = format!("boot {boot}\n");
+    let body = lines[..lines.len() - 1].concat();
+    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(1_099_511_628_211);
+    format!("{body}end {:#018x}\n", body.bytes().fold(14_695_981_039_346_656_037, fnv))
+}
+
 #[test]
 fn more_than_the_allowance_is_a_warning() {
     let (tree, since) = saved_node();
@@ -63,9 +72,10 @@ fn a_counter_that_fails_once_is_unknown_and_loses_no_errors() {
 fn a_missing_file_and_another_boot_are_no_baseline() {
     let (tree, since) = saved_node();
     tree.port("a", 1).counter("symbol_error", 9000);
-    let other_boot =
-        tree.read("baseline").replace(&boot_id(), "00000000-1111-2222-3333-444444444444");
-    tree.write("baseline", other_boot);
+    let (saved, other_boot) = (tree.read("baseline"), "00000000-1111-2222-3333-444444444444");
+    tree.write("baseline", saved.replace(&boot_id(), other_boot));
+    check(&tree, &since, 3, "damaged");
+    tree.write("baseline", of_boot(&saved, other_boot));
     check(&tree, &since, 0, "another boot");
     tree.remove("baseline");
     check(&tree, &since, 0, "no baseline");
@@ -107,11 +117,11 @@ fn a_bad_file_is_unknown_unless_the_node_is_critical() {
     for (content, words) in [
         (String::new(), "empty"),
         ("root:x:0:0\n".into(), "not written by check --save"),
-        (sound.replace("baseline 1", "baseline 2"), "version 2, of a later release"),
+        (sound.replace("baseline 2", "baseline 3"), "version 3, of a later release"),
         (sound.replace("symbol_error 100", "symbol_error 700"), "damaged"),
         (sound[..sound.len() - 3].into(), "cut off"),
         (head.clone(), "cut off"),
-        (head + &format!("{}\n", "x".repeat(60_000)).repeat(600), "32 MiB"),
+        (head + &format!("port 0x1 {}\n", "x".repeat(60_000)).repeat(600), "32 MiB"),
     ] {
         tree.write("baseline", content);
         // A debug build on a busy machine needs more than the default time for the largest file.
@@ -148,7 +158,122 @@ fn a_counter_that_fills_up_is_a_warning_however_little_it_gained() {
 #[test]
 fn a_file_of_a_later_release_is_not_saved_over() {
     let (tree, since) = saved_node();
-    let later = tree.read("baseline").replace("baseline 1", "baseline 2");
-    check(&tree, &format!("{since} --save {}", tree.write("baseline", &later)), 3, "later release");
-    assert_eq!(tree.read("baseline"), later);
+    let later = tree.read("baseline").replace("baseline 2", "baseline 3");
+    tree.write("baseline", &later);
+    for flags in [
+        format!("{since} --save {tree}/baseline"),
+        format!("{since} --save {tree}/./baseline"),
+        format!("--save {tree}/baseline"),
+    ] {
+        check(&tree, &flags, 3, "later release");
+        assert_eq!(tree.read("baseline"), later);
+    }
+}
+
+#[test]
+fn a_file_of_version_2_finds_its_ports_by_guid_and_names_the_far_end_of_a_dead_link() {
+    let tree = Scratch::new();
+    tree.add_port("ibp1s0", 1)
+        .guid(0x10)
+        .state(POLLING)
+        .counter("link_downed", 2)
+        .counter("symbol_error", 12);
+    tree.add_port("mlx5_1", 1).hw_counter("CRC errors", 47);
+    let stored = of_boot(&fixture_text("baseline/version-2.txt"), &boot_id());
+    let rolling =
+        format!("--since {0} --save {0} --expect-ports 2", tree.write("baseline", stored));
+    let dead = "ibp1s0/1 to MF0;leaf07:MQM9700/U1 port 12";
+    let line = format!(
+        "{dead} DOWN (Polling); {dead} added 1 link_downed; mlx5_1/1 added 40 CRC errors; 1 of 2 ports healthy\n"
+    );
+    check(&tree, &rolling, 2, &line);
+    check(&tree, &rolling, 2, &format!("{dead} DOWN (Polling); 1 of 2 ports healthy\n"));
+    assert!(
+        tree.read("baseline").contains("\npeer:0x0002c90000000100:12 narrow symbol_error 900\n")
+    );
+}
+
+#[test]
+fn saving_over_version_1_keeps_what_was_not_read() {
+    let tree = Scratch::sysfs("mlx5");
+    let stored = fixture_text("baseline/version-1.txt");
+    let stored = stored.replace("5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77", &boot_id());
+    let rolling = format!("--since {0} --save {0}", tree.write("baseline", stored));
+    check(&tree, &format!("{rolling} --device-exclude mlx5_1"), 0, "OK: 1 of 1 port healthy\n");
+    assert!(tree.read("baseline").starts_with("hpc-textfile baseline 2\n"));
+    tree.port("mlx5_1", 1).counter("symbol_error", 41);
+    check(&tree, &rolling, 1, "WARNING: mlx5_1/1 added 40 symbol_error; 2 of 2 ports healthy\n");
+}
+
+#[test]
+fn errors_follow_the_adapter_and_not_its_name() {
+    let tree = Scratch::new();
+    tree.add_port("a", 1).guid(1).counter("symbol_error", 900);
+    tree.add_port("b", 1).guid(2);
+    let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
+    check(&tree, &rolling, 0, "");
+    [("a", "c"), ("b", "a"), ("c", "b")].iter().for_each(|(from, to)| tree.rename_device(from, to));
+    check(&tree, &rolling, 0, "OK: 2 of 2 ports healthy\n");
+    tree.port("a", 1).counter("symbol_error", 40_000);
+    tree.rename_device("a", "ibp1s0");
+    check(&tree, &rolling, 1, "WARNING: ibp1s0/1 added 40000 symbol_error; 2 of 2 ports healthy\n");
+    tree.port("b", 1).guid(3).counter("symbol_error", 5000);
+    check(&tree, &rolling, 0, "b/1 with no baseline");
+}
+
+#[test]
+fn the_name_serves_where_the_guid_is_unreadable_zero_or_shared() {
+    let zero = "0000:0000:0000:0000:0000:0000:0000:0000";
+    for gid in ["garbled", zero, "fe80:0000:0000:0000:0002:c903:0000:0001"] {
+        let tree = Scratch::new();
+        tree.add_port("a", 1).guid(1).counter("symbol_error", 900);
+        tree.add_port("b", 1).file("gids/0", gid);
+        let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
+        check(&tree, &rolling, 0, "");
+        tree.port("b", 1).counter("symbol_error", 50);
+        check(&tree, &format!("{rolling} --device-exclude a"), 1, "b/1 added 50 symbol_error; 1");
+        tree.port("a", 1).file("gids/0", gid).counter("symbol_error", 960);
+        check(&tree, &rolling, 1, "WARNING: a/1 added 60 symbol_error; 2 of");
+    }
+}
+
+#[test]
+fn a_reset_restarts_each_standard_counter_and_a_drivers_counter_shows_none() {
+    let tree = Scratch::new();
+    let port = tree.add_port("a", 1).counter("symbol_error", 1000).counter("link_downed", 7);
+    let port = port.counter("port_rcv_errors", 50).counter("link_error_recovery", 30);
+    let port = port.hw_counter("rx_icrc_encapsulated", 500);
+    let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
+    check(&tree, &rolling, 0, "");
+    let port = port.hw_counter("rx_icrc_encapsulated", 2).counter("symbol_error", 1003);
+    check(&tree, &rolling, 0, "healthy; a/1 added 3 symbol_error, 2 rx_icrc_encapsulated\n");
+    let port = port.counter("link_downed", 0).counter("symbol_error", 1005);
+    let port = port.hw_counter("rx_icrc_encapsulated", 3).file("counters/port_rcv_errors", "?");
+    check(&tree, &rolling, 1, "WARNING: a/1 added 1005 symbol_error, 1 rx_icrc_encapsulated; ");
+    port.counter("port_rcv_errors", 55);
+    check(&tree, &rolling, 1, "WARNING: a/1 added 55 port_rcv_errors; 1 of 1 port healthy\n");
+}
+
+#[test]
+fn only_a_damaged_file_is_replaced_without_having_been_read() {
+    let (tree, since) = saved_node();
+    let (good, rolling) = (tree.read("baseline"), format!("{since} --save {tree}/baseline"));
+    tree.port("a", 1).counter("symbol_error", 40_000);
+    let stopped = already_stopped(&format!("check --sysfs {tree} {rolling}")).run().exits(3);
+    assert_eq!((stopped.stdout, tree.read("baseline")), (String::new(), good.clone()));
+
+    tree.write("baseline", "damaged");
+    check(&Scratch::new(), &rolling, 2, "not written by check --save");
+    assert_eq!(tree.read("baseline"), "damaged");
+    check(&tree, &rolling, 3, "not written by check --save");
+    check(&tree, &rolling, 0, "OK: 1 of 1 port healthy\n");
+
+    // Reading this file gives an I/O error.
+    tree.remove("baseline");
+    tree.link("/proc/self/mem", "baseline");
+    for flags in [rolling, format!("--save {tree}/baseline"), format!("{since} --save {tree}/new")]
+    {
+        check(&tree, &flags, 3, "baseline: I");
+        assert!(std::fs::read_link(tree.path("baseline")).is_ok() && tree.read("new").is_empty());
+    }
 }

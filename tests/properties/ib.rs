@@ -38,6 +38,7 @@ fn damaged_sysfs_values_and_perfquery_output_give_a_valid_page_or_none() {
     survives("sysfs", b"16.0 GT/s PCIe");
     survives("sysfs", b"fe80:0000:0000:0000:0c42:a103:0017:c078");
     survives("baseline", &fixture_bytes("baseline/version-1.txt"));
+    survives("baseline", &fixture_bytes("baseline/version-2.txt"));
     survives("perfquery", &fixture_bytes("perfquery/session.txt"));
 }
 
@@ -69,6 +70,8 @@ fn any_prefix_of_perfquery_output_gives_only_right_values() {
 
 #[test]
 fn any_prefix_of_a_baseline_is_refused() {
-    let whole = fixture_bytes("baseline/version-1.txt");
-    assert!((0..whole.len() - 1).all(|length| check("baseline", &whole[..length]).is_none()));
+    for name in names_in(&fixture("baseline")) {
+        let whole = fixture_bytes(&format!("baseline/{name}"));
+        assert!((0..whole.len() - 1).all(|length| check("baseline", &whole[..length]).is_none()));
+    }
 }

@@ -70,6 +70,14 @@ pub fn limited(limit: &str, arguments: &str) -> Command {
     command
 }
 
+/// The product, which finds a SIGTERM waiting when it starts.
+pub fn already_stopped(arguments: &str) -> Command {
+    let script = format!("kill -TERM $$; exec $HPC {arguments}");
+    let mut command = Command::new("env");
+    command.args(["--block-signal=TERM", "bash", "-c", &script]).env("HPC", binary());
+    command
+}
+
 pub fn run(arguments: &str) -> Run {
     hpc(arguments).run()
 }

@@ -49,6 +49,11 @@ impl Scratch {
         symlink(target, self.path(name)).unwrap();
     }
 
+    pub fn rename_device(&self, from: &str, to: &str) {
+        let path = |name: &str| self.path(&format!("class/infiniband/{name}"));
+        std::fs::rename(path(from), path(to)).unwrap();
+    }
+
     /// Removes a file, or a directory with all in it.
     pub fn remove(&self, name: &str) {
         let path = self.path(name);
@@ -90,6 +95,10 @@ impl Port<'_> {
 
     pub fn layer(self, name: &str) -> Self {
         self.file("link_layer", name)
+    }
+
+    pub fn guid(self, guid: u16) -> Self {
+        self.file("gids/0", format!("fe80:0000:0000:0000:0002:c903:0000:{guid:04x}"))
     }
 
     pub fn counter(self, name: &str, value: u64) -> Self {

@@ -1,53 +1,149 @@
-//! Reads and writes the baseline for `--since` and `--save`.
+//! Loads and saves the baseline for `--since` and `--save`.
 //!
 //! Both run on a thread, so that a file on a dead mount cannot hide a node that is CRITICAL.
+//!
+//! A file is replaced only if it was read, or is damaged. After any other failure it may still hold
+//! the only record of errors that nobody has been told of.
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
 use crate::error::{Cause, Error, Result, error};
 use crate::ib::baseline::{Baseline, is_boot_id};
+use crate::ib::sample::Sample;
+use crate::ib::verdict::Effect;
 use crate::os::blocking;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD};
 use crate::os::input::Input;
 use crate::os::output::Output;
 use crate::scan::window::{Buffer, Window};
+use crate::text::{Message, message};
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 
+/// What the files of `--since` and `--save` held when the run began.
+#[derive(Default)]
+pub struct Stored {
+    /// It is empty if there is none of this boot.
+    baseline: Baseline,
+    /// The baseline comes from `--since`, and so errors are judged by it.
+    is_compared: bool,
+    /// The path of `--save`, unless that file must stay as it is.
+    target: Option<&'static str>,
+    pub notes: Vec<(Effect, Message)>,
+}
+
+impl Stored {
+    pub fn load(
+        since: Option<&'static str>,
+        save: Option<&'static str>,
+        deadline: Deadline,
+    ) -> Self {
+        let mut stored = Self { target: save, ..Self::default() };
+        if since.or(save).is_none() {
+            return stored;
+        }
+        match boot_id() {
+            Ok(id) => stored.baseline = Baseline::empty(id),
+            Err(error) => {
+                stored.fail(Effect::HidesAllErrors, &error);
+                return stored;
+            }
+        }
+        if let Some(path) = since {
+            match stored.take_over(load(path, false, deadline)) {
+                Ok(None) => stored.is_compared = true,
+                Ok(Some(why)) => {
+                    stored.note(Effect::Remark, &message!("no baseline: {} {}", path, why))
+                }
+                Err(error) => stored.fail(Effect::HidesAllErrors, &error),
+            }
+        }
+        if let Some(path) = stored.target.filter(|_| save != since)
+            && let Err(error) = stored.take_over(load(path, true, deadline))
+            && error.cause() != Cause::Damaged
+        {
+            stored.fail(Effect::MayHideWarning, &error.remedy("not saved"));
+        }
+        stored
+    }
+
+    pub fn baseline_to_compare(&self) -> Option<&Baseline> {
+        self.is_compared.then_some(&self.baseline)
+    }
+
+    /// A reading that found no port has nothing to add.
+    pub fn save(&mut self, sample: &Sample, deadline: Deadline) {
+        if let Some(path) = self.target.filter(|_| sample.ports().next().is_some())
+            && let Err(error) = save(self.baseline.advanced_to(sample), path, deadline)
+        {
+            self.note(Effect::MayHideWarning, error.text());
+        }
+    }
+
+    pub fn note(&mut self, effect: Effect, text: &str) {
+        self.notes.push((effect, message!("{}", text)));
+    }
+
+    /// Returns why the file is no baseline, if it is none. That of `--since` is never replaced.
+    fn take_over(&mut self, file: Result<Option<Baseline>>) -> Result<Option<&'static str>> {
+        match file? {
+            None => return Ok(Some("does not exist")),
+            Some(old) if old.boot_id != self.baseline.boot_id => {
+                return Ok(Some("is from another boot"));
+            }
+            Some(_) if self.is_compared => {}
+            Some(old) => self.baseline = old,
+        }
+        Ok(None)
+    }
+
+    fn fail(&mut self, effect: Effect, error: &Error) {
+        self.target.take_if(|_| error.cause() != Cause::Damaged);
+        self.note(effect, error.text());
+    }
+}
+
 /// Counters start anew with each boot, so a baseline holds only within one.
-pub fn boot_id() -> Result<Vec<u8>> {
+fn boot_id() -> Result<Vec<u8>> {
     let id = fs::read_short(CWD, BOOT_ID.as_bytes()).map_err(Error::from);
     id.and_then(|id| if is_boot_id(&id) { Ok(id) } else { Err(error!("garbled")) })
         .map_err(|error| error.at(BOOT_ID))
 }
 
-/// Returns `None` if there is no such file.
-pub fn load(path: &'static str, deadline: Deadline) -> Result<Option<Baseline>> {
-    let load = move || match Input::file(path, deadline) {
-        Err(error) if error.cause() == Cause::System(Errno::NOENT) => Ok(None),
-        Err(error) => Err(error),
-        Ok(mut input) => {
-            Baseline::scan(&mut Window::saved(&mut Buffer::default(), &mut |buffer| {
-                input.read(buffer)
-            }))
-            .map(Some)
+/// Returns `None` if there is no such file. A pipe that is only to be written is not read.
+fn load(path: &'static str, is_target: bool, deadline: Deadline) -> Result<Option<Baseline>> {
+    let load = move || {
+        if is_target && (path == "-" || is_special(path)) {
+            return Ok(None);
+        }
+        let mut input = match Input::file(path, deadline) {
+            Err(error) if error.cause() == Cause::System(Errno::NOENT) => return Ok(None),
+            other => other?,
+        };
+        let mut fill = |buffer: &mut [u8]| input.read(buffer);
+        match Baseline::scan(&mut Window::saved(&mut Buffer::default(), &mut fill)) {
+            Err(error) if error.cause() == Cause::Other => Err(error.with_cause(Cause::Damaged)),
+            other => other.map(Some),
         }
     };
     blocking::run(deadline, Box::new(load)).map_err(|error| error.at(path))
 }
 
-pub fn save(baseline: Baseline, path: &'static str, deadline: Deadline) -> Result<()> {
+fn save(baseline: Baseline, path: &'static str, deadline: Deadline) -> Result<()> {
     let save = move || {
         // Writing through a link to a file would not be atomic, so the link is replaced.
-        let is_special = fs::status(CWD, path.as_bytes())
-            .is_ok_and(|status| fs::file_type(&status) != FileType::RegularFile);
-        let output = if is_special { Output::File(path) } else { Output::Textfile(path) };
+        let output = if is_special(path) { Output::File(path) } else { Output::Textfile(path) };
         output.publish(&|| deadline, &|out| baseline.write(out))
     };
     blocking::run(deadline, Box::new(save)).map_err(|error| match error.cause() {
         Cause::TimedOut => error.at(path),
         _ => error,
     })
+}
+
+fn is_special(path: &str) -> bool {
+    fs::status(CWD, path.as_bytes())
+        .is_ok_and(|status| fs::file_type(&status) != FileType::RegularFile)
 }

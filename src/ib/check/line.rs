@@ -126,9 +126,9 @@ impl Clause {
         put!(self.subjects, "{}{}", separator, Lossy(&device.name));
         if let Some(port) = finding.subject.port(sample) {
             put!(self.subjects, "/{}", Lossy(&port.label));
-            if let Some(peer) = &port.peer {
-                put!(self.subjects, " to {}", peer);
-            }
+        }
+        if let Some(far_end) = &finding.far_end {
+            put!(self.subjects, " to {}", far_end);
         }
     }
 

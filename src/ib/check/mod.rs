@@ -5,15 +5,15 @@ mod line;
 
 use std::time::Duration;
 
-use super::baseline::Baseline;
+use self::history::Stored;
 use super::config::{Config, Stats, Wanted};
 use super::counters::Set;
 use super::reader::Reader;
 use super::verdict::{Allowance, Assessment, Effect, Expectations, History, Status, assess};
-use crate::error::{Cause, Error};
+use crate::error::Error;
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report, Reporter};
-use crate::text::{Message, Out, message, put};
+use crate::text::{Message, Out, put};
 
 /// The ports must be read this long before the deadline, if their counters are then to be saved.
 const TIME_TO_SAVE: Duration = Duration::from_millis(500);
@@ -39,7 +39,7 @@ impl Criteria {
     pub fn wanted(&self) -> Wanted {
         let wanted = self.expectations.wanted();
         if self.since.is_some() || self.save.is_some() {
-            return Wanted { counters: Set::errors(), stats: Stats::Errors, ..wanted };
+            return Wanted { guid: true, counters: Set::errors(), stats: Stats::Errors, ..wanted };
         }
         wanted
     }
@@ -58,50 +58,26 @@ impl Collector for Check {
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
         let Criteria { expectations, since, save, allowance } = &self.criteria;
-        let loaded = since.as_ref().map_or(Ok(None), |path| history::load(path, deadline.share(4)));
+        let mut stored = Stored::load(*since, *save, deadline.share(4));
         let margin = if save.is_some() {
             TIME_TO_SAVE.min(deadline.remaining() / 4)
         } else {
             Duration::ZERO
         };
         let sample = self.reader.read(deadline.earlier_by(margin), report);
-
-        let is_kept = since.is_some() || save.is_some();
-        let (mut notes, mut before) = (Vec::new(), None);
-        let mut note = |effect: Effect, text: &str| notes.push((effect, message!("{}", text)));
-        match is_kept.then(history::boot_id) {
-            None => {}
-            Some(Err(error)) => note(Effect::HidesAllErrors, error.text()),
-            Some(Ok(boot_id)) => {
-                let mut may_save = true;
-                match (since, loaded) {
-                    (None, _) => {}
-                    (Some(path), Ok(None)) => {
-                        note(Effect::Remark, &message!("no baseline: {} does not exist", **path))
-                    }
-                    (Some(path), Ok(Some(old))) if old.boot_id != boot_id => note(
-                        Effect::Remark,
-                        &message!("no baseline: {} is from another boot", **path),
-                    ),
-                    (Some(_), Ok(old)) => before = old,
-                    (Some(_), Err(error)) => {
-                        // Saving over it would destroy what a later release has stored.
-                        may_save = error.cause() != Cause::LaterVersion || save != since;
-                        note(Effect::HidesAllErrors, error.text());
-                    }
-                }
-                // A counter that fails in one run must not lose what it gains until the next.
-                let now = Baseline::of(sample, boot_id);
-                let now = now.fill_gaps_from(before.as_ref().unwrap_or(&Baseline::default()));
-                let path = save.filter(|_| may_save);
-                if let Some(Err(error)) = path.map(|path| history::save(now, path, deadline)) {
-                    note(Effect::MayHideWarning, error.text());
-                }
-            }
+        // A run that is stopped prints nothing, so it must not use up any errors. Once the save has
+        // begun, it is seen through and the line is printed.
+        if let Err(stop) = Deadline::after(Duration::ZERO).sleep() {
+            return report.fail(&stop.into());
         }
-        report.messages().iter().for_each(|message| note(Effect::Remark, message));
-        let history =
-            History { is_kept, baseline: before.as_ref(), allowance: *allowance, notes: &notes };
+        stored.save(sample, Deadline::grace(deadline.remaining()));
+        report.messages().iter().for_each(|message| stored.note(Effect::Remark, message));
+        let history = History {
+            is_kept: since.or(*save).is_some(),
+            baseline: stored.baseline_to_compare(),
+            allowance: *allowance,
+            notes: &stored.notes,
+        };
         assess(sample, expectations, &history, &mut self.assessment);
     }
 

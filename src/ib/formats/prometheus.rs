@@ -205,6 +205,7 @@ impl Format for Prometheus {
             state: true,
             rate: true,
             lid: true,
+            guid: true,
             identity: true,
             pcie: true,
             pcie_maximum: true,

@@ -1,7 +1,7 @@
 //! The rules for a port's error counters: those that are full, and those that rose since a baseline.
 
 use super::{Effect, Gap, Inspection, NewErrors, Problem};
-use crate::ib::baseline::{self, Baseline};
+use crate::ib::baseline::{Baseline, Record};
 use crate::ib::counters::{Class, Set};
 use crate::ib::error_counters::{self, End};
 use crate::ib::sample::{Counters, Device, Port};
@@ -26,7 +26,7 @@ pub struct Allowance {
 }
 
 impl Inspection<'_> {
-    pub(super) fn errors(&mut self, device: &Device, port: &Port) {
+    pub(super) fn errors(&mut self, device: &Device, port: &Port, record: Option<&Record>) {
         let (warns_if_full, is_kept) = (self.expected.warn_saturated, self.history.is_kept);
         if warns_if_full {
             for counter in saturated_errors(port).iter() {
@@ -34,14 +34,14 @@ impl Inspection<'_> {
             }
         }
         let mut has_counters = !warns_if_full || !matches!(port.counters, Counters::Absent);
-        if let Some(baseline) = self.history.baseline {
+        if let Some(record) = record {
             has_counters = false;
-            End::Near.for_each(port, &mut |_| has_counters = true);
+            End::Near.for_each(device, port, &mut |_| has_counters = true);
             // Both ends count the same link down, so each is held to the allowance by itself.
-            End::BOTH.into_iter().for_each(|end| self.new_errors(device, port, end, baseline));
+            End::BOTH.into_iter().for_each(|end| self.new_errors(device, port, end, record));
         }
         // A peer that does not answer is no gap here: the reader's message names it.
-        if (is_kept && error_counters::are_incomplete(port))
+        if (is_kept && error_counters::are_incomplete(device, port))
             || (warns_if_full && lacks_standard_errors(port))
         {
             self.report(Problem::NotChecked(Gap::UnreadableCounters), Effect::MayHideWarning);
@@ -50,14 +50,12 @@ impl Inspection<'_> {
         }
     }
 
-    fn new_errors(&mut self, device: &Device, port: &Port, end: End, baseline: &Baseline) {
+    fn new_errors(&mut self, device: &Device, port: &Port, end: End, record: &Record) {
         let mut risen: Vec<NewErrors> = Vec::new();
         let (mut lacks_baseline, mut has_stopped) = (false, false);
-        end.for_each(port, &mut |counter| {
-            let Some(now) = counter.value else { return };
-            let before = baseline.get(&baseline::key(device, port, &counter));
+        record.compare(device, port, end, &mut |counter, added| {
             let (class, is_saturated) = (counter.class, counter.is_saturated);
-            match before.map(|before| error_counters::growth(before, now)) {
+            match added {
                 None => lacks_baseline = true,
                 Some(0) => has_stopped |= is_saturated && self.allowed(class).is_some(),
                 Some(added) => {

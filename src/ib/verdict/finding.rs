@@ -2,11 +2,14 @@
 
 use super::count::Count;
 use super::problem::Problem;
+use crate::ib::peer::FarEnd;
 use crate::ib::sample::{Device, Port, Sample};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub subject: Subject,
+    /// Where the port's cable leads, if that is known.
+    pub far_end: Option<FarEnd>,
     pub problem: Problem,
     pub effect: Effect,
     pub severity: Severity,

@@ -18,6 +18,8 @@ pub use self::errors::{Allowance, History, saturated_errors};
 pub use self::expectations::Expectations;
 pub use self::finding::{Effect, Finding, Severity, Status, Subject};
 pub use self::problem::{Gap, NewErrors, Problem};
+use super::link::DOWN;
+use super::peer::{FarEnd, Peer};
 use super::sample::Sample;
 
 #[derive(Clone, Default)]
@@ -34,6 +36,7 @@ struct Inspection<'a> {
     history: &'a History<'a>,
     count: Count,
     subject: Subject,
+    far_end: Option<FarEnd>,
     findings: &'a mut Vec<Finding>,
 }
 
@@ -46,17 +49,25 @@ pub fn assess(
 ) {
     let (count, findings) = (Count::of(sample, expected), &mut assessment.findings);
     findings.clear();
-    let mut inspection = Inspection { expected, history, count, subject: Subject::Node, findings };
+    let (subject, far_end) = (Subject::Node, None);
+    let mut inspection = Inspection { expected, history, count, subject, far_end, findings };
+    let records = history.baseline.map(|baseline| baseline.records_of(sample)).unwrap_or_default();
+    let mut records = records.iter();
     for (device_index, device) in sample.devices.iter().enumerate() {
-        inspection.subject = Subject::Device(device_index);
+        (inspection.subject, inspection.far_end) = (Subject::Device(device_index), None);
         inspection.device(device);
         for (port_index, port) in device.ports.iter().enumerate() {
+            let record = records.next();
+            // A link that is up may have been moved since the baseline was saved.
+            let remembered = record.filter(|_| port.link.state == Some(DOWN));
             inspection.subject = Subject::Port(device_index, port_index);
+            inspection.far_end =
+                port.peer.as_ref().map(Peer::far_end).or_else(|| remembered?.far_end.clone());
             inspection.port(device, port);
-            inspection.errors(device, port);
+            inspection.errors(device, port, record);
         }
     }
-    inspection.subject = Subject::Node;
+    (inspection.subject, inspection.far_end) = (Subject::Node, None);
     inspection.node(sample);
     let worst = findings.iter().map(|finding| finding.severity).max();
     (assessment.status, assessment.count) = (worst.map_or(Status::Ok, Severity::status), count);
@@ -72,8 +83,8 @@ impl Assessment {
 
 impl Inspection<'_> {
     fn report(&mut self, problem: Problem, effect: Effect) {
-        let severity = effect.severity(&self.count);
-        self.findings.push(Finding { subject: self.subject, problem, effect, severity });
+        let (severity, far_end) = (effect.severity(&self.count), self.far_end.clone());
+        self.findings.push(Finding { subject: self.subject, far_end, problem, effect, severity });
     }
 
     /// The effect of not knowing all the ports, each of which might have given a warning.

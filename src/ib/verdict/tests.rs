@@ -10,8 +10,6 @@ use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Coverage::*, Device, Function, Pcie, Port, Source};
 use crate::text::message;
 
-const DOWN: u8 = 1;
-
 fn now() -> ReadTime {
     ReadTime::since(Instant::now())
 }
@@ -65,7 +63,7 @@ fn summary(sample: &Sample, expected: &Expectations) -> String {
 }
 
 fn summary_since(before: &Sample, sample: &Sample, expected: &Expectations) -> String {
-    let baseline = Baseline::of(before, Vec::new());
+    let baseline = Baseline::default().advanced_to(before);
     let allowance = Allowance { link_errors: 10, link_downs: 0 };
     let history = History { is_kept: true, baseline: Some(&baseline), allowance, notes: &[] };
     summary_with(sample, expected, &history)

@@ -75,7 +75,8 @@ impl Row<'_> {
             }
             Column::Errors => {
                 let has_stopped = !saturated_errors(self.port).is_empty();
-                let is_lower_bound = has_stopped || error_counters::are_incomplete(self.port);
+                let is_lower_bound =
+                    has_stopped || error_counters::are_incomplete(self.device, self.port);
                 cell = count_cell(
                     self.error_sums(End::Near).total,
                     if is_lower_bound { "+" } else { "" },
@@ -111,13 +112,13 @@ impl Row<'_> {
         {
             put!(notes.note(Colour::Yellow), "{} saturated", counter.row().file);
         }
-        if error_counters::are_incomplete(self.port)
+        if error_counters::are_incomplete(self.device, self.port)
             || readings.is_some_and(|readings| !readings.missing.is_empty())
         {
             put!(notes.note(Colour::Yellow), "unreadable counters");
         }
         if let Some(peer) = self.port.peer.as_ref().filter(|_| !notes.text.is_empty()) {
-            put!(notes.note(Colour::Plain), "to {}", peer);
+            put!(notes.note(Colour::Plain), "to {}", peer.far_end());
         }
         notes
     }
@@ -129,7 +130,7 @@ impl Row<'_> {
     fn note_errors(&self, end: End, prefix: &str, notes: &mut Cell) {
         // What points at the cable comes first, since the rest may be another node's fault.
         for class in [Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
-            end.for_each(self.port, &mut |counter| {
+            end.for_each(self.device, self.port, &mut |counter| {
                 let name = Lossy(counter.name);
                 match (counter.value, self.table.trend.growth(self.device, self.port, &counter)) {
                     _ if counter.class != class => {}
@@ -175,7 +176,7 @@ impl Row<'_> {
 
     fn error_sums(&self, end: End) -> ErrorSums {
         let mut sums = ErrorSums::default();
-        end.for_each(self.port, &mut |counter| {
+        end.for_each(self.device, self.port, &mut |counter| {
             let growth = self.table.trend.growth(self.device, self.port, &counter);
             for (sum, part) in [(&mut sums.total, counter.value), (&mut sums.rising, growth)] {
                 if let Some(part) = part {

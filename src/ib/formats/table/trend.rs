@@ -17,7 +17,7 @@ impl Trend {
         self.current.clear();
         for (device, port) in sample.ports().filter(|_| !sample.is_saved) {
             for end in End::BOTH {
-                end.for_each(port, &mut |counter| {
+                end.for_each(device, port, &mut |counter| {
                     self.current
                         .extend(counter.value.map(|value| (key(device, port, &counter), value)));
                 });

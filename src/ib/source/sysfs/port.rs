@@ -80,9 +80,11 @@ impl PortFiles {
                 files.own.add(name, Item::Link(item));
             }
         }
-        if wanted.identity {
-            // The kernel answers both from its cache, without the driver.
+        // The kernel answers these two from its cache, without the driver.
+        if wanted.guid {
             files.own.add("gids/0", Item::Gid);
+        }
+        if wanted.identity {
             files.own.add("gid_attrs/ndevs/0", Item::Netdev);
         }
         files.own.release(context);

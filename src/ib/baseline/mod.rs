@@ -1,0 +1,160 @@
+//! The error counters of an earlier reading, and what a new reading has added to them. It is pure.
+
+mod file;
+
+pub use self::file::is_boot_id;
+use super::counters::Class;
+use super::error_counters::{self, End, ErrorCounter, Place};
+use super::peer::FarEnd;
+use super::sample::{Device, Port, Sample};
+use crate::limits;
+use crate::text::{Lossy, message};
+
+#[derive(Clone, Default)]
+pub struct Baseline {
+    pub boot_id: Vec<u8>,
+    /// The ports that were seen last come first.
+    records: Vec<Record>,
+}
+
+/// What is stored of one port.
+#[derive(Clone, Default)]
+pub struct Record {
+    guid: Option<u64>,
+    /// The device's name and the port's number, as in `mlx5_0 1`.
+    name: Vec<u8>,
+    /// Where the cable led when its far end last answered.
+    pub far_end: Option<FarEnd>,
+    values: Vec<Value>,
+}
+
+#[derive(Clone)]
+struct Value {
+    counter: Vec<u8>,
+    origin: Vec<u8>,
+    is_narrow: bool,
+    value: u64,
+}
+
+impl Baseline {
+    /// Returns the record of each port of the sample, and then the records that belong to none.
+    ///
+    /// A port is found by its GUID, since names change. The name serves where the GUID is unknown
+    /// or is shared with another port. A port that is new gets an empty record.
+    pub fn records_of(&self, sample: &Sample) -> Vec<Record> {
+        let mut left: Vec<Option<&Record>> = self.records.iter().map(Some).collect();
+        let mut take = |fits: &dyn Fn(&Record) -> bool| {
+            left.iter_mut().find_map(|record| record.take_if(|record| fits(record)))
+        };
+        let mut found: Vec<Option<&Record>> = Vec::new();
+        for (_, port) in sample.ports() {
+            let is_unique = port.guid.is_some()
+                && sample.ports().filter(|(_, other)| other.guid == port.guid).count() == 1
+                && self.records.iter().filter(|record| record.guid == port.guid).count() == 1;
+            found.push(take(&|record| is_unique && record.guid == port.guid));
+        }
+        let mut records = Vec::new();
+        for ((device, port), by_guid) in sample.ports().zip(found) {
+            let name = message!("{} {}", Lossy(&device.name), Lossy(&port.label));
+            let name = name.trim_ascii_start().as_bytes();
+            let may_be_same = |record: &Record| {
+                record.name == name && record.guid.zip(port.guid).is_none_or(|(a, b)| a == b)
+            };
+            let record = by_guid.or_else(|| take(&may_be_same)).cloned().unwrap_or_default();
+            records.push(Record { name: name.to_vec(), ..record });
+        }
+        left.into_iter().flatten().for_each(|record| records.push(record.clone()));
+        records
+    }
+
+    /// The baseline for the next run. What this sample lacks keeps its old value, so that a counter
+    /// or an adapter that fails for one run loses no errors.
+    pub fn advanced_to(&self, sample: &Sample) -> Self {
+        let mut records = self.records_of(sample);
+        for ((device, port), record) in sample.ports().zip(&mut records) {
+            record.advance(device, port);
+        }
+        // Virtual functions that come and go with new GUIDs must not fill the file.
+        records.truncate(limits::PORTS.max);
+        Self { boot_id: self.boot_id.clone(), records }
+    }
+
+    pub fn empty(boot_id: Vec<u8>) -> Self {
+        Self { boot_id, records: Vec::new() }
+    }
+}
+
+impl Record {
+    /// Calls `each` with every counter that was read at this end of the cable, and with what it has
+    /// gained. That is `None` if there is no stored value of the same origin and width.
+    pub fn compare(
+        &self,
+        device: &Device,
+        port: &Port,
+        end: End,
+        each: &mut dyn FnMut(&ErrorCounter, Option<u64>),
+    ) {
+        let was_reset = self.was_reset(device, port, end);
+        end.for_each(device, port, &mut |counter| {
+            let Some(now) = counter.value else { return };
+            let counts_from_zero = was_reset && Place::of(counter.origin) != Place::Driver;
+            let added = |before: u64| match now {
+                // Some resets leave a few counters alone.
+                _ if counts_from_zero && now != before => now,
+                _ => error_counters::growth(before, now),
+            };
+            each(&counter, self.value_of(&counter).map(added));
+        });
+    }
+
+    /// Standard counters stop when they are full, so only a reset makes one fall. A driver's own
+    /// counters wrap, and so say nothing about the others.
+    fn was_reset(&self, device: &Device, port: &Port, end: End) -> bool {
+        let mut was_reset = false;
+        end.for_each(device, port, &mut |counter| {
+            was_reset |= Place::of(counter.origin) != Place::Driver
+                && matches!(counter.class, Class::Link | Class::LinkDown)
+                && counter.value.is_some_and(|now| Some(now) < self.value_of(&counter));
+        });
+        was_reset
+    }
+
+    fn value_of(&self, counter: &ErrorCounter) -> Option<u64> {
+        let stored = self.values.iter().find(|stored| stored.is_of(counter))?;
+        (stored.origin == counter.origin && stored.is_narrow == counter.is_narrow)
+            .then_some(stored.value)
+    }
+
+    fn advance(&mut self, device: &Device, port: &Port) {
+        self.guid = port.guid.or(self.guid);
+        if let Some(peer) = &port.peer {
+            let origin = error_counters::peer_origin(peer.id);
+            self.values.retain(|old| Place::of(&old.origin) != Place::Far || old.origin == *origin);
+            self.far_end = Some(peer.far_end());
+        }
+        for (end, place) in [(End::Near, Place::Standard), (End::Far, Place::Far)] {
+            // A counter that cannot be read now was reset with the others.
+            if self.was_reset(device, port, end) {
+                let reset = self.values.iter_mut().filter(|old| Place::of(&old.origin) == place);
+                reset.for_each(|old| old.value = 0);
+            }
+            end.for_each(device, port, &mut |counter| {
+                let Some(value) = counter.value else { return };
+                self.values.retain(|old| !old.is_of(&counter));
+                self.values.push(Value {
+                    counter: counter.name.to_vec(),
+                    origin: counter.origin.to_vec(),
+                    is_narrow: counter.is_narrow,
+                    value,
+                });
+            });
+        }
+    }
+}
+
+impl Value {
+    /// A counter has one stored value, whichever source and width that came from.
+    fn is_of(&self, counter: &ErrorCounter) -> bool {
+        self.counter == counter.name && Place::of(&self.origin) == Place::of(counter.origin)
+    }
+}
