@@ -1,6 +1,6 @@
 //! Writes Prometheus's text format 0.0.4. It knows no metric.
 
-use crate::text::{Fixed, Out, characters, is_plain, put};
+use crate::text::{Fixed, Out, put, write_escaped};
 
 const BETWEEN_LABELS: &str = "\",";
 
@@ -131,17 +131,7 @@ fn write_label(write: &mut dyn FnMut(&[u8]), separator: &mut &str, name: &str, v
     write(std::mem::replace(separator, BETWEEN_LABELS).as_bytes());
     write(name.as_bytes());
     write(b"=\"");
-    if is_plain(value) {
-        return write(value);
-    }
-    for character in characters(value) {
-        match character {
-            '\n' => write(b"\\n"),
-            '"' => write(b"\\\""),
-            '\\' => write(b"\\\\"),
-            _ => write(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        }
-    }
+    write_escaped(value, write);
 }
 
 /// Whether every version of Prometheus takes this for a label or a metric's name.

@@ -7,7 +7,7 @@ mod shared;
 mod slurm;
 mod values;
 
-use argh::{EarlyExit, FromArgs};
+use argh::{EarlyExit, FromArgValue, FromArgs};
 
 use crate::error::{Error, Result, error};
 use crate::ib::check::Plugin;
@@ -76,17 +76,31 @@ const SLURM_COMMANDS: &[&str] = &["slurmdbd", "nodes", "queue", "scheduler", "jo
 
 pub fn parse(arguments: &[&[u8]]) -> Command {
     command(arguments).unwrap_or_else(|error| match arguments {
-        [b"check", ..] => Command::Print {
-            render: Box::new(move |out| Plugin::refuse(&error, out)),
-            code: Plugin.failure_code(),
-        },
+        // Monitoring systems show standard output alone, so wrong usage is said there.
+        [b"check", ..] => {
+            let format = format_of_check(arguments).unwrap_or_default();
+            let render = move |out: &mut Out| format.write_failure("usage", error.text(), out);
+            Command::Print { render: Box::new(render), code: format.failure_code() }
+        }
         _ => Command::Refuse(error),
+    })
+}
+
+/// Finds the format among arguments that argh has refused.
+fn format_of_check(arguments: &[&[u8]]) -> Option<Plugin> {
+    arguments.iter().enumerate().find_map(|(index, word)| {
+        let name = match word.strip_prefix(b"--format")? {
+            [b'=', name @ ..] => name,
+            [] => arguments.get(index + 1)?,
+            _ => return None,
+        };
+        Plugin::from_arg_value(str::from_utf8(name).ok()?).ok()
     })
 }
 
 /// The exit code for a crash that comes before the command is known in full.
 pub fn failure_code(arguments: &[&[u8]]) -> u8 {
-    if matches!(arguments, [b"check", ..]) { Plugin.failure_code() } else { FAILURE }
+    if matches!(arguments, [b"check", ..]) { Plugin::Line.failure_code() } else { FAILURE }
 }
 
 fn command(arguments: &[&[u8]]) -> Result<Command> {

@@ -23,6 +23,21 @@ pub fn is_plain(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| matches!(byte, b']'..=b'~' | b'#'..=b'[' | b' ' | b'!'))
 }
 
+/// Writes text that stands between double quotes. Prometheus and JSON have the same three escapes.
+pub fn write_escaped(bytes: &[u8], write: &mut dyn FnMut(&[u8])) {
+    if is_plain(bytes) {
+        return write(bytes);
+    }
+    for character in characters(bytes) {
+        match character {
+            '\n' => write(b"\\n"),
+            '"' => write(b"\\\""),
+            '\\' => write(b"\\\\"),
+            _ => write(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+}
+
 /// Whether two different names would give the same label.
 pub fn look_alike(left: &[u8], right: &[u8]) -> bool {
     !(is_plain(left) && is_plain(right)) && characters(left).eq(characters(right))

@@ -6,7 +6,7 @@ mod line;
 mod number;
 mod out;
 
-pub use clean::{Lossy, characters, is_plain, look_alike, push_clean};
+pub use clean::{Lossy, characters, is_plain, look_alike, push_clean, write_escaped};
 pub use hash::Fnv;
 pub use line::Message;
 pub use number::{Fixed, Hexadecimal, hexadecimal, since_epoch};

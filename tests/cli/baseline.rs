@@ -13,7 +13,7 @@ fn saved_node() -> (Scratch, String) {
     (tree, since)
 }
 
-fn boot_id() -> String {
+pub fn boot_id() -> String {
     std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap().trim().to_owned()
 }
 

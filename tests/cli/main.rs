@@ -5,6 +5,7 @@ mod support;
 
 mod baseline;
 mod check;
+mod check_formats;
 mod datagrams;
 mod drain;
 mod drivers;
@@ -26,3 +27,4 @@ mod slurmdbd;
 mod sysfs;
 mod usage;
 mod verdict;
+mod wait;

@@ -52,7 +52,7 @@ fn every_row_of_22_05_is_in_the_sums() {
     let ours = [metrics.all("slurm_dbd_rpc_stats_count"), metrics.all("slurm_dbd_user_rpc_stats")]
         .concat();
     let number = |text: &str| text.parse::<u64>().unwrap();
-    assert_eq!(ours.into_iter().map(number).sum::<u64>(), counts.map(number).sum());
+    assert_eq!(ours.into_iter().map(number).sum::<u64>(), counts.map(number).sum::<u64>());
 }
 
 #[test]

@@ -28,6 +28,9 @@ ib --sysfs fixtures/sysfs/switch --format collectd --hostname n1 --interval 250m
 ib --sysfs fixtures/sysfs/mlx5 --lean
 ib --sysfs fixtures/absent
 check --sysfs fixtures/absent
+check --sysfs fixtures/sysfs/mlx4 --expect-ports 2 --format json
+check --sysfs fixtures/sysfs/narrow --warn-saturated --format json
+check --sysfs fixtures/sysfs/mlx4 --format nagios
 check --expect-ports many
 nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json --no-per-node --label partition=p --label type=t
 nodes --input fixtures/slurm/24.11.5/scontrol-show-nodes.json --ignore-features amd|ib

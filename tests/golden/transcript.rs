@@ -64,7 +64,7 @@ impl fmt::Display for Transcript {
     }
 }
 
-/// Hides clock readings and the version. musl and glibc word their errors alike in these calls.
+/// Hides clock readings, the host and the version. musl and glibc word their errors alike in these calls.
 fn without_what_varies(line: &str) -> String {
     let (head, last) = line.rsplit_once(' ').unwrap_or((line, ""));
     let is_clock = ["hpc_textfile_collect_duration", "hpc_textfile_collect_timestamp"];
@@ -72,6 +72,8 @@ fn without_what_varies(line: &str) -> String {
         format!("{head} TIME:{}", last.split_once(':').unwrap().1)
     } else if line.starts_with("ib_") || is_clock.iter().any(|name| line.starts_with(name)) {
         format!("{head} TIME")
+    } else if let Some((start, rest)) = line.split_once("\"hostname\":\"") {
+        format!("{start}\"hostname\":\"HOST\"{}", rest.split_once('"').unwrap().1)
     } else {
         line.replace(concat!("version=\"", env!("CARGO_PKG_VERSION"), "\""), "version=\"VERSION\"")
     }

@@ -31,6 +31,7 @@ fn it_names_what_it_lacks() {
     for command in commands().iter().filter(|name| !["ib", "check"].contains(&name.as_str())) {
         minimal(command).exits(2).says(&[command, "not built in", "slurm"]);
     }
+    assert!(minimal("check --format json").exits(3).stdout.contains("not built in"));
     minimal("ib --device-exclude mlx5_.*").exits(2).says(&["not built in", "patterns"]);
     for format in ["collectd", "influx", "table"] {
         minimal(&format!("ib --format {format}")).exits(2).says(&["not built in", "formats"]);

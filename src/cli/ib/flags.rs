@@ -5,6 +5,7 @@ use crate::cli::values::{
     NamePattern, PcieSpeed, Positive, Span, Text, Thousandths, Whole, flag_value, keep,
 };
 use crate::exposition::{Label, is_valid_name};
+use crate::ib::check::Plugin;
 use crate::ib::config::SourceFlag;
 use crate::ib::link::LinkLayer;
 
@@ -58,7 +59,13 @@ subcommand!([ports sudo]
         /// leave hw_counters/ unread
         #[argh(switch)]
         pub no_hw_counters: bool,
-        /// deadline (default: 10s)
+        /// line (default), json or nagios
+        #[argh(option, arg_name = "FORMAT")]
+        pub format: Option<Plugin>,
+        /// read again each second, until the status is OK or this has passed
+        #[argh(option, arg_name = "D")]
+        pub wait: Option<Span>,
+        /// deadline of one reading (default: 10s)
         #[argh(option, arg_name = "D")]
         pub timeout: Option<Span>,
     }
@@ -81,6 +88,21 @@ flag_value!(FormatName, "prometheus|collectd|influx|table", |text| match text {
     "table" => Some(Self::Table),
     _ => None,
 });
+
+impl argh::FromArgValue for Plugin {
+    fn from_arg_value(text: &str) -> Result<Self, String> {
+        match text {
+            "line" => Ok(Self::Line),
+            #[cfg(feature = "formats")]
+            "json" => Ok(Self::Json),
+            #[cfg(feature = "formats")]
+            "nagios" => Ok(Self::Nagios),
+            #[cfg(not(feature = "formats"))]
+            "json" | "nagios" => Err(crate::cli::not_built_in("it", "formats").text().to_owned()),
+            _ => Err("expected line|json|nagios".to_owned()),
+        }
+    }
+}
 
 flag_value!(SourceFlag, "auto|sysfs|perfquery|mad", |text| match text {
     "auto" => Some(Self::Auto),

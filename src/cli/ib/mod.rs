@@ -14,7 +14,7 @@ use super::shared::{self, Profile};
 use super::values::refuse;
 use crate::error::Result;
 use crate::ib::Infiniband;
-use crate::ib::check::{Check, Criteria, Plugin};
+use crate::ib::check::{Check, Criteria};
 use crate::ib::config::{Config, SourceFlag, Wanted};
 use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
@@ -100,11 +100,14 @@ pub fn check(mut flags: CheckFlags) -> Result<Command> {
             link_errors: flags.max_link_errors.map_or(10, |count| count.0),
             link_downs: flags.max_link_downs.map_or(0, |count| count.0),
         },
+        timeout: flags.timeout.map_or(TIMEOUT, |span| span.0),
+        wait: flags.wait.map_or(Duration::ZERO, |span| span.0),
     };
-    let run = RunConfig::once(flags.timeout.map_or(TIMEOUT, |span| span.0), Box::new(Plugin));
+    let format = flags.format.unwrap_or_default();
+    let run = RunConfig::once(criteria.longest_run(), Box::new(format));
     let config =
         Config { hw_counters: !flags.no_hw_counters, ..config(ports, criteria.wanted(), false)? };
-    Ok(Command::Run(Box::new(Check::new(config, criteria)), run))
+    Ok(Command::Run(Box::new(Check::new(config, criteria, format)), run))
 }
 
 /// A random pause before the first cycle. Hosts that start together would otherwise query their

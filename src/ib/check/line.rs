@@ -59,6 +59,15 @@ pub fn line(sample: &Sample, assessment: &Assessment, has_expected_ports: bool) 
     line
 }
 
+/// One finding by itself, in the words of the line.
+pub fn sentence(sample: &Sample, finding: &Finding) -> Message {
+    let text = predicate(sample, std::slice::from_ref(finding));
+    let (mut clause, mut sentence) = (Clause::new(Rank::Remark, text), Message::default());
+    clause.add_subject(sample, finding);
+    clause.write(&mut sentence);
+    sentence
+}
+
 fn clauses(sample: &Sample, findings: &[Finding]) -> Vec<Clause> {
     let mut clauses: Vec<Clause> = Vec::new();
     for group in findings.chunk_by(are_listed_together) {
@@ -67,7 +76,7 @@ fn clauses(sample: &Sample, findings: &[Finding]) -> Vec<Clause> {
         let text = predicate(sample, group);
         let is_same = |clause: &Clause| clause.rank == rank && clause.text == text;
         let index = clauses.iter().position(is_same).unwrap_or_else(|| {
-            clauses.push(Clause { rank, subjects: Message::default(), subject_count: 0, text });
+            clauses.push(Clause::new(rank, text));
             clauses.len() - 1
         });
         clauses[index].add_subject(sample, finding);
@@ -85,6 +94,9 @@ fn are_listed_together(a: &Finding, b: &Finding) -> bool {
 fn predicate(sample: &Sample, group: &[Finding]) -> Message {
     let mut text = Message::default();
     let [first, others @ ..] = group else { return text };
+    if (first.subject, &first.problem) == (Subject::Node, &Problem::Unreadable) {
+        put!(text, "some ports ");
+    }
     first.problem.describe(first.subject.port(sample), &mut text);
     for other in others {
         if let Problem::NewErrors(errors) = &other.problem {
@@ -102,7 +114,6 @@ impl Rank {
     fn of(finding: &Finding) -> Option<Self> {
         Some(match (finding.effect, &finding.problem) {
             (Effect::Repeat, _) => return None,
-            (_, Problem::Unreadable) if finding.subject == Subject::Node => return None,
             (_, Problem::Missing(_) | Problem::NotChecked(Gap::OtherLayer(_))) => Self::Missing,
             (Effect::Remark, _) => Self::Remark,
             (_, Problem::Disabled) => Self::Disabled,
@@ -116,6 +127,10 @@ impl Rank {
 }
 
 impl Clause {
+    fn new(rank: Rank, text: Message) -> Self {
+        Self { rank, subjects: Message::default(), subject_count: 0, text }
+    }
+
     fn add_subject(&mut self, sample: &Sample, finding: &Finding) {
         let Some(device) = finding.subject.device(sample) else { return };
         self.subject_count += 1;

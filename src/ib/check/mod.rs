@@ -1,19 +1,26 @@
-//! The health check: one line, and the exit code of a monitoring plugin.
+//! The health check: it reads the ports, assesses them, and exits as a monitoring plugin does.
 
 mod history;
+#[cfg(feature = "formats")]
+mod json;
 mod line;
+#[cfg(feature = "formats")]
+mod performance;
+mod plugin;
 
 use std::time::Duration;
 
 use self::history::Stored;
+use self::plugin::Outcome;
+pub use self::plugin::Plugin;
 use super::config::{Config, Stats, Wanted};
 use super::counters::Set;
 use super::reader::Reader;
+use super::sample::Sample;
 use super::verdict::{Allowance, Assessment, Effect, Expectations, History, Status, assess};
-use crate::error::Error;
 use crate::os::deadline::Deadline;
-use crate::run::{Collector, Cycle, Report, Reporter};
-use crate::text::{Message, Out, put};
+use crate::run::{Collector, Cycle, Report};
+use crate::text::{Message, Out};
 
 /// The ports must be read this long before the deadline, if their counters are then to be saved.
 const TIME_TO_SAVE: Duration = Duration::from_millis(500);
@@ -24,30 +31,54 @@ pub struct Criteria {
     pub since: Option<&'static str>,
     pub save: Option<&'static str>,
     pub allowance: Allowance,
+    /// The time for one reading.
+    pub timeout: Duration,
+    /// How long to read again while the status is not OK.
+    pub wait: Duration,
 }
 
 pub struct Check {
     reader: Reader,
     criteria: Criteria,
+    format: Plugin,
+    stored: Stored,
     assessment: Assessment,
 }
-
-/// Reports as a monitoring plugin does: in its one line, and with UNKNOWN for its own failures.
-pub struct Plugin;
 
 impl Criteria {
     pub fn wanted(&self) -> Wanted {
         let wanted = self.expectations.wanted();
-        if self.since.is_some() || self.save.is_some() {
+        if self.keeps_history() {
             return Wanted { guid: true, counters: Set::errors(), stats: Stats::Errors, ..wanted };
         }
         wanted
     }
+
+    /// The longest that a whole check can take. A reading may begin just before the wait ends, and
+    /// the last one, which asks the peers, may follow that.
+    pub fn longest_run(&self) -> Duration {
+        if self.wait.is_zero() { self.timeout } else { self.wait + 2 * self.timeout }
+    }
+
+    fn keeps_history(&self) -> bool {
+        self.since.or(self.save).is_some()
+    }
+
+    fn assess(&self, sample: &Sample, stored: &Stored, assessment: &mut Assessment) {
+        let history = History {
+            is_kept: self.keeps_history(),
+            baseline: stored.baseline_to_compare(),
+            allowance: self.allowance,
+            notes: &stored.notes,
+        };
+        assess(sample, &self.expectations, &history, assessment);
+    }
 }
 
 impl Check {
-    pub fn new(config: Config, criteria: Criteria) -> Self {
-        Self { reader: Reader::new(config), criteria, assessment: Assessment::default() }
+    pub fn new(config: Config, criteria: Criteria, format: Plugin) -> Self {
+        let (stored, assessment) = Default::default();
+        Self { reader: Reader::new(config), criteria, format, stored, assessment }
     }
 }
 
@@ -57,34 +88,34 @@ impl Collector for Check {
     }
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        let Criteria { expectations, since, save, allowance } = &self.criteria;
-        let mut stored = Stored::load(*since, *save, deadline.share(4));
-        let margin = if save.is_some() {
-            TIME_TO_SAVE.min(deadline.remaining() / 4)
-        } else {
-            Duration::ZERO
-        };
-        let sample = self.reader.read(deadline.earlier_by(margin), report);
+        let Self { reader, criteria, stored, assessment, .. } = self;
+        let Criteria { since, save, timeout, wait, .. } = *criteria;
+        let end_of_wait = Deadline::after(wait);
+        *stored = Stored::load(since, save, deadline.within(timeout / 4));
+        let margin = if save.is_some() { TIME_TO_SAVE.min(timeout / 4) } else { Duration::ZERO };
+        let next_deadline = &|| deadline.within(timeout).earlier_by(margin);
+        let sample = reader.read_until(end_of_wait, next_deadline, report, &mut |sample| {
+            criteria.assess(sample, stored, assessment);
+            assessment.status == Status::Ok
+        });
         // A run that is stopped prints nothing, so it must not use up any errors. Once the save has
         // begun, it is seen through and the line is printed.
         if let Err(stop) = Deadline::after(Duration::ZERO).sleep() {
             return report.fail(&stop.into());
         }
-        stored.save(sample, Deadline::grace(deadline.remaining()));
+        stored.save(sample, Deadline::grace(deadline.within(timeout).remaining()));
         report.messages().iter().for_each(|message| stored.note(Effect::Remark, message));
-        let history = History {
-            is_kept: since.or(*save).is_some(),
-            baseline: stored.baseline_to_compare(),
-            allowance: *allowance,
-            notes: &stored.notes,
-        };
-        assess(sample, expectations, &history, &mut self.assessment);
+        criteria.assess(sample, stored, assessment);
     }
 
     fn render(&self, _: &Cycle, out: &mut Out) {
-        let has_expected_ports = self.criteria.expectations.ports.is_some();
-        let line = line::line(self.reader.sample(), &self.assessment, has_expected_ports);
-        write_line(self.assessment.status, &line, out);
+        let outcome = Outcome {
+            sample: self.reader.sample(),
+            assessment: &self.assessment,
+            has_expected_ports: self.criteria.expectations.ports.is_some(),
+            has_baseline: self.criteria.since.map(|_| self.stored.baseline_to_compare().is_some()),
+        };
+        self.format.write(&outcome, out);
     }
 
     fn exit_code(&self) -> Option<u8> {
@@ -94,32 +125,4 @@ impl Collector for Check {
     fn finish(&mut self) {
         self.reader.mark_stuck_threads();
     }
-}
-
-impl Plugin {
-    /// Monitoring systems show standard output alone, so wrong usage is said there.
-    pub fn refuse(error: &Error, out: &mut Out) {
-        write_line(Status::Unknown, error.text(), out);
-    }
-}
-
-impl Reporter for Plugin {
-    fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
-        write_line(Status::Unknown, cycle.report.messages().first().map_or("", |text| text), out);
-    }
-
-    fn failure_code(&self) -> u8 {
-        Status::Unknown as u8
-    }
-
-    fn logs_messages(&self) -> bool {
-        false
-    }
-}
-
-fn write_line(status: Status, text: &str, out: &mut Out) {
-    put!(out, "{}: ", status.name());
-    // After a bar, Nagios would read performance data.
-    text.bytes().for_each(|byte| out.bytes(&[if byte == b'|' { b'/' } else { byte }]));
-    out.text("\n");
 }

@@ -31,6 +31,7 @@ use crate::text::{Lossy, Message, message, put};
 const DESCRIPTORS_A_WORKER: RawFd = 8;
 /// The standard streams, the output and the event descriptors need no more than this.
 const DESCRIPTORS_OF_OUR_OWN: RawFd = 16;
+const WAIT_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Reader {
     config: Arc<Config>,
@@ -67,11 +68,40 @@ impl Reader {
     }
 
     pub fn read(&mut self, deadline: Deadline, report: &mut Report) -> &Sample {
+        self.read_once(self.config.peer, deadline, report)
+    }
+
+    /// Reads about once a second, until `is_good` accepts a sample or the wait ends. The report is
+    /// that of the last reading. Only that one asks the peers, since each query loads their switch.
+    pub fn read_until(
+        &mut self,
+        end_of_wait: Deadline,
+        next_deadline: &dyn Fn() -> Deadline,
+        report: &mut Report,
+        is_good: &mut dyn FnMut(&Sample) -> bool,
+    ) -> &Sample {
+        while !end_of_wait.has_passed() {
+            let next_reading = end_of_wait.within(WAIT_INTERVAL);
+            let is_done = is_good(self.read_once(false, next_deadline(), report));
+            if !self.config.peer && (is_done || end_of_wait.has_passed()) {
+                return &self.sample;
+            }
+            report.clear();
+            if is_done || next_reading.sleep().is_err() {
+                break;
+            }
+        }
+        self.read(next_deadline(), report)
+    }
+
+    fn read_once(&mut self, asks_peers: bool, deadline: Deadline, report: &mut Report) -> &Sample {
         self.empty_sample();
         self.take_back_tasks();
         let hang_time = deadline.remaining() / 2;
-        let result =
-            self.listing.refresh(&self.config, deadline).and_then(|()| self.read_devices(deadline));
+        let result = self
+            .listing
+            .refresh(&self.config, deadline)
+            .and_then(|()| self.read_devices(asks_peers, deadline));
         if let Err(error) = result
             .and_then(|()| self.gather(hang_time, report).map_err(|error| error.at(&self.name())))
         {
@@ -110,7 +140,7 @@ impl Reader {
         });
     }
 
-    fn read_devices(&mut self, deadline: Deadline) -> Result<()> {
+    fn read_devices(&mut self, asks_peers: bool, deadline: Deadline) -> Result<()> {
         let pool = match &self.pool {
             Some(pool) => pool,
             None => self.pool.insert(WorkerPool::new(self.max_workers)?),
@@ -122,7 +152,7 @@ impl Reader {
                 .flat_map(|entry| &mut entry.slot)
                 .filter(|slot| slot.is_physical() == physical)
             {
-                pool.add(slot.start(&self.config, self.keep_below, deadline));
+                pool.add(slot.start(&self.config, self.keep_below, asks_peers, deadline));
             }
         }
         let result = pool.run(deadline);

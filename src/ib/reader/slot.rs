@@ -94,6 +94,7 @@ impl Slot {
         &mut self,
         config: &Arc<Config>,
         keep_below: RawFd,
+        asks_peers: bool,
         deadline: Deadline,
     ) -> Box<DeviceTask> {
         let new_task = || {
@@ -120,6 +121,7 @@ impl Slot {
             if self.hangs.len() < MAX_STUCK { first_stuck } else { Some(Stage::Discovery) },
             self.has_sibling,
         );
+        task.asks_peers = asks_peers;
         self.state = State::InFlight(Arc::clone(&task.progress));
         task
     }

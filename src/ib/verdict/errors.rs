@@ -55,12 +55,13 @@ impl Inspection<'_> {
         let (mut lacks_baseline, mut has_stopped) = (false, false);
         record.compare(device, port, end, &mut |counter, added| {
             let (class, is_saturated) = (counter.class, counter.is_saturated);
+            let is_judged = self.allowed(class).is_some();
             match added {
                 None => lacks_baseline = true,
-                Some(0) => has_stopped |= is_saturated && self.allowed(class).is_some(),
+                Some(0) => has_stopped |= is_saturated && is_judged,
                 Some(added) => {
                     let counter = counter.name.to_vec();
-                    risen.push(NewErrors { class, end, counter, added, is_saturated });
+                    risen.push(NewErrors { class, end, counter, added, is_saturated, is_judged });
                 }
             }
         });

@@ -55,6 +55,8 @@ pub struct NewErrors {
     pub added: u64,
     /// The counter has become full, so the truth may be more.
     pub is_saturated: bool,
+    /// False for errors that are only named, since they are of another class or layer.
+    pub is_judged: bool,
 }
 
 /// Why something was not checked.

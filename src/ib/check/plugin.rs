@@ -1,0 +1,82 @@
+//! Prints `check`'s result as a monitoring plugin does: on one line of standard output, whatever
+//! went wrong, and with UNKNOWN for its own failures.
+
+use super::line;
+#[cfg(feature = "formats")]
+use super::{json, performance};
+use crate::ib::sample::Sample;
+use crate::ib::verdict::{Assessment, Status};
+use crate::run::{Cycle, Reporter};
+use crate::text::Out;
+
+/// What `--format` asks for.
+#[derive(Clone, Copy, Default)]
+pub enum Plugin {
+    #[default]
+    Line,
+    #[cfg(feature = "formats")]
+    Nagios,
+    #[cfg(feature = "formats")]
+    Json,
+}
+
+/// All that a format may show of one check.
+pub struct Outcome<'a> {
+    pub sample: &'a Sample,
+    pub assessment: &'a Assessment,
+    pub has_expected_ports: bool,
+    /// There is none without `--since`. It is false if that flag gave no baseline.
+    pub has_baseline: Option<bool>,
+}
+
+impl Plugin {
+    pub(super) fn write(self, outcome: &Outcome, out: &mut Out) {
+        let Outcome { sample, assessment, has_expected_ports, .. } = *outcome;
+        let line = line::line(sample, assessment, has_expected_ports);
+        match self {
+            Self::Line => write_line(assessment.status, &line, &mut |text| out.text(text)),
+            #[cfg(feature = "formats")]
+            Self::Nagios => {
+                write_line(assessment.status, &line, &mut |text| out.text(text));
+                performance::write(outcome, out);
+            }
+            #[cfg(feature = "formats")]
+            Self::Json => json::write(outcome, &line, out),
+        }
+        out.text("\n");
+    }
+
+    /// Writes a failure that left nothing to assess. `problem` is its word in JSON. This must not
+    /// allocate, since memory may have run out.
+    #[cfg_attr(not(feature = "formats"), allow(unused_variables))]
+    pub fn write_failure(self, problem: &str, text: &str, out: &mut Out) {
+        match self {
+            #[cfg(feature = "formats")]
+            Self::Json => json::write_failure(problem, text, out),
+            _ => write_line(Status::Unknown, text, &mut |text| out.text(text)),
+        }
+        out.text("\n");
+    }
+}
+
+impl Reporter for Plugin {
+    fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
+        let text = cycle.report.messages().first().map_or("", |text| text);
+        self.write_failure("not_checked", text, out);
+    }
+
+    fn failure_code(&self) -> u8 {
+        Status::Unknown as u8
+    }
+
+    fn logs_messages(&self) -> bool {
+        false
+    }
+}
+
+pub(super) fn write_line(status: Status, text: &str, write: &mut dyn FnMut(&str)) {
+    write(status.name());
+    write(": ");
+    // After a bar, Nagios would read performance data.
+    text.chars().for_each(|c| write(if c == '|' { '/' } else { c }.encode_utf8(&mut [0; 4])));
+}
