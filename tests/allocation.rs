@@ -13,6 +13,15 @@ fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
     let (tree, out) = (Scratch::sysfs("mlx5 mlx4 efa narrow"), Scratch::in_memory());
     // A standing fault is steady too.
     tree.write("@mlx5_0/ports/1/counters/symbol_error", "garbled");
+    tree.add_verbs_device("mlx5_0", 0);
+    tree.write("class/infiniband_verbs/uverbs1/ibdev", "");
+    tree.add_port("behind_a_switch", 1);
+    tree.attach("behind_a_switch", "0000:10:01.0/0000:11:00.0/0000:12:00.0/0000:13:00.0");
+    for bridge in
+        ["0000:10:01.0", "0000:10:01.0/0000:11:00.0", "0000:10:01.0/0000:11:00.0/0000:12:00.0"]
+    {
+        tree.pcie(bridge, [16, 32], [16, 16]);
+    }
     for format in ["prometheus --label a=b", "collectd", "influx", "influx --sum", "table"] {
         let arguments =
             format!("ib --sysfs {tree} --device-exclude x --output {out}/file --format {format}");

@@ -59,7 +59,7 @@ pub struct Wanted {
 pub enum Stats {
     #[default]
     None,
-    /// A port's files that have an error class.
+    /// The files that have an error class, and the CRC errors of a RoCE port's interface.
     Errors,
     Lean,
     /// Every file, a device's own too.

@@ -86,13 +86,13 @@ fn for_each_standard(readings: &Readings, origin: &[u8], each: &mut dyn FnMut(Er
 }
 
 /// Calls `each` with every error counter that the port itself is known to have.
-fn for_each(_device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
+fn for_each(device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
     let mut standard = Set::EMPTY;
     if let Counters::Read(source, readings) = &port.counters {
         standard = readings.present.union(readings.missing);
         for_each_standard(readings, source.name().as_bytes(), each);
     }
-    for stat in &port.stats {
+    for stat in port.stats.iter().chain(device.stats.iter().filter(|_| is_first(device, port))) {
         let is_repeat = ALSO_IN_COUNTERS
             .iter()
             .any(|&(name, twin)| standard.contains(twin) && stat.name == name.as_bytes());
@@ -110,10 +110,16 @@ fn for_each(_device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
     }
 }
 
+/// The device's own counters go with its first port, so that they are stored under a GUID too.
+fn is_first(device: &Device, port: &Port) -> bool {
+    device.ports.first().is_some_and(|first| first.number == port.number)
+}
+
 /// Whether the port may have errors that `for_each` does not show.
 pub fn are_incomplete(device: &Device, port: &Port) -> bool {
-    let mut is_incomplete =
-        matches!(port.counters, Counters::Unreadable(_)) || !port.stat_list.is_complete();
+    let mut is_incomplete = matches!(port.counters, Counters::Unreadable(_))
+        || !port.stat_list.is_complete()
+        || !device.stat_list.is_complete();
     for_each(device, port, &mut |counter| is_incomplete |= counter.value.is_none());
     is_incomplete
 }

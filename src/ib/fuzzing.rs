@@ -85,8 +85,8 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
         ports: vec![port],
         ..Device::default()
     };
-    device.pcie.lanes = values::pcie_lanes(text).flatten();
-    device.pcie.megatransfers = values::pcie_megatransfers(text).flatten();
+    device.pcie.current.lanes = values::pcie_lanes(text).flatten();
+    device.pcie.current.megatransfers = values::pcie_megatransfers(text).flatten();
     device.pci_address = if values::is_pci_address(text) { text.into() } else { Vec::new() };
     Ok(metrics(
         &Sample { devices: vec![device], device_list: Coverage::Complete, ..Sample::default() },

@@ -17,7 +17,7 @@ mod peer;
 mod rates;
 mod read_time;
 mod reader;
-mod sample;
+pub mod sample;
 mod source;
 pub mod verdict;
 

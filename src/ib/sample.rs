@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use super::counters::hardware::Family;
 use super::counters::{Class, Flow, Readings, Total};
-use super::link::{Link, ShortText};
+use super::link::{ACTIVE, Link, ShortText};
 use super::peer::Peer;
 use crate::text::Fixed;
 
@@ -25,6 +25,8 @@ pub struct Sample {
     pub devices: Vec<Device>,
     /// It is partial if there may be devices that are not here, as when the listing failed.
     pub device_list: Coverage,
+    /// This many devices are listed, and are not here since they could not be read.
+    pub unread_devices: u64,
     /// Saved output has no link state, so its ports cannot be judged.
     pub is_saved: bool,
     /// It is partial if saved output tells of a query that failed, and does not say for which port.
@@ -43,12 +45,17 @@ pub struct Device {
     pub reading: Coverage,
     /// It is partial if there may be ports that are not here, or if `function` is in doubt.
     pub port_list: Coverage,
-    /// Without root, it cannot be told whether Fabric Manager owns the function.
-    pub manager_doubt: Option<ManagerDoubt>,
+    /// It has at least this many ports, of which some may be filtered out or unread.
+    pub port_count: usize,
+    pub doubt: Option<Doubt>,
+    /// This is also true where no adapter has one, since the site then needs none.
+    pub has_verbs_device: Option<bool>,
     pub pci_address: Vec<u8>,
     pub identity: Identity,
     pub pcie: Pcie,
     pub stats: Vec<Stat>,
+    /// It is partial if `hw_counters/` could not be listed, so that `stats` may lack files.
+    pub stat_list: Coverage,
     pub ports: Vec<Port>,
 }
 
@@ -63,11 +70,15 @@ pub enum Function {
     SubDevice,
 }
 
-/// Whether a function whose mark cannot be read looks like one of Fabric Manager's.
+/// Why it is not certain that a function is an adapter of the fabric.
 #[derive(Clone, Copy, PartialEq)]
-pub enum ManagerDoubt {
-    Likely,
-    Unlikely,
+pub enum Doubt {
+    /// Only root can read its VPD, and it looks like one of Fabric Manager's functions.
+    LikelyManaged,
+    /// Only root can read its VPD, and it looks like an ordinary adapter.
+    UnlikelyManaged,
+    /// Its VPD or its `device` link failed, so it may be managed or virtual.
+    Unreadable,
 }
 
 /// A text is empty if its file is absent or failed.
@@ -81,14 +92,39 @@ pub struct Identity {
     pub description: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Pcie {
-    pub lanes: Option<u64>,
-    pub max_lanes: Option<u64>,
-    pub megatransfers: Option<u64>,
-    pub max_megatransfers: Option<u64>,
-    /// It is partial if a value may be missing because its file failed.
+    pub current: PcieRate,
+    pub maximum: PcieRate,
+    /// It is partial if one of those values may be missing because its file failed.
     pub coverage: Coverage,
+    pub path: PciePath,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct PcieRate {
+    pub lanes: Option<u64>,
+    pub megatransfers: Option<u64>,
+}
+
+/// What lies between an adapter and its root port. It may be some minutes old.
+#[derive(Clone, Default)]
+pub struct PciePath {
+    /// What the far end of the adapter's own link can do.
+    pub slot_maximum: PcieRate,
+    /// The nearest comes first. No server has more PCIe switches in a row than this holds.
+    pub uplinks: heapless::Vec<Uplink, 4>,
+    pub coverage: Coverage,
+}
+
+/// The link that leads from a PCIe switch towards the root port.
+#[derive(Clone)]
+pub struct Uplink {
+    /// The PCI address of the switch's upstream port.
+    pub bridge: ShortText,
+    pub current: PcieRate,
+    /// What each of its ends can do.
+    pub maxima: [PcieRate; 2],
 }
 
 /// A name from our tables is borrowed, which saves most of discovery's allocations.
@@ -176,6 +212,16 @@ impl Device {
 
     pub fn has_own_link(&self, port: &Port) -> bool {
         self.function == Function::Physical && !port.is_representor
+    }
+
+    /// False if a job could not open it although a link is up. A sub-device is never opened.
+    pub fn is_usable(&self) -> Option<bool> {
+        let is_up = self.ports.iter().any(|port| port.link.state == Some(ACTIVE));
+        if is_up && self.function != Function::SubDevice {
+            self.has_verbs_device
+        } else {
+            Some(true)
+        }
     }
 
     /// Makes every value unknown, and keeps the memory for the next reading.

@@ -277,3 +277,57 @@ fn only_a_damaged_file_is_replaced_without_having_been_read() {
         assert!(std::fs::read_link(tree.path("baseline")).is_ok() && tree.read("new").is_empty());
     }
 }
+
+#[test]
+fn errors_on_a_port_of_another_layer_are_named_and_not_judged() {
+    let (tree, since) = saved_node();
+    let port = tree.add_port("eth", 1).layer("Ethernet");
+    check(&tree, &format!("--save {tree}/baseline"), 0, "");
+    port.counter("link_downed", 255).file("counters/symbol_error", "garbled");
+    check(&tree, &since, 1, "WARNING: eth/1 added 255+ link_downed");
+    let flags = format!("{since} --expect-link-layer infiniband --warn-saturated");
+    check(&tree, &flags, 0, "healthy; eth/1 link_downed saturated; eth/1 added 255+ link_downed");
+}
+
+#[test]
+fn a_roce_cables_errors_come_from_its_interface() {
+    let tree = Scratch::new();
+    tree.add_port("bond", 1).layer("Ethernet").file("gid_attrs/ndevs/0", "bond0");
+    for (device, layer) in [("no_gid", "Ethernet"), ("ib", "InfiniBand")] {
+        tree.add_port(device, 1).layer(layer);
+        tree.attach(device, device);
+    }
+    let set = |count: &str| {
+        for interface in ["class/net/bond0", "devices/no_gid/net/eth0", "devices/ib/net/ib0"] {
+            tree.write(&format!("{interface}/statistics/rx_crc_errors"), count);
+        }
+    };
+    let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
+    set("5\n");
+    check(&tree, &rolling, 0, "");
+    set("garbled\n");
+    check(&tree, &rolling, 3, "UNKNOWN: bond/1, no_gid/1 with unreadable error counters");
+    set("905\n");
+    check(&tree, &format!("{rolling} --skip-counter rx_crc_errors"), 0, "");
+    check(&tree, &rolling, 1, "WARNING: bond/1, no_gid/1 added 900 rx_crc_errors; 3 of 3");
+}
+
+#[test]
+fn a_command_that_efas_firmware_leaves_unanswered_is_a_warning() {
+    let tree = Scratch::sysfs("efa");
+    let file = "class/infiniband/rdmap16s27/hw_counters/no_completion_cmds";
+    let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
+    tree.write(file, "2\n");
+    check(&tree, &rolling, 0, "");
+    tree.write(file, "3\n");
+    let json = run(&format!("check --sysfs {tree} --since {tree}/baseline --format json")).stdout;
+    assert!(
+        json.contains(r#""adapter_errors","severity":"warning","device":"rdmap16s27","counter""#)
+    );
+    check(&tree, &rolling, 1, "WARNING: rdmap16s27 added 1 no_completion_cmds; 1 of 1");
+    check(&tree, &rolling, 0, "");
+    run(&format!("ib --sysfs {tree} --lean")).clean().expect(
+        r#"infiniband_hw_stat_total{counter="no_completion_cmds"} 3
+        infiniband_hw_stat_total{counter="keep_alive_rcvd"} -"#,
+    );
+}

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adapters;
 mod baseline;
 mod check;
 mod check_formats;
@@ -16,6 +17,7 @@ mod lean;
 mod manual;
 mod nodes;
 mod partitions;
+mod pcie;
 mod perfquery;
 mod queue;
 mod resident;

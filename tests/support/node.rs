@@ -45,6 +45,20 @@ impl Scratch {
         self.link(&format!("../{parent}"), &format!("devices/{parent}-{device}/physfn"));
     }
 
+    /// Gives the adapter the verbs device with this number.
+    pub fn add_verbs_device(&self, device: &str, number: usize) {
+        self.write(&format!("class/infiniband_verbs/uverbs{number}/ibdev"), format!("{device}\n"));
+    }
+
+    /// Sets a PCIe port's link. Each pair is the current value and the maximum.
+    pub fn pcie(&self, function: &str, gigatransfers: [u32; 2], lanes: [u32; 2]) {
+        for (index, kind) in ["current", "max"].into_iter().enumerate() {
+            let speed = format!("{}.0 GT/s PCIe\n", gigatransfers[index]);
+            self.write(&format!("devices/{function}/{kind}_link_speed"), speed);
+            self.write(&format!("devices/{function}/{kind}_link_width"), lanes[index].to_string());
+        }
+    }
+
     pub fn link(&self, target: &str, name: &str) {
         symlink(target, self.path(name)).unwrap();
     }

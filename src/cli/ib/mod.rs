@@ -19,6 +19,7 @@ use crate::ib::config::{Config, SourceFlag, Wanted};
 use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
 use crate::ib::name_filter::NameFilter;
+use crate::ib::sample::PcieRate;
 use crate::ib::verdict::{Allowance, Expectations};
 use crate::os::process::host_name;
 use crate::run::RunConfig;
@@ -146,8 +147,10 @@ fn expectations(flags: &PortFlags) -> Expectations {
         megabits: flags.expect_rate.as_ref().map(|rate| rate.0),
         best_rate: flags.expect_best_rate,
         link_layer: flags.expect_link_layer,
-        pcie_lanes: flags.expect_pcie_width.as_ref().map(|lanes| lanes.0),
-        pcie_megatransfers: flags.expect_pcie_speed.as_ref().map(|speed| speed.0),
+        pcie: PcieRate {
+            lanes: flags.expect_pcie_width.as_ref().map(|lanes| lanes.0),
+            megatransfers: flags.expect_pcie_speed.as_ref().map(|speed| speed.0),
+        },
         warn_saturated: flags.warn_saturated,
     }
 }

@@ -71,6 +71,9 @@ fn write_finding(sample: &Sample, finding: &Finding, out: &mut Out) {
             string("counter", &errors.counter, out);
             number("added", errors.added, out);
         }
+        Problem::PcieNarrow(link) | Problem::PcieSlow(link) => {
+            link.bridge.iter().for_each(|bridge| string("bridge", bridge, out));
+        }
         _ => {}
     }
     if let Some(FarEnd { guid, port, name }) = &finding.far_end {

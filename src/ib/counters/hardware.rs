@@ -72,7 +72,8 @@ pub static TRAFFIC_FILES: Traffic<&[&[&str]]> = Traffic {
     packets_out: &[&["tx_pkts"],  &["tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"]],
 };
 
-/// The error counters of a port, by class. No name has two classes, so the driver does not matter.
+/// The error counters, by class. The class `Adapter` is of a device's files, and the others of a port's.
+/// No name has two classes, so the driver does not matter.
 ///
 /// Errors of the application have no class, nor have congestion notices and single retries. Nor has
 /// what hfi1 repeats from its `counters/`.
@@ -88,6 +89,7 @@ static CLASSES: &[(Class, &str)] = &[
     // EFA
     (Class::Transport, "retrans_timeout_events,unresponsive_remote_events,impaired_remote_conn_events"),
     (Class::Drop, "rx_drops"),
+    (Class::Adapter, "no_completion_cmds"),
     // irdma, before and after its third generation.
     (Class::Link, "CRC errors"),
     (Class::Transport, "tcpRetransSegs,tcpInProtoErrors,tcpInOptErrors,RetransSegs,InProtoErrors,\

@@ -31,6 +31,8 @@ pub enum Class {
     Transport,
     /// A sound packet that was thrown away, for lack of room or by a rule.
     Drop,
+    /// The adapter itself, as when its firmware does not answer.
+    Adapter,
 }
 
 pub struct Row {

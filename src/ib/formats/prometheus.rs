@@ -7,7 +7,7 @@ use crate::ib::counters::{Readings, Set, hardware, lean};
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::peer::Peer;
 use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
-use crate::ib::verdict::{Assessment, Expectations, History, Status, assess};
+use crate::ib::verdict::{Assessment, Expectations, Finding, History, Status, assess};
 use crate::run::status::StatusSeries;
 use crate::run::{Cycle, Reporter};
 use crate::text::{Fixed, Out, hexadecimal};
@@ -81,7 +81,12 @@ impl Prometheus {
     fn problems(&self, sample: &Sample, page: &mut Page) {
         let mut family =
             page.family(Type::Gauge, "problem", "What is wrong with a port or a device.");
-        for finding in self.assessment.findings.iter().filter(|_| !sample.is_saved) {
+        // Several PCIe links of one device may have the same problem, which is one series.
+        let is_same = |a: &Finding, b: &Finding| {
+            (a.subject, a.problem.name()) == (b.subject, b.problem.name())
+        };
+        let series = self.assessment.findings.chunk_by(is_same).flat_map(<[Finding]>::first);
+        for finding in series.filter(|_| !sample.is_saved) {
             let (Some(device), true) = (finding.subject.device(sample), finding.problem.is_state())
             else {
                 continue;
@@ -325,13 +330,13 @@ fn pcie(sample: &Sample, page: &mut Page) {
             }
         }
     };
-    gauge("pcie_link_width", "PCIe lanes in use.", 1, |pcie| pcie.lanes);
-    gauge("pcie_max_link_width", "PCIe lanes of the device.", 1, |pcie| pcie.max_lanes);
+    gauge("pcie_link_width", "PCIe lanes in use.", 1, |pcie| pcie.current.lanes);
+    gauge("pcie_max_link_width", "PCIe lanes of the device.", 1, |pcie| pcie.maximum.lanes);
     gauge("pcie_link_speed_transfers_per_second", "PCIe speed in use.", 1_000_000, |pcie| {
-        pcie.megatransfers
+        pcie.current.megatransfers
     });
     gauge("pcie_max_link_speed_transfers_per_second", "Top PCIe speed.", 1_000_000, |pcie| {
-        pcie.max_megatransfers
+        pcie.maximum.megatransfers
     });
 }
 

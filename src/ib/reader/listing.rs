@@ -43,6 +43,11 @@ impl Listing {
         }
     }
 
+    /// It changes whenever a device appears or is renamed.
+    pub fn generation(&self) -> u64 {
+        self.next_id
+    }
+
     pub fn slot(&mut self, name: &[u8]) -> Option<&mut Slot> {
         find(&mut self.entries, name)?.slot.as_mut()
     }

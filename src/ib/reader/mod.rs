@@ -6,6 +6,7 @@ mod marker;
 mod mount;
 mod slot;
 mod task;
+mod verbs;
 
 use std::os::fd::RawFd;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use self::listing::Listing;
 use self::slot::Outcome;
 use self::task::{DeviceTask, Presence};
+use self::verbs::VerbsDevices;
 use super::config::{Config, SourceFlag};
 use super::name_filter::NameFilter;
 use super::sample::{Counters, Coverage, Sample};
@@ -36,6 +38,7 @@ const WAIT_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Reader {
     config: Arc<Config>,
     listing: Listing,
+    verbs: VerbsDevices,
     pool: Option<WorkerPool<DeviceTask>>,
     /// Descriptors from this number on are never spent on kept files, so values cannot lack one.
     keep_below: RawFd,
@@ -49,6 +52,7 @@ impl Reader {
         let reserve = (limit / 3).max(DESCRIPTORS_OF_OUR_OWN + 4 * DESCRIPTORS_A_WORKER).min(limit);
         Self {
             listing: Listing::new(config.sysfs),
+            verbs: VerbsDevices::new(config.sysfs),
             config: Arc::new(config),
             pool: None,
             keep_below: limit - reserve,
@@ -161,6 +165,8 @@ impl Reader {
     }
 
     fn gather(&mut self, hang_time: Duration, report: &mut Report) -> Result<()> {
+        // An adapter appears just before its verbs device does, so those are listed last.
+        self.verbs.refresh(self.listing.generation());
         let class = Lossy(&self.listing.path);
         let (mut ambiguous, mut dangling, mut out_of_time) = (0, 0, 0);
         for entry in &mut self.listing.entries {
@@ -176,7 +182,10 @@ impl Reader {
                 continue;
             }
             let (device, outcome) = slot.gather(hang_time, report);
-            self.sample.devices.extend(device);
+            if let Some(mut device) = device {
+                device.has_verbs_device = self.verbs.serves(&device.name);
+                self.sample.devices.push(device);
+            }
             match outcome {
                 Outcome::Done(presence) => dangling += u64::from(presence == Presence::Dangling),
                 Outcome::OutOfTime => out_of_time += 1,
@@ -201,6 +210,7 @@ impl Reader {
             put!(report.skip_values(dangling), "{}: a device's link dangles; left out", class);
         }
         self.sample.device_list = Coverage::complete_if(ambiguous + dangling == 0);
+        self.sample.unread_devices = ambiguous + dangling;
         let entries = &self.listing.entries;
         if !entries.is_empty() && entries.iter().all(|entry| entry.slot.is_none()) {
             put!(report.warn(), "{}: {}", class, NameFilter::ADMITS_NONE);

@@ -4,7 +4,7 @@
 //! is a range, and the status is certain only if the whole range is on one side of what is expected.
 
 use super::expectations::Expectations;
-use crate::ib::sample::{Device, Function, ManagerDoubt, Port, Sample};
+use crate::ib::sample::{Device, Doubt, Function, Port, Sample};
 
 #[derive(Clone, Copy, Default)]
 pub struct Count {
@@ -14,6 +14,8 @@ pub struct Count {
     at_most: u64,
     /// This many ports would be healthy if they were up and fast enough.
     pub candidates: u64,
+    /// There may be this many more, on adapters that could not be read.
+    unseen: u64,
     /// No port has a link of its own, as in a virtual machine, so those that share one count.
     is_of_shared_links: bool,
 }
@@ -26,21 +28,28 @@ impl Count {
         let mut shared = Self { is_of_shared_links: true, ..own };
         let mut has_own_link = false;
         for (device, port) in sample.ports() {
-            let (is_own, is_healthy) = (device.has_own_link(port), expected.has_healthy_link(port));
-            let count = if is_own { &mut own } else { &mut shared };
+            let (is_own, is_usable) = (device.has_own_link(port), device.is_usable());
+            let conditions = [expected.has_healthy_link(port), is_usable];
+            let may_be_healthy = !conditions.contains(&Some(false));
             // A link of Fabric Manager's leads to the NVSwitches, and not to the fabric.
-            let is_adapter = device.manager_doubt != Some(ManagerDoubt::Likely);
-            count.at_least += u64::from(is_adapter && is_healthy == Some(true));
-            count.at_most += u64::from(is_healthy != Some(false));
+            let is_adapter = matches!(device.doubt, None | Some(Doubt::UnlikelyManaged));
+            let may_be_virtual = is_own && device.doubt == Some(Doubt::Unreadable);
+            let count = if is_own { &mut own } else { &mut shared };
+            count.at_least += u64::from(is_adapter && conditions == [Some(true); 2]);
+            count.at_most += u64::from(may_be_healthy);
             count.candidates += u64::from(!expected.is_of_other_layer(port));
-            has_own_link |= is_own && expected.has_expected_layer(port) == Some(true);
+            shared.at_most += u64::from(may_be_virtual && may_be_healthy);
+            has_own_link |=
+                is_own && !may_be_virtual && expected.has_expected_layer(port) == Some(true);
         }
+        let largest = ports_of_largest_adapter(sample);
         for device in sample.devices.iter().filter(|device| !device.port_list.is_complete()) {
-            let is_own = device.function == Function::Physical;
-            (if is_own { &mut own } else { &mut shared }).at_most = u64::MAX;
+            let count = if device.function == Function::Physical { &mut own } else { &mut shared };
+            let ports = largest.max(device.port_count as u64);
+            count.add_unseen(ports.saturating_sub(device.ports.len() as u64));
         }
         if !sample.device_list.is_complete() {
-            own.at_most = u64::MAX;
+            own.add_unseen(largest.saturating_mul(sample.unread_devices.max(1)));
         }
         if has_own_link {
             own
@@ -49,6 +58,11 @@ impl Count {
         } else {
             shared
         }
+    }
+
+    fn add_unseen(&mut self, ports: u64) {
+        self.unseen = self.unseen.saturating_add(ports);
+        self.at_most = self.at_most.saturating_add(ports);
     }
 
     /// The number of healthy ports, if that is known.
@@ -72,6 +86,17 @@ impl Count {
     }
 
     pub(super) fn missing(&self) -> u64 {
-        self.expected.saturating_sub(self.candidates)
+        self.expected.saturating_sub(self.candidates).saturating_sub(self.unseen)
     }
+}
+
+/// An adapter that cannot be read is taken to have no more ports than this. If it could have any
+/// number, it would hide seven dead ports beside it. With no readable adapter there is no limit.
+fn ports_of_largest_adapter(sample: &Sample) -> u64 {
+    let readable = sample
+        .devices
+        .iter()
+        .filter(|device| device.port_list.is_complete() && device.function != Function::SubDevice);
+    let cables = |device: &Device| device.ports.iter().filter(|port| !port.is_representor).count();
+    readable.map(cables).max().filter(|&ports| ports > 0).map_or(u64::MAX, |ports| ports as u64)
 }

@@ -1,55 +1,78 @@
-//! The rules for a whole device: whether it could be read, and its PCIe link.
+//! The rules for a whole device: whether it could be read, whether a job can open it, and its PCIe links.
 
 use super::problem::Shortfall;
 use super::{Effect, Gap, Inspection, Problem};
-use crate::ib::sample::{Device, ManagerDoubt};
+use crate::ib::link::ShortText;
+use crate::ib::sample::{Device, Doubt, Pcie, PcieRate};
 
 impl Inspection<'_> {
     pub(super) fn device(&mut self, device: &Device) {
-        // The PCIe flags describe the expected adapters, and not an Ethernet card beside them.
+        let counts = device.ports.iter().any(|port| self.count.includes(device, port));
         let (is_expected, pcie) = (self.expected.applies_to(device), &device.pcie);
-        let lanes = self.expected.pcie_lanes.filter(|_| is_expected);
-        let speed = self.expected.pcie_megatransfers.filter(|_| is_expected);
-        let lacks_pcie_value = (lanes.is_some() && pcie.lanes.is_none())
-            || (speed.is_some() && pcie.megatransfers.is_none());
+        // The PCIe flags describe the expected adapters, and not an Ethernet card beside them.
+        let flags = if is_expected { self.expected.pcie } else { PcieRate::default() };
+        let lacks_pcie_value = (flags.lanes.is_some() && pcie.current.lanes.is_none())
+            || (flags.megatransfers.is_some() && pcie.current.megatransfers.is_none());
+        let if_expected = |effect: Effect| if is_expected { effect } else { Effect::Remark };
 
         // A device that has no PCIe files hides nothing. One whose files failed may.
-        let effect = if lacks_pcie_value && !pcie.coverage.is_complete() {
+        let unreadable = if (lacks_pcie_value && !pcie.coverage.is_complete())
+            || (flags != PcieRate::default() && !pcie.path.coverage.is_complete())
+        {
             Some(Effect::MayHideWarning)
+        } else if !device.port_list.is_complete() {
+            Some(self.effect_of_unseen_ports())
         } else {
-            (!device.port_list.is_complete()).then(|| self.effect_of_unseen_ports())
+            let is_in_doubt =
+                device.doubt == Some(Doubt::Unreadable) || device.is_usable().is_none();
+            is_in_doubt.then_some(if_expected(Effect::MayCostPort))
         };
         if !device.reading.is_complete() {
-            let least = if is_expected { Effect::MayCostPort } else { Effect::Remark };
-            self.report(Problem::NoAnswer, effect.unwrap_or(least));
-        } else if let Some(effect) = effect {
+            self.report(Problem::NoAnswer, unreadable.unwrap_or(if_expected(Effect::MayCostPort)));
+        } else if let Some(effect) = unreadable {
             self.report(Problem::Unreadable, effect);
         }
+        if device.is_usable() == Some(false) {
+            let effect = if counts { if_expected(Effect::CostsPort) } else { Effect::Repeat };
+            self.report(Problem::NoVerbsDevice, effect);
+        }
 
-        self.pcie_link(Problem::PcieNarrow, pcie.lanes, lanes, pcie.max_lanes);
-        self.pcie_link(Problem::PcieSlow, pcie.megatransfers, speed, pcie.max_megatransfers);
-        if let Some(doubt) = device.manager_doubt {
-            let is_likely = doubt == ManagerDoubt::Likely;
+        self.pcie_links(pcie, flags.lanes, |rate| rate.lanes, Problem::PcieNarrow);
+        self.pcie_links(pcie, flags.megatransfers, |rate| rate.megatransfers, Problem::PcieSlow);
+        if let Some(doubt @ (Doubt::LikelyManaged | Doubt::UnlikelyManaged)) = device.doubt {
+            let is_likely = doubt == Doubt::LikelyManaged;
             let effect = if is_likely { Effect::MayCostPort } else { Effect::Remark };
             self.report(Problem::NotChecked(Gap::FabricManager), effect);
         }
-        let counts = device.ports.iter().any(|port| self.count.includes(device, port));
         if lacks_pcie_value && pcie.coverage.is_complete() && counts {
             self.report(Problem::NotChecked(Gap::PcieLink), Effect::Remark);
         }
     }
 
-    /// Without a flag, a link is held to its maximum, which changes no status.
-    fn pcie_link(
+    /// Judges either the lanes or the speed, whichever `part` picks. Only a link that is below the
+    /// flag changes the status.
+    fn pcie_links(
         &mut self,
-        problem: fn(Shortfall) -> Problem,
-        found: Option<u64>,
+        pcie: &Pcie,
         flag: Option<u64>,
-        maximum: Option<u64>,
+        part: fn(&PcieRate) -> Option<u64>,
+        problem: fn(Shortfall) -> Problem,
     ) {
-        if let Some((found, goal)) = found.zip(flag.or(maximum)).filter(|(is, goal)| is < goal) {
-            let effect = if flag.is_some() { Effect::Warns } else { Effect::Remark };
-            self.report(problem(Shortfall { found, goal, is_expected: flag.is_some() }), effect);
+        let mut judge = |current: &PcieRate, goal: Option<u64>, bridge: Option<&ShortText>| {
+            let Some((found, goal)) = part(current).zip(goal).filter(|(is, goal)| is < goal) else {
+                return;
+            };
+            let (is_expected, bridge) = (flag.is_some() && bridge.is_none(), bridge.cloned());
+            let effect = if Some(found) < flag { Effect::Warns } else { Effect::Remark };
+            self.report(problem(Shortfall { found, goal, is_expected, bridge }), effect);
+        };
+        // A Gen5 card in a Gen4 slot does all that it can.
+        let slot = part(&pcie.path.slot_maximum).unwrap_or(u64::MAX);
+        judge(&pcie.current, flag.or(part(&pcie.maximum).map(|own| own.min(slot))), None);
+        // An uplink may be narrower than the adapter's link by design, so it is held to its own ends.
+        for uplink in &pcie.path.uplinks {
+            let [lower, upper] = &uplink.maxima;
+            judge(&uplink.current, part(lower).min(part(upper)), Some(&uplink.bridge));
         }
     }
 }

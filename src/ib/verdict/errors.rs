@@ -1,6 +1,6 @@
 //! The rules for a port's error counters: those that are full, and those that rose since a baseline.
 
-use super::{Effect, Gap, Inspection, NewErrors, Problem};
+use super::{Effect, Gap, Inspection, NewErrors, Problem, Subject};
 use crate::ib::baseline::{Baseline, Record};
 use crate::ib::counters::{Class, Set};
 use crate::ib::error_counters::{self, End};
@@ -30,7 +30,7 @@ impl Inspection<'_> {
         let (warns_if_full, is_kept) = (self.expected.warn_saturated, self.history.is_kept);
         if warns_if_full {
             for counter in saturated_errors(port).iter() {
-                self.report(Problem::Saturated(counter), Effect::Warns);
+                self.report(Problem::Saturated(counter), self.if_judged(port, Effect::Warns));
             }
         }
         let mut has_counters = !warns_if_full || !matches!(port.counters, Counters::Absent);
@@ -44,7 +44,8 @@ impl Inspection<'_> {
         if (is_kept && error_counters::are_incomplete(device, port))
             || (warns_if_full && lacks_standard_errors(port))
         {
-            self.report(Problem::NotChecked(Gap::UnreadableCounters), Effect::MayHideWarning);
+            let effect = self.if_judged(port, Effect::MayHideWarning);
+            self.report(Problem::NotChecked(Gap::UnreadableCounters), effect);
         } else if !has_counters {
             self.report(Problem::NotChecked(Gap::NoCounters), Effect::Remark);
         }
@@ -55,7 +56,7 @@ impl Inspection<'_> {
         let (mut lacks_baseline, mut has_stopped) = (false, false);
         record.compare(device, port, end, &mut |counter, added| {
             let (class, is_saturated) = (counter.class, counter.is_saturated);
-            let is_judged = self.allowed(class).is_some();
+            let is_judged = self.allowed(port, class).is_some();
             match added {
                 None => lacks_baseline = true,
                 Some(0) => has_stopped |= is_saturated && is_judged,
@@ -72,10 +73,15 @@ impl Inspection<'_> {
                 sum?.checked_add(other.added).filter(|_| !other.is_saturated)
             });
             let is_too_many = self
-                .allowed(errors.class)
+                .allowed(port, errors.class)
                 .is_some_and(|allowed| added.is_none_or(|added| added > allowed));
             let effect = if is_too_many { Effect::Warns } else { Effect::Remark };
             self.report(Problem::NewErrors(errors.clone()), effect);
+            if let (Class::Adapter, Subject::Port(device, _), Some(finding)) =
+                (errors.class, self.subject, self.findings.last_mut())
+            {
+                (finding.subject, finding.far_end) = (Subject::Device(device), None);
+            }
         }
         for (is_so, gap) in [(lacks_baseline, Gap::Baseline(end)), (has_stopped, Gap::Full(end))] {
             if is_so {
@@ -84,11 +90,18 @@ impl Inspection<'_> {
         }
     }
 
-    /// Returns `None` for a class that is only named.
-    fn allowed(&self, class: Class) -> Option<u64> {
+    /// A management port's errors must not drain a node of which only InfiniBand is expected.
+    fn if_judged(&self, port: &Port, effect: Effect) -> Effect {
+        if self.expected.is_of_other_layer(port) { Effect::Remark } else { effect }
+    }
+
+    /// Returns `None` for errors that are only named.
+    fn allowed(&self, port: &Port, class: Class) -> Option<u64> {
         match class {
+            _ if self.expected.is_of_other_layer(port) => None,
             Class::Link => Some(self.history.allowance.link_errors),
             Class::LinkDown => Some(self.history.allowance.link_downs),
+            Class::Adapter => Some(0),
             Class::Transport | Class::Drop => None,
         }
     }

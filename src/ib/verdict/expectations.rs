@@ -3,7 +3,7 @@
 use crate::ib::config::Wanted;
 use crate::ib::counters::Set;
 use crate::ib::link::{ACTIVE, LinkLayer};
-use crate::ib::sample::{Device, Port};
+use crate::ib::sample::{Device, PcieRate, Port};
 
 /// A site drains nodes on the answer, so each warning must be asked for.
 #[derive(Clone, Copy, Default)]
@@ -12,8 +12,7 @@ pub struct Expectations {
     pub megabits: Option<u64>,
     pub best_rate: bool,
     pub link_layer: Option<LinkLayer>,
-    pub pcie_lanes: Option<u64>,
-    pub pcie_megatransfers: Option<u64>,
+    pub pcie: PcieRate,
     pub warn_saturated: bool,
 }
 
@@ -31,7 +30,7 @@ impl Expectations {
     }
 
     pub(super) fn checks_pcie(&self) -> bool {
-        self.pcie_lanes.is_some() || self.pcie_megatransfers.is_some()
+        self.pcie != PcieRate::default()
     }
 
     /// Returns `None` if what decides could not be read, here and below.

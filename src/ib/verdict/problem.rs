@@ -6,7 +6,7 @@ use ufmt::uWrite;
 
 use crate::ib::counters::{Class, Counter};
 use crate::ib::error_counters::End;
-use crate::ib::link::{Link, LinkLayer};
+use crate::ib::link::{Link, LinkLayer, ShortText};
 use crate::ib::sample::Port;
 use crate::text::{Fixed, Lossy, Message, plural, put};
 
@@ -23,6 +23,7 @@ pub enum Problem {
     BelowBestRate {
         best: u64,
     },
+    NoVerbsDevice,
     PcieNarrow(Shortfall),
     PcieSlow(Shortfall),
     /// What decides about health cannot be read.
@@ -44,6 +45,8 @@ pub struct Shortfall {
     pub goal: u64,
     /// The goal comes from a flag, and not from the hardware.
     pub is_expected: bool,
+    /// The PCIe switch whose uplink it is. There is none for the adapter's own link.
+    pub bridge: Option<ShortText>,
 }
 
 /// What one counter has gained since the baseline.
@@ -82,6 +85,7 @@ impl Problem {
             Self::NoSubnetManager => "no_subnet_manager",
             Self::Slow { .. } => "slow",
             Self::BelowBestRate { .. } => "below_best_rate",
+            Self::NoVerbsDevice => "no_verbs_device",
             Self::PcieNarrow(_) => "pcie_narrow",
             Self::PcieSlow(_) => "pcie_slow",
             Self::Unreadable => "unreadable",
@@ -93,6 +97,7 @@ impl Problem {
                 Class::LinkDown => "link_downs",
                 Class::Transport => "transport_errors",
                 Class::Drop => "drops",
+                Class::Adapter => "adapter_errors",
             },
             Self::NotChecked(_) | Self::Note(_) => "not_checked",
         }
@@ -109,6 +114,7 @@ impl Problem {
     /// The end of the cable, for a problem of the counters at one end.
     pub fn end(&self) -> Option<End> {
         match self {
+            Self::NewErrors(NewErrors { class: Class::Adapter, .. }) => None,
             Self::Saturated(_) => Some(End::Near),
             Self::NewErrors(NewErrors { end, .. })
             | Self::NotChecked(Gap::Baseline(end) | Gap::Full(end)) => Some(*end),
@@ -137,12 +143,19 @@ impl Problem {
                 let is_expected = matches!(self, Self::Slow { .. });
                 put!(text, ", {} {}", verb(is_expected), Fixed::thousandths(*goal));
             }
-            Self::PcieNarrow(Shortfall { found, goal, is_expected }) => {
-                put!(text, "PCIe x{}, {} x{}", found, verb(*is_expected), goal);
-            }
-            Self::PcieSlow(Shortfall { found, goal, is_expected }) => {
-                let [found, goal] = [*found, *goal].map(Fixed::thousandths);
-                put!(text, "PCIe at {} GT/s, {} {}", found, verb(*is_expected), goal);
+            Self::NoVerbsDevice => put!(text, "has no verbs device, so no job can open it"),
+            Self::PcieNarrow(link) | Self::PcieSlow(link) => {
+                let Shortfall { found, goal, is_expected, bridge } = link;
+                put!(text, "PCIe ");
+                if let Some(bridge) = bridge {
+                    put!(text, "uplink of bridge {} ", Lossy(bridge));
+                }
+                if matches!(self, Self::PcieNarrow(_)) {
+                    put!(text, "x{}, {} x{}", found, verb(*is_expected), goal);
+                } else {
+                    let [found, goal] = [*found, *goal].map(Fixed::thousandths);
+                    put!(text, "at {} GT/s, {} {}", found, verb(*is_expected), goal);
+                }
             }
             Self::Unreadable => put!(text, "could not be read"),
             Self::NoAnswer => put!(text, "gave no answer in time"),

@@ -7,7 +7,9 @@ use crate::ib::baseline::Baseline;
 use crate::ib::counters::{Counter, Readings, Width};
 use crate::ib::link::{ACTIVE, INIT, Link, LinkLayer, Rate};
 use crate::ib::read_time::ReadTime;
-use crate::ib::sample::{Counters, Coverage::*, Device, Function, Pcie, Port, Source};
+use crate::ib::sample::{
+    Counters, Coverage::*, Device, Function, Pcie, PciePath, PcieRate, Port, Source, Uplink,
+};
 use crate::text::message;
 
 fn now() -> ReadTime {
@@ -21,13 +23,24 @@ fn port(state: Option<u8>) -> Port {
     Port { link, stat_list: Complete, ..Port::new(1) }
 }
 
+fn lanes(count: u64) -> PcieRate {
+    PcieRate { lanes: Some(count), megatransfers: None }
+}
+
 /// One adapter of one port for each state.
 fn node(states: &[Option<u8>]) -> Sample {
     let adapter = |(index, &state): (usize, &Option<u8>)| Device {
         name: format!("d{index}").into(),
         reading: Complete,
         port_list: Complete,
-        pcie: Pcie { lanes: Some(16), coverage: Complete, ..Pcie::default() },
+        stat_list: Complete,
+        has_verbs_device: Some(true),
+        pcie: Pcie {
+            current: lanes(16),
+            maximum: lanes(16),
+            coverage: Complete,
+            path: PciePath { coverage: Complete, ..PciePath::default() },
+        },
         ports: vec![port(state)],
         ..Device::default()
     };
@@ -92,10 +105,10 @@ fn a_sample_that_nobody_filled_in_is_unknown() {
 #[test]
 fn a_warning_outranks_a_hidden_one_but_not_an_open_count() {
     let mut sample = node(&[Some(ACTIVE), Some(ACTIVE), None]);
-    let expected = |count| Expectations { pcie_lanes: Some(16), ..ports(count) };
+    let expected = |count| Expectations { pcie: lanes(16), ..ports(count) };
     sample.devices[1].pcie = Pcie::default();
     assert!(summary(&sample, &expected(2)).starts_with("UNKNOWN; d1 unreadable Unchecked"));
-    sample.devices[0].pcie.lanes = Some(8);
+    sample.devices[0].pcie.current = lanes(8);
     assert!(summary(&sample, &expected(2)).starts_with("WARNING; d0 pcie_narrow Warning"));
     assert!(summary(&sample, &expected(3)).starts_with("UNKNOWN; d0 pcie_narrow Warning"));
 }
@@ -131,12 +144,48 @@ fn each_class_of_errors_is_held_to_its_own_allowance() {
 
 #[test]
 fn a_baseline_that_cannot_be_loaded_outranks_a_warning_and_a_failed_save_does_not() {
-    let expected = Expectations { pcie_lanes: Some(32), ..ports(1) };
+    let expected = Expectations { pcie: lanes(32), ..ports(1) };
     for (effect, status) in
         [(Effect::HidesAllErrors, "UNKNOWN"), (Effect::MayHideWarning, "WARNING")]
     {
         let history = History { notes: &[(effect, message!("failed"))], ..History::default() };
         assert!(summary_with(&node(&[Some(ACTIVE)]), &expected, &history).starts_with(status));
         assert!(summary_with(&node(&[Some(DOWN)]), &expected, &history).starts_with("CRITICAL"));
+    }
+}
+
+#[test]
+fn an_unreadable_adapter_counts_for_as_many_ports_as_the_largest_readable_one() {
+    let mut sample = node(&[Some(ACTIVE), Some(DOWN), None]);
+    sample.devices[2] = Device { name: b"d2".into(), reading: Complete, ..Device::default() };
+    for (expected, text) in [
+        (2, "UNKNOWN; d1 down Info; d2 unreadable Undecided"),
+        (3, "CRITICAL; d1 down Critical; d2 unreadable Unchecked"),
+        (4, "CRITICAL; d1 down Critical; d2 unreadable Unchecked; node missing Critical"),
+    ] {
+        assert_eq!(summary(&sample, &ports(expected)), text);
+    }
+    sample.devices[1].ports.push(port(Some(DOWN)));
+    assert!(summary(&sample, &ports(3)).starts_with("UNKNOWN"));
+    sample.devices[2].port_count = 4;
+    assert!(summary(&sample, &ports(5)).starts_with("UNKNOWN"));
+    sample.devices.drain(..2);
+    assert!(summary(&sample, &ports(1000)).starts_with("UNKNOWN"));
+}
+
+#[test]
+fn an_uplink_is_held_to_its_own_ends_and_warns_only_below_the_flag() {
+    for (current, maxima, flag, text) in [
+        (8, [8, 16], Some(16), "OK"),
+        (8, [16, 16], None, "OK; d0 pcie_narrow Info"),
+        (8, [16, 16], Some(8), "OK; d0 pcie_narrow Info"),
+        (8, [16, 16], Some(16), "WARNING; d0 pcie_narrow Warning"),
+    ] {
+        let mut sample = node(&[Some(ACTIVE)]);
+        let (current, maxima) = (lanes(current), maxima.map(lanes));
+        let uplink = Uplink { bridge: Default::default(), current, maxima };
+        sample.devices[0].pcie.path.uplinks.extend([uplink]);
+        let expected = Expectations { pcie: flag.map(lanes).unwrap_or_default(), ..ports(1) };
+        assert_eq!(summary(&sample, &expected), text);
     }
 }

@@ -129,7 +129,7 @@ impl Row<'_> {
 
     fn note_errors(&self, end: End, prefix: &str, notes: &mut Cell) {
         // What points at the cable comes first, since the rest may be another node's fault.
-        for class in [Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
+        for class in [Class::Adapter, Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
             end.for_each(self.device, self.port, &mut |counter| {
                 let name = Lossy(counter.name);
                 match (counter.value, self.table.trend.growth(self.device, self.port, &counter)) {

@@ -136,6 +136,7 @@ impl SavedPorts {
         Ok(Sample {
             devices,
             device_list: Coverage::Complete,
+            unread_devices: 0,
             is_saved: true,
             answers: Coverage::complete_if(report.errors == errors_before),
         })
@@ -173,6 +174,7 @@ impl SavedPorts {
                     name: device,
                     ports: vec![port],
                     reading: Coverage::Complete,
+                    stat_list: Coverage::Complete,
                     port_list: Coverage::Complete,
                     ..Device::default()
                 }),

@@ -5,11 +5,12 @@ use super::fabric_manager::Ownership;
 use super::function::{self, Driver};
 use super::hw_counters::{self, HwCounters, Owner};
 use super::netdev::{self, Netdevs};
+use super::pcie_path::PathMemory;
 use super::port::{PortFiles, store_link};
 use super::values;
 use crate::ib::config::Stats;
 use crate::ib::link::{Link, LinkLayer};
-use crate::ib::sample::{Counters, Coverage, Device, Function, Port};
+use crate::ib::sample::{Counters, Coverage, Device, Doubt, Function, PciePath, Port};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::limits;
 use crate::os::fs::{self, CWD};
@@ -19,6 +20,7 @@ pub struct DeviceFiles {
     root: Directory,
     /// The `device` link, which leads to the PCI function.
     pci: Option<Directory>,
+    pcie_path: PathMemory,
     port_list: Option<Directory>,
     hardware: Option<HwCounters>,
     netdevs: Option<Netdevs>,
@@ -75,12 +77,13 @@ impl DeviceFiles {
         };
         let is_filtered_out = (config.skip_shared && device.function != Function::Physical)
             || (!config.include_managed
-                && pci_directory.is_some_and(|pci| ownership.is_managed(pci)));
-        device.manager_doubt = pci_directory.and_then(|pci| ownership.doubt(pci, path));
+                && pci_directory
+                    .is_some_and(|pci| ownership.is_managed(pci, &fs::join(&[path, b"/device"]))));
 
         let mut files = Self {
             root,
             pci,
+            pcie_path: PathMemory::default(),
             port_list: None,
             hardware: None,
             netdevs: None,
@@ -125,10 +128,13 @@ impl DeviceFiles {
                 numbers.insert(place, number);
             }
         }
-        if config.wanted.identity && device.function != Function::SubDevice {
+        if (config.wanted.identity || config.wanted.stats == Stats::Errors)
+            && device.function != Function::SubDevice
+        {
             self.netdevs = self.pci.as_ref().and_then(|pci| Netdevs::discover(pci, context));
         }
         let may_represent = driver.may_be_mlx5() && (numbers.len() > 1 || has_sibling);
+        device.port_count = numbers.len();
         device.ports.reserve_exact(numbers.len());
         self.ports.reserve_exact(numbers.len());
         for &number in &numbers {
@@ -190,11 +196,13 @@ impl DeviceFiles {
             self.root.add("hca_type", Item::Device(DeviceItem::HcaType));
             self.root.add("node_desc", Item::Device(DeviceItem::Description));
         }
-        if wanted.stats == Stats::All && context.config.hw_counters {
+        if wanted.stats != Stats::None && context.config.hw_counters {
             let directory = self.root.listable_child(hw_counters::NAME, context);
             self.hardware = directory
                 .map(|own| HwCounters::discover(own, Owner::Device, &mut device.stats, context));
         }
+        let has_fault = self.hardware.as_ref().is_some_and(|own| own.directory.has_fault());
+        device.stat_list = Coverage::complete_if(!has_fault);
     }
 
     /// Whether the device must be discovered again.
@@ -229,6 +237,9 @@ impl DeviceFiles {
                     directory.report_fault(context);
                 }
                 self.pci.iter().for_each(|pci| ownership.report_fault(pci.path(), context));
+                let is_broken = self.pci.as_ref().is_some_and(Directory::is_broken);
+                context.lock().device.doubt =
+                    if is_broken { Some(Doubt::Unreadable) } else { ownership.doubt() };
                 context.lock().device.port_list =
                     Coverage::complete_if(self.knows_all_ports() && !context.is_late());
             }
@@ -238,6 +249,14 @@ impl DeviceFiles {
                     .as_mut()
                     .is_none_or(|pci| pci.read_some(&|_| true, context, &mut store));
                 context.lock().device.pcie.coverage = Coverage::complete_if(is_sound);
+                // Other functions than physical ones have no PCIe link of their own.
+                let is_physical = context.lock().device.function == Function::Physical;
+                let path = match self.pci.as_ref().filter(|_| is_physical) {
+                    Some(pci) if pci.has_fault() => PciePath::default(),
+                    Some(pci) => self.pcie_path.read(pci.path(), context),
+                    None => PciePath { coverage: Coverage::Complete, ..PciePath::default() },
+                };
+                context.lock().device.pcie.path = path;
             }
             Stage::Identity => {
                 self.root.read_some(&|_| true, context, &mut store);
@@ -283,9 +302,13 @@ fn store(device: &mut Device, item: Item, content: Content) -> bool {
         DeviceItem::Firmware => text(&mut identity.firmware),
         DeviceItem::HcaType => text(&mut identity.hca_type),
         DeviceItem::Description => text(&mut identity.description),
-        DeviceItem::PcieLanes => number(&mut pcie.lanes, values::pcie_lanes),
-        DeviceItem::PcieMaxLanes => number(&mut pcie.max_lanes, values::pcie_lanes),
-        DeviceItem::PcieSpeed => number(&mut pcie.megatransfers, values::pcie_megatransfers),
-        DeviceItem::PcieMaxSpeed => number(&mut pcie.max_megatransfers, values::pcie_megatransfers),
+        DeviceItem::PcieLanes => number(&mut pcie.current.lanes, values::pcie_lanes),
+        DeviceItem::PcieMaxLanes => number(&mut pcie.maximum.lanes, values::pcie_lanes),
+        DeviceItem::PcieSpeed => {
+            number(&mut pcie.current.megatransfers, values::pcie_megatransfers)
+        }
+        DeviceItem::PcieMaxSpeed => {
+            number(&mut pcie.maximum.megatransfers, values::pcie_megatransfers)
+        }
     }
 }

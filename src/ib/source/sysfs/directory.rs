@@ -137,6 +137,11 @@ impl Directory {
         self.fault.is_some()
     }
 
+    /// Whether it has a fault other than that we lack the right to open it.
+    pub fn is_broken(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.cause() != Cause::System(Errno::ACCESS))
+    }
+
     /// Closes the directory if descriptors are short.
     pub fn release(&mut self, context: &ReadContext) {
         self.descriptor.take_if(|open| open.as_raw_fd() >= context.keep_below);

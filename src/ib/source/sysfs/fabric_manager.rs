@@ -1,12 +1,13 @@
 //! Recognises the functions that NVIDIA's Fabric Manager owns. Reading them floods the kernel's log.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::fs::{OFlags, fstat};
 use rustix::io::{self, Errno};
 
 use super::backoff::Backoff;
-use crate::ib::sample::ManagerDoubt;
+use super::values::is_pci_address;
+use crate::ib::sample::Doubt;
 use crate::ib::source::context::ReadContext;
 use crate::os::errno::Strerror;
 use crate::os::fs::{self, CWD};
@@ -23,22 +24,26 @@ const CONNECTX_7: &[u8] = b"0x1021";
 pub struct Ownership {
     /// The inode of the PCI function that was asked, and what came of it.
     last: Option<(u64, io::Result<bool>)>,
+    looks_like_bridge: bool,
     backoff: Backoff,
 }
 
 impl Ownership {
     /// A function that cannot be asked is read like any other, since nearly all are not managed.
-    pub fn is_managed(&mut self, pci: BorrowedFd) -> bool {
+    pub fn is_managed(&mut self, pci: BorrowedFd, pci_path: &[u8]) -> bool {
         let inode = fstat(pci).map_or(0, |status| status.st_ino);
         self.last.take_if(|(known, _)| *known != inode);
-        self.last.get_or_insert_with(|| (inode, has_mark(pci))).1 == Ok(true)
+        let result = self.last.get_or_insert_with(|| (inode, slot_has_mark(pci, pci_path))).1;
+        self.looks_like_bridge = result.is_err() && looks_like_bridge(pci, pci_path);
+        result == Ok(true)
     }
 
     /// What is left in doubt about the function that was last asked.
-    pub fn doubt(&self, pci: BorrowedFd, path: &[u8]) -> Option<ManagerDoubt> {
-        let is_refused = self.last.is_some_and(|(_, result)| result.is_err_and(is_refusal));
-        is_refused.then(|| {
-            if looks_like_bridge(pci, path) { ManagerDoubt::Likely } else { ManagerDoubt::Unlikely }
+    pub fn doubt(&self) -> Option<Doubt> {
+        Some(match self.last?.1.err()? {
+            errno if !is_refusal(errno) => Doubt::Unreadable,
+            _ if self.looks_like_bridge => Doubt::LikelyManaged,
+            _ => Doubt::UnlikelyManaged,
         })
     }
 
@@ -47,7 +52,7 @@ impl Ownership {
         let Some((_, result @ Err(_))) = &mut self.last else { return false };
         if !result.is_err_and(is_refusal) && self.backoff.is_due() {
             let pci = fs::open(CWD, pci_path, OFlags::PATH | OFlags::DIRECTORY);
-            *result = pci.and_then(|pci| has_mark(pci.as_fd()));
+            *result = pci.and_then(|pci| slot_has_mark(pci.as_fd(), pci_path));
             self.backoff.note(result.is_ok());
         }
         *result == Ok(true)
@@ -60,7 +65,7 @@ impl Ownership {
             let (report, path) = (&mut context.lock().report, Lossy(pci_path));
             put!(
                 report.skip_values(1),
-                "{}/vpd: {}; taken for a function that Fabric Manager does not own",
+                "{}/vpd: {}; if this node has no NVSwitch, pass --include-managed",
                 path,
                 Strerror(errno)
             );
@@ -74,14 +79,38 @@ fn is_refusal(errno: Errno) -> bool {
 }
 
 /// The bridge to the NVSwitches is a ConnectX-7 with four physical functions, as few adapters are.
-fn looks_like_bridge(pci: BorrowedFd, device_path: &[u8]) -> bool {
-    let mut address = fs::link_name(CWD, &fs::join(&[device_path, b"/device"])).unwrap_or_default();
-    address.pop();
-    let fourth_has =
-        |name: &[u8]| fs::status(pci, &fs::join(&[b"../", &address, b"3", name])).is_ok();
+fn looks_like_bridge(pci: BorrowedFd, pci_path: &[u8]) -> bool {
     fs::read_short(pci, b"device").is_ok_and(|id| id == CONNECTX_7)
-        && fourth_has(b"")
-        && !fourth_has(b"/physfn")
+        && physical_function(pci, pci_path, b'3').is_some()
+}
+
+/// Opens the function with this number in the same PCI slot, unless that is a virtual one.
+fn physical_function(pci: BorrowedFd, pci_path: &[u8], digit: u8) -> Option<OwnedFd> {
+    let mut address = fs::link_name(CWD, pci_path).filter(|name| is_pci_address(name))?;
+    address.pop();
+    let function = fs::open(pci, &fs::join(&[b"../", &address, &[digit]]), OFlags::PATH).ok()?;
+    fs::link_status(function.as_fd(), b"physfn").is_err().then_some(function)
+}
+
+/// Some firmware marks only two of the bridge's four functions, so one mark holds for the slot.
+fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
+    let mut result = has_mark(pci);
+    if fs::link_status(pci, b"physfn").is_ok() {
+        return result;
+    }
+    let own = fs::link_name(CWD, pci_path).and_then(|mut address| address.pop()).unwrap_or(0);
+    for digit in (b'0'..=b'7').filter(|&digit| digit != own) {
+        match physical_function(pci, pci_path, digit).filter(|_| result != Ok(true)) {
+            Some(other) => match has_mark(other.as_fd()) {
+                Ok(false) => {}
+                mark_or_failure => result = mark_or_failure,
+            },
+            // A card numbers its functions without gaps.
+            None if digit > own => break,
+            None => {}
+        }
+    }
+    result
 }
 
 fn has_mark(pci: BorrowedFd) -> io::Result<bool> {

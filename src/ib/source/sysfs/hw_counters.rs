@@ -6,7 +6,7 @@ use super::directory::{Content, Directory, Item};
 use super::values::NO_COUNTER;
 use crate::ib::config::{Config, Stats};
 use crate::ib::counters::hardware::{self, TRAFFIC_FILES};
-use crate::ib::counters::{Flow, Set, TRAFFIC, Traffic, Width, lean};
+use crate::ib::counters::{Class, Flow, Set, TRAFFIC, Traffic, Width, lean};
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Device, FileName, Port, Source, Stat};
 use crate::ib::source::context::ReadContext;
@@ -64,11 +64,15 @@ impl HwCounters {
         // Comparing every pair is slow for a driver with hundreds of names, and plain ones never collide.
         let may_collide = !names.iter().all(|name| is_plain(name));
         let mut own = Self { directory, traffic, ambiguous: Vec::new() };
-        let class =
-            |name: &[u8]| (wanted.stats == Stats::Errors).then(|| hardware::class(name)).flatten();
+        // A device's own files may repeat its ports' errors, so only those of the adapter count.
+        let class = |name: &[u8]| {
+            let class = (wanted.stats != Stats::All).then(|| hardware::class(name)).flatten();
+            class.filter(|&class| (class == Class::Adapter) == (owner == Owner::Device))
+        };
         let is_wanted = |name: &[u8]| match wanted.stats {
             Stats::None => false,
             Stats::Errors => class(name).is_some(),
+            Stats::Lean if owner == Owner::Device => class(name).is_some(),
             Stats::Lean => lean::has_stat(name),
             Stats::All => true,
         };

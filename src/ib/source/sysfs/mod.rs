@@ -11,6 +11,7 @@ mod file;
 mod function;
 mod hw_counters;
 mod netdev;
+mod pcie_path;
 mod port;
 pub mod values;
 

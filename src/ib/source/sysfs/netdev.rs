@@ -54,15 +54,25 @@ impl Netdevs {
     }
 }
 
+/// The directory of the interface that a port runs over. Only RoCE and iWARP ports name one.
+/// `claimed` is the interface that claims the port, which serves while that has no GID.
+pub fn of_ethernet_port(port: &Directory, claimed: &[u8], mount: &str) -> Option<Vec<u8>> {
+    let directory = port.descriptor()?;
+    let name = fs::read_short(directory, b"gid_attrs/ndevs/0").ok().or_else(|| {
+        let is_ethernet = !claimed.is_empty()
+            && fs::read_short(directory, b"link_layer").is_ok_and(|layer| layer == b"Ethernet");
+        is_ethernet.then(|| claimed.to_vec())
+    })?;
+    let beside_device = fs::join(&[port.path(), b"/../../device/net/", &name]);
+    let in_class = fs::join(&[mount.as_bytes(), b"/class/net/", &name]);
+    [beside_device, in_class].into_iter().find(|path| fs::status(CWD, path).is_ok())
+}
+
 /// This is for a port of an mlx5 device that has several, or is not alone on its function.
 /// Such a port tells only if it names its interface, whose own name for it then shows what it is.
 pub fn is_representor(port: &Directory, mount: &str) -> bool {
-    let Some(directory) = port.descriptor() else { return false };
-    let Ok(netdev) = fs::read_short(directory, b"gid_attrs/ndevs/0") else { return false };
-    let beside_device = fs::join(&[b"../../device/net/", &netdev, b"/phys_port_name"]);
-    let in_class = fs::join(&[mount.as_bytes(), b"/class/net/", &netdev, b"/phys_port_name"]);
-    let name =
-        fs::read_short(directory, &beside_device).or_else(|_| fs::read_short(CWD, &in_class));
+    let Some(netdev) = of_ethernet_port(port, b"", mount) else { return false };
     // An uplink is `p0`. A representor is `pf0`, `pf0vf1` or `c1pf0sf2`.
-    name.is_ok_and(|name| contains(&name, "pf"))
+    fs::read_short(CWD, &fs::join(&[&netdev, b"/phys_port_name"]))
+        .is_ok_and(|name| contains(&name, "pf"))
 }

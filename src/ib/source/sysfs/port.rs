@@ -5,11 +5,12 @@ use rustix::io::Errno;
 use super::directory::{Content, Directory, Item, LinkItem};
 use super::function::Driver;
 use super::hw_counters::{self, HwCounters, Owner};
+use super::netdev;
 use super::values::{self, NO_COUNTER};
 use crate::ib::config::Stats;
-use crate::ib::counters::{Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
+use crate::ib::counters::{Class, Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
 use crate::ib::link::{Link, LinkLayer, ShortText};
-use crate::ib::sample::{Counters, Coverage, Port, Source};
+use crate::ib::sample::{Counters, Coverage, Port, Source, Stat};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::ib::source::may_query;
 use crate::os::fs::{self, CWD};
@@ -20,6 +21,8 @@ pub struct PortFiles {
     standard: Option<Directory>,
     extended: Option<Directory>,
     hardware: Option<HwCounters>,
+    /// The `statistics/` of the network interface, which counts a RoCE cable's errors.
+    interface: Option<Directory>,
     /// It has a `counters/` or a `hw_counters/`, whether that is read or not.
     has_counters: bool,
     driver: Driver,
@@ -54,12 +57,16 @@ impl PortFiles {
             standard: None,
             extended: None,
             hardware: None,
+            interface: None,
             has_counters: false,
             driver,
             netdev: port.netdev.clone(),
         };
         if !wanted.counters.is_empty() {
             files.discover_counters(port, context);
+        }
+        if wanted.stats == Stats::Errors && config.hw_counters {
+            files.interface = files.discover_interface(port, context);
         }
         let has_fault = files.hardware.as_ref().is_some_and(|own| own.directory.has_fault());
         port.stat_list = Coverage::complete_if(!has_fault);
@@ -121,6 +128,20 @@ impl PortFiles {
         }
     }
 
+    fn discover_interface(&self, port: &mut Port, context: &ReadContext) -> Option<Directory> {
+        const FILE: &str = "rx_crc_errors";
+        if context.config.skipped_counters.contains(&FILE) {
+            return None;
+        }
+        let netdev = netdev::of_ethernet_port(&self.own, &self.netdev, context.config.sysfs)?;
+        let mut directory = Directory::open(fs::join(&[&netdev, b"/statistics"]), context)?;
+        directory.add(FILE, Item::Stat(port.stats.len()));
+        let (name, class) = (FILE.as_bytes().into(), Some(Class::Link));
+        port.stats.push(Stat { name, family: None, class, value: None });
+        directory.release(context);
+        Some(directory)
+    }
+
     pub fn has_counters(&self) -> bool {
         self.has_counters
     }
@@ -135,8 +156,13 @@ impl PortFiles {
 
     pub fn has_changed(&mut self) -> bool {
         let hardware = self.hardware.as_mut().map(|hardware| &mut hardware.directory);
-        let directories =
-            [Some(&mut self.own), self.standard.as_mut(), self.extended.as_mut(), hardware];
+        let directories = [
+            Some(&mut self.own),
+            self.standard.as_mut(),
+            self.extended.as_mut(),
+            hardware,
+            self.interface.as_mut(),
+        ];
         directories.into_iter().flatten().any(Directory::has_changed)
     }
 
@@ -270,6 +296,13 @@ impl PortFiles {
         let fills_traffic = !self.has_standard_files();
         if let Some(hardware) = &mut self.hardware {
             hardware.read(Some(index), fills_traffic, context);
+        }
+        if let Some(interface) = &mut self.interface {
+            interface.read(context, &mut |device, _, content| {
+                let value = content.text().and_then(number);
+                device.ports[index].stats.last_mut().into_iter().for_each(|it| it.value = value);
+                value.is_some()
+            });
         }
     }
 }

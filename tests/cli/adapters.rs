@@ -1,0 +1,89 @@
+//! Which adapters count as healthy, when their links alone do not tell.
+
+use crate::check::check;
+use crate::support::node::*;
+use crate::support::*;
+
+/// Adapters `d0`, `d1` and so on, each with one port, on functions of the same slot.
+fn node(states: &[State]) -> Scratch {
+    let tree = Scratch::new();
+    for (index, &state) in states.iter().enumerate() {
+        tree.add_port(&format!("d{index}"), 1).state(state);
+        tree.attach(&format!("d{index}"), &format!("0000:17:00.{index}"));
+    }
+    tree
+}
+
+#[test]
+fn an_unreadable_adapter_does_not_hide_dead_ports() {
+    let harms: [fn(&Scratch); 4] = [
+        |tree| tree.break_directory("class/infiniband/d3/ports"),
+        |tree| tree.break_directory("class/infiniband/d3"),
+        |tree| tree.hang(&tree.port("d3", 1).path("state")),
+        |tree| {
+            tree.remove("class/infiniband/d3");
+            tree.link("nowhere", "class/infiniband/d3");
+        },
+    ];
+    for harm in harms {
+        let tree = node(&[ACTIVE, POLLING, POLLING, ACTIVE]);
+        harm(&tree);
+        check(&tree, "--expect-ports 3 --timeout 2", 2, "CRITICAL: d1/1, d2/1 DOWN (Polling)");
+        check(&tree, "--expect-ports 2 --timeout 2", 3, "at least 1 of 2");
+    }
+}
+
+#[test]
+fn an_adapter_needs_a_verbs_device_where_another_has_one() {
+    let tree = node(&[ACTIVE, ACTIVE, POLLING]);
+    tree.write("class/infiniband_verbs/abi_version", "6\n");
+    check(&tree, "--expect-ports 2", 0, "");
+    tree.add_verbs_device("d0", 0);
+    check(
+        &tree,
+        "--expect-ports 2",
+        2,
+        "CRITICAL: d1 has no verbs device, so no job can open it; d2/1 DOWN",
+    );
+
+    let _process = tree.resident("--expect-ports 2");
+    let problem = r#"infiniband_problem{problem="no_verbs_device"}"#;
+    let metrics = tree.await_value("infiniband_check_status", "2");
+    metrics.expect(r#"infiniband_problem{device="d1",problem="no_verbs_device"} 1"#);
+    tree.add_verbs_device("", 1);
+    tree.await_value("infiniband_check_status", "3");
+    tree.add_verbs_device("d1", 1);
+    tree.await_value("infiniband_check_status", "0");
+    tree.add_verbs_device("renamed", 1);
+    tree.rename_device("d1", "renamed");
+    tree.await_value(r#"infiniband_state_id{device="renamed"}"#, "4")
+        .expect(&format!("{problem} -"));
+}
+
+#[test]
+fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
+    let tree = node(&[ACTIVE, POLLING]);
+    tree.add_port("other", 1);
+    tree.attach("other", "0000:5e:00.0");
+    // Reading this file gives an I/O error.
+    tree.link("/proc/self/mem", "devices/0000:5e:00.0/vpd");
+    check(&tree, "--expect-ports 2 --include-managed", 0, "");
+    for _ in ["vpd", "device"] {
+        check(&tree, "--expect-ports 1", 0, "");
+        check(&tree, "--expect-ports 2", 3, "UNKNOWN: other could not be read");
+        check(&tree, "--expect-ports 3", 2, "CRITICAL: d1/1 DOWN");
+        tree.break_directory("class/infiniband/other/device");
+    }
+}
+
+#[test]
+fn fabric_managers_mark_on_one_function_holds_for_its_slot() {
+    let tree = node(&[ACTIVE; 4]);
+    tree.add_port("adapter", 1);
+    tree.attach("adapter", "0000:17:01.0");
+    for (function, vpd) in ["plain", "plain", "SMDL=SW_MNG", "SMDL=SW_MNG"].iter().enumerate() {
+        tree.write(&format!("devices/0000:17:00.{function}/vpd"), vpd);
+    }
+    check(&tree, "--expect-ports 2", 2, "1 port missing; 1 of 2 ports healthy\n");
+    check(&tree, "--expect-ports 2 --device-exclude d2 --device-exclude d3", 2, "1 of 2");
+}
