@@ -2,6 +2,8 @@
 
 mod groups;
 mod ib;
+#[cfg(feature = "slurm")]
+mod settings;
 mod shared;
 #[cfg(feature = "slurm")]
 mod slurm;
@@ -110,19 +112,16 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
     {
         return Err(not_built_in(name, "slurm"));
     }
-    let flags = match Flags::from_args(&[NAME], &words) {
+    let flags: Flags = match parse_flags(&words)? {
         Ok(flags) => flags,
-        Err(EarlyExit { output: text, status: Ok(()) }) => {
-            return Ok(print(text));
-        }
-        Err(EarlyExit { output, .. }) => {
-            let text = output.trim_ascii_end();
-            return Err(Error::new(text.strip_suffix('.').unwrap_or(text)).remedy("see --help"));
-        }
+        Err(help) => return Ok(print(help)),
     };
     match flags.subcommand {
         _ if flags.version => Ok(print(VERSION.to_owned())),
         Some(Subcommand::Ib(flags)) => ib::collector(flags),
+        #[cfg(feature = "slurm")]
+        Some(Subcommand::Check(flags)) => ib::check(with_settings(flags, arguments)?),
+        #[cfg(not(feature = "slurm"))]
         Some(Subcommand::Check(flags)) => ib::check(flags),
         #[cfg(feature = "slurm")]
         Some(Subcommand::Slurmdbd(flags)) => slurm::slurmdbd(flags),
@@ -136,6 +135,27 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
         Some(Subcommand::Jobs(flags)) => slurm::jobs(flags),
         None => Err(error!("name a command, such as ib or check; see --help")),
     }
+}
+
+/// The inner error is the text of `--help`, if that was asked for.
+fn parse_flags<T: FromArgs>(words: &[&str]) -> Result<std::result::Result<T, String>> {
+    match T::from_args(&[NAME], words) {
+        Ok(flags) => Ok(Ok(flags)),
+        Err(EarlyExit { output, status: Ok(()) }) => Ok(Err(output)),
+        Err(EarlyExit { output, .. }) => {
+            let text = output.trim_ascii_end();
+            Err(Error::new(text.strip_suffix('.').unwrap_or(text)).remedy("see --help"))
+        }
+    }
+}
+
+/// The flags of `check`, with those of `--settings` below them.
+#[cfg(feature = "slurm")]
+fn with_settings(flags: ib::CheckFlags, arguments: &[&[u8]]) -> Result<ib::CheckFlags> {
+    let Some(path) = &flags.settings else { return Ok(flags) };
+    let of_site = settings::flags_of_check(&settings::read(path.0)?)?;
+    let given = settings::split_into_flags("check", &arguments[1..])?;
+    settings::parse(&settings::overlaid(of_site, given)).map_err(|error| error.at(path.0))
 }
 
 fn print(text: String) -> Command {

@@ -6,4 +6,5 @@ pub mod json;
 pub mod lines;
 pub mod paste;
 pub mod search;
+pub mod settings;
 pub mod window;

@@ -136,3 +136,26 @@ fn a_card_of_another_layer_neither_leads_the_line_nor_warns() {
         "CRITICAL: mlx5_3/1 DOWN (Polling); 1 of 2",
     );
 }
+
+#[test]
+fn the_sites_settings_give_further_flags() {
+    let tree = Scratch::sysfs("mlx5");
+    let with = |settings: &str| format!("--settings {}", tree.write("settings", settings));
+    let ib = "IB_OPTIONS=\"--skip-counter 'CRC errors' --expect-ports=3 --expect-rate 400\"\n";
+    check(&tree, &with(ib), 2, "1 of 3 ports");
+    let both = with(&format!("{ib}CHECK_OPTIONS='--expect-ports 2 --max-link-errors 5'"));
+    check(&tree, &both, 2, "1 of 2 ports");
+    check(&tree, &format!("{both} --expect-rate 100"), 0, "2 of 2 ports");
+    for wrong in ["IB_OPTIONS=--misspelt", "IB_OPTIONS=--help", "CHECK_OPTIONS=--lean"] {
+        check(&tree, &with(wrong), 3, "settings: ");
+    }
+    check(&tree, &format!("--settings {tree}/absent"), 3, "absent: No such file");
+
+    let of_check: Vec<String> = flags_of("check").into_iter().map(|flag| flag.name).collect();
+    for Flag { name, takes_value } in flags_of("ib") {
+        if !of_check.contains(&name) || name == "--format" {
+            let value = if takes_value { "x" } else { "" };
+            check(&tree, &with(&format!("IB_OPTIONS={name} {value} --expect-ports 3")), 2, "of 3");
+        }
+    }
+}

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::support::*;
 use crate::{cached, kernel};
 
-const FILES: [&str; 23] = [
+const FILES: [&str; 24] = [
     "/etc/default/hpc-textfile",
     "/usr/bin/hpc-textfile",
     "/usr/bin/hpc-textfile-drain",
@@ -25,6 +25,7 @@ const FILES: [&str; 23] = [
     "/usr/lib/systemd/system/hpc-textfile-nodes.timer",
     "/usr/lib/systemd/system/hpc-textfile-slurmdbd.service",
     "/usr/lib/systemd/system/hpc-textfile-slurmdbd.timer",
+    "/usr/lib/systemd/system/hpc-textfile-wait.service",
     "/usr/lib/tmpfiles.d/hpc-textfile.conf",
     "/usr/share/hpc-textfile/Containerfile",
     "/usr/share/hpc-textfile/daemonset.yaml",
@@ -166,6 +167,38 @@ fn systemd_runs_the_packaged_units() {
     system.sh("chroot root systemctl enable hpc-textfile-ib.timer &&
         echo 'IB_OPTIONS=\"--expect-ports 1\"' >>root/etc/default/hpc-textfile && mke2fs -q -t ext4 -d root disk 1G");
     kernel::boot("systemd", &[], Some(&system.path("disk")));
+}
+
+#[test]
+fn slurmd_waits_for_the_links_and_our_settings_are_systemds() {
+    let system = debian();
+    let tree = Scratch::new();
+    tree.add_port("late", 1).state(node::INIT);
+    system.sh(&format!("cp -a '{}' '{tree}/class' root/srv", fixture("settings")));
+    let options =
+        "IB_OPTIONS=\"--sysfs /srv --lean --label 'a=b c' --expect-ports 1\"\nIB_WAIT=4m\n";
+    system.write("root/etc/default/hpc-textfile", options);
+    system.write(
+        "root/etc/systemd/system/slurmd.service",
+        "[Service]\nExecStart=/bin/sleep 1000\n[Install]\nWantedBy=multi-user.target\n",
+    );
+    system.sh("chroot root systemctl enable hpc-textfile-wait slurmd && mke2fs -q -t ext4 -d root disk 1G");
+    let printed = kernel::boot("wait", &[], Some(&system.path("disk")));
+
+    for name in names_in(&fixture("settings")) {
+        let line = printed.lines().find_map(|line| line.strip_prefix(&format!("words of {name}:")));
+        let bytes: Vec<u8> = line.unwrap().split_whitespace().map(|n| n.parse().unwrap()).collect();
+        let of_systemd: Vec<String> = bytes
+            .split_inclusive(|&byte| byte == 0)
+            .skip(1)
+            .map(|word| format!("{:?}", &word[..word.len() - 1]))
+            .collect();
+        let text = fixture_bytes(&format!("settings/{name}"));
+        let page = hpc_textfile::fuzzing::scan("settings", &text, &|| usize::MAX).unwrap().page;
+        let page = String::from_utf8(page.unwrap()).unwrap();
+        let ours: Vec<&str> = page.lines().filter_map(|line| line.split('"').nth(3)).collect();
+        assert_eq!(ours, of_systemd, "{name}");
+    }
 }
 
 #[test]

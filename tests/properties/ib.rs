@@ -39,6 +39,7 @@ fn damaged_sysfs_values_and_perfquery_output_give_a_valid_page_or_none() {
     survives("sysfs", b"fe80:0000:0000:0000:0c42:a103:0017:c078");
     survives("baseline", &fixture_bytes("baseline/version-1.txt"));
     survives("baseline", &fixture_bytes("baseline/version-2.txt"));
+    survives("settings", &fixture_bytes("settings/quotes"));
     survives("perfquery", &fixture_bytes("perfquery/session.txt"));
 }
 

@@ -65,6 +65,10 @@ subcommand!([ports sudo]
         /// read again each second, until the status is OK or this has passed
         #[argh(option, arg_name = "D")]
         pub wait: Option<Span>,
+        /// take further flags from IB_OPTIONS and CHECK_OPTIONS in this file
+        #[cfg(feature = "slurm")]
+        #[argh(option, arg_name = "FILE")]
+        pub settings: Option<Text>,
         /// deadline of one reading (default: 10s)
         #[argh(option, arg_name = "D")]
         pub timeout: Option<Span>,

@@ -88,6 +88,9 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
 pub fn check(mut flags: CheckFlags) -> Result<Command> {
     let ports = flags.ports();
     let has_allowance = flags.max_link_errors.is_some() || flags.max_link_downs.is_some();
+    // A site's settings serve runs with and without a baseline.
+    #[cfg(feature = "slurm")]
+    let has_allowance = has_allowance && flags.settings.is_none();
     refuse(
         has_allowance && flags.since.is_none(),
         "--max-link-errors or --max-link-downs",

@@ -1,0 +1,82 @@
+//! Takes flags from the settings file that the units read, `/etc/default/hpc-textfile`.
+
+use std::time::Duration;
+
+use argh::FromArgs;
+
+use super::values::keep;
+use super::{is_switch, parse_flags, words};
+use crate::error::Result;
+use crate::limits;
+use crate::os::deadline::Deadline;
+use crate::os::input::Input;
+use crate::scan::settings::Settings;
+
+/// These flags of `IB_OPTIONS` say how `ib` writes, and nothing about the node.
+const ONLY_FOR_IB: &[&str] = &[
+    "--textfile-dir",
+    "--output",
+    "--label",
+    "--interval",
+    "--count",
+    "--remove-on-exit",
+    "--input",
+    "--format",
+    "--prefix",
+    "--lean",
+    "--hostname",
+    "--short-hostname",
+    "--window",
+    "--sum",
+];
+
+/// A flag, and its value if it takes one.
+pub type Flag = Vec<&'static str>;
+
+pub fn read(path: &str) -> Result<Settings> {
+    let read = || {
+        let mut input = Input::file(path, Deadline::after(Duration::from_secs(2)))?;
+        let (mut text, mut buffer) = (Vec::new(), [0; 1024]);
+        while let length @ 1.. = input.read(&mut buffer)? {
+            text.extend_from_slice(&buffer[..length]);
+            limits::SETTINGS.allow(text.len())?;
+        }
+        Result::Ok(Settings::parse(&text))
+    };
+    read().map_err(|error| error.at(path))
+}
+
+/// The site's flags for `check`: those of `IB_OPTIONS`, and over them those of `CHECK_OPTIONS`.
+pub fn flags_of_check(settings: &Settings) -> Result<Vec<Flag>> {
+    let mut flags = flags_of(settings, "IB_OPTIONS", "ib")?;
+    flags.retain(|flag| !ONLY_FOR_IB.contains(&flag[0]));
+    Ok(overlaid(flags, flags_of(settings, "CHECK_OPTIONS", "check")?))
+}
+
+pub fn flags_of(settings: &Settings, name: &str, command: &str) -> Result<Vec<Flag>> {
+    let words = settings.words(name);
+    let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).collect();
+    split_into_flags(command, &words).map_err(|error| error.at(name))
+}
+
+pub fn split_into_flags(command: &str, arguments: &[&[u8]]) -> Result<Vec<Flag>> {
+    let all = words(&[&[command.as_bytes()], arguments].concat())?;
+    let (mut rest, mut flags) = (all.into_iter().skip(1).map(keep), Vec::new());
+    while let Some(name) = rest.next() {
+        let value = if is_switch(&[command], name) { None } else { rest.next() };
+        flags.push([name].into_iter().chain(value).collect());
+    }
+    Ok(flags)
+}
+
+/// Where both have the same flag, `upper` wins.
+pub fn overlaid(mut lower: Vec<Flag>, upper: Vec<Flag>) -> Vec<Flag> {
+    lower.retain(|flag| upper.iter().all(|other| other[0] != flag[0]));
+    lower.extend(upper);
+    lower
+}
+
+/// In a file, even `--help` is a mistake.
+pub fn parse<T: FromArgs>(flags: &[Flag]) -> Result<T> {
+    parse_flags(&flags.concat())?.map_err(|_| crate::error::error!("--help is no setting"))
+}

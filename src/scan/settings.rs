@@ -1,0 +1,93 @@
+//! A settings file, read as systemd reads an `EnvironmentFile=`, so that the units and the commands
+//! that share the file see the same words.
+
+/// Each assignment of the file, in its order.
+#[derive(Default)]
+pub struct Settings(Vec<(Vec<u8>, Vec<u8>)>);
+
+type Bytes<'a> = std::iter::Peekable<std::iter::Copied<std::slice::Iter<'a, u8>>>;
+
+impl Settings {
+    /// systemd passes over whatever it does not understand, so this cannot fail.
+    pub fn parse(text: &[u8]) -> Self {
+        // Unlike systemd, this does not lose the first line to a byte order mark.
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let (bytes, mut settings) = (&mut text.iter().copied().peekable(), Self::default());
+        while let Some(first) = bytes.find(|&byte| !is_space(byte)) {
+            let is_comment = matches!(first, b'#' | b';');
+            let mut name = vec![first];
+            while let Some(byte) = bytes.next().filter(|&byte| !is_newline(byte)) {
+                if byte == b'=' && !is_comment {
+                    settings.0.push((name.trim_ascii_end().to_vec(), value(bytes)));
+                    break;
+                }
+                name.push(byte);
+            }
+        }
+        settings
+    }
+
+    /// The value of `${NAME}`. It is empty if there is no such setting, and the last one wins.
+    pub fn value(&self, name: &str) -> &[u8] {
+        self.0.iter().rfind(|(key, _)| key == name.as_bytes()).map_or(&[], |(_, value)| value)
+    }
+
+    /// The words of `$NAME`. Quotes and backslashes are removed here for a second time.
+    pub fn words(&self, name: &str) -> Vec<Vec<u8>> {
+        let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+        let mut bytes = self.value(name).iter().copied();
+        while let Some(byte) = bytes.next() {
+            if quote.is_none() && is_space(byte) {
+                words.extend(word.take());
+                continue;
+            }
+            let word = word.get_or_insert_default();
+            match byte {
+                b'\\' => word.extend(bytes.next()),
+                _ if quote == Some(byte) => quote = None,
+                b'"' | b'\'' if quote.is_none() => quote = Some(byte),
+                _ => word.push(byte),
+            }
+        }
+        words.extend(word);
+        words
+    }
+}
+
+/// A value is any number of quoted parts, and then the rest of the line. In that rest, quotes are
+/// ordinary characters.
+fn value(bytes: &mut Bytes) -> Vec<u8> {
+    let mut value = Vec::new();
+    loop {
+        while bytes.next_if(|&byte| matches!(byte, b' ' | b'\t')).is_some() {}
+        let Some(quote) = bytes.next_if(|&byte| matches!(byte, b'"' | b'\'')) else { break };
+        while let Some(byte) = bytes.next().filter(|&byte| byte != quote) {
+            let is_escaped =
+                |next: &u8| (byte, quote) == (b'\\', b'"') && b"\"\\`$\n".contains(next);
+            match bytes.next_if(is_escaped) {
+                Some(b'\n') => {}
+                escaped => value.push(escaped.unwrap_or(byte)),
+            }
+        }
+    }
+    let mut length_without_spaces = value.len();
+    while let Some(byte) = bytes.next().filter(|&byte| !is_newline(byte)) {
+        match byte {
+            b'\\' => value.extend(bytes.next().filter(|&next| !is_newline(next))),
+            _ => value.push(byte),
+        }
+        if !is_space(byte) {
+            length_without_spaces = value.len();
+        }
+    }
+    value.truncate(length_without_spaces);
+    value
+}
+
+fn is_newline(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t') || is_newline(byte)
+}
