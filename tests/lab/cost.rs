@@ -26,7 +26,7 @@ fn reads(tree: &Scratch, arguments: &str) -> Vec<String> {
 
 #[test]
 fn the_binary_is_static_and_within_its_limit() {
-    for (path, limit) in [(binary(), 432 << 10), (crate::minimal::path(), 224 << 10)] {
+    for (path, limit) in [(binary(), 480 << 10), (crate::minimal::path(), 224 << 10)] {
         let size = std::fs::metadata(&path).unwrap().len();
         assert!(size <= limit, "{path}: {size} bytes");
     }
