@@ -6,7 +6,7 @@ use argh::FromArgs;
 
 use super::values::keep;
 use super::{is_switch, parse_flags, words};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::os::input::Input;
@@ -50,11 +50,18 @@ pub fn read(path: &str) -> Result<Settings> {
 pub fn flags_of_check(settings: &Settings) -> Result<Vec<Flag>> {
     let mut flags = flags_of(settings, "IB_OPTIONS", "ib")?;
     flags.retain(|flag| !ONLY_FOR_IB.contains(&flag[0]));
-    Ok(overlaid(flags, flags_of(settings, "CHECK_OPTIONS", "check")?))
+    let mut flags = overlaid(flags, flags_of(settings, "CHECK_OPTIONS", "check")?);
+    // Whoever reads the output chooses its format.
+    flags.retain(|flag| flag[0] != "--format");
+    Ok(flags)
 }
 
 pub fn flags_of(settings: &Settings, name: &str, command: &str) -> Result<Vec<Flag>> {
     let words = settings.words(name);
+    // systemd passes over such a line, and a node without its expectations would be OK.
+    if words.is_empty() && !settings.value(&["export ", name].concat()).is_empty() {
+        return Err(error!("{}: systemd does not read a line with export; remove that word", name));
+    }
     let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).collect();
     split_into_flags(command, &words).map_err(|error| error.at(name))
 }
@@ -78,5 +85,5 @@ pub fn overlaid(mut lower: Vec<Flag>, upper: Vec<Flag>) -> Vec<Flag> {
 
 /// In a file, even `--help` is a mistake.
 pub fn parse<T: FromArgs>(flags: &[Flag]) -> Result<T> {
-    parse_flags(&flags.concat())?.map_err(|_| crate::error::error!("--help is no setting"))
+    parse_flags(&flags.concat())?.map_err(|_| error!("--help is no setting"))
 }

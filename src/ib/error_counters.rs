@@ -29,18 +29,19 @@ pub struct ErrorCounter<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Standard,
-    /// The counters that only this driver has.
+    /// The counters that only this driver has, and those of its network interface.
     Driver,
     Far,
 }
 
 const DRIVER_ORIGIN: &[u8] = b"hw_counters";
+const INTERFACE_ORIGIN: &[u8] = b"interface:";
 const FAR_ORIGIN: &[u8] = b"peer:";
 
 impl Place {
     pub fn of(origin: &[u8]) -> Self {
         match origin {
-            DRIVER_ORIGIN => Self::Driver,
+            _ if origin == DRIVER_ORIGIN || origin.starts_with(INTERFACE_ORIGIN) => Self::Driver,
             _ if origin.starts_with(FAR_ORIGIN) => Self::Far,
             _ => Self::Standard,
         }
@@ -64,10 +65,14 @@ impl End {
 
 /// Says `peer:0x0002c90000000100:12`, so that two far ports are never compared.
 pub fn peer_origin(id: PeerId) -> heapless::Vec<u8, 32> {
-    let (guid, mut digits) = (hexadecimal(id.guid, 16), [0; 41]);
-    let parts = [FAR_ORIGIN, &guid[..], b":", Fixed::whole(id.port).format(&mut digits)];
+    numbered(&[FAR_ORIGIN, &hexadecimal(id.guid, 16), b":"], id.port.into())
+}
+
+fn numbered(start: &[&[u8]], number: u32) -> heapless::Vec<u8, 32> {
     let mut origin = heapless::Vec::new();
-    parts.iter().for_each(|part| origin.extend(part.iter().copied()));
+    for part in start.iter().chain([&Fixed::whole(number).format(&mut [0; 41])]) {
+        let _ = origin.extend_from_slice(part);
+    }
     origin
 }
 
@@ -98,11 +103,12 @@ fn for_each(device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
             .any(|&(name, twin)| standard.contains(twin) && stat.name == name.as_bytes());
         if let (Some(class), false) = (stat.class, is_repeat) {
             let (name, value) = (&stat.name, stat.value);
+            let interface = stat.interface.map(|index| numbered(&[INTERFACE_ORIGIN], index));
             each(ErrorCounter {
                 name,
                 class,
                 value,
-                origin: DRIVER_ORIGIN,
+                origin: interface.as_deref().unwrap_or(DRIVER_ORIGIN),
                 is_narrow: false,
                 is_saturated: false,
             });

@@ -70,6 +70,7 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
             name: text.to_vec().into(),
             family: Some(hardware::family(text, true)),
             class: hardware::class(text),
+            interface: None,
             value: Some(1),
         }],
         guid: values::guid(text),

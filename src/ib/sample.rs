@@ -137,6 +137,8 @@ pub struct Stat {
     /// There is none if the file is read only for the traffic that it holds.
     pub family: Option<Family>,
     pub class: Option<Class>,
+    /// The index of the network interface, for a file that is the interface's and not the driver's.
+    pub interface: Option<u32>,
     pub value: Option<u64>,
 }
 

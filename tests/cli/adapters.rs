@@ -86,4 +86,6 @@ fn fabric_managers_mark_on_one_function_holds_for_its_slot() {
     }
     check(&tree, "--expect-ports 2", 2, "1 port missing; 1 of 2 ports healthy\n");
     check(&tree, "--expect-ports 2 --device-exclude d2 --device-exclude d3", 2, "1 of 2");
+    ["class/infiniband/d1", "devices/0000:17:00.1"].iter().for_each(|name| tree.remove(name));
+    check(&tree, "--expect-ports 2", 2, "1 of 2");
 }

@@ -22,8 +22,12 @@ pub fn of_boot(text: &str, boot: &str) -> String {
     let mut lines: Vec<String> = text.lines().map(|line| format!("{line}\n")).collect();
     lines[1] = format!("boot {boot}\n");
     let body = lines[..lines.len() - 1].concat();
+    format!("{body}{}", end_line(&body))
+}
+
+fn end_line(hashed: &str) -> String {
     let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(1_099_511_628_211);
-    format!("{body}end {:#018x}\n", body.bytes().fold(14_695_981_039_346_656_037, fnv))
+    format!("end {:#018x}\n", hashed.bytes().fold(14_695_981_039_346_656_037, fnv))
 }
 
 #[test]
@@ -238,6 +242,43 @@ fn the_name_serves_where_the_guid_is_unreadable_zero_or_shared() {
 }
 
 #[test]
+fn a_port_whose_guid_changes_never_tells_the_same_errors_twice() {
+    let changes: [fn(&Scratch); 3] = [
+        |tree| drop(tree.port("b", 1).guid(1)),
+        |tree| drop(tree.port("b", 1).guid(9)),
+        |tree| {
+            tree.port("b", 1).file("gids/0", "garbled");
+            tree.rename_device("b", "c");
+        },
+    ];
+    for (change, is_followed) in changes.into_iter().zip([true, false, false]) {
+        let tree = Scratch::new();
+        tree.add_port("a", 1).guid(1);
+        tree.add_port("b", 1).guid(2);
+        let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
+        check(&tree, &rolling, 0, "");
+        tree.port("b", 1).counter("symbol_error", 100);
+        change(&tree);
+        let (code, words) = if is_followed { (1, "added 100 ") } else { (0, "no baseline") };
+        check(&tree, &rolling, code, words);
+        let name = tree.names("class/infiniband").pop().unwrap();
+        let port = tree.port(&name, 1).counter("symbol_error", 600);
+        check(&tree, &rolling, 1, "added 500 ");
+        port.guid(2);
+        check(&tree, &rolling, 0, "");
+    }
+}
+
+#[test]
+fn version_1_may_have_a_counter_from_several_sources() {
+    let tree = Scratch::new();
+    tree.add_port("a", 1).counter("symbol_error", 5000);
+    let lines = "a 1 perfquery narrow symbol_error 500\na 1 sysfs narrow symbol_error 1000\n";
+    let text = format!("hpc-textfile baseline 1\nboot {}\n{lines}{}", boot_id(), end_line(lines));
+    check(&tree, &format!("--since {}", tree.write("old", text)), 1, "added 4000 symbol_error");
+}
+
+#[test]
 fn a_reset_restarts_each_standard_counter_and_a_drivers_counter_shows_none() {
     let tree = Scratch::new();
     let port = tree.add_port("a", 1).counter("symbol_error", 1000).counter("link_downed", 7);
@@ -251,7 +292,7 @@ fn a_reset_restarts_each_standard_counter_and_a_drivers_counter_shows_none() {
     let port = port.hw_counter("rx_icrc_encapsulated", 3).file("counters/port_rcv_errors", "?");
     check(&tree, &rolling, 1, "WARNING: a/1 added 1005 symbol_error, 1 rx_icrc_encapsulated; ");
     port.counter("port_rcv_errors", 55);
-    check(&tree, &rolling, 1, "WARNING: a/1 added 55 port_rcv_errors; 1 of 1 port healthy\n");
+    check(&tree, &rolling, 0, "healthy; a/1 with no baseline");
 }
 
 #[test]
@@ -310,6 +351,10 @@ fn a_roce_cables_errors_come_from_its_interface() {
     set("905\n");
     check(&tree, &format!("{rolling} --skip-counter rx_crc_errors"), 0, "");
     check(&tree, &rolling, 1, "WARNING: bond/1, no_gid/1 added 900 rx_crc_errors; 3 of 3");
+    tree.write("class/net/eth7/ifindex", "7\n");
+    tree.write("class/net/eth7/statistics/rx_crc_errors", "400\n");
+    tree.port("bond", 1).file("gid_attrs/ndevs/0", "eth7");
+    check(&tree, &rolling, 0, "healthy; bond/1 with no baseline");
 }
 
 #[test]

@@ -149,6 +149,7 @@ fn the_sites_settings_give_further_flags() {
     for wrong in ["IB_OPTIONS=--misspelt", "IB_OPTIONS=--help", "CHECK_OPTIONS=--lean"] {
         check(&tree, &with(wrong), 3, "settings: ");
     }
+    check(&tree, &with("export IB_OPTIONS='--expect-ports 8'"), 3, "export");
     check(&tree, &format!("--settings {tree}/absent"), 3, "absent: No such file");
 
     let of_check: Vec<String> = flags_of("check").into_iter().map(|flag| flag.name).collect();

@@ -52,6 +52,8 @@ fn an_uplink_that_has_trained_down_is_named_by_its_bridge() {
 #[test]
 fn a_bridge_that_cannot_be_read_may_hide_a_warning() {
     let tree = node();
+    tree.write(&format!("devices/{ROOT}/max_link_speed"), "Unknown");
+    check(&tree, "--expect-pcie-speed gen5", 0, "a without a PCIe link to check");
     tree.write(&format!("devices/{UPSTREAM}/current_link_speed"), "");
     check(&tree, "", 0, "healthy\n");
     check(&tree, "--expect-pcie-speed gen5", 3, "a PCIe bridge above it");

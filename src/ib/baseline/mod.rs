@@ -37,33 +37,39 @@ struct Value {
 }
 
 impl Baseline {
-    /// Returns the record of each port of the sample, and then the records that belong to none.
+    /// Returns the record of each port of the sample, and then those of the ports that are away.
     ///
     /// A port is found by its GUID, since names change. The name serves where the GUID is unknown
     /// or is shared with another port. A port that is new gets an empty record.
     pub fn records_of(&self, sample: &Sample) -> Vec<Record> {
         let mut left: Vec<Option<&Record>> = self.records.iter().map(Some).collect();
-        let mut take = |fits: &dyn Fn(&Record) -> bool| {
-            left.iter_mut().find_map(|record| record.take_if(|record| fits(record)))
-        };
-        let mut found: Vec<Option<&Record>> = Vec::new();
+        let mut found: Vec<(Option<u64>, Option<&Record>)> = Vec::new();
         for (_, port) in sample.ports() {
-            let is_unique = port.guid.is_some()
-                && sample.ports().filter(|(_, other)| other.guid == port.guid).count() == 1
-                && self.records.iter().filter(|record| record.guid == port.guid).count() == 1;
-            found.push(take(&|record| is_unique && record.guid == port.guid));
+            let sharers = sample.ports().filter(|(_, other)| other.guid == port.guid).count();
+            let guid = port.guid.filter(|_| sharers == 1);
+            let is_stored_once =
+                guid.is_some() && self.records.iter().filter(|it| it.guid == guid).count() == 1;
+            found.push((guid, take(&mut left, &|record| is_stored_once && record.guid == guid)));
         }
-        let mut records = Vec::new();
-        for ((device, port), by_guid) in sample.ports().zip(found) {
+        let (mut records, mut is_any_unknown) = (Vec::new(), false);
+        for ((device, port), (guid, by_guid)) in sample.ports().zip(found) {
             let name = message!("{} {}", Lossy(&device.name), Lossy(&port.label));
             let name = name.trim_ascii_start().as_bytes();
-            let may_be_same = |record: &Record| {
-                record.name == name && record.guid.zip(port.guid).is_none_or(|(a, b)| a == b)
-            };
-            let record = by_guid.or_else(|| take(&may_be_same)).cloned().unwrap_or_default();
-            records.push(Record { name: name.to_vec(), ..record });
+            // A record of that name and another GUID goes too, since this port may have changed
+            // its GUID. If it changed back, that record would tell the same errors again.
+            let record = by_guid.or_else(|| {
+                let by_name = take(&mut left, &|record| record.name == name)?;
+                by_name.guid.zip(guid).is_none_or(|(old, new)| old == new).then_some(by_name)
+            });
+            is_any_unknown |= guid.is_none() && record.is_none();
+            records.push(Record { name: name.to_vec(), ..record.cloned().unwrap_or_default() });
         }
-        left.into_iter().flatten().for_each(|record| records.push(record.clone()));
+        // For the same reason, no record stays that may be of a renamed port whose GUID is unknown.
+        for record in left.into_iter().flatten() {
+            if !is_any_unknown || record.guid.is_none() {
+                records.push(record.clone());
+            }
+        }
         records
     }
 
@@ -82,6 +88,10 @@ impl Baseline {
     pub fn empty(boot_id: Vec<u8>) -> Self {
         Self { boot_id, records: Vec::new() }
     }
+}
+
+fn take<'a>(left: &mut [Option<&'a Record>], fits: &dyn Fn(&Record) -> bool) -> Option<&'a Record> {
+    left.iter_mut().find_map(|record| record.take_if(|record| fits(record)))
 }
 
 impl Record {
@@ -120,9 +130,13 @@ impl Record {
     }
 
     fn value_of(&self, counter: &ErrorCounter) -> Option<u64> {
-        let stored = self.values.iter().find(|stored| stored.is_of(counter))?;
-        (stored.origin == counter.origin && stored.is_narrow == counter.is_narrow)
-            .then_some(stored.value)
+        // A file of version 1 may have a value for each origin and width.
+        let mut stored = self.values.iter().filter(|stored| stored.is_of(counter));
+        Some(
+            stored
+                .find(|it| it.origin == counter.origin && it.is_narrow == counter.is_narrow)?
+                .value,
+        )
     }
 
     fn advance(&mut self, device: &Device, port: &Port) {
@@ -133,10 +147,9 @@ impl Record {
             self.far_end = Some(peer.far_end());
         }
         for (end, place) in [(End::Near, Place::Standard), (End::Far, Place::Far)] {
-            // A counter that cannot be read now was reset with the others.
+            // Nobody knows whether a counter that cannot be read now was reset with the others.
             if self.was_reset(device, port, end) {
-                let reset = self.values.iter_mut().filter(|old| Place::of(&old.origin) == place);
-                reset.for_each(|old| old.value = 0);
+                self.values.retain(|old| Place::of(&old.origin) != place);
             }
             end.for_each(device, port, &mut |counter| {
                 let Some(value) = counter.value else { return };

@@ -42,14 +42,17 @@ impl Count {
             has_own_link |=
                 is_own && !may_be_virtual && expected.has_expected_layer(port) == Some(true);
         }
-        let largest = ports_of_largest_adapter(sample);
+        let [of_physical, of_virtual] = [true, false].map(|kind| ports_of_largest(sample, kind));
         for device in sample.devices.iter().filter(|device| !device.port_list.is_complete()) {
-            let count = if device.function == Function::Physical { &mut own } else { &mut shared };
+            let (count, largest) = match device.function {
+                Function::Physical => (&mut own, of_physical),
+                _ => (&mut shared, of_virtual),
+            };
             let ports = largest.max(device.port_count as u64);
             count.add_unseen(ports.saturating_sub(device.ports.len() as u64));
         }
         if !sample.device_list.is_complete() {
-            own.add_unseen(largest.saturating_mul(sample.unread_devices.max(1)));
+            own.add_unseen(of_physical.saturating_mul(sample.unread_devices.max(1)));
         }
         if has_own_link {
             own
@@ -92,11 +95,13 @@ impl Count {
 
 /// An adapter that cannot be read is taken to have no more ports than this. If it could have any
 /// number, it would hide seven dead ports beside it. With no readable adapter there is no limit.
-fn ports_of_largest_adapter(sample: &Sample) -> u64 {
-    let readable = sample
-        .devices
-        .iter()
-        .filter(|device| device.port_list.is_complete() && device.function != Function::SubDevice);
-    let cables = |device: &Device| device.ports.iter().filter(|port| !port.is_representor).count();
-    readable.map(cables).max().filter(|&ports| ports > 0).map_or(u64::MAX, |ports| ports as u64)
+fn ports_of_largest(sample: &Sample, is_physical: bool) -> u64 {
+    let mut largest = 0;
+    for device in sample.devices.iter().filter(|device| device.port_list.is_complete()) {
+        let representors = device.ports.iter().filter(|port| port.is_representor).count();
+        if (device.function == Function::Physical) == is_physical {
+            largest = largest.max(device.port_count.saturating_sub(representors) as u64);
+        }
+    }
+    if largest > 0 { largest } else { u64::MAX }
 }

@@ -3,7 +3,7 @@
 use super::problem::Shortfall;
 use super::{Effect, Gap, Inspection, Problem};
 use crate::ib::link::ShortText;
-use crate::ib::sample::{Device, Doubt, Pcie, PcieRate};
+use crate::ib::sample::{Device, Doubt, Pcie, PcieRate, Uplink};
 
 impl Inspection<'_> {
     pub(super) fn device(&mut self, device: &Device) {
@@ -11,8 +11,12 @@ impl Inspection<'_> {
         let (is_expected, pcie) = (self.expected.applies_to(device), &device.pcie);
         // The PCIe flags describe the expected adapters, and not an Ethernet card beside them.
         let flags = if is_expected { self.expected.pcie } else { PcieRate::default() };
-        let lacks_pcie_value = (flags.lanes.is_some() && pcie.current.lanes.is_none())
-            || (flags.megatransfers.is_some() && pcie.current.megatransfers.is_none());
+        let lacks = |rate: &PcieRate| {
+            (flags.lanes.is_some() && rate.lanes.is_none())
+                || (flags.megatransfers.is_some() && rate.megatransfers.is_none())
+        };
+        let is_unknown = |it: &Uplink| lacks(&it.current) || it.maxima.iter().any(lacks);
+        let lacks_pcie_value = lacks(&pcie.current) || pcie.path.uplinks.iter().any(is_unknown);
         let if_expected = |effect: Effect| if is_expected { effect } else { Effect::Remark };
 
         // A device that has no PCIe files hides nothing. One whose files failed may.

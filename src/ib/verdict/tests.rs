@@ -42,6 +42,7 @@ fn node(states: &[Option<u8>]) -> Sample {
             path: PciePath { coverage: Complete, ..PciePath::default() },
         },
         ports: vec![port(state)],
+        port_count: 1,
         ..Device::default()
     };
     let devices = states.iter().enumerate().map(adapter).collect();
@@ -165,11 +166,12 @@ fn an_unreadable_adapter_counts_for_as_many_ports_as_the_largest_readable_one() 
     ] {
         assert_eq!(summary(&sample, &ports(expected)), text);
     }
-    sample.devices[1].ports.push(port(Some(DOWN)));
+    // A filter has left out the second port.
+    sample.devices[1].port_count = 2;
     assert!(summary(&sample, &ports(3)).starts_with("UNKNOWN"));
     sample.devices[2].port_count = 4;
     assert!(summary(&sample, &ports(5)).starts_with("UNKNOWN"));
-    sample.devices.drain(..2);
+    sample.devices[..2].iter_mut().for_each(|device| device.function = Function::Virtual(None));
     assert!(summary(&sample, &ports(1000)).starts_with("UNKNOWN"));
 }
 

@@ -81,33 +81,31 @@ fn is_refusal(errno: Errno) -> bool {
 /// The bridge to the NVSwitches is a ConnectX-7 with four physical functions, as few adapters are.
 fn looks_like_bridge(pci: BorrowedFd, pci_path: &[u8]) -> bool {
     fs::read_short(pci, b"device").is_ok_and(|id| id == CONNECTX_7)
-        && physical_function(pci, pci_path, b'3').is_some()
+        && address(pci_path).is_some_and(|own| physical_function(pci, &own, b'3').is_some())
 }
 
-/// Opens the function with this number in the same PCI slot, unless that is a virtual one.
-fn physical_function(pci: BorrowedFd, pci_path: &[u8], digit: u8) -> Option<OwnedFd> {
-    let mut address = fs::link_name(CWD, pci_path).filter(|name| is_pci_address(name))?;
-    address.pop();
-    let function = fs::open(pci, &fs::join(&[b"../", &address, &[digit]]), OFlags::PATH).ok()?;
+fn address(pci_path: &[u8]) -> Option<Vec<u8>> {
+    fs::link_name(CWD, pci_path).filter(|name| is_pci_address(name))
+}
+
+/// Opens the function with this number in the slot of `address`, unless that is a virtual one.
+fn physical_function(pci: BorrowedFd, address: &[u8], digit: u8) -> Option<OwnedFd> {
+    let path = fs::join(&[b"../", address.split_last()?.1, &[digit]]);
+    let function = fs::open(pci, &path, OFlags::PATH).ok()?;
     fs::link_status(function.as_fd(), b"physfn").is_err().then_some(function)
 }
 
 /// Some firmware marks only two of the bridge's four functions, so one mark holds for the slot.
 fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
     let mut result = has_mark(pci);
-    if fs::link_status(pci, b"physfn").is_ok() {
-        return result;
-    }
-    let own = fs::link_name(CWD, pci_path).and_then(|mut address| address.pop()).unwrap_or(0);
-    for digit in (b'0'..=b'7').filter(|&digit| digit != own) {
-        match physical_function(pci, pci_path, digit).filter(|_| result != Ok(true)) {
-            Some(other) => match has_mark(other.as_fd()) {
-                Ok(false) => {}
-                mark_or_failure => result = mark_or_failure,
-            },
-            // A card numbers its functions without gaps.
-            None if digit > own => break,
-            None => {}
+    let own = address(pci_path).filter(|_| fs::link_status(pci, b"physfn").is_err());
+    for digit in b'0'..=b'7' {
+        if let Some(own) =
+            own.as_ref().filter(|own| result != Ok(true) && own.last() != Some(&digit))
+            && let Some(other) = physical_function(pci, own, digit)
+            && let mark_or_failure @ (Ok(true) | Err(_)) = has_mark(other.as_fd())
+        {
+            result = mark_or_failure;
         }
     }
     result

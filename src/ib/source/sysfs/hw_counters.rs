@@ -86,7 +86,7 @@ impl HwCounters {
             }
             own.directory.add_owned(name.clone(), Item::Stat(stats.len()));
             let family = is_wanted(&name).then(|| hardware::family(&name, owner != Owner::Device));
-            stats.push(Stat { family, class: class(&name), name, value: None });
+            stats.push(Stat { family, class: class(&name), name, interface: None, value: None });
         }
         own
     }

@@ -137,7 +137,9 @@ impl PortFiles {
         let mut directory = Directory::open(fs::join(&[&netdev, b"/statistics"]), context)?;
         directory.add(FILE, Item::Stat(port.stats.len()));
         let (name, class) = (FILE.as_bytes().into(), Some(Class::Link));
-        port.stats.push(Stat { name, family: None, class, value: None });
+        let index = fs::read_short(CWD, &fs::join(&[&netdev, b"/ifindex"]));
+        let interface = Some(index.ok().and_then(|text| number(&text)).unwrap_or(0) as u32);
+        port.stats.push(Stat { name, family: None, class, interface, value: None });
         directory.release(context);
         Some(directory)
     }
