@@ -142,8 +142,7 @@ pub fn read_peer(
         port.link.layer == Some(LinkLayer::InfiniBand) && progress.device.has_own_link(port);
     drop(progress);
     if has_peer && !files.is_omni_path() {
-        let peer = memory.client(index, context).read_peer(index, context);
-        context.lock().device.ports[index].peer = peer;
+        memory.client(index, context).read_peer(index, context);
     }
 }
 

@@ -46,7 +46,7 @@ echo "A reply with a status, or about another port or attribute, is no value."
 costs_peer_counters() {
 	message=$1
 	shift
-	rule_times 1 '*:remote:PortCounters:*' "$@"
+	rule_times "$tries" '*:remote:PortCounters:*' "$@"
 	forget_requests
 	ib 0 --source mad --peer --timeout 4
 	own_port_is_whole
@@ -55,14 +55,16 @@ costs_peer_counters() {
 	lacks "$page" 'peer_.*_total'
 	errors_are 1
 	says "sim0 port 1: cannot read its peer's counters: $message"
-	is "$(requests sim0:1:remote:PortCounters:)" 1
+	is "$(requests sim0:1:remote:PortCounters:)" "$tries"
 }
+tries=1
 costs_peer_counters '.*busy; .*' status 1
 costs_peer_counters '.*redirects.*; .*perfquery.*' status 2
 costs_peer_counters '.*status 0x1c; .*' status 1c
 costs_peer_counters '.*garbled; .*' set 1 03
 costs_peer_counters '.*garbled; .*' set -48 001d
-costs_peer_counters 'no reply.*PM_Key.*' drop
+tries=2
+costs_peer_counters 'no reply; .*' drop
 rule_times 1 '*:local-umad:PortCounters:*' status 1
 ib 0 --source mad
 has "$page" "$own_traffic"
@@ -129,6 +131,35 @@ four_lanes
 set_counter node1 1 LinkDownedCounter 104
 shows "$peer_errors 201"
 stop
+
+echo "One lost reply of a peer that has answered costs a single run nothing."
+both_ends set 31 10
+for query in NodeDescription:0 PortInfo:0 PortInfo:2 PortCounters:2; do
+	rule_times 1 "*:remote:$query" drop
+	ib 0 --peer --expect-ports 1 --expect-best-rate
+	has "$page" 'infiniband_check_status 2'
+	has "$page" "$peer_errors 201"
+	errors_are 0
+done
+
+echo "Two silent cycles cost their counters, three start a rest, and a degraded link stays CRITICAL."
+hpc-textfile ib --device-include sim0 --peer --timeout 4 --interval 100ms --expect-ports 1 --expect-best-rate \
+	>/tmp/pages 2>"$log" &
+await grep -qx "$peer_errors 201" /tmp/pages
+# Each cycle tries twice.
+rule_times 4 '*:remote:NodeInfo:*' drop
+await grep -q 'its peer: no reply; ' "$log"
+set_counter switch 2 SymbolErrorCounter 202
+await grep -qx "$peer_errors 202" /tmp/pages
+lacks "$log" M_Key
+rule '*:remote:NodeInfo:*' drop
+await grep -q M_Key "$log"
+kill $!
+wait $!
+is "$(grep ^infiniband_check_status /tmp/pages | sort -u)" 'infiniband_check_status 2'
+set_counter switch 2 SymbolErrorCounter 201
+no_rules
+four_lanes
 
 echo "A cycle that leaves little time does not make a slow peer pass for a silent one."
 rule_times 1 '*:local-sysfs:PortCounters:*' delay 3650
@@ -229,7 +260,7 @@ sim 'Baselid "node2"[1] 12'
 
 echo "A port that stops being a full member stops asking its peer."
 resident --peer --device-include sim0
-shows "$peer_info"
+shows "$peer_errors 41"
 echo 0x7fff >/tmp/limited
 mount --bind /tmp/limited /sys/class/infiniband/sim0/ports/1/pkeys/0
 await grep -q 'full member' "$log"
@@ -237,7 +268,7 @@ forget_requests
 await was_asked sim0:1:local-sysfs:PortCounters:
 is "$(requests sim0:1:remote:)" 0
 umount /sys/class/infiniband/sim0/ports/1/pkeys/0
-shows "$peer_info"
+shows "$peer_errors 41"
 stop
 
 echo "An adapter that is removed during a wait costs the other one nothing."

@@ -17,6 +17,8 @@ pub struct Replay {
     pub fault: Option<(Attribute, Fault)>,
     /// After this many requests, NodeInfo has another GUID.
     pub other_node_from: Option<usize>,
+    /// The retries that the last request was allowed.
+    pub retries: u32,
     reply: Vec<u8>,
 }
 
@@ -53,6 +55,10 @@ impl Transport for Replay {
             self.reply[140] ^= 1;
         }
         request.decode(&self.reply)
+    }
+
+    fn set_retries(&mut self, retries: u32) {
+        self.retries = retries;
     }
 }
 

@@ -20,6 +20,8 @@ pub enum Fault {
     /// Too little time is left to wait for a reply, so nothing was sent.
     NoTime,
     Silent,
+    /// It was silent, and is left alone for an hour.
+    Resting,
     Busy,
     Redirected,
     Status(u16),
@@ -70,10 +72,10 @@ impl Fault {
                 "it is no full member of the default partition; make it one, or leave out --peer"
             }
             (Self::NoTime, _) => "no time is left; raise --timeout",
-            (Self::Silent, Loss::OwnCounters) => {
+            (Self::Silent, _) => {
                 "no reply; check the link and the subnet manager, or raise --timeout"
             }
-            (Self::Silent, _) => {
+            (Self::Resting, _) => {
                 "no reply, so it is not asked for an hour or until the link changes; \
                  if an M_Key or PM_Key protects the fabric, leave out --peer"
             }

@@ -1,12 +1,11 @@
 //! Reads a port and its peer from replies that the fuzzer or a property test has made up.
 
-use std::time::Instant;
-
 use super::agent::Agent;
 use super::fault::Fault;
 use super::packet::{Data, Envelope, PACKET, Request, Transport};
 use super::peer::{PeerMemory, Question};
 use crate::ib::counters::Set;
+use crate::ib::peer::Peer;
 use crate::ib::sample::{Counters, Port, Source};
 use crate::run::Report;
 
@@ -24,12 +23,12 @@ impl Transport for Script<'_> {
 
 pub fn port(packets: &[u8], report: &mut Report) -> Port {
     let (script, mut port) = (&mut Script(packets.chunks(PACKET)), Port::new(1));
-    let question =
-        Question { own_port: 1, own_lid: None, counters: Set::of_peers(), now: Instant::now() };
-    let peer = PeerMemory::default().read(script, &question, &mut |loss, fault| {
+    let question = Question { own_port: 1, own_lid: None, counters: Set::of_peers(), now: 1 };
+    let mut memory = PeerMemory::default();
+    let counters = memory.read(script, &question, &mut |loss, fault| {
         fault.describe(loss, report.skip_values(1));
     });
-    port.peer = peer.ok();
+    port.peer = memory.last_known().map(|peer| Peer { counters: counters.ok().flatten(), ..peer });
     if let (Some(readings), _) = Agent::default().read(script, 11, 1, Set::ALL) {
         port.counters = Counters::Read(Source::Mad, readings);
     }

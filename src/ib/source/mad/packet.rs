@@ -92,6 +92,9 @@ pub struct Data<'a>(&'a [u8; PACKET]);
 /// Something that answers requests: a umad device, or a test's stand-in.
 pub trait Transport {
     fn get(&mut self, request: Request) -> Result<Data<'_>, Fault>;
+
+    /// Sets how often each further request is sent again if it gets no reply.
+    fn set_retries(&mut self, _retries: u32) {}
 }
 
 impl Target {

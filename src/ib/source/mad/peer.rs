@@ -1,23 +1,20 @@
-//! What to ask the other end of a cable, and when to leave it alone. It is pure, but for the transport.
+//! What to ask the other end of a cable. It is pure, but for the transport.
 //!
 //! A steady cycle asks three things: who the peer is, its LID, and its counters. All else is
 //! remembered, and is learnt again when the link or the peer changes, or when it has grown old.
 
-use std::time::{Duration, Instant};
-
 use super::agent::Agent;
 use super::fault::{Fault, Loss};
-use super::packet::{Attribute, Data, Request, Target, Transport};
+use super::packet::{Attribute, Request, Target, Transport};
+use super::silence::{SilenceBackoff, Silences};
 use super::subnet::{self, Endpoint, Rates};
-use crate::ib::counters::{Counter, Set};
+use crate::ib::counters::{Counter, Readings, Set};
 use crate::ib::peer::{NodeKind, Peer, PeerId, PeerName};
 use crate::ib::sample::Port;
 use crate::ib::source::pma;
 
-/// On a protected fabric each unanswered query raises a trap at the subnet manager.
-const PAUSE_AFTER_SILENCE: Duration = Duration::from_secs(3600);
 /// A node can be renamed, and a speed enabled, while the link stays up.
-const MAX_AGE: Duration = Duration::from_secs(300);
+const MAX_AGE_SECONDS: u64 = 300;
 const LINK_DOWNED: Counter = Counter::named("link_downed");
 
 /// The last known values of what changes when a link does. A cable may be moved between two cycles,
@@ -34,26 +31,21 @@ pub struct PeerMemory {
 /// What was learnt of one peer.
 struct Known {
     id: PeerId,
-    since: Instant,
-    lid: Option<u16>,
-    name: Option<PeerName>,
+    /// An old name or best rate stays until a new one has been read.
+    name: PeerName,
     best_megabits: Option<u64>,
-    agent: Agent,
+    recent: Recent,
 }
 
-/// When each target last failed to answer.
+/// What was asked of a peer in the last five minutes.
 #[derive(Default)]
-struct Silences {
-    own_node: Option<Instant>,
-    neighbor: Option<Instant>,
-    counters: Option<Instant>,
-}
-
-/// A transport that sends nothing to a target which was silent a short while ago.
-struct Cautious<'a> {
-    transport: &'a mut dyn Transport,
-    silences: &'a mut Silences,
-    now: Instant,
+struct Recent {
+    since: u64,
+    /// The LID at which the peer was last confirmed.
+    lid: Option<u16>,
+    has_name: bool,
+    has_best_rate: bool,
+    agent: Agent,
 }
 
 pub struct Question {
@@ -61,7 +53,8 @@ pub struct Question {
     /// If the peer has this LID too, a query to it would return our own counters.
     pub own_lid: Option<u32>,
     pub counters: Set,
-    pub now: Instant,
+    /// In Unix seconds.
+    pub now: u64,
 }
 
 impl LinkHistory {
@@ -79,39 +72,58 @@ impl LinkHistory {
 }
 
 impl PeerMemory {
-    /// Fails if it is not certain who the peer is. `lose` is told of each lesser fault.
+    /// The peer as it was last confirmed, without counters. While the link stays as it is, the same
+    /// peer is at its end. So a cycle that cannot ask still has the best rate to judge the link by.
+    pub fn last_known(&self) -> Option<Peer> {
+        let Known { id, ref name, best_megabits, .. } = *self.known.as_ref()?;
+        Some(Peer { id, name: name.clone(), best_megabits, counters: None })
+    }
+
+    /// Call this when the link has changed.
+    pub fn forget_peer(&mut self) {
+        self.known = None;
+        self.silences.end_rests();
+    }
+
+    /// Fails if the peer could not be confirmed. `lose` is told of each lesser fault.
     pub fn read(
         &mut self,
         transport: &mut dyn Transport,
         question: &Question,
         lose: &mut dyn FnMut(Loss, Fault),
-    ) -> Result<Peer, Fault> {
+    ) -> Result<Option<Readings>, Fault> {
         let Question { own_port, own_lid, counters: wanted, now } = *question;
-        let transport = &mut Cautious { transport, silences: &mut self.silences, now };
+        let transport = &mut SilenceBackoff::new(transport, &mut self.silences, now);
         let id = ask_id(transport)?;
         let endpoint = ask_endpoint(transport, id);
-        // Until the peer is confirmed below, nothing is remembered of it.
-        let earlier = self.known.take().filter(|known| known.id == id);
-        let earlier = earlier.filter(|known| now - known.since < MAX_AGE);
-        let mut known = earlier.unwrap_or_else(|| Known::new(id, now));
-        let before = known.progress();
+        let Known { name, best_megabits, recent, .. } = match &mut self.known {
+            Some(known) if known.id == id => known,
+            other => other.insert(Known::new(id)),
+        };
+        if now.abs_diff(recent.since) >= MAX_AGE_SECONDS {
+            *recent = Recent { since: now, ..Recent::default() };
+        }
+        let before = (recent.lid, recent.has_name, recent.has_best_rate);
 
-        known.lid = endpoint.map(|endpoint| endpoint.lid).ok().or(known.lid);
-        let name_fault = recall(&mut known.name, || ask_name(transport));
-        let rate_fault =
-            recall(&mut known.best_megabits, || ask_best(transport, own_port, id, endpoint?));
+        let lid = endpoint.map(|endpoint| endpoint.lid).ok().or(recent.lid.take());
+        let name_fault =
+            ask_once(&mut recent.has_name, || ask_name(transport).map(|new| *name = new));
+        let rate_fault = ask_once(&mut recent.has_best_rate, || {
+            ask_best(transport, own_port, id, endpoint?).map(|new| *best_megabits = Some(new))
+        });
         // If the cable was moved in between, some of those answers were another node's.
-        if known.progress() != before && ask_id(transport)? != id {
+        if (lid, recent.has_name, recent.has_best_rate) != before && ask_id(transport)? != id {
+            self.known = None;
             return Err(Fault::Recabled);
         }
+        recent.lid = lid;
 
-        let known = self.known.insert(known);
         let (counters, counter_fault) = match endpoint {
             _ if wanted.is_empty() => (None, None),
             Ok(Endpoint { lid, .. })
                 if pma::is_unicast(lid.into()) && own_lid != Some(lid.into()) =>
             {
-                known.agent.read(transport, lid, id.port, wanted)
+                recent.agent.read(transport, lid, id.port, wanted)
             }
             Ok(_) => (None, Some(Fault::NoLid)),
             Err(fault) => (None, Some(fault)),
@@ -123,28 +135,21 @@ impl PeerMemory {
         ] {
             fault.into_iter().for_each(|fault| lose(loss, fault));
         }
-        let name = known.name.clone().unwrap_or_default();
-        Ok(Peer { id, name, best_megabits: known.best_megabits, counters })
+        Ok(counters)
     }
 }
 
 impl Known {
-    fn new(id: PeerId, since: Instant) -> Self {
-        Self { id, since, lid: None, name: None, best_megabits: None, agent: Agent::default() }
-    }
-
-    /// It changes whenever something new is learnt.
-    fn progress(&self) -> (Option<u16>, bool, bool) {
-        (self.lid, self.name.is_some(), self.best_megabits.is_some())
+    fn new(id: PeerId) -> Self {
+        Self { id, name: PeerName::new(), best_megabits: None, recent: Recent::default() }
     }
 }
 
-/// Asks only for what is not known yet, and returns the fault if that fails.
-fn recall<T>(known: &mut Option<T>, ask: impl FnOnce() -> Result<T, Fault>) -> Option<Fault> {
-    if known.is_some() {
-        return None;
-    }
-    ask().map(|answer| *known = Some(answer)).err()
+/// Asks unless an earlier try has succeeded, and returns the fault if that fails.
+fn ask_once(is_done: &mut bool, ask: impl FnOnce() -> Result<(), Fault>) -> Option<Fault> {
+    let fault = if *is_done { None } else { ask().err() };
+    *is_done = fault.is_none();
+    fault
 }
 
 fn neighbor(attribute: Attribute, port: u8) -> Request {
@@ -181,27 +186,6 @@ fn ask_best(
     own.best_megabits(far).ok_or(Fault::Garbled)
 }
 
-impl Transport for Cautious<'_> {
-    fn get(&mut self, request: Request) -> Result<Data<'_>, Fault> {
-        let is_recent = |silence: Option<Instant>| {
-            silence.is_some_and(|since| self.now - since < PAUSE_AFTER_SILENCE)
-        };
-        let Silences { own_node, neighbor, counters } = self.silences;
-        let is_neighbor_silent = is_recent(*neighbor);
-        let silence = match request.target {
-            Target::OwnNode => own_node,
-            Target::Neighbor => neighbor,
-            Target::Lid(_) => counters,
-        };
-        if is_neighbor_silent || is_recent(*silence) {
-            return Err(Fault::Silent);
-        }
-        let reply = self.transport.get(request);
-        *silence = matches!(reply, Err(Fault::Silent)).then_some(self.now);
-        reply
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::captures::Replay;
@@ -214,19 +198,19 @@ mod tests {
     struct Scene {
         fabric: Replay,
         memory: PeerMemory,
-        start: Instant,
     }
 
     impl Scene {
         fn new() -> Self {
-            Self { fabric: Replay::of_peer(), memory: PeerMemory::default(), start: Instant::now() }
+            Self { fabric: Replay::of_peer(), memory: PeerMemory::default() }
         }
 
         fn read_at(&mut self, seconds: u64) -> Result<Peer, Fault> {
             self.fabric.asked.clear();
-            let now = self.start + Duration::from_secs(seconds);
+            let now = 1_700_000_000 + seconds;
             let question = Question { own_port: 1, own_lid: None, counters: Set::of_peers(), now };
-            self.memory.read(&mut self.fabric, &question, &mut |_, _| {})
+            let counters = self.memory.read(&mut self.fabric, &question, &mut |_, _| {})?;
+            Ok(Peer { counters, ..self.memory.last_known().unwrap() })
         }
     }
 
@@ -248,27 +232,70 @@ mod tests {
     }
 
     #[test]
-    fn a_silent_peer_is_left_alone_for_an_hour() {
+    fn a_peer_that_has_never_answered_is_left_alone_at_once() {
         let mut scene = Scene::new();
-        scene.fabric.fault = Some((Attribute::NodeDescription, Fault::Silent));
-        assert_eq!(scene.read_at(0).err(), Some(Fault::Silent));
-        assert_eq!(scene.fabric.asked.last(), Some(&Attribute::NodeDescription));
+        scene.fabric.fault = Some((Attribute::NodeInfo, Fault::Silent));
+        assert_eq!(scene.read_at(0).err(), Some(Fault::Resting));
+        assert_eq!((scene.fabric.asked.len(), scene.fabric.retries), (1, 0));
 
         scene.fabric.fault = None;
-        assert_eq!(scene.read_at(3599).err(), Some(Fault::Silent));
+        assert_eq!(scene.read_at(3599).err(), Some(Fault::Resting));
         assert_eq!(scene.fabric.asked, []);
         assert!(scene.read_at(3600).is_ok_and(|peer| peer.counters.is_some()));
     }
 
     #[test]
-    fn silent_counters_rest_for_an_hour_and_a_busy_agent_does_not() {
-        for (fault, is_asked_again) in [(Fault::Silent, false), (Fault::Busy, true)] {
-            let mut scene = Scene::new();
-            scene.fabric.fault = Some((Attribute::PortCounters, fault));
-            assert!(scene.read_at(0).unwrap().counters.is_none());
-            scene.fabric.fault = None;
-            assert_eq!(scene.read_at(15).unwrap().counters.is_some(), is_asked_again);
+    fn a_peer_that_has_answered_rests_after_three_silent_cycles_in_a_row() {
+        for lost in [Attribute::NodeInfo, Attribute::PortInfo, Attribute::PortCounters] {
+            // Each cycle is x where it loses the reply, and the last one is sound.
+            for (cycles, is_resting) in [(".x.", false), (".xx.xx.", false), (".xxx.", true)] {
+                let (mut scene, mut has_counters) = (Scene::new(), false);
+                for (time, cycle) in (0..).step_by(15).zip(cycles.chars()) {
+                    scene.fabric.fault = (cycle == 'x').then_some((lost, Fault::Silent));
+                    has_counters = scene.read_at(time).is_ok_and(|peer| peer.counters.is_some());
+                }
+                assert_eq!(has_counters, !is_resting, "{lost:?} {cycles}");
+                assert!(scene.read_at(3700).unwrap().counters.is_some());
+            }
         }
+    }
+
+    #[test]
+    fn a_busy_agent_never_rests() {
+        let mut scene = Scene::new();
+        scene.fabric.fault = Some((Attribute::PortCounters, Fault::Busy));
+        (0..5).for_each(|time| assert!(scene.read_at(time).unwrap().counters.is_none()));
+        scene.fabric.fault = None;
+        assert!(scene.read_at(5).unwrap().counters.is_some());
+    }
+
+    #[test]
+    fn no_failed_query_loses_the_best_rate_of_a_link_that_has_not_changed() {
+        for lost in [Attribute::NodeInfo, Attribute::NodeDescription, Attribute::PortInfo] {
+            for fault in [Fault::Silent, Fault::Busy, Fault::NoTime] {
+                let mut scene = Scene::new();
+                scene.read_at(0).unwrap();
+                scene.fabric.fault = Some((lost, fault));
+                for time in [15, 300, 315, 330, 5000] {
+                    let _ = scene.read_at(time);
+                    let peer = scene.memory.last_known().unwrap();
+                    assert_eq!((&*peer.name, peer.best_megabits), (&b"switch"[..], Some(200_000)));
+                }
+                scene.memory.forget_peer();
+                assert!(scene.memory.last_known().is_none());
+            }
+        }
+    }
+
+    #[test]
+    fn a_reply_that_is_lost_just_after_the_link_has_retrained_starts_no_rest() {
+        let mut scene = Scene::new();
+        scene.read_at(0).unwrap();
+        scene.memory.forget_peer();
+        scene.fabric.fault = Some((Attribute::NodeInfo, Fault::Silent));
+        assert_eq!((scene.read_at(15).err(), scene.fabric.retries), (Some(Fault::Silent), 1));
+        scene.fabric.fault = None;
+        assert!(scene.read_at(30).is_ok());
     }
 
     #[test]
@@ -286,6 +313,7 @@ mod tests {
         scene.fabric.other_node_from = Some(2);
         assert_eq!(scene.read_at(0).err(), Some(Fault::Recabled));
         assert!(!scene.fabric.asked.contains(&Attribute::PortCounters));
+        assert!(scene.memory.last_known().is_none());
     }
 
     #[test]

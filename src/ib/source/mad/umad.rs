@@ -17,7 +17,7 @@ use crate::os::umad::register_agent;
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// With less time than this, a reply that is on its way would be taken for silence.
 const SHORTEST_WAIT: Duration = Duration::from_millis(50);
-/// Silence of a query without retries costs the peer for an hour, so it gets as long as opensm waits.
+/// If a peer does not answer, we may not ask it again for an hour. So wait at least as long as OpenSM.
 const SHORTEST_SINGLE_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Umad {
@@ -91,6 +91,10 @@ impl Transport for Umad {
         self.send(request, wait)?;
         let length = self.receive(deadline)?;
         request.decode(&self.packet[..length])
+    }
+
+    fn set_retries(&mut self, retries: u32) {
+        self.envelope.retries = retries;
     }
 }
 
