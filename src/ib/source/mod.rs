@@ -103,7 +103,8 @@ pub fn read_counters(
         is_omni_path: files.is_omni_path(),
         function,
     };
-    let counters = match choose(*source, facts, &link) {
+    let lid = link.lid.unwrap_or_default() as u16;
+    let mut counters = match choose(*source, facts, &link) {
         Choice::From(Source::Sysfs) => {
             return files.read_counters(&mut memory.files, index, context);
         }
@@ -120,12 +121,12 @@ pub fn read_counters(
             }
         }
         Choice::From(Source::Mad) => {
-            let lid = link.lid.unwrap_or_default() as u16;
             memory.client(index, context).read_counters(lid, ports_left, context)
         }
         Choice::Nothing => Counters::Absent,
         Choice::Undecided => Counters::Unreadable(None),
     };
+    memory.client(index, context).confirm_lid(lid, &mut counters, context);
     context.lock().device.ports[index].counters = counters;
 }
 

@@ -12,7 +12,7 @@ log=/tmp/log
 
 adapters_are() { [ "$(cat $driver/adapters)" = "$1" ]; }
 
-# plug DEVICE NODE [no-qp0] [P_KEY...]: adds an adapter that is that node of the fabric.
+# plug DEVICE NODE [no-qp0] [grh-required] [P_KEY...]: adds an adapter that is that node of the fabric.
 plug() {
 	device=$1 node=$2 adapters=$(cat $driver/adapters)
 	shift 2

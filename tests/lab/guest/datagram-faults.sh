@@ -258,6 +258,21 @@ has "$page" 'infiniband_port_info{.*lid="0x2c".*'
 stop
 sim 'Baselid "node2"[1] 12'
 
+echo "The counters of a node that has just been given our LID never pass for ours."
+# The LID file says 11, which is node1's, until fw_ver is read. That is between the LID and the counters.
+port=/sys/class/infiniband/sim1/ports/1
+mkfifo /tmp/fw_ver
+echo 0xb >/tmp/lid
+mount --bind /tmp/fw_ver $port/../../fw_ver
+mount --bind /tmp/lid $port/lid
+(echo 0xc >/tmp/lid && echo 1.0) >/tmp/fw_ver &
+forget_requests
+ib 1 --source mad --device-include sim1 --timeout 60
+was_asked sim1:1:remote:PortCounters: || fail "node1 was not asked"
+lacks "$page" '_total{'
+says 'sim1 port 1: cannot read its counters: the LID may have changed.*'
+umount $port/../../fw_ver $port/lid
+
 echo "A port that stops being a full member stops asking its peer."
 resident --peer --device-include sim0
 shows "$peer_errors 41"
@@ -297,6 +312,16 @@ has "$page" 'infiniband_symbol_error_total{device="sim1",port="1"} 21'
 lacks "$page" 'peer_.*sim1'
 errors_are 0
 says 'sim1 port 1: cannot read its peer: .*QP0.*; .*'
+
+echo "A port on which the kernel demands a GRH names that as the cause, and keeps its sysfs counters."
+unplug sim1
+plug sim1 node2 grh-required
+exits 1 hpc-textfile ib --device-include sim1 --source mad
+says 'sim1 port 1: cannot read its counters: it needs a GRH.*; .*/sys.*'
+exits 0 hpc-textfile ib --device-include sim1 --peer
+has "$page" 'infiniband_symbol_error_total{device="sim1",port="1"} 21'
+says 'sim1 port 1: cannot read its peer: it needs a GRH.*'
+unplug sim1
 
 echo "A resident process lets ib_umad be unloaded, and says that it is missing."
 resident --source mad

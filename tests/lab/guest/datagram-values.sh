@@ -213,7 +213,7 @@ has "$page" '.*\[2J|�x.*'
 lacks "$page" "$(printf '\033')"
 no_rules
 
-echo "A steady cycle costs the driver 25 calls from sysfs, 6 with datagrams, and 4 more with --peer."
+echo "A steady cycle costs the driver 25 calls from sysfs, 7 with datagrams, and 5 more with --peer."
 calls() {
 	echo 0 | tee "$driver/queries" >"$driver/datagrams"
 	"$@" >/dev/null
@@ -222,10 +222,10 @@ calls() {
 cycles() { hpc-textfile ib --device-include sim0 --interval 10ms --count "$@"; }
 ten_cycles() { echo $(($(calls cycles 12 "$@") - $(calls cycles 2 "$@"))); }
 is "$(ten_cycles)" 250
-is "$(ten_cycles --source mad)" 60
-is "$(ten_cycles --source mad --peer)" 100
+is "$(ten_cycles --source mad)" 70
+is "$(ten_cycles --source mad --peer)" 120
 wide_errors
-is "$(ten_cycles --source mad --peer)" 90
+is "$(ten_cycles --source mad --peer)" 110
 no_rules
 
 echo "It starts no process, and allocates nothing."

@@ -2,7 +2,7 @@
 /*
  * The firmware and the cable of one simhca.c adapter: passes its requests to ibsim.
  *
- *   relay SOCKET NODE DEVICE RULES LOG [no-qp0] [P_KEY...]
+ *   relay SOCKET NODE DEVICE RULES LOG [no-qp0] [grh-required] [P_KEY...]
  *
  * The adapter DEVICE is ibsim's node NODE for as long as this runs. Every request has a key,
  *
@@ -244,7 +244,7 @@ int main(int count, char **words)
 	struct sim_frame f;
 
 	if (count < 6)
-		errx(2, "usage: relay SOCKET NODE DEVICE RULES LOG [no-qp0] [P_KEY...]");
+		errx(2, "usage: relay SOCKET NODE DEVICE RULES LOG [no-qp0] [grh-required] [P_KEY...]");
 	FILE *rule_file = fopen(words[4], "r"), *log = fopen(words[5], "a");
 	int device = open("/dev/simhca", O_RDWR);
 	if (!rule_file || !log || device < 0)
@@ -254,6 +254,8 @@ int main(int count, char **words)
 	for (int i = 6, keys = 0; i < count; i++) {
 		if (!strcmp(words[i], "no-qp0"))
 			adapter.no_qp0 = true;
+		else if (!strcmp(words[i], "grh-required"))
+			adapter.grh_required = true;
 		else if (keys < SIM_PKEYS)
 			adapter.pkeys[keys++] = strtoul(words[i], NULL, 16);
 	}

@@ -121,6 +121,8 @@ static int sim_immutable(struct ib_device *ib, u32 port, struct ib_port_immutabl
 	m->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
 	if (SIM(ib)->is.no_qp0)
 		m->core_cap_flags &= ~RDMA_CORE_CAP_IB_SMI;
+	if (SIM(ib)->is.grh_required)
+		m->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
 	return 0;
 }
 

@@ -17,6 +17,8 @@ pub struct Replay {
     pub fault: Option<(Attribute, Fault)>,
     /// After this many requests, NodeInfo has another GUID.
     pub other_node_from: Option<usize>,
+    /// After this many requests, PortInfo has another LID.
+    pub other_lid_from: Option<usize>,
     /// The retries that the last request was allowed.
     pub retries: u32,
     reply: Vec<u8>,
@@ -53,6 +55,11 @@ impl Transport for Replay {
             && self.other_node_from.is_some_and(|count| self.asked.len() > count)
         {
             self.reply[140] ^= 1;
+        }
+        if request.attribute == Attribute::PortInfo
+            && self.other_lid_from.is_some_and(|count| self.asked.len() > count)
+        {
+            self.reply[145] ^= 2;
         }
         request.decode(&self.reply)
     }

@@ -16,6 +16,8 @@ pub enum Fault {
     Io(Errno),
     /// The port has no queue pair for this kind of query. A multi-plane port has none for subnet ones.
     NoQueuePair,
+    /// The port sends only packets with a global route header, as an InfiniBand virtual function may.
+    NeedsGrh,
     LimitedMember,
     /// Too little time is left to wait for a reply, so nothing was sent.
     NoTime,
@@ -27,6 +29,8 @@ pub enum Fault {
     Status(u16),
     Garbled,
     NoLid,
+    /// The LID that was asked could not be confirmed afterwards, so another node may have answered.
+    LidChanged,
     /// Another peer answered the last query of a cycle than the first.
     Recabled,
 }
@@ -68,6 +72,9 @@ impl Fault {
             (Self::Io(_), _) => "; if the adapter was not removed, see dmesg",
             (Self::NoQueuePair, Loss::OwnCounters) => "it has no QP1; use --source sysfs",
             (Self::NoQueuePair, _) => "it has no QP0, as with several planes; leave out --peer",
+            (Self::NeedsGrh, _) => {
+                "it needs a GRH, as a virtual function does; use the host's /sys, without --peer"
+            }
             (Self::LimitedMember, _) => {
                 "it is no full member of the default partition; make it one, or leave out --peer"
             }
@@ -86,6 +93,7 @@ impl Fault {
                 "the reply is short or garbled; compare with perfquery and smpquery"
             }
             (Self::NoLid, _) => "the peer has no LID of its own; check the subnet manager",
+            (Self::LidChanged, _) => "the LID may have changed meanwhile; read again",
             (Self::Recabled, _) => "the cable was moved meanwhile; read again",
         }
     }

@@ -1,7 +1,7 @@
 //! What to ask the other end of a cable. It is pure, but for the transport.
 //!
-//! A steady cycle asks three things: who the peer is, its LID, and its counters. All else is
-//! remembered, and is learnt again when the link or the peer changes, or when it has grown old.
+//! A steady cycle asks four things: who the peer is, its LID, its counters, and its LID again. All else
+//! is remembered, and is learnt again when the link or the peer changes, or when it has grown old.
 
 use super::agent::Agent;
 use super::fault::{Fault, Loss};
@@ -118,7 +118,7 @@ impl PeerMemory {
         }
         recent.lid = lid;
 
-        let (counters, counter_fault) = match endpoint {
+        let (mut counters, mut counter_fault) = match endpoint {
             _ if wanted.is_empty() => (None, None),
             Ok(Endpoint { lid, .. })
                 if pma::is_unicast(lid.into()) && own_lid != Some(lid.into()) =>
@@ -128,6 +128,12 @@ impl PeerMemory {
             Ok(_) => (None, Some(Fault::NoLid)),
             Err(fault) => (None, Some(fault)),
         };
+        // The subnet manager may have given the LID to another node in between.
+        if counters.is_some()
+            && ask_endpoint(transport, id).ok().map(|endpoint| endpoint.lid) != lid
+        {
+            (counters, counter_fault) = (None, Some(Fault::LidChanged));
+        }
         for (loss, fault) in [
             (Loss::PeerCounters, counter_fault),
             (Loss::BestRate, rate_fault),
@@ -191,8 +197,8 @@ mod tests {
     use super::super::captures::Replay;
     use super::*;
 
-    const STEADY: [Attribute; 3] =
-        [Attribute::NodeInfo, Attribute::PortInfo, Attribute::PortCounters];
+    const STEADY: [Attribute; 4] =
+        [Attribute::NodeInfo, Attribute::PortInfo, Attribute::PortCounters, Attribute::PortInfo];
 
     /// The switch of the captures, and a memory of it.
     struct Scene {
@@ -305,6 +311,15 @@ mod tests {
         scene.fabric.fault = Some((Attribute::PortInfo, Fault::Busy));
         assert!(scene.read_at(15).unwrap().counters.is_none());
         assert_eq!(scene.fabric.asked, STEADY[..2]);
+    }
+
+    #[test]
+    fn counters_are_discarded_if_the_peer_lost_its_lid_while_they_were_read() {
+        let mut scene = Scene::new();
+        assert!(scene.read_at(0).unwrap().counters.is_some());
+        scene.fabric.other_lid_from = Some(2);
+        assert!(scene.read_at(15).unwrap().counters.is_none());
+        assert_eq!(scene.fabric.asked, STEADY);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What sysfs tells about the way to a port's agents: its umad device, and its P_Key.
+//! What sysfs tells about the way to a port's agents: its umad device, its P_Key and its LID.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
@@ -19,7 +19,7 @@ pub struct PortPaths {
     pub device: Vec<u8>,
     pub port: Vec<u8>,
     umad_class: Vec<u8>,
-    pkeys: Vec<u8>,
+    directory: Vec<u8>,
     /// The N of its `umadN` when that was last found. The kernel gives numbers out again.
     umad: Option<u32>,
 }
@@ -39,7 +39,7 @@ impl PortPaths {
             device: device.to_vec(),
             port: port.to_vec(),
             umad_class: fs::join(&[sysfs, b"/class/infiniband_mad"]),
-            pkeys: fs::join(&[sysfs, b"/class/infiniband/", device, b"/ports/", port, b"/pkeys"]),
+            directory: fs::join(&[sysfs, b"/class/infiniband/", device, b"/ports/", port]),
             umad: None,
         }
     }
@@ -82,13 +82,21 @@ impl PortPaths {
         best
     }
 
-    /// Each read is a call of the driver.
     pub fn pkey(&self, index: u16, context: &mut ReadContext) -> Option<PKey> {
-        let table = open_directory(&self.pkeys).ok().filter(|_| !context.is_late())?;
+        Some(PKey { index, key: self.read_u16(&numbered("pkeys/", index.into(), ""), context)? })
+    }
+
+    pub fn lid(&self, context: &mut ReadContext) -> Option<u16> {
+        self.read_u16(b"lid", context)
+    }
+
+    /// Each read is a call of the driver.
+    fn read_u16(&self, file: &[u8], context: &mut ReadContext) -> Option<u16> {
+        let directory = open_directory(&self.directory).ok().filter(|_| !context.is_late())?;
         let mut buffer = [0; 80];
-        let text = read(table.as_fd(), &numbered("", index.into(), ""), &mut buffer);
+        let text = read(directory.as_fd(), file, &mut buffer);
         drop(context.call_returned());
-        Some(PKey { index, key: Cursor::whole(text?, Cursor::integer)?.try_into().ok()? })
+        Cursor::whole(text?, Cursor::integer)?.try_into().ok()
     }
 }
 

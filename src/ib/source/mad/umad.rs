@@ -59,6 +59,8 @@ impl Umad {
             Ok(_) => Ok(()),
             // The driver answers such a query within the write, and this is how it says nothing.
             Err(Errno::INVAL) if request.target == Target::OwnNode => Err(Fault::Silent),
+            // The kernel's rdma_check_ah_attr refuses an address without a GRH on such a port.
+            Err(Errno::INVAL) => Err(Fault::NeedsGrh),
             Err(errno) => Err(Fault::Io(errno)),
         }
     }
