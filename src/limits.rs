@@ -22,6 +22,8 @@ pub const REASONS: Limit = Limit { max: 10_000, name: "10000 reasons" };
 pub const USERS: Limit = Limit { max: 100_000, name: "100000 users" };
 pub const ACCOUNTS: Limit = Limit { max: 100_000, name: "100000 accounts" };
 pub const JOBS: Limit = Limit { max: 10_000, name: "10000 jobs on a node" };
+pub const CGROUPS: Limit = Limit { max: 200_000, name: "200000 cgroups" };
+pub const CGROUP_DEPTH: Limit = Limit { max: 32, name: "32 levels of cgroups" };
 pub const RPC_ROWS: Limit = Limit { max: 100_000, name: "100000 RPC rows" };
 pub const ROLLUPS: Limit = Limit { max: 100_000, name: "100000 rollups" };
 /// Only text that is used counts: a longer comment is skipped.

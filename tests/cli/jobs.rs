@@ -142,11 +142,99 @@ fn jobs_outside_our_pid_namespace_are_still_jobs() {
 }
 
 #[test]
-fn no_slurm_is_no_jobs_but_no_mount_is_a_failure() {
+fn the_scope_is_found_below_any_container() {
+    for container in [
+        "kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod12_34.slice/cri-containerd-ab.scope",
+        "kubepods/besteffort/pod12-34/ab",
+        "system.slice/docker-ab.scope",
+        "lxc.payload.n1",
+    ] {
+        let node = ComputeNode::booted_at(1000);
+        (0..2000).for_each(|number| node.cgroup(&format!("system.slice/{number}.service")));
+        let step = format!("{container}/{SCOPE}/job_41/step_batch");
+        node.process(&format!("{step}/slurm"), 100, 0, 500, "slurmstepd: [41.batch]");
+        node.process(&format!("{step}/user/task_0"), 101, 1500, 600, "sleep");
+        let expected = "slurm_node_jobs 1\nslurm_node_job_info{jobid=\"41\",uid=\"1500\"} 1";
+        node.jobs().clean().expect(expected);
+    }
+}
+
+#[test]
+fn on_v1_any_controller_shows_the_jobs_and_each_counts_once() {
+    // Each controller has slurmstepd and the task in places of its own.
+    let layouts = [
+        ("cpuset/slurm_n1", "/step_0", "/step_0"),
+        ("cpu,cpuacct/slurm", "/step_0", "/step_0/task_0"),
+        ("memory/docker/ab/slurm", "/step_0", "/step_0/task_0"),
+        ("freezer/slurm", "", "/step_0"),
+    ];
+    for controllers in layouts.chunks(1).chain([&layouts[..]]) {
+        let node = ComputeNode::booted_at(1000);
+        for (slurm, daemon, task) in controllers {
+            let job = format!("{slurm}/uid_5/job_9");
+            node.cgroup(&job);
+            node.process(&format!("{job}{daemon}"), 90, 0, 500, "slurmstepd: [9.0]");
+            node.process(&format!("{job}{task}"), 91, 5, 900, "sleep");
+            node.cgroup(&format!("{slurm}/uid_5/job_8"));
+        }
+        node.jobs().clean().expect(
+            "slurm_node_jobs 1\nslurm_node_job_info{jobid=\"9\",uid=\"5\"} 1
+            slurm_node_job_start_timestamp_seconds 1005",
+        );
+    }
+}
+
+#[test]
+fn the_user_of_a_container_does_not_own_the_job() {
+    for owner in [1500, 0] {
+        let (node, user) = (ComputeNode::booted_at(1000), format!("{SCOPE}/job_7/step_0/user"));
+        // Docker's containers get cgroups beside the task. A rootless one stays in the task's own.
+        for pid in 100..120 {
+            node.process(&format!("{user}/{pid:064x}"), pid, 999, 700, "server");
+        }
+        node.process(&format!("{user}/task_0"), 3, 100_999, 700, "server");
+        node.process(&format!("{user}/task_0"), 72, owner, 600, "podman");
+        node.jobs().clean().expect(&format!("slurm_node_job_info{{uid=\"{owner}\"}} 1"));
+        [3, 72].into_iter().for_each(|pid| node.end_process(pid));
+        node.jobs().clean().expect("slurm_node_job_info{uid=\"\"} 1");
+    }
+}
+
+#[test]
+fn no_slurm_is_no_jobs_but_a_place_that_cannot_be_seen_is_a_failure() {
     ComputeNode::booted_at(1000).jobs().clean().expect("slurm_node_jobs 0");
-    let without_cgroups = Scratch::new();
-    run(&format!("jobs --sysfs {without_cgroups}")).clean().expect("slurm_node_jobs 0");
     run("jobs --sysfs /no/such").fails(&["/no/such: No such file"]);
+    let unmounted = Scratch::new();
+    run(&format!("jobs --sysfs {unmounted}")).fails(&["fs/cgroup: No such file"]);
+    std::fs::create_dir_all(unmounted.path("fs/cgroup")).unwrap();
+    run(&format!("jobs --sysfs {unmounted}")).fails(&["no cgroups are mounted"]);
+
+    // These files show that the top of the mount is not the root of the cgroups.
+    for file in ["cgroup.type", "freezer/notify_on_release"] {
+        let node = ComputeNode::booted_at(1000);
+        node.0.write(&format!("sys/fs/cgroup/{file}"), "");
+        node.jobs().fails(&["only a container's cgroups"]);
+        node.cgroup(SCOPE);
+        node.jobs().clean().expect("slurm_node_jobs 0");
+    }
+
+    let node = ComputeNode::booted_at(1000);
+    node.process("system.slice/slurmd.service", 60, 61001, 500, "slurmstepd: [666.batch]");
+    node.jobs().clean().expect("slurm_node_jobs 0");
+    node.process("system.slice/slurmd.service", 70, 0, 500, "slurmstepd: [7.batch]");
+    node.jobs().fails(&["slurmstepd runs", "proctrack/cgroup"]);
+}
+
+#[test]
+fn a_cgroup_that_cannot_be_searched_is_counted_and_never_gives_zero_jobs() {
+    let node = ComputeNode::booted_at(1000);
+    node.cgroup(&"deep/".repeat(32));
+    node.jobs().clean().expect("slurm_node_jobs 0");
+    node.cgroup(&"deep/".repeat(33));
+    node.jobs().fails(&["32 levels of cgroups"]);
+    node.batch_job("job_7", 7, 61001);
+    let metrics = node.jobs().exits(0).says(&["32 levels of cgroups"]).metrics();
+    metrics.expect("slurm_node_jobs 1\nhpc_textfile_collect_errors 1");
 }
 
 #[test]

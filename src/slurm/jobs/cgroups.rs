@@ -1,20 +1,24 @@
-//! Finds the jobs in Slurm's cgroups, below `fs/cgroup` of the sysfs mount:
+//! Reads the jobs in the directories that `search` finds:
 //!
 //! ```text
-//! v1  freezer/slurm[_NODE]/uid_U/job_J              slurmstepd
-//!                               .../step_S          the tasks
-//! v2  *.slice/[NODE_]slurmstepd.scope/JOB/step_S
-//!                               .../slurm           slurmstepd
-//!                               .../user/task_N     the tasks
+//! v1  uid_U/job_J                       slurmstepd, under the freezer
+//!              .../step_S[/task_N]      the tasks, and slurmstepd under other controllers
+//! v2  slurmstepd.scope/JOB/step_S
+//!              .../slurm                slurmstepd
+//!              .../user/task_N          the tasks
+//!              .../user/OTHER           containers that a task has started
 //! ```
 //!
 //! Only root can make a directory or move a process in the places that are believed.
 
+use rustix::io::Errno;
+
 use super::Job;
 use super::directory::Directory;
 use super::processes::Processes;
+use super::search::{V1, search};
 use super::values::{JobName, job_id_in_title, job_name};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::os::deadline::{Deadline, Halt};
 use crate::run::Report;
 use crate::scan::cursor::{contains, number};
@@ -48,30 +52,37 @@ struct Findings {
 type Visit<'a> = dyn FnMut(&Directory, &[u8]) -> Result<()> + 'a;
 
 impl Walk<'_, '_> {
-    /// A mount without cgroups, or without Slurm's, is a node with no jobs.
     pub fn mount(&mut self, sysfs: &str) -> Result<()> {
-        let mount = Directory::open(sysfs).map_err(|error| error.at(sysfs))?;
-        self.hierarchies(&mount).map_err(|error| error.at(&message!("{}/fs/cgroup", sysfs)))
+        let path = message!("{}/fs/cgroup", sysfs);
+        Directory::open(sysfs)
+            .map_err(|error| error.at(sysfs))?
+            .child(b"fs/cgroup")
+            .and_then(|mount| self.cgroups(&mount.ok_or(Errno::NOENT)?))
+            .map_err(|error| error.at(&path))
     }
 
-    fn hierarchies(&mut self, mount: &Directory) -> Result<()> {
-        let Some(root) = mount.child(b"fs/cgroup")? else { return Ok(()) };
-        if let Some(freezer) = root.child(b"freezer")? {
-            let is_slurms = |name: &[u8]| name == b"slurm" || name.starts_with(b"slurm_");
-            visit(&freezer, is_slurms, &mut |slurm, _| {
-                visit(slurm, |name| uid(name).is_some(), &mut |user, name| {
-                    self.jobs(user, uid(name))
-                })
-            })?;
+    /// Without Slurm's cgroups a node has no jobs, unless they may be where we cannot look.
+    fn cgroups(&mut self, mount: &Directory) -> Result<()> {
+        let outcome = search(mount, self.deadline, &mut |place, v1| self.jobs(place, v1))?;
+        match outcome.gap {
+            Some(gap) if outcome.has_slurm => {
+                put!(self.report.skip_values(1), "cgroup {}", gap.text());
+                Ok(())
+            }
+            Some(gap) => Err(gap),
+            None if outcome.has_slurm => Ok(()),
+            None if outcome.is_subtree => Err(error!(
+                "it shows only a container's cgroups, without Slurm's; mount the host's"
+            )),
+            None if self.processes.has_slurmstepd() => {
+                Err(error!("slurmstepd runs, but has no cgroups here; use proctrack/cgroup"))
+            }
+            None => Ok(()),
         }
-        visit(&root, |name| name.ends_with(b".slice"), &mut |slice, _| {
-            let is_slurms = |name: &[u8]| name.ends_with(b"slurmstepd.scope");
-            visit(slice, is_slurms, &mut |scope, _| self.jobs(scope, None))
-        })
     }
 
-    /// Reads the jobs in a directory. Only in v1 does that directory name their owner.
-    fn jobs(&mut self, parent: &Directory, v1_owner: Option<u64>) -> Result<()> {
+    /// Reads the jobs in a directory.
+    fn jobs(&mut self, parent: &Directory, v1: Option<V1>) -> Result<()> {
         parent.each_child(&mut |name| {
             let mut found = Findings::default();
             match job_name(name) {
@@ -82,9 +93,9 @@ impl Walk<'_, '_> {
             if self.deadline.has_passed() {
                 return Err(Error::from(Halt::TimedOut));
             }
-            found.job.uid = v1_owner;
-            let result = parent.child(name).and_then(|cgroup| match (cgroup, v1_owner) {
-                (Some(cgroup), Some(_)) => self.v1_job(&cgroup, &mut found),
+            found.job.uid = v1.map(|v1| v1.uid);
+            let result = parent.child(name).and_then(|cgroup| match (cgroup, v1) {
+                (Some(cgroup), Some(v1)) => self.v1_job(&cgroup, v1, &mut found),
                 (Some(cgroup), None) => self.v2_job(&cgroup, &mut found),
                 (None, _) => Ok(()),
             });
@@ -100,39 +111,48 @@ impl Walk<'_, '_> {
         })
     }
 
-    fn v1_job(&mut self, job: &Directory, found: &mut Findings) -> Result<()> {
+    fn v1_job(&mut self, job: &Directory, v1: V1, found: &mut Findings) -> Result<()> {
         let mut buffer = [0; PID_LIST_LENGTH];
         let Some(list) = job.read_start(b"cgroup.procs", &mut buffer)? else { return Ok(()) };
         self.step_daemons(list, found);
         if !list.is_empty() {
             return Ok(());
         }
-        // Processes of another PID namespace are not listed at all. On the host, the root of the
-        // hierarchy always holds the kernel's threads.
-        if job.read_start(b"../../../cgroup.procs", &mut buffer)?.is_some_and(<[u8]>::is_empty) {
-            self.processes.note_other_namespace();
-            return Ok(());
-        }
         found.is_empty = true;
-        visit(job, |name| name.starts_with(b"step_"), &mut |step, _| {
-            found.is_empty &=
-                step.read_start(b"cgroup.procs", &mut buffer)?.is_none_or(<[u8]>::is_empty);
-            Ok(())
-        })
+        visit(job, b"step_", &mut |step, _| {
+            self.v1_tasks(step, found)?;
+            visit(step, b"task_", &mut |task, _| self.v1_tasks(task, found))
+        })?;
+        if found.is_empty && v1.hides_processes {
+            self.processes.note_other_namespace();
+            found.is_empty = false;
+        }
+        Ok(())
+    }
+
+    /// Any process here shows that the job runs. Only a slurmstepd tells since when.
+    fn v1_tasks(&mut self, cgroup: &Directory, found: &mut Findings) -> Result<()> {
+        let mut buffer = [0; PID_LIST_LENGTH];
+        for pid in pids(cgroup.read_start(b"cgroup.procs", &mut buffer)?.unwrap_or_default()) {
+            found.is_empty = false;
+            if self.processes.is_step_daemon(pid) {
+                found.job.merge(Job { uid: None, started: self.processes.start_time(pid) });
+            }
+        }
+        Ok(())
     }
 
     fn v2_job(&mut self, job: &Directory, found: &mut Findings) -> Result<()> {
         let mut buffer = [0; PID_LIST_LENGTH];
-        visit(job, |name| name.starts_with(b"step_"), &mut |step, name| {
+        visit(job, b"step_", &mut |step, name| {
             let list = step.read_start(b"slurm/cgroup.procs", &mut buffer)?;
             self.step_daemons(list.unwrap_or_default(), found);
             if found.job.uid.is_none()
                 && let Some(user) = step.child(b"user")?
             {
-                user.each_child(&mut |task| {
-                    // The extern step keeps a process of root, whoever owns the job.
-                    self.tasks(&user, task, name != b"step_extern", found)
-                })?;
+                // The extern step keeps a process of root, whoever owns the job.
+                let may_be_roots = name != b"step_extern";
+                visit(&user, b"task_", &mut |task, _| self.task(task, may_be_roots, found))?;
             }
             Ok(())
         })?;
@@ -162,28 +182,28 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Takes the job's owner from the first task that is not root's.
-    fn tasks(
-        &mut self,
-        user: &Directory,
-        task: &[u8],
-        may_be_roots: bool,
-        found: &mut Findings,
-    ) -> Result<()> {
+    /// Takes the job's owner from the task's oldest process, which is the one that Slurm started.
+    /// Later ones may be a container's, and have any user.
+    fn task(&mut self, task: &Directory, may_be_roots: bool, found: &mut Findings) -> Result<()> {
         if found.job.uid.is_some() {
             return Ok(());
         }
-        let Some(task) = user.child(task)? else { return Ok(()) };
-        let mut buffer = [0; PID_LIST_LENGTH];
+        let (mut buffer, mut oldest) = ([0; PID_LIST_LENGTH], None);
         for pid in pids(task.read_start(b"cgroup.procs", &mut buffer)?.unwrap_or_default()) {
             let Some(identity) = self.processes.identity(pid) else { continue };
             found.is_alive = true;
-            if identity.uid != 0 {
-                found.job.uid = Some(identity.uid);
-                break;
-            }
             // A task is a copy of slurmstepd, and root's, until it has started.
-            found.has_root_task |= may_be_roots && !identity.is_slurmstepd;
+            if identity.uid == 0 && (identity.is_slurmstepd || !may_be_roots) {
+                continue;
+            }
+            let start = self.processes.start_ticks(pid).unwrap_or(u64::MAX);
+            if oldest.is_none_or(|(earliest, _)| start < earliest) {
+                oldest = Some((start, identity.uid));
+            }
+        }
+        match oldest {
+            Some((_, 0)) => found.has_root_task = true,
+            _ => found.job.uid = oldest.map(|(_, uid)| uid),
         }
         Ok(())
     }
@@ -194,14 +214,10 @@ fn pids(list: &[u8]) -> impl Iterator<Item = u64> {
     list.split_inclusive(|&byte| byte == b'\n').filter_map(|line| number(line.strip_suffix(b"\n")?))
 }
 
-fn uid(name: &[u8]) -> Option<u64> {
-    number(name.strip_prefix(b"uid_")?)
-}
-
-/// Opens each subdirectory that is wanted, unless it is gone by then.
-fn visit(parent: &Directory, is_wanted: fn(&[u8]) -> bool, visit: &mut Visit) -> Result<()> {
+/// Opens each subdirectory whose name has this start, unless it is gone by then.
+fn visit(parent: &Directory, start: &[u8], visit: &mut Visit) -> Result<()> {
     parent.each_child(&mut |name| {
-        let child = if is_wanted(name) { parent.child(name)? } else { None };
+        let child = if name.starts_with(start) { parent.child(name)? } else { None };
         child.map_or(Ok(()), |child| visit(&child, name))
     })
 }

@@ -28,6 +28,10 @@ impl Directory {
         fs::link_status(self.fd(), name).is_ok()
     }
 
+    pub fn owner(&self) -> Result<u32> {
+        Ok(fs::status(self.fd(), b".")?.st_uid)
+    }
+
     /// Lists the subdirectories. This works only once for each time that a directory is opened.
     pub fn each_child(&self, each: &mut EachName) -> Result<()> {
         let mut result = Ok(());

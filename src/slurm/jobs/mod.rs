@@ -3,6 +3,7 @@
 mod cgroups;
 mod directory;
 mod processes;
+mod search;
 pub(super) mod values;
 
 use self::cgroups::Walk;

@@ -3,6 +3,7 @@
 use super::directory::Directory;
 use super::values;
 use crate::error::{Error, Result, error};
+use crate::scan::cursor::number;
 use crate::text::Fixed;
 
 /// The kernel shows times in these ticks on every architecture that we build for.
@@ -60,10 +61,33 @@ impl<'a> Processes<'a> {
         self.read(pid, "/cmdline").filter(|title| !title.is_empty())
     }
 
+    /// Whether the process is a slurmstepd of root.
+    pub fn is_step_daemon(&mut self, pid: u64) -> bool {
+        self.identity(pid).is_some_and(|identity| identity.uid == 0 && identity.is_slurmstepd)
+    }
+
+    /// Whether any process that can be seen is one. A node without Slurm needs no `/proc`, so what
+    /// goes wrong here is no fault.
+    pub fn has_slurmstepd(&self) -> bool {
+        let (mut all, mut has_one) = (Self::new(self.path), false);
+        let _ = Directory::open(self.path).and_then(|procfs| {
+            procfs.each_child(&mut |name| {
+                has_one = has_one || number(name).is_some_and(|pid| all.is_step_daemon(pid));
+                Ok(())
+            })
+        });
+        has_one
+    }
+
+    /// The clock ticks from the boot to the start of the process.
+    pub fn start_ticks(&mut self, pid: u64) -> Option<u64> {
+        let ticks = values::start_ticks(self.read(pid, "/stat")?);
+        self.expect(ticks)
+    }
+
     /// The Unix time at which the process started.
     pub fn start_time(&mut self, pid: u64) -> Option<u64> {
-        let ticks = values::start_ticks(self.read(pid, "/stat")?);
-        let seconds = self.expect(ticks)? / TICKS_PER_SECOND;
+        let seconds = self.start_ticks(pid)? / TICKS_PER_SECOND;
         self.procfs.as_ref()?.boot_time?.checked_add(seconds)
     }
 

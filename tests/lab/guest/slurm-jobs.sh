@@ -92,6 +92,21 @@ await grep -q '^slurmstepd' /proc/$!/cmdline
 look
 has /tmp/ours 'slurm_node_job_info{jobid="777",uid=""} 1'
 
+echo "A scope that a user has made is not believed, and a container that sees no Slurm does not say 0."
+mkdir -p /sys/fs/cgroup/delegated
+chown 61003 /sys/fs/cgroup/delegated
+as 61003 mkdir -p /sys/fs/cgroup/delegated/slurmstepd.scope/job_666
+look 2>/tmp/said
+lacks /tmp/ours 'jobid="666"'
+has /tmp/said ".*slurmstepd.scope: it is not root's.*"
+rmdir /sys/fs/cgroup/delegated/slurmstepd.scope/job_666 /sys/fs/cgroup/delegated/slurmstepd.scope
+status=0
+/usr/bin/unshare --mount sh -c 'mount --bind /sys/fs/cgroup/delegated /sys/fs/cgroup && hpc-textfile jobs' \
+	>/tmp/ours 2>/tmp/said || status=$?
+is $status 1
+lacks /tmp/ours '^slurm_node_jobs'
+has /tmp/said ".*only a container's cgroups.*"
+
 echo "hidepid is noticed."
 mount -o remount,hidepid=2 /proc
 look 2>/tmp/said
