@@ -83,7 +83,10 @@ fn free_text_is_never_a_reason_and_a_held_job_does_not_wait() {
         ("NextYearsReason", "NextYearsReason", "5"),
         ("ReqNodeNotAvail, UnavailableNodes:n[1-9]|\n", "ReqNodeNotAvail", "5"),
         ("Nodes required for job are DOWN, DRAINED or reserved", "Resources", "5"),
-        ("Job's account not permitted to use this partition", "Other", "5"),
+        ("Job's account not permitted to use this partition", "Other", "-"),
+        ("uid 1500 not in group permitted to use this partition", "Other", "-"),
+        ("Job's QOS not known, so it can't use this partition", "Other", "-"),
+        ("burst_buffer/lua: staging data", "Other", "5"),
         ("launch failed requeued held", "JobHeldUser", "-"),
         ("launch failure limit exceeded requeued held", "JobHeldUser", "-"),
         ("JobHeldAdmin", "JobHeldAdmin", "-"),
@@ -96,6 +99,41 @@ fn free_text_is_never_a_reason_and_a_held_job_does_not_wait() {
     feed("queue", pending("a", "N/A", "BeginTime").replace("|5|", "|99999999999|"))
         .clean()
         .expect("slurm_queue_oldest_eligible_timestamp_seconds -");
+}
+
+/// The names are from Slurm's `job_state_reason.c`. The two classes are model-labelled.
+#[test]
+fn a_job_that_can_never_start_is_pending_but_does_not_set_the_longest_wait() {
+    let never = "PartitionNodeLimit PartitionTimeLimit PartitionConfig MaxMemPerLimit BadConstraints
+        DependencyNeverSatisfied InvalidAccount InvalidQOS QOSNotAllowed AccountNotAllowed DeadLine
+        ReservationDeleted ReservationInvalid BurstBufferOperation JobHoldMaxRequeue
+        QOSMaxCpuPerJobLimit QOSMaxWallDurationPerJobLimit QOSMaxGRESMinutesPerJob QOSMaxMemoryPerNode
+        QOSMinCpuNotSatisfied QOSMinGRES AssocMaxNodePerJobLimit AssocMaxMemPerNode";
+    let later = "None Priority Resources Licenses Reservation ReqNodeNotAvail PartitionDown Constraints
+        PartitionInactive JobArrayTaskLimit BurstBufferResources QOSGrpCpuLimit QOSGrpCPUMinutesLimit
+        QOSMaxJobsPerUserLimit QOSMaxNodePerUserLimit MaxNodePerAccount AssocMaxJobsLimit AssocGrpGRES";
+    for (reasons, oldest) in [(never, 9), (later, 5)] {
+        for reason in reasons.split_whitespace() {
+            let younger = pending("a", "N/A", "Resources").replace("|5|", "|9|");
+            feed("queue", pending("a", "N/A", reason) + &younger).clean().expect(&format!(
+                "slurm_queue_pending 2\nslurm_queue_oldest_eligible_timestamp_seconds {oldest}
+                slurm_partition_jobs_oldest_eligible_timestamp_seconds {oldest}"
+            ));
+        }
+    }
+}
+
+#[test]
+fn saved_output_whose_padding_was_trimmed_is_refused_with_that_cause() {
+    let trimmed = |row: &str| format!("{}|\n", row.trim_end_matches(['|', ' ']));
+    feed(
+        "queue",
+        real().lines().map(trimmed).filter(|row| row.contains("None|")).collect::<String>(),
+    )
+    .fails(&["padding"]);
+    let row = pending("a", "N/A", "Priority");
+    let partly = feed("queue", row.clone() + &trimmed(row.trim_end())).exits(0).says(&["padding"]);
+    partly.metrics().expect("slurm_queue_pending 1\nhpc_textfile_collect_errors 1");
 }
 
 #[test]

@@ -25,6 +25,11 @@ pub const ALL: &[Correction] = &[
         lines: &["ib_"],
         reason: "mlx5 counts for each function, so the sum lacked the virtual function's traffic.",
     },
+    Correction {
+        call: "fixtures/queue",
+        lines: &["slurm_partition_jobs_oldest_eligible_timestamp_seconds{partition=\"short\"}"],
+        reason: "That job asks for more than the partition's time limit, and could never start.",
+    },
 ];
 
 impl Correction {

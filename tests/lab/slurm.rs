@@ -126,6 +126,29 @@ fn a_loaded_queue_is_counted_as_scontrol_sinfo_and_sdiag_count_it() {
 }
 
 #[test]
+fn jobs_that_slurm_will_never_start_do_not_set_the_longest_wait() {
+    within("cluster.sh", &[], || {
+        let submit = |flags: &str, reason: &str| {
+            let sbatch = "sbatch --parsable --chdir=/ --output=/dev/null --mem=100 --wrap=true";
+            let id = output(&format!("{sbatch} -p small {flags}"));
+            let field = |name| {
+                output(&format!("SLURM_TIME_FORMAT=%s squeue -h -j {} -O {name}:0", id.trim()))
+            };
+            eventually(reason, || field("Reason").starts_with(reason).then_some(()));
+            field("EligibleTime")
+        };
+        let oldest = "slurm_partition_jobs_oldest_eligible_timestamp_seconds{partition=\"small\"}";
+        output("scontrol create partitionname=small nodes=idle1,down1 maxtime=10 maxnodes=1");
+        submit("--time=20", "PartitionTimeLimit");
+        submit("--time=5 --nodes=2", "PartitionNodeLimit");
+        let pending = "slurm_partition_jobs_pending{partition=\"small\"}";
+        run("queue").clean().expect(&format!("{pending} 2\n{oldest} -"));
+        let eligible = submit("--time=5 --nodelist=down1", "ReqNodeNotAvail");
+        run("queue").clean().expect(&format!("{pending} 3\n{oldest} {}", eligible.trim()));
+    });
+}
+
+#[test]
 fn failures_name_cause_and_remedy_and_leave_only_the_status() {
     within("cluster.sh", &[], || {
         let [scontrol, unix, tcp] = sources();

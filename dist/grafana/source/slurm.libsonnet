@@ -55,7 +55,7 @@ g.dashboard(
         g.table('Reasons', 'A job that names several partitions counts in each.', 'sum by (partition, reason) %s > 0' % queue('partition_jobs_pending_reason'), ['partition', 'reason'], 'jobs'),
         g.table(
           'Longest wait',
-          'Since when the oldest job that is not held could have started.',
+          'Jobs that are held, or can never start as they were submitted, are left out.',
           'time() - min by (partition) ' + queue('partition_jobs_oldest_eligible_timestamp_seconds'),
           ['partition'],
           'wait',

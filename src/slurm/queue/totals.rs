@@ -1,6 +1,6 @@
 //! The snapshot of the queue: its jobs added up for the cluster, and by partition, user and account.
 
-use super::job::{Job, is_held};
+use super::job::Job;
 use crate::error::Result;
 use crate::limits;
 use crate::slurm::names::Table;
@@ -39,7 +39,7 @@ pub struct Totals {
     pub pending: Demand,
     pub running: Demand,
     pub suspended: u64,
-    /// The earliest time since which a job that is not held could have started.
+    /// The earliest time since which a job could have started, among those that still can.
     pub oldest_eligible: Option<u64>,
     /// The number of the last row that was added, so that none is added twice.
     last_row: u64,
@@ -87,7 +87,7 @@ impl Queue {
         if let Some(reason) = reason {
             *self.pending_by_reason.entry(&[reason], &limits::REASONS)? += job.tasks;
         }
-        let could_start = reason.is_some_and(|reason| !is_held(reason));
+        let could_start = reason.is_some_and(|reason| !job.cannot_start(reason));
         let waits_since = job.eligible_since.filter(|time| could_start && (1..=now).contains(time));
         let share = Share { job, row: self.rows, waits_since };
         self.cluster.add(&share);
