@@ -91,7 +91,10 @@ impl Visit {
 }
 
 fn add_failing_tools(tree: &Scratch) {
-    for tool in ["perfquery", "ibstat"].into_iter().filter(|tool| tree.read(tool).is_empty()) {
+    for tool in ["perfquery", "ibstat", "ethtool", "mlxlink"]
+        .into_iter()
+        .filter(|tool| tree.read(tool).is_empty())
+    {
         tree.script(tool, "echo \"$*\" >>asked; exit 1");
     }
 }
@@ -349,6 +352,40 @@ fn the_archive_names_no_host_and_no_address() {
 }
 
 #[test]
+fn bit_error_counters_and_the_module_page_are_saved_without_a_serial_number() {
+    let tree = Scratch::new();
+    for (device, function, vendor) in [
+        ("mlx5_0", "0000:18:00.0", "0x15b3"),
+        ("mlx5_1", "0000:18:00.1", "0x15b3"),
+        ("mlx5_2", "0000:19:00.0", "0x15b3"),
+        ("irdma0", "0000:20:00.0", "0x8086"),
+    ] {
+        tree.add_port(device, 1).file("gid_attrs/ndevs/0", &format!("if-{device}"));
+        tree.attach(device, function);
+        tree.write(&format!("devices/{function}/vendor"), format!("{vendor}\n"));
+    }
+    tree.sh("ln -s ../0000:18:00.0 devices/0000:18:00.1/physfn");
+    tree.write("devices/0000:19:00.0/vpd", "SW_MNG");
+    tree.script("ethtool", "echo \"$*\" >>ethtool-calls; echo '  rx_corrected_bits_phy: 4711'");
+    tree.script(
+        "mlxlink",
+        r#"echo "$*" >>mlxlink-calls
+        printf 'Raw Physical BER : \033[32m3E-9\033[0m\nVendor Serial Number : \033[32mMT2301X00042\n'
+        [ $3 = --show_counters ]"#,
+    );
+
+    let visit = Visit::to(&tree).reports(0, &["AGREE", "mlxlink -d 0000:18:00.0 --show_module: "]);
+    assert_eq!(tree.read("ethtool-calls"), "-S if-irdma0\n-S if-mlx5_0\n-S if-mlx5_1\n");
+    let calls = "-d 0000:18:00.0 --show_counters\n-d 0000:18:00.0 --show_module\n";
+    assert_eq!(tree.read("mlxlink-calls"), calls);
+    let saved = |name| visit.folder.read(&format!("hpc-textfile-pilot/link/{name}.txt"));
+    assert_eq!(saved("ethtool-mlx5_0-1"), "  rx_corrected_bits_phy: 4711\n");
+    for page in ["mlxlink-counters-mlx5_0", "mlxlink-module-mlx5_0"] {
+        assert_eq!(saved(page), "Raw Physical BER : 3E-9\nVendor Serial Number : removed\n");
+    }
+}
+
+#[test]
 fn a_host_that_is_named_like_a_word_of_the_archive_does_not_spoil_it() {
     let tree = Scratch::sysfs("mlx5");
     add_failing_tools(&tree);
@@ -398,5 +435,7 @@ fn on_real_umad_devices_all_sources_agree_and_no_subnet_query_is_sent() {
         format!("{file}:{file}")
     });
     let script = project("dist/pilot/hpc-textfile-pilot");
-    boot_on_fabric("pilot", &[&python, &library, &script, &modules[0], &modules[1], &modules[2]]);
+    let files =
+        [&python, &library, &script, &modules[0], &modules[1], &modules[2], "/sbin/ethtool"];
+    boot_on_fabric("pilot", &files);
 }

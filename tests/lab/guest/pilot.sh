@@ -35,6 +35,9 @@ all_agree '--source perfquery with sysfs' 21
 all_agree '--source mad with sysfs' 21
 has "$page" '  --source sysfs with ibstat: 1[0-9] of 1[0-9] agree'
 
+echo "ethtool's answer for the RoCE port's interface is saved."
+is "$(cat $unpacked/link/ethtool-rxe0-1.txt)" "$(ethtool -S dummy0 2>&1)"
+
 echo "No subnet query was sent, and nothing left the port."
 is "$(subnet_queries)" 0
 is "$(requests sim0:1:remote:)" 0
