@@ -1,4 +1,5 @@
-//! The two tables of remote procedure calls with which both sacctmgr and sdiag end their reports.
+//! The two tables of remote procedure calls with which both sacctmgr and sdiag end their reports,
+//! and sdiag's table of those that wait to be sent.
 
 use super::collector::Context;
 use super::names::Table;
@@ -15,6 +16,7 @@ pub struct RpcStats {
     by_operation: Table<Calls>,
     /// Slurm prints a row for each uid. The rows of uids that share a name are added up.
     by_user: Table<Calls>,
+    pending: Table<Calls>,
     section: Section,
     rows: usize,
     has_garbled_row: bool,
@@ -33,7 +35,9 @@ enum Section {
     BeforeTables,
     ByOperation,
     ByUser,
-    /// sdiag goes on with the RPCs that are pending, in rows that look much the same.
+    /// Only sdiag has this table. Its rows have no times.
+    Pending,
+    /// sdiag ends with a list of single pending RPCs.
     AfterTables,
 }
 
@@ -62,6 +66,7 @@ impl RpcStats {
     pub fn clear(&mut self) {
         self.by_operation.clear();
         self.by_user.clear();
+        self.pending.clear();
         (self.section, self.rows, self.has_garbled_row) = (Section::BeforeTables, 0, false);
     }
 
@@ -76,22 +81,33 @@ impl RpcStats {
             };
             return Ok(Some(LineOutcome::Used));
         }
-        if self.section == Section::ByUser && text.starts_with(b"Pending RPC") {
-            self.section = Section::AfterTables;
+        if matches!(self.section, Section::ByUser | Section::Pending)
+            && text.starts_with(b"Pending RPC")
+        {
+            let is_table = text.ends_with(b"statistics");
+            self.section = if is_table { Section::Pending } else { Section::AfterTables };
+            return Ok(Some(LineOutcome::Unknown));
         }
         let table = match self.section {
             Section::AfterTables => return Ok(Some(LineOutcome::Unknown)),
             Section::BeforeTables => return Ok(None),
             Section::ByOperation => &mut self.by_operation,
             Section::ByUser => &mut self.by_user,
+            Section::Pending => &mut self.pending,
         };
         let is_indented = line.text.first().is_some_and(u8::is_ascii_whitespace);
-        if text.is_empty() || !(is_indented || contains(text, "count:")) {
+        let says_none = matches!(text, b"" | b"No RPCs recorded yet." | b"No pending RPCs");
+        if says_none || !(is_indented || contains(text, "count:")) {
             return Ok(Some(LineOutcome::Unknown));
         }
         self.rows += 1;
         limits::RPC_ROWS.allow(self.rows)?;
-        let Some(row) = Row::parse(text).filter(|row| line.ended || !row.has_lost_digits()) else {
+        let has_times = self.section != Section::Pending;
+        // A pending row has only its padding to show that the last digits are there.
+        let is_whole = |row: &Row| {
+            line.ended || if has_times { !row.has_lost_digits() } else { line.text.ends_with(b" ") }
+        };
+        let Some(row) = Row::parse(text, has_times).filter(is_whole) else {
             self.has_garbled_row = true;
             return Ok(Some(LineOutcome::Garbled));
         };
@@ -104,7 +120,7 @@ impl RpcStats {
     /// Refuses a report that lacks a table. `command` is the one that should have printed it.
     pub fn require_both_tables(&self, command: &str) -> Result<()> {
         match self.section {
-            Section::ByUser | Section::AfterTables => Ok(()),
+            Section::ByUser | Section::Pending | Section::AfterTables => Ok(()),
             Section::ByOperation => Err(error!("cut off before the RPC statistics by user")),
             Section::BeforeTables => {
                 Err(error!("no RPC statistics; expected the text of {}", command))
@@ -136,6 +152,13 @@ impl RpcStats {
     pub fn render_by_user(&self, page: &mut Page) {
         render(&self.by_user, &BY_USER, page);
     }
+
+    pub fn render_pending(&self, page: &mut Page) {
+        let mut family = page.family(Type::Gauge, "rpc_pending", "Outgoing RPCs that wait.");
+        for (name, calls) in self.pending.iter() {
+            family.sample(&[(BY_OPERATION.label, name)], Fixed::whole(calls.count));
+        }
+    }
 }
 
 struct Row<'a> {
@@ -148,7 +171,7 @@ struct Row<'a> {
 impl<'a> Row<'a> {
     /// Parses `jane doe (ext)(     62002) count:6      ave_time:1118   total_time:6709`. It is read
     /// from the right, because a name may hold anything.
-    fn parse(text: &'a [u8]) -> Option<Self> {
+    fn parse(text: &'a [u8], has_times: bool) -> Option<Self> {
         let (name_and_id, figures) = split_last(text, "count:")?;
         let (name, id) = split_last(name_and_id.trim_ascii_end().strip_suffix(b")")?, "(")?;
         number(id.trim_ascii())?;
@@ -156,8 +179,8 @@ impl<'a> Row<'a> {
         let row = Self {
             name: name.trim_ascii_end(),
             count: cursor.decimal()?,
-            average: cursor.labelled("ave_time:")?,
-            total: cursor.labelled("total_time:")?,
+            average: if has_times { cursor.labelled("ave_time:")? } else { 0 },
+            total: if has_times { cursor.labelled("total_time:")? } else { 0 },
         };
         // With its RPC queue enabled, slurmctld adds figures about that queue.
         let is_whole = cursor.rest().is_empty() || cursor.labelled("queued:").is_some();

@@ -44,6 +44,7 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
         note(run(arguments).clean());
     }
     note(metrics_of_a_peer());
+    note(feed("scheduler", samples::sdiag_with_pending_rpcs()).clean());
     let row = |line: &str| {
         let cells: Vec<&str> = line.split('|').map(str::trim).collect();
         let labels =

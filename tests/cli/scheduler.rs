@@ -40,18 +40,61 @@ fn a_line_that_is_not_printed_has_no_series() {
 
 #[test]
 fn a_busy_controller_reads_as_a_quiet_one() {
-    let pending =
-        "\tREQUEST_TERMINATE_JOB   ( 6011) count:4\n\nPending RPCs\n\t 1: REQUEST_PING n1\n";
     let busy = real("24.11.5")
         .replace("Backfilling stats", "Backfilling stats (WARNING: data obtained in a cycle.)")
         .replace(
             "total_time:4827",
             "total_time:4827  queued:0  cycle_last:1  cycle_max:2  dropped:0",
-        )
-        .replace("\tNo pending RPCs\n", pending);
+        );
     let [busy, quiet] =
         [busy, real("24.11.5")].map(|text| feed("scheduler --owners", text).clean());
     assert_eq!(busy.data(), quiet.data());
+}
+
+#[test]
+fn each_reason_for_the_end_of_a_cycle_is_counted_for_its_scheduler() {
+    let text = real("24.11.5")
+        .replace("max_rpc_cnt: 0", "max_rpc_cnt:4317")
+        .replace("(bf_max_time): 0", "(bf_max_time): 7\n\tSome later cause: 3");
+    let metrics = feed("scheduler", text).clean();
+    metrics.expect(
+        r#"slurm_scheduler_cycle_exits_total{scheduler="main",reason="max_rpc_cnt"} 4317
+        slurm_scheduler_cycle_exits_total{scheduler="main",reason="end_of_job_queue"} 18
+        slurm_scheduler_cycle_exits_total{scheduler="backfill",reason="end_of_job_queue"} 61
+        slurm_scheduler_cycle_exits_total{scheduler="backfill",reason="bf_node_space_size"} 0
+        slurm_scheduler_cycle_exits_total{scheduler="backfill",reason="bf_max_time"} 7
+        slurm_scheduler_cycle_exits_total{scheduler="backfill",reason="some_later_cause"} 3"#,
+    );
+    assert_eq!(metrics.all("slurm_scheduler_cycle_exits_total").len(), 13);
+    feed("scheduler", real("22.05.8")).clean().expect("slurm_scheduler_cycle_exits_total -");
+
+    for garbled in ["max_rpc_cnt: x", "max_rpc_cnt:"] {
+        let text = real("24.11.5").replace("max_rpc_cnt: 0", garbled);
+        let metrics = feed("scheduler", text).exits(0).says(&["garbled"]).metrics();
+        assert_eq!(metrics.all("slurm_scheduler_cycle_exits_total").len(), 11);
+    }
+}
+
+#[test]
+fn pending_rpcs_are_counted_by_kind_unless_the_count_is_cut() {
+    feed("scheduler", real("24.11.5")).clean().expect("slurm_rpc_pending -");
+    let busy = samples::sdiag_with_pending_rpcs();
+    feed("scheduler --owners", &busy).clean().expect(
+        r#"slurm_rpc_pending{operation="REQUEST_TERMINATE_JOB"} 739
+        slurm_rpc_pending{operation="REQUEST_PING"} 2
+        slurm_user_rpc_stats{user="REQUEST_PING"} -"#,
+    );
+    let cut = &busy[..busy.find("count:739").unwrap() + "count:73".len()];
+    feed("scheduler", cut).exits(0).says(&["garbled"]).metrics().expect("slurm_rpc_pending -");
+}
+
+#[test]
+fn an_empty_table_of_rpcs_is_no_error() {
+    let (text, heading) = (real("24.11.5"), "\nRemote Procedure Call statistics by");
+    let figures = &text[..text.find(heading).unwrap()];
+    let empty =
+        format!("{figures}{heading} message type\n\tNo RPCs recorded yet.\n{heading} user\n");
+    feed("scheduler", empty).clean().expect("slurm_rpc_stats_count -\nslurm_scheduler_threads 1");
 }
 
 #[test]

@@ -84,3 +84,11 @@ pub fn queue_row(state: &str, partitions: &str, tasks: &str, reason: &str) -> St
 pub fn owned(row: &str, user: &str, account: &str) -> String {
     format!("{}{user}|{account:40.40}|\n", row.trim_end())
 }
+
+/// A real report of sdiag, with pending RPCs in the layout of Slurm's `sdiag.c`.
+pub fn sdiag_with_pending_rpcs() -> String {
+    let row = |name: &str, id: u32, count: u32| format!("\t{name:40}({id:5}) count:{count:<6}\n");
+    let table = row("REQUEST_TERMINATE_JOB", 6011, 739) + &row("REQUEST_PING", 1008, 2);
+    let list = format!("\nPending RPCs\n\t 1: {:36} n[1-4]\n", "REQUEST_TERMINATE_JOB");
+    super::fixture_text("queue/24.11.5/sdiag.txt").replace("\tNo pending RPCs\n", &(table + &list))
+}

@@ -94,6 +94,14 @@ g.dashboard(
         ]),
         g.graph("slurmctld's time, by call", 'Seconds spent in each second.', [['{{operation}}', 'topk(10, %s) / 1e6' % rate('rpc_stats_total_time')]]),
       ],
+      [
+        g.graph('Why cycles end', 'Cycles a minute. One that ends before the end of the job queue leaves jobs untried. It needs Slurm 23.11.', [
+          ['{{scheduler}} {{reason}}', '60 * ' + rate('scheduler_cycle_exits_total')],
+        ]),
+        g.graph('Pending RPCs', 'Messages that slurmctld has yet to send, as to nodes that do not answer. It is empty while none waits.', [
+          ['{{operation}}', scheduler('rpc_pending')],
+        ], isStacked=true),
+      ],
     ]),
     g.row('slurmdbd', [
       [

@@ -1,8 +1,10 @@
 //! The `scheduler` collector: slurmctld's cycles, job counts and RPCs, from sdiag.
 
+mod exits;
 mod scanner;
 mod table;
 
+use self::exits::Exits;
 use self::table::{LINES, Unit};
 use super::collector::Context;
 use super::rpc::RpcStats;
@@ -28,18 +30,20 @@ pub struct Scheduler {
     wants_owners: bool,
     /// There is a value for each row of the table, unless the report lacks its line.
     values: [Option<u64>; LINES.len()],
+    exits: Exits,
     rpcs: RpcStats,
 }
 
 impl Scheduler {
     pub fn new(wants_owners: bool) -> Self {
-        Self { wants_owners, values: [None; _], rpcs: RpcStats::default() }
+        Self { wants_owners, values: [None; _], exits: Exits::default(), rpcs: RpcStats::default() }
     }
 }
 
 impl Snapshot for Scheduler {
     fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()> {
         self.values.fill(None);
+        self.exits.clear();
         self.rpcs.clear();
         scanner::scan(window, self, context)
     }
@@ -52,8 +56,10 @@ impl Snapshot for Scheduler {
             let mut family = page.family(line.unit.metric_type(), line.metric, line.help);
             family.sample(&[], Fixed::new(value, decimals));
         }
+        self.exits.render(&mut page);
         let page = &mut Page::new(out, "slurm_", labels);
         self.rpcs.render_by_operation(page);
+        self.rpcs.render_pending(page);
         if self.wants_owners {
             self.rpcs.render_by_user(page);
         }

@@ -27,7 +27,7 @@ pub fn scan(window: &mut Window, scheduler: &mut Scheduler, context: &mut Contex
         line_number += 1;
         let outcome = match scheduler.rpcs.scan_line(line)? {
             Some(outcome) => outcome,
-            None => figure_line(line.text.trim_ascii(), &mut section, &mut scheduler.values)?,
+            None => figure_line(line.text, &mut section, scheduler)?,
         };
         saw_scheduler |= section == Some(Section::Main);
         outcome.record(line, line_number, context)?;
@@ -44,16 +44,17 @@ pub fn scan(window: &mut Window, scheduler: &mut Scheduler, context: &mut Contex
 
 /// Takes a line from before the tables of RPCs. Under an unknown heading there is no section.
 fn figure_line(
-    text: &[u8],
+    line: &[u8],
     section: &mut Option<Section>,
-    values: &mut [Option<u64>; LINES.len()],
+    scheduler: &mut Scheduler,
 ) -> Result<LineOutcome> {
+    let text = line.trim_ascii();
     if Author::of(text) == Some(Author::Sacctmgr) {
         return Err(error!("this is the output of sacctmgr; expected sdiag"));
     }
     let mut outcome = LineOutcome::Unknown;
     let mut is_known_label = false;
-    for (line, place) in LINES.iter().zip(values) {
+    for (line, place) in LINES.iter().zip(&mut scheduler.values) {
         let Some(value) = text.strip_prefix(line.label.as_bytes()) else { continue };
         is_known_label = true;
         if Some(line.section) == *section {
@@ -69,14 +70,36 @@ fn figure_line(
         *section = Some(Section::Main);
     } else if text.starts_with(b"Backfilling stats") {
         *section = Some(Section::Backfill);
-    } else if *section != Some(Section::General) && !is_known_label && is_heading(text) {
+    } else if text.starts_with(b"Main scheduler exit") {
+        *section = Some(Section::MainExits);
+    } else if text.starts_with(b"Backfill exit") {
+        *section = Some(Section::BackfillExits);
+    } else if *section != Some(Section::General) && !is_known_label && ends_section(text) {
+        // An indented line is a row that has lost its number.
+        let is_row = line.first().is_some_and(u8::is_ascii_whitespace);
+        if is_row && text.ends_with(b":") && exits_of(*section).is_some() {
+            return Ok(LineOutcome::Garbled);
+        }
         *section = None;
+    } else if let Some(name) = exits_of(*section).filter(|_| !text.is_empty()) {
+        return scheduler.exits.scan_row(name, text);
     }
     Ok(outcome)
 }
 
-fn is_heading(text: &[u8]) -> bool {
-    !text.is_empty() && (text.ends_with(b":") || !contains(text, ":"))
+/// The label of the scheduler whose exits this section counts.
+fn exits_of(section: Option<Section>) -> Option<&'static str> {
+    match section? {
+        Section::MainExits => Some("main"),
+        Section::BackfillExits => Some("backfill"),
+        Section::General | Section::Main | Section::Backfill => None,
+    }
+}
+
+/// A heading does, and so does the line about the clock that follows the last section.
+fn ends_section(text: &[u8]) -> bool {
+    let is_heading = !text.is_empty() && (text.ends_with(b":") || !contains(text, ":"));
+    is_heading || text.starts_with(b"Latency for ")
 }
 
 fn store(text: &[u8], unit: Unit, place: &mut Option<u64>) -> LineOutcome {

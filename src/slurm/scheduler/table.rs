@@ -11,6 +11,9 @@ pub enum Section {
     General,
     Main,
     Backfill,
+    /// These two say why cycles ended, and have no rows in [`LINES`].
+    MainExits,
+    BackfillExits,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -146,11 +146,12 @@ impl Fleet {
         for (collector, input) in [
             ("nodes", "queue/24.11.5/scontrol-show-nodes.txt"),
             ("queue", "queue/24.11.5/squeue.txt"),
-            ("scheduler", "queue/24.11.5/sdiag.txt"),
             ("slurmdbd", "slurm/24.11.5/stats.txt"),
         ] {
             head.publish(collector, &feed(collector, fixture_bytes(input)).exits(0).stdout);
         }
+        let sdiag = samples::sdiag_with_pending_rpcs();
+        head.publish("scheduler", &feed("scheduler", sdiag).exits(0).stdout);
 
         let (files, address) = (setup.installed_files(), free_address());
         let configuration = files.write("prometheus.yml", configuration(setup, &hosts).to_string());
