@@ -321,9 +321,19 @@ groups:
           switch_port: *switch_port
       - alert: InfinibandBelowBestRate
         # A node that lacks ports names this one in its own alert.
+        # HDR100 and NDR200 adapters offer four lanes and their top speed, but not both at once. So half of 200 Gb/s
+        # or more is a fault only if the same board runs faster somewhere, or --expect-best-rate has made it unhealthy.
         expr: >
           infiniband_rate_bytes_per_second / infiniband_best_rate_bytes_per_second
           and ignoring (problem) infiniband_problem{problem="below_best_rate"}
+          unless (
+            2 * infiniband_rate_bytes_per_second == (infiniband_best_rate_bytes_per_second >= 25e9)
+            unless ignoring (board_id, link_layer) port:infiniband_active_rate:bytes_per_second
+              < on (board_id, link_layer) group_left ()
+                max by (board_id, link_layer) (port:infiniband_active_rate:bytes_per_second{board_id!=""})
+            unless ignoring (device, port)
+              infiniband_ports_healthy < count without (device, port) (infiniband_best_rate_bytes_per_second)
+          )
           unless ignoring (device, port) instance:infiniband_ports_lacking:count
         for: 15m
         labels: {severity: warning}
@@ -453,6 +463,17 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the Slurm nodes are drained"
           action: Run sinfo -R, mend what it names, and resume them with scontrol.
+      - alert: SlurmDbdQueueGrowing
+        # A burst that is being worked off stops growing within the wait. A full queue, by default of 10,000
+        # messages or more, stops growing too, so a long one only has to stay long.
+        expr: >
+          (slurm_scheduler_dbd_queue_size > 100) > slurm_scheduler_dbd_queue_size offset 10m
+          or (slurm_scheduler_dbd_queue_size > 5000) > 0.95 * slurm_scheduler_dbd_queue_size offset 10m
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} messages wait for slurmdbd, as seen from {{ $labels.instance }}"
+          action: Check slurmdbd and its database. At MaxDBDMsgs, slurmctld discards accounting records.
       - alert: SlurmRollupStalled
         # The hourly rollup is up to two hours behind just before its next run. One that has never ended has no series.
         # Prometheus renames our cluster label where the target has one too.

@@ -1,11 +1,11 @@
 # shellcheck shell=sh disable=SC2154 # adapters.sh sets the variables
 # Prints what `ib --peer` writes as a cable goes bad and is moved, for the tests of rules and dashboards.
 
-# pages STATE: one page for each line of flags in /setups.
+# pages STATE [FLAG]: one page for each line of flags in /setups. FLAG stands in for --expect-ports.
 pages() {
 	while read -r flags; do
 		# shellcheck disable=SC2086 # The flags are several words.
-		ib 0 --peer --timeout 60 --expect-ports 1 $flags </dev/null
+		ib 0 --peer --timeout 60 ${2:---expect-ports 1} $flags </dev/null
 		errors_are 0
 		echo "== $1 $flags"
 		cat "$page"
@@ -18,6 +18,14 @@ state_is() { grep -q "$1" /sys/class/infiniband/sim0/ports/1/state; }
 plug sim0 node1
 four_lanes
 pages healthy
+
+both_ends set 31 01
+pages one-lane
+both_ends set 31 10
+pages hdr100
+pages half-width-refused --expect-best-rate
+no_rules
+four_lanes
 
 set_counter switch 2 SymbolErrorCounter 900
 set_counter switch 2 PortXmitWait 60000

@@ -488,3 +488,26 @@ fn the_far_end_is_judged_but_not_for_a_moved_cable_or_a_reboot() {
             .and_nothing_else();
     }
 }
+
+/// The lab's link at 2X HDR looks as an HDR100 adapter does on a switch port that is not split.
+#[test]
+fn half_of_the_best_rate_warns_only_if_the_adapter_can_do_more() {
+    for setup in SETUPS {
+        let hdr100 = with_peer(setup, "hdr100", &[("hdr100", 30)]);
+        let strict = with_peer(setup, "strict", &[("half-width-refused", 30)]);
+        let one_lane = with_peer(setup, "one-lane", &[("one-lane", 30)]);
+        let mut other_board = Machine::new(setup, "other-board", 1, "");
+        other_board.run_for(30);
+        let slow = |machine: &Machine, percent| {
+            let name = &machine.name;
+            let summary =
+                format!("{name} sim0 port 1 runs at {percent}% of the rate that both ends allow");
+            let alert = warning("InfinibandBelowBestRate", &summary).on(machine).port_of("sim0");
+            alert.saying("switch_port", &switch_port(2))
+        };
+        History::of(setup, [&hdr100, &strict, &one_lane, &other_board])
+            .fires(15, slow(&strict, 50))
+            .fires(15, slow(&one_lane, 25))
+            .and_nothing_else();
+    }
+}

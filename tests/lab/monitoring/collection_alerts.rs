@@ -180,6 +180,35 @@ fn down_and_drained_slurm_nodes_warn() {
 }
 
 #[test]
+fn a_queue_for_slurmdbd_warns_while_it_grows_or_is_full() {
+    let report = fixture_text("queue/24.11.5/sdiag.txt");
+    let controller = |name, size_at: fn(i64) -> i64| {
+        let mut machine = Machine::new(&ADAPTED, name, 0, "");
+        for minute in 0..60 {
+            let line = format!("DBD Agent queue size: {}", size_at(minute).max(0));
+            machine.serve(
+                feed("scheduler", report.replace("DBD Agent queue size: 0", &line)).clean(),
+                1,
+            );
+        }
+        machine
+    };
+    let growing = controller("growing", |minute| 20 * (minute - 10));
+    let full = controller("full", |minute| (1000 * (minute - 10)).min(9999));
+    let burst = controller("burst", |minute| if minute < 15 { 0 } else { 12_000 - 200 * minute });
+    let busy = controller("busy", |minute| minute % 7 * 40);
+    let waiting = |machine: &Machine, size| {
+        let summary = format!("{size} messages wait for slurmdbd, as seen from {}", machine.name);
+        warning("SlurmDbdQueueGrowing", &summary).on(machine)
+    };
+    History::of(&ADAPTED, [&growing, &full, &burst, &busy])
+        .is_quiet(25, "SlurmDbdQueueGrowing")
+        .fires(59, waiting(&growing, 980))
+        .fires(59, waiting(&full, 9999))
+        .and_nothing_else();
+}
+
+#[test]
 fn a_rollup_that_stalls_or_never_ends_is_named() {
     for (setup, cluster_label) in [(&DEFAULT, "cluster"), (&ADAPTED, "exported_cluster")] {
         let never =
