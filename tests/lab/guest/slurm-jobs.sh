@@ -70,7 +70,19 @@ started=$(sed -n "s/^slurm_node_job_start_timestamp_seconds{jobid=\"$with_step\"
 # The kernel rounds the time of the boot down, and we round the time since then down.
 if [ "$started" -lt $((before - 2)) ] || [ "$started" -gt "$(date +%s)" ]; then fail "started at $started"; fi
 
-echo "So does the packaged unit, and it follows a job that ends."
+echo "A container beside a job's tasks does not change its owner."
+/usr/bin/setpriv --reuid=999 /usr/bin/sleep 3600 &
+for user in /sys/fs/cgroup/system.slice/*slurmstepd.scope/job_"$with_step"/step_*/user; do
+	mkdir "$user/container"
+	echo $! >"$user/container/cgroup.procs"
+	look
+	lists /tmp/ours
+done
+kill $!
+wait $! || :
+rmdir /sys/fs/cgroup/system.slice/*slurmstepd.scope/job_*/step_*/user/container
+
+echo "The packaged unit sees them too, and it follows a job that ends."
 systemctl start hpc-textfile-jobs.service
 lists $file
 scancel "$with_step"
