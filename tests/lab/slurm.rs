@@ -149,6 +149,26 @@ fn jobs_that_slurm_will_never_start_do_not_set_the_longest_wait() {
 }
 
 #[test]
+fn rpcs_that_wait_for_a_stopped_node_are_those_that_sdiag_shows() {
+    within("cluster.sh", &[], || {
+        signal_daemon("STOP", "slurmd-mix1");
+        let job = output("squeue -h -t running -w mix1 -o %A | head -n 1");
+        let theirs = || output("sdiag | sed -n '/^Pending RPC stat/,$s/.*SUSPEND_INT.*count://p'");
+        // Each of these messages holds threads of slurmctld, until no more can be sent.
+        let toggle = format!("scontrol suspend {0}; scontrol resume {0}", job.trim());
+        let (count, ours) = eventually("pending RPCs", || {
+            output(&format!("for _ in $(seq 70); do {toggle}; done"));
+            let (before, ours) = (theirs(), run("scheduler").clean());
+            (!before.is_empty() && before == theirs()).then_some((before, ours))
+        });
+        ours.expect(&format!(
+            "slurm_rpc_pending{{operation=\"REQUEST_SUSPEND_INT\"}} {}",
+            count.trim()
+        ));
+    });
+}
+
+#[test]
 fn failures_name_cause_and_remedy_and_leave_only_the_status() {
     within("cluster.sh", &[], || {
         let [scontrol, unix, tcp] = sources();
