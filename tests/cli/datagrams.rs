@@ -48,3 +48,18 @@ fn flags_that_would_do_nothing_are_refused() {
         run(&format!("{arguments} --sysfs fixtures/sysfs/efa")).exits(2).says(&[words]);
     }
 }
+
+#[test]
+fn perfquerys_counters_are_left_out_if_the_lid_changed_meanwhile() {
+    let tree = Scratch::new();
+    let port = tree.add_port("mlx5_0", 1).file("lid", "0xb");
+    let read = |lid_afterwards: &str| {
+        let (file, answer) = (tree.path(&port.path("lid")), fixture("perfquery/C-P.txt"));
+        let body = format!("[ $1 != -x ] && echo {lid_afterwards} >{file} && cat '{answer}'");
+        let tool = tree.script("perfquery", &body);
+        run(&format!("ib --sysfs {tree} --source perfquery --perfquery {tool}"))
+    };
+    assert_eq!(read("0xb").exits(0).metrics().all("infiniband_symbol_error_total").len(), 1);
+    let moved = read("0x2c").exits(1).says(&["LID may have changed"]).metrics();
+    moved.expect("infiniband_symbol_error_total -\ninfiniband_ports 1");
+}
