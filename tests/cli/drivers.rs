@@ -21,6 +21,40 @@ fn ionic_traffic_is_the_sum_of_unicast_and_multicast() {
 }
 
 #[test]
+fn irdma_and_erdma_fill_the_four_traffic_series() {
+    let tree = Scratch::new();
+    let irdma = [
+        ("ip4InOctets", 1_000_000),
+        ("ip6InOctets", 20),
+        // As in the IP MIB, the totals hold the multicast traffic already.
+        ("ip4InMcastOctets", 500),
+        ("ip4OutOctets", 2_000_000),
+        ("ip6OutOctets", 30),
+        ("ip4InPkts", 1000),
+        ("ip6InPkts", 2),
+        ("ip4OutPkts", 2000),
+        ("ip6OutPkts", 3),
+    ];
+    let erdma = [
+        ("rx_bytes_cnt", 1_000_020),
+        ("tx_bytes_cnt", 2_000_030),
+        ("rx_packets_cnt", 1002),
+        ("tx_packets_cnt", 2003),
+        ("tx_reqs_cnt", 77),
+    ];
+    for (device, files) in [("irdma0", &irdma[..]), ("erdma_0", &erdma[..])] {
+        let port = tree.add_port(device, 1).layer("Ethernet").without("counters");
+        files.iter().fold(port, |port, &(name, value)| port.hw_counter(name, value));
+        run(&format!("ib --sysfs {tree} --device-include {device}")).clean().expect(
+            "infiniband_port_data_received_bytes_total 1000020
+            infiniband_port_data_transmitted_bytes_total 2000030
+            infiniband_port_packets_received_total 1002
+            infiniband_port_packets_transmitted_total 2003",
+        );
+    }
+}
+
+#[test]
 fn omni_path_has_no_series_for_counters_that_its_driver_never_fills() {
     run("ib --sysfs fixtures/sysfs/hfi1").clean().expect(
         "infiniband_symbol_error_total -
