@@ -233,7 +233,7 @@ groups:
             {{ $node := "" }}{{ range $name, $text := $labels }}
             {{- if ne $name "__name__" }}{{ $node = printf "%s%s=%q," $node $name $text }}{{ end }}{{ end }}
             {{- $labels.instance }} lacks {{ $value }} healthy InfiniBand port{{ if gt $value 1.0 }}s{{ end }}
-            {{- $faults := query (printf "port:infiniband_fault:info{%s} or ignoring (problem) infiniband_problem{%[1]s problem=~'below_best_rate|unreadable|no_answer'}" $node) }}
+            {{- $faults := query (printf "port:infiniband_fault:info{%s} or ignoring (problem) infiniband_problem{%[1]s problem=~'below_best_rate|no_verbs_device|unreadable|no_answer'}" $node) }}
             {{- range sortByLabel "device" $faults }}; {{ .Labels.device }}{{ with .Labels.port }} port {{ . }}{{ end }}
             {{- $port := printf "%s device=%q, port=%q" $node .Labels.device .Labels.port }}
             {{- range query (printf "topk(1, port:infiniband_last_peer:timestamp{%s})" $port) }}
@@ -372,6 +372,13 @@ groups:
             {{ $labels.instance }} {{ $labels.device }}{{ with $labels.port }} port {{ . }}{{ end }}
             {{ if eq $labels.problem "no_answer" }}gives no answer in time{{ else }}cannot be read{{ end }}
           action: Read dmesg there, since the driver or the firmware may hang. Until it answers, its health is unknown.
+      - alert: InfinibandAdapterErrorsRising
+        # An EFA port stays ACTIVE when its firmware has stopped, so this counter is the only sign.
+        expr: increase(infiniband_hw_stat_total{port="", counter="no_completion_cmds"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The firmware of {{ $labels.instance }} {{ $labels.device }} has left commands unanswered"
+          action: Drain the node and read dmesg there. The adapter may need a reset, which a reboot gives.
       - alert: InfinibandPcieLinkNarrow
         # The second line serves older builds, which write neither problems nor identities.
         expr: >

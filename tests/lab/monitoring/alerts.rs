@@ -143,6 +143,29 @@ fn unused_ports_are_not_blamed_and_a_changing_fault_is_one_alert() {
 }
 
 #[test]
+fn an_adapter_that_looks_active_and_cannot_work_is_named() {
+    for setup in SETUPS {
+        let machine = Machine::new(setup, "no-verbs", 2, "--expect-ports 2");
+        machine.tree.add_verbs_device("mlx5_0", 0);
+        machine.tree.add_verbs_device("mlx5_1", 1);
+        let no_verbs = changed(machine, |tree| tree.remove("class/infiniband_verbs/uverbs1"));
+        History::of(setup, [&no_verbs])
+            .fires(25, lacks_a_port(&no_verbs, "mlx5_1: no verbs device"))
+            .holds();
+
+        let mut efa = Machine::new(setup, "efa", 1, "");
+        for (unanswered, minutes) in [(3, 20), (4, 10)] {
+            efa.tree.write("@mlx5_0/hw_counters/no_completion_cmds", format!("{unanswered}\n"));
+            efa.run_for(minutes);
+        }
+        let summary = "The firmware of efa mlx5_0 has left commands unanswered";
+        let alert = warning("InfinibandAdapterErrorsRising", summary).on(&efa);
+        let alert = alert.with("device", "mlx5_0").with("counter", "no_completion_cmds");
+        History::of(setup, [&efa]).fires(20, alert).holds();
+    }
+}
+
+#[test]
 fn a_dead_port_beside_an_unreadable_or_hung_adapter_is_critical() {
     for setup in SETUPS {
         let node = |name| Machine::new(setup, name, 3, "--expect-ports 3 --timeout 3");
