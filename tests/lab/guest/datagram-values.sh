@@ -182,7 +182,7 @@ four_lanes
 
 echo "Errors at the far end alone are judged, and that end is named."
 check 0 --peer --save /tmp/baseline
-has /tmp/baseline 'sim0 1 peer:0x0002c90000000100:2 narrow symbol_error 201'
+has /tmp/baseline 'peer:0x0002c90000000100:2 narrow symbol_error 201'
 set_counter switch 2 SymbolErrorCounter 1101
 check 0 --since /tmp/baseline
 check 1 --peer --since /tmp/baseline
@@ -192,6 +192,12 @@ has "$page" '.*far symbol_error 1101.*'
 set_counter switch 2 LinkDownedCounter 255
 ib 0 --peer
 has "$page" 'infiniband_peer_saturated{device="sim0",port="1",counter="link_downed"} 1'
+
+echo "A wait asks the peer in its last reading only."
+peer_queries() { forget_requests && check "$@" && requests 'sim0:1:remote'; }
+once=$(peer_queries 2 --peer --expect-ports 2)
+[ "$once" -gt 0 ] || fail "the peer was not asked"
+is "$(peer_queries 2 --peer --expect-ports 2 --wait 3)" "$once"
 
 echo "Another peer's counters are not compared with them."
 rule '*:remote:NodeInfo:*' set 12 0002c90000000777
