@@ -69,8 +69,8 @@ impl Inspection<'_> {
         for errors in &risen {
             let of_class = || risen.iter().filter(|other| other.class == errors.class);
             // Nobody knows how much a counter would have gained had it not become full.
-            let added = of_class().fold(Some(0_u64), |sum, other| {
-                sum?.checked_add(other.added).filter(|_| !other.is_saturated)
+            let added = of_class().try_fold(0_u64, |sum, other| {
+                sum.checked_add(other.added).filter(|_| !other.is_saturated)
             });
             let is_too_many = self
                 .allowed(port, errors.class)
