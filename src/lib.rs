@@ -7,6 +7,8 @@
 #![cfg_attr(not(all(feature = "slurm", feature = "formats")), allow(dead_code, unused_imports))]
 
 mod cli;
+#[cfg(feature = "slurm")]
+mod drain;
 mod error;
 mod exposition;
 #[cfg(feature = "fuzzing")]
@@ -35,6 +37,8 @@ pub fn run(arguments: &[&[u8]]) -> u8 {
     os::crash::catch(cli::failure_code(arguments));
     let code = match cli::parse(arguments) {
         Command::Run(collector, config) => run::run(collector, config),
+        #[cfg(feature = "slurm")]
+        Command::Drain(hook) => hook.run(),
         Command::Print { render, code } => {
             let is_printed = output::print(&render);
             if is_printed { code } else { code.max(run::FAILURE) }

@@ -1,5 +1,7 @@
 //! Turns the arguments into one validated command, before anything is touched.
 
+#[cfg(feature = "slurm")]
+mod drain;
 mod groups;
 mod ib;
 #[cfg(feature = "slurm")]
@@ -29,6 +31,8 @@ const VERSION: &str = concat!(
 
 pub enum Command {
     Run(Box<dyn Collector>, RunConfig),
+    #[cfg(feature = "slurm")]
+    Drain(Box<crate::drain::Drain>),
     /// Writes to standard output, and exits with the code.
     Print {
         render: Box<dyn Fn(&mut Out)>,
@@ -62,6 +66,8 @@ enum Subcommand {
     Ib(ib::IbFlags),
     Check(ib::CheckFlags),
     #[cfg(feature = "slurm")]
+    Drain(drain::DrainFlags),
+    #[cfg(feature = "slurm")]
     Slurmdbd(slurm::SlurmdbdFlags),
     #[cfg(feature = "slurm")]
     Nodes(slurm::NodesFlags),
@@ -74,7 +80,7 @@ enum Subcommand {
 }
 
 /// A build without them still knows their names, to say what it lacks. CI ties this to the help.
-const SLURM_COMMANDS: &[&str] = &["slurmdbd", "nodes", "queue", "scheduler", "jobs"];
+const SLURM_COMMANDS: &[&str] = &["drain", "slurmdbd", "nodes", "queue", "scheduler", "jobs"];
 
 pub fn parse(arguments: &[&[u8]]) -> Command {
     command(arguments).unwrap_or_else(|error| match arguments {
@@ -84,6 +90,8 @@ pub fn parse(arguments: &[&[u8]]) -> Command {
             let render = move |out: &mut Out| format.write_failure("usage", error.text(), out);
             Command::Print { render: Box::new(render), code: format.failure_code() }
         }
+        #[cfg(feature = "slurm")]
+        [b"drain", ..] if drain::is_hook() => drain::refusal(error),
         _ => Command::Refuse(error),
     })
 }
@@ -102,7 +110,12 @@ fn format_of_check(arguments: &[&[u8]]) -> Option<Plugin> {
 
 /// The exit code for a crash that comes before the command is known in full.
 pub fn failure_code(arguments: &[&[u8]]) -> u8 {
-    if matches!(arguments, [b"check", ..]) { Plugin::Line.failure_code() } else { FAILURE }
+    match arguments {
+        [b"check", ..] => Plugin::Line.failure_code(),
+        #[cfg(feature = "slurm")]
+        [b"drain", ..] if drain::is_hook() => SUCCESS,
+        _ => FAILURE,
+    }
 }
 
 fn command(arguments: &[&[u8]]) -> Result<Command> {
@@ -123,6 +136,8 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
         Some(Subcommand::Check(flags)) => ib::check(with_settings(flags, arguments)?),
         #[cfg(not(feature = "slurm"))]
         Some(Subcommand::Check(flags)) => ib::check(flags),
+        #[cfg(feature = "slurm")]
+        Some(Subcommand::Drain(flags)) => drain::drain(flags, arguments),
         #[cfg(feature = "slurm")]
         Some(Subcommand::Slurmdbd(flags)) => slurm::slurmdbd(flags),
         #[cfg(feature = "slurm")]

@@ -34,16 +34,9 @@ const ONLY_FOR_IB: &[&str] = &[
 pub type Flag = Vec<&'static str>;
 
 pub fn read(path: &str) -> Result<Settings> {
-    let read = || {
-        let mut input = Input::file(path, Deadline::after(Duration::from_secs(2)))?;
-        let (mut text, mut buffer) = (Vec::new(), [0; 1024]);
-        while let length @ 1.. = input.read(&mut buffer)? {
-            text.extend_from_slice(&buffer[..length]);
-            limits::SETTINGS.allow(text.len())?;
-        }
-        Result::Ok(Settings::parse(&text))
-    };
-    read().map_err(|error| error.at(path))
+    let file = Input::file(path, Deadline::after(Duration::from_secs(2)));
+    let text = file.and_then(|file| file.read_all(&limits::SETTINGS));
+    Ok(Settings::parse(&text.map_err(|error| error.at(path))?))
 }
 
 /// The site's flags for `check`: those of `IB_OPTIONS`, and over them those of `CHECK_OPTIONS`.

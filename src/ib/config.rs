@@ -1,9 +1,12 @@
 //! What to read, and from where.
 
+use std::sync::Mutex;
+
 use super::counters::Set;
 use super::link::LinkLayer;
 use super::name_filter::NameFilter;
 use crate::os::tool::Tool;
+use crate::text::Message;
 
 pub struct Config {
     /// The path at which sysfs is mounted.
@@ -23,9 +26,20 @@ pub struct Config {
     pub is_perfquery_optional: bool,
     /// Whether to ask the other end of each active link.
     pub peer: bool,
+    /// A command that keeps state between its runs keeps these too.
+    pub peer_records: Option<&'static Mutex<Vec<PeerRecord>>>,
     pub wanted: Wanted,
     /// There will be more than one reading, so descriptors are worth keeping.
     pub repeats: bool,
+}
+
+/// Whether one port's peer has been silent, as plain numbers that can be stored.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PeerRecord {
+    pub port: Message,
+    /// The values that show a change of the link, each plus one. Zero is an unknown value.
+    pub link: [u64; 4],
+    pub silences: [[u64; 3]; 3],
 }
 
 /// What `--source` asks for. `source::choose` makes each port's source of it.

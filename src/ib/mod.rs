@@ -3,20 +3,20 @@
 //! The `reader` has each device read from a `source` into a `sample`. The `ib` command shows that in
 //! one of its `formats`, and `check` judges it.
 
-mod baseline;
+pub mod baseline;
 pub mod check;
 pub mod config;
 pub mod counters;
-mod error_counters;
+pub mod error_counters;
 pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod link;
 pub mod name_filter;
-mod peer;
+pub mod peer;
 mod rates;
-mod read_time;
-mod reader;
+pub mod read_time;
+pub mod reader;
 pub mod sample;
 mod source;
 pub mod verdict;

@@ -19,7 +19,7 @@ pub enum Coverage {
     Complete,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sample {
     /// These are in the natural order of their names.
     pub devices: Vec<Device>,

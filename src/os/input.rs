@@ -10,7 +10,7 @@ use super::deadline::Deadline;
 use super::fs;
 use super::tool::Tool;
 use crate::error::Result;
-use crate::limits;
+use crate::limits::{self, Limit};
 
 pub struct Input {
     origin: Origin,
@@ -42,6 +42,15 @@ impl Input {
 
     pub(super) fn descriptor(descriptor: OwnedFd, deadline: Deadline) -> Self {
         Self { origin: Origin::Descriptor(descriptor), deadline }
+    }
+
+    pub fn read_all(mut self, limit: &Limit) -> Result<Vec<u8>> {
+        let (mut text, mut buffer) = (Vec::new(), [0; 1024]);
+        while let length @ 1.. = self.read(&mut buffer)? {
+            text.extend_from_slice(&buffer[..length]);
+            limit.allow(text.len())?;
+        }
+        Ok(text)
     }
 
     /// Zero is the end of the input.

@@ -2,8 +2,14 @@
 
 use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStringExt;
+use std::time::{Duration, SystemTime};
 
 use rustix::process::{Resource, getrlimit};
+
+use super::fs::{self, CWD};
+use crate::error::{Error, Result, error};
+use crate::scan::cursor::Cursor;
+use crate::text::{Fnv, since_epoch};
 
 /// The value of an environment variable that is set and not empty.
 pub fn variable(name: &str) -> Option<Vec<u8>> {
@@ -18,4 +24,18 @@ pub fn host_name() -> Vec<u8> {
 pub fn descriptor_limit() -> RawFd {
     let limit = getrlimit(Resource::Nofile).current;
     limit.and_then(|limit| limit.try_into().ok()).unwrap_or(RawFd::MAX)
+}
+
+/// Milliseconds since the boot. Unlike the date, they never jump.
+pub fn uptime() -> Result<u64> {
+    const PATH: &str = "/proc/uptime";
+    let text = fs::read_short(CWD, PATH.as_bytes()).map_err(|errno| Error::from(errno).at(PATH))?;
+    Cursor::new(&text).fixed(3).ok_or_else(|| error!("garbled").at(PATH))
+}
+
+/// A span below `longest` that differs between hosts, even if they all ask at the same moment.
+pub fn random_span(longest: Duration) -> Duration {
+    let nanoseconds = since_epoch(SystemTime::now()).subsec_nanos();
+    let random = Fnv::START.add(&host_name()).add(&nanoseconds.to_ne_bytes()).0;
+    Duration::from_nanos(random % longest.as_nanos() as u64)
 }

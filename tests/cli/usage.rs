@@ -78,9 +78,10 @@ fn labels_reach_every_series_escaped() {
 fn any_flag_may_stand_before_one_with_an_equals_sign() {
     for command in commands() {
         for flag in flags_of(&command).iter().filter(|flag| !flag.takes_value) {
-            let result = run(&format!("{command} {} --timeout=never", flag.name));
+            let later = if command == "drain" { "--grace" } else { "--timeout" };
+            let result = run(&format!("{command} {} {later}=never", flag.name));
             let text = result.stdout + &result.stderr;
-            assert!(text.contains("'--timeout' with value 'never'"), "{text}");
+            assert!(text.contains(&format!("'{later}' with value 'never'")), "{text}");
             let result = run(&format!("{command} {}=yes", flag.name));
             assert!((result.stdout + &result.stderr).contains("takes no value"), "{}", flag.name);
         }

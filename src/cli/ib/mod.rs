@@ -4,7 +4,7 @@ mod flags;
 #[cfg(feature = "formats")]
 mod formats;
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use self::flags::FormatName;
 pub use self::flags::{CheckFlags, IbFlags};
@@ -21,9 +21,8 @@ use crate::ib::formats::{Format, Prometheus};
 use crate::ib::name_filter::NameFilter;
 use crate::ib::sample::PcieRate;
 use crate::ib::verdict::{Allowance, Expectations};
-use crate::os::process::host_name;
+use crate::os::process::random_span;
 use crate::run::RunConfig;
-use crate::text::{Fnv, since_epoch};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const TABLE_WINDOW: Duration = Duration::from_secs(1);
@@ -85,8 +84,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
     Ok(Command::Run(Box::new(Infiniband::new(config, input, format)), run))
 }
 
-pub fn check(mut flags: CheckFlags) -> Result<Command> {
-    let ports = flags.ports();
+pub fn check(flags: CheckFlags) -> Result<Command> {
     let has_allowance = flags.max_link_errors.is_some() || flags.max_link_downs.is_some();
     // A site's settings serve runs with and without a baseline.
     #[cfg(feature = "slurm")]
@@ -96,6 +94,15 @@ pub fn check(mut flags: CheckFlags) -> Result<Command> {
         "--max-link-errors or --max-link-downs",
         "needs --since",
     )?;
+    let format = flags.format.unwrap_or_default();
+    let (config, criteria) = config_and_criteria(flags)?;
+    let run = RunConfig::once(criteria.longest_run(), Box::new(format));
+    Ok(Command::Run(Box::new(Check::new(config, criteria, format)), run))
+}
+
+/// What a check reads, and what it holds that to.
+pub fn config_and_criteria(mut flags: CheckFlags) -> Result<(Config, Criteria)> {
+    let ports = flags.ports();
     let criteria = Criteria {
         expectations: expectations(&ports),
         since: flags.since.map(|path| path.0),
@@ -107,19 +114,15 @@ pub fn check(mut flags: CheckFlags) -> Result<Command> {
         timeout: flags.timeout.map_or(TIMEOUT, |span| span.0),
         wait: flags.wait.map_or(Duration::ZERO, |span| span.0),
     };
-    let format = flags.format.unwrap_or_default();
-    let run = RunConfig::once(criteria.longest_run(), Box::new(format));
     let config =
         Config { hw_counters: !flags.no_hw_counters, ..config(ports, criteria.wanted(), false)? };
-    Ok(Command::Run(Box::new(Check::new(config, criteria, format)), run))
+    Ok((config, criteria))
 }
 
 /// A random pause before the first cycle. Hosts that start together would otherwise query their
 /// switch in the same instant of every cycle, on the lane that the subnet manager needs.
 fn stagger(interval: Duration) -> Duration {
-    let nanoseconds = since_epoch(SystemTime::now()).subsec_nanos();
-    let random = Fnv::START.add(&host_name()).add(&nanoseconds.to_ne_bytes()).0;
-    Duration::from_nanos(random % interval.min(MAX_STAGGER).as_nanos() as u64)
+    random_span(interval.min(MAX_STAGGER))
 }
 
 fn refuse_flags_of_other_formats(
@@ -182,6 +185,7 @@ fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Confi
             && flags.perfquery.is_none()
             && !flags.sudo,
         peer: flags.peer,
+        peer_records: None,
         perfquery: shared::tool("--perfquery", flags.perfquery, flags.sudo, instead)?,
         wanted,
         repeats: false,

@@ -73,12 +73,15 @@ impl Stored {
         self.is_compared.then_some(&self.baseline)
     }
 
+    pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<()> {
+        self.target.map_or(Ok(()), |path| self.save_as(path, sample, deadline))
+    }
+
     /// A reading that found no port has nothing to add.
-    pub fn save(&mut self, sample: &Sample, deadline: Deadline) {
-        if let Some(path) = self.target.filter(|_| sample.ports().next().is_some())
-            && let Err(error) = save(self.baseline.advanced_to(sample), path, deadline)
-        {
-            self.note(Effect::MayHideWarning, error.text());
+    pub fn save_as(&self, path: &'static str, sample: &Sample, deadline: Deadline) -> Result<()> {
+        match sample.ports().next() {
+            Some(_) => save(self.baseline.advanced_to(sample), path, deadline),
+            None => Ok(()),
         }
     }
 
@@ -106,7 +109,7 @@ impl Stored {
 }
 
 /// Counters start anew with each boot, so a baseline holds only within one.
-fn boot_id() -> Result<Vec<u8>> {
+pub fn boot_id() -> Result<Vec<u8>> {
     let id = fs::read_short(CWD, BOOT_ID.as_bytes()).map_err(Error::from);
     id.and_then(|id| if is_boot_id(&id) { Ok(id) } else { Err(error!("garbled")) })
         .map_err(|error| error.at(BOOT_ID))

@@ -2,7 +2,7 @@
 
 use crate::ib::error_counters::End;
 use crate::ib::sample::Sample;
-use crate::ib::verdict::{Assessment, Effect, Finding, Gap, Problem, Status, Subject};
+use crate::ib::verdict::{Assessment, Count, Effect, Finding, Gap, Problem, Status, Subject};
 use crate::text::{Lossy, Message, plural, put};
 
 /// A clause names no more ports than this, since a switchdev device may have hundreds.
@@ -30,10 +30,9 @@ struct Clause {
     text: Message,
 }
 
-/// The line, without its status. It says `7 of 8 ports healthy`, where the 8 are those of
-/// `--expect-ports`, or without that flag the ports that count.
+/// The line, without its status.
 pub fn line(sample: &Sample, assessment: &Assessment, has_expected_ports: bool) -> Message {
-    let (clauses, count) = (clauses(sample, &assessment.findings), &assessment.count);
+    let clauses = clauses(sample, &assessment.findings);
     let with_rank = |rank: Rank| clauses.iter().filter(move |clause| clause.rank == rank);
     let first = match assessment.status {
         Status::Ok | Status::Critical => Rank::Unhealthy,
@@ -48,15 +47,20 @@ pub fn line(sample: &Sample, assessment: &Assessment, has_expected_ports: bool) 
             put!(line, "; ");
         }
     }
-    let whole = if has_expected_ports { count.expected } else { count.candidates.max(1) };
-    let whole = whole.max(count.at_least);
-    let bound = if count.healthy().is_some() { "" } else { "at least " };
-    put!(line, "{}{} of {} port{} healthy", bound, count.at_least, whole, plural(whole as usize));
+    counts(&assessment.count, has_expected_ports, &mut line);
     for clause in with_rank(Rank::Remark) {
         put!(line, "; ");
         clause.write(&mut line);
     }
     line
+}
+
+/// Says `7 of 8 ports healthy`. The 8 are those of `--expect-ports`, or else the ports that count.
+pub fn counts(count: &Count, has_expected_ports: bool, text: &mut Message) {
+    let whole = if has_expected_ports { count.expected } else { count.candidates.max(1) };
+    let whole = whole.max(count.at_least);
+    let bound = if count.healthy().is_some() { "" } else { "at least " };
+    put!(text, "{}{} of {} port{} healthy", bound, count.at_least, whole, plural(whole as usize));
 }
 
 /// One finding by itself, in the words of the line.

@@ -3,14 +3,14 @@
 mod history;
 #[cfg(feature = "formats")]
 mod json;
-mod line;
+pub mod line;
 #[cfg(feature = "formats")]
 mod performance;
 mod plugin;
 
 use std::time::Duration;
 
-use self::history::Stored;
+pub use self::history::{Stored, boot_id};
 use self::plugin::Outcome;
 pub use self::plugin::Plugin;
 use super::config::{Config, Stats, Wanted};
@@ -64,7 +64,7 @@ impl Criteria {
         self.since.or(self.save).is_some()
     }
 
-    fn assess(&self, sample: &Sample, stored: &Stored, assessment: &mut Assessment) {
+    pub fn assess(&self, sample: &Sample, stored: &Stored, assessment: &mut Assessment) {
         let history = History {
             is_kept: self.keeps_history(),
             baseline: stored.baseline_to_compare(),
@@ -103,7 +103,10 @@ impl Collector for Check {
         if let Err(stop) = Deadline::after(Duration::ZERO).sleep() {
             return report.fail(&stop.into());
         }
-        stored.save(sample, Deadline::grace(deadline.within(timeout).remaining()));
+        let time_to_save = Deadline::grace(deadline.within(timeout).remaining());
+        if let Err(error) = stored.save(sample, time_to_save) {
+            stored.note(Effect::MayHideWarning, error.text());
+        }
         report.messages().iter().for_each(|message| stored.note(Effect::Remark, message));
         criteria.assess(sample, stored, assessment);
     }

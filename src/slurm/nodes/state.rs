@@ -10,7 +10,7 @@ macro_rules! states {
         const NAMES: &[&str] = &[$($name),*];
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Place { $($constant),* }
-        $(const $constant: Mask = 1 << Place::$constant as u32;)*
+        $(pub const $constant: Mask = 1 << Place::$constant as u32;)*
     };
 }
 

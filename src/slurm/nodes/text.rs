@@ -46,7 +46,7 @@ const FIELDS: &[(&str, Field)] = &[
 const IN_EVERY_RECORD: [Field; 2] = [Field::Features, Field::Gres];
 
 /// The further lines of a reason are indented by this much, and fields by less.
-const REASON_INDENT: usize = 10;
+pub const REASON_INDENT: usize = 10;
 
 /// Each of these keys is always followed by another on its line.
 const NEVER_LAST: [&str; 4] =

@@ -20,12 +20,12 @@ const LINK_DOWNED: Counter = Counter::named("link_downed");
 /// The last known values of what changes when a link does. A cable may be moved between two cycles,
 /// and then only the count of link downs shows it.
 #[derive(Default)]
-pub struct LinkHistory([Option<u64>; 4]);
+pub struct LinkHistory(pub [Option<u64>; 4]);
 
 #[derive(Default)]
 pub struct PeerMemory {
     known: Option<Known>,
-    silences: Silences,
+    pub silences: Silences,
 }
 
 /// What was learnt of one peer.

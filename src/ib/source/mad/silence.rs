@@ -39,6 +39,18 @@ pub struct SilenceBackoff<'a> {
 }
 
 impl Silences {
+    pub fn to_numbers(self) -> [[u64; 3]; 3] {
+        self.0.map(|it| [it.has_answered.into(), it.cycles.into(), it.rest_start])
+    }
+
+    pub fn from_numbers(numbers: [[u64; 3]; 3]) -> Self {
+        Self(numbers.map(|[answers, cycles, rest_start]| Silence {
+            has_answered: answers > 0,
+            cycles: cycles as u8,
+            rest_start,
+        }))
+    }
+
     /// After a change of the link, all targets are asked again. A link that has just retrained is
     /// likely to lose a packet, so those that answered before are still given several cycles.
     pub fn end_rests(&mut self) {

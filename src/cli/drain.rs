@@ -1,0 +1,176 @@
+//! Sets up `drain` from its flags, the settings file and Slurm's variables.
+
+use std::time::Duration;
+
+use argh::FromArgs;
+use rustix::io::Errno;
+
+use super::ib::{self, CheckFlags};
+use super::values::{Span, duration, flag_value, keep};
+use super::{Command, settings};
+use crate::drain::options::{Flaps, Limit, Options, Role};
+use crate::drain::{Directory, Drain, Site};
+use crate::error::{Cause, Error, Result};
+use crate::ib::config::Config;
+use crate::os::process::{host_name, variable};
+use crate::os::tool::{Environment, Tool};
+use crate::scan::cursor::{Cursor, number};
+use crate::scan::settings::Settings;
+use crate::text::{Lossy, message};
+
+const WAIT: Duration = Duration::from_secs(30);
+const MAX_FLAPS: u64 = 1000;
+
+/// Drain this node in Slurm while its ports are faulty, and resume it afterwards.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "drain", help_triggers("-h", "--help", "help"))]
+pub struct DrainFlags {
+    /// decide and log, but change nothing in Slurm
+    #[argh(switch)]
+    dry_run: bool,
+    /// keep at most N nodes, or P% of the partition, drained (default: 25%)
+    #[argh(option, arg_name = "N|P%")]
+    limit: Option<Limit>,
+    /// after a boot, wait this long for the links (default and most: 30s)
+    #[argh(option, arg_name = "D")]
+    wait: Option<Delay>,
+    /// drain for a port in INIT only after this long (default: 10m)
+    #[argh(option, arg_name = "D")]
+    grace: Option<Delay>,
+    /// a port that goes down N times within D is flapping (default: 3/1h)
+    #[argh(option, arg_name = "N/D")]
+    flaps: Option<Flaps>,
+    /// also drain when an adapter has been unreadable for --grace
+    #[argh(switch)]
+    drain_unreadable: bool,
+    /// fail the Prolog on a CRITICAL node, so that the job does not start
+    #[argh(switch)]
+    fail_prolog: bool,
+}
+
+/// A duration that may be zero.
+struct Delay(Duration);
+
+flag_value!(Delay, "a duration, such as 0, 10, 250ms, 15s, 1m or 1h", |text| match text {
+    "0" | "0s" => Some(Self(Duration::ZERO)),
+    _ => duration(text.as_bytes()).map(Self),
+});
+flag_value!(
+    Limit,
+    "a number of nodes, or a percentage such as 25%",
+    |text| match text.as_bytes() {
+        [digits @ .., b'%'] => number(digits).filter(|&percent| percent <= 100).map(Self::Percent),
+        digits => number(digits).map(Self::Nodes),
+    }
+);
+flag_value!(Flaps, "1 to 1000 link downs and a duration, such as 3/1h", |text| flaps(text));
+
+fn flaps(text: &str) -> Option<Flaps> {
+    let mut cursor = Cursor::new(text.as_bytes());
+    let downs = cursor.decimal().filter(|downs| (1..=MAX_FLAPS).contains(downs))?;
+    let window = duration(cursor.expect("/")?.rest())?;
+    Some(Flaps { downs, window: (window.as_millis() as u64).max(1) })
+}
+
+pub fn drain(given: DrainFlags, arguments: &[&[u8]]) -> Result<Command> {
+    let role = match variable("SLURM_SCRIPT_CONTEXT").as_deref().unwrap_or_default() {
+        b"prolog_slurmd" => Role::Prolog,
+        b"epilog_slurmd" => Role::Epilog,
+        // These run on another host or as the job's user.
+        context
+            if ["_slurmctld", "_task", "_srun"]
+                .iter()
+                .any(|end| context.ends_with(end.as_bytes())) =>
+        {
+            return Ok(super::print(String::new()));
+        }
+        _ => Role::HealthCheck,
+    };
+    let is_trial = given.dry_run;
+    Ok(command(&|settings, node| {
+        site(settings, arguments, role, node, is_trial).map_err(|error| error.at(settings_path()))
+    }))
+}
+
+/// A hook's wrong arguments are told as its wrong settings are.
+pub fn refusal(error: Error) -> Command {
+    command(&|_, _| Err(Error::new(error.text())))
+}
+
+/// Makes the setup from the settings and the name of the node.
+type MakeSite<'a> = dyn Fn(&Settings, &[u8]) -> Result<(Site, Config)> + 'a;
+
+fn command(site: &MakeSite) -> Command {
+    let node = variable("SLURMD_NODENAME")
+        .unwrap_or_else(|| Cursor::new(&host_name()).take_while(|byte| byte != b'.').to_vec());
+    let settings = match settings::read(settings_path()) {
+        Err(error) if error.cause() == Cause::System(Errno::NOENT) => Ok(Settings::default()),
+        other => other,
+    };
+    let textfile_dir = settings.as_ref().ok().map(|settings| settings.value("TEXTFILE_DIR"));
+    let metrics_file =
+        [text_or(textfile_dir, "/run/hpc-textfile"), "/hpc_drain.prom"].concat().leak();
+    let baselines =
+        text_or(variable("HPC_TEXTFILE_BASELINES").as_deref(), "/run/hpc-textfile/slurm");
+    let directory = Directory(keep(&message!("{}/{}", baselines, Lossy(&node))));
+    let site = settings.and_then(|settings| site(&settings, &node));
+    Command::Drain(Box::new(Drain { site, directory, metrics_file, is_hook: is_hook() }))
+}
+
+fn settings_path() -> &'static str {
+    text_or(variable("HPC_TEXTFILE_SETTINGS").as_deref(), "/etc/default/hpc-textfile")
+}
+
+/// Whether Slurm has started us, and so takes any exit code but 0 for a broken node.
+pub fn is_hook() -> bool {
+    variable("SLURMD_NODENAME").is_some() || variable("SLURM_SCRIPT_CONTEXT").is_some()
+}
+
+fn site(
+    settings: &Settings,
+    arguments: &[&[u8]],
+    role: Role,
+    node: &[u8],
+    is_trial: bool,
+) -> Result<(Site, Config)> {
+    let of_site = settings::flags_of(settings, "DRAIN_OPTIONS", "drain")?;
+    let given = settings::split_into_flags("drain", &arguments[1..])?;
+    let flags: DrainFlags = settings::parse(&settings::overlaid(of_site, given))
+        .map_err(|error| error.at("DRAIN_OPTIONS"))?;
+    let default = Options::default();
+    let options = Options {
+        role,
+        is_dry_run: flags.dry_run,
+        limit: flags.limit.unwrap_or(default.limit),
+        grace: flags.grace.map_or(default.grace, |grace| grace.0.as_millis() as u64),
+        flaps: flags.flaps.unwrap_or(default.flaps),
+        drains_on_warning: matches!(settings.value("DRAIN_ON_WARNING"), b"yes" | b"true" | b"1"),
+        drains_unreadable: flags.drain_unreadable,
+        fails_prolog: flags.fail_prolog,
+    };
+
+    // The hook has baselines and a wait of its own. This makes the check read the error counters.
+    let check_flags =
+        settings::overlaid(settings::flags_of_check(settings)?, vec![vec!["--since", "-"]]);
+    let mut check: CheckFlags = settings::parse(&check_flags)?;
+    check.wait = Some(Span(flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT))));
+    let (config, criteria) = ib::config_and_criteria(check)?;
+
+    let set: &[&str] = match settings.value("SLURM_CONF") {
+        [] => &[],
+        path => vec![keep(&message!("SLURM_CONF={}", Lossy(path)))].leak(),
+    };
+    let program = text_or(Some(settings.value("SCONTROL")), "scontrol");
+    // A user's SCONTROL_* variables change what it prints.
+    let scontrol = Tool {
+        program,
+        sudo: false,
+        environment: Environment { set, remove: &["SCONTROL_", "SLURM_CLUSTERS="] },
+    };
+    let job = variable("SLURM_JOB_ID").and_then(|id| number(&id));
+    Ok((Site { node: node.to_vec(), job, criteria, options, scontrol, is_trial }, config))
+}
+
+fn text_or(text: Option<&[u8]>, default: &'static str) -> &'static str {
+    text.filter(|text| !text.is_empty()).map_or(default, |text| keep(&message!("{}", Lossy(text))))
+}

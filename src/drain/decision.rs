@@ -1,0 +1,159 @@
+//! What to do with the node. It is pure.
+
+use super::health::{Health, Urgency};
+use super::memory::{Contact, Memory, State};
+use super::node::{Holder, Node};
+use super::options::{Options, Role};
+use super::reason;
+use crate::ib::verdict::Status;
+use crate::slurm::nodes::state::{DOWN, FAIL, REBOOT_ISSUED};
+use crate::text::{Lossy, Message, message};
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    /// Nothing changes. The text says why, unless there is nothing to tell.
+    Leave(State, &'static str),
+    /// The node is drained, if the limit allows.
+    Drain {
+        reason: Message,
+        /// A reboot's next state would erase the drain when the node registers. A RESUME ends that.
+        resumes_first: bool,
+    },
+    /// The node stays drained, with a reason that names the current faults.
+    Reword(Message),
+    Resume,
+}
+
+/// Whether the run needs to know the node's state in Slurm. On a sound node it does not.
+pub fn needs_slurm(health: &Health, memory: &Memory, options: &Options) -> bool {
+    // A Prolog never resumes, so it can leave the first look of a boot to another hook.
+    let may_hold = match memory.contact {
+        Contact::NotYet => options.role != Role::Prolog,
+        Contact::Unsure => true,
+        Contact::Sure => memory.state == State::Drained,
+    };
+    may_hold || urgency(health, memory, options) == Urgency::Now
+}
+
+/// What holds for a node that nobody keeps out of service, and that is not drained in this run.
+pub fn undrained(health: &Health, memory: &Memory, options: &Options) -> Action {
+    match urgency(health, memory, options) {
+        Urgency::Never => Action::Leave(State::InService, ""),
+        _ if memory.state == State::HeldBack && memory.needs_person() => {
+            Action::Leave(State::HeldBack, "")
+        }
+        _ if health.status == Status::Unknown => {
+            Action::Leave(State::Waiting, "not drained yet, since the status is UNKNOWN")
+        }
+        _ if health.urgency == Urgency::Later => {
+            Action::Leave(State::Waiting, "not drained yet, since the grace has not passed")
+        }
+        _ => Action::Leave(State::Waiting, ""),
+    }
+}
+
+/// Learns from the node's state what people have done since the last run. Call it before `decide`.
+pub fn learn(node: &Node, health: &mut Health, memory: &mut Memory) {
+    let own_text = reason::unsealed(&node.reason).unwrap_or_default();
+    let is_forgiven = match node.holder() {
+        Holder::Nobody => matches!(memory.state, State::Drained | State::NotOurs),
+        // Work on a node that is out of service adds errors, which are only logged.
+        Holder::SomeoneElse => true,
+        Holder::Us => node.has(REBOOT_ISSUED) && node.next_state == b"RESUME",
+    };
+    if is_forgiven {
+        health.forgive();
+        memory.forget_errors();
+        memory.forget_flaps();
+    } else if node.holder() == Holder::Us
+        && reason::needs_person(own_text)
+        && (memory.contact == Contact::NotYet || !memory.needs_person())
+    {
+        memory.earlier_reason = message!("{}", Lossy(own_text));
+    }
+}
+
+pub fn decide(health: &Health, node: &Node, memory: &Memory, options: &Options) -> Action {
+    let urgency = urgency(health, memory, options);
+    let is_erased_by_registering = node.has(REBOOT_ISSUED) && !node.next_state.is_empty();
+    // Only the first run of a boot can be sure that the reboot is over, and so may end it.
+    let may_end_reboot = memory.contact == Contact::NotYet && !node.next_state.starts_with(b"DOWN");
+    let drain = || Action::Drain {
+        reason: health.reason(memory, true).unwrap_or_default(),
+        resumes_first: is_erased_by_registering,
+    };
+    match (node.holder(), urgency) {
+        (Holder::SomeoneElse, _) if health.urgency == Urgency::Never => {
+            Action::Leave(State::NotOurs, "")
+        }
+        (Holder::SomeoneElse, _) => {
+            Action::Leave(State::NotOurs, "not drained, since the node has someone else's reason")
+        }
+        (Holder::Nobody, Urgency::Now) if is_erased_by_registering && !may_end_reboot => {
+            Action::Leave(State::Waiting, "not drained yet, since the node is rebooting")
+        }
+        (Holder::Nobody, Urgency::Now) => drain(),
+        (Holder::Nobody, _) => undrained(health, memory, options),
+        (Holder::Us, Urgency::Now) if is_erased_by_registering && may_end_reboot => drain(),
+        // An earlier run could neither confirm nor undo this drain, so it may be above the limit.
+        (Holder::Us, _)
+            if is_unconfirmed(memory) && !node.has_reboot() && !is_mended(health, memory) =>
+        {
+            let own_text = Lossy(reason::unsealed(&node.reason).unwrap_or_default());
+            let reason = health.reason(memory, false).unwrap_or(message!("{}", own_text));
+            Action::Drain { reason, resumes_first: false }
+        }
+        (Holder::Us, _) => keep_or_resume(health, node, memory, options, urgency),
+    }
+}
+
+fn keep_or_resume(
+    health: &Health,
+    node: &Node,
+    memory: &Memory,
+    options: &Options,
+    urgency: Urgency,
+) -> Action {
+    let keep = |why: &'static str| Action::Leave(State::Drained, why);
+    if !is_mended(health, memory) {
+        let is_new = |text: &Message| reason::unsealed(&node.reason) != Some(text.as_bytes());
+        match health.reason(memory, false) {
+            _ if health.status == Status::Unknown && urgency != Urgency::Now => {
+                keep("not resumed, since the status is UNKNOWN")
+            }
+            Some(text) if is_new(&text) => Action::Reword(text),
+            Some(_) => keep(""),
+            None if health.is_sound => keep("not resumed before a check finds no new errors"),
+            None => keep("not resumed, since not all could be checked"),
+        }
+    } else if node.has_reboot() || node.has(DOWN | FAIL) {
+        // A RESUME would end these states too, and even UNDRAIN cancels a reboot's ASAP.
+        keep("not resumed, since the node is also DOWN, FAIL or to be rebooted")
+    } else if options.role == Role::HealthCheck || is_unconfirmed(memory) {
+        Action::Resume
+    } else {
+        keep("")
+    }
+}
+
+fn urgency(health: &Health, memory: &Memory, options: &Options) -> Urgency {
+    let is_warned = options.drains_on_warning;
+    let has_link_downs = is_warned && (memory.is_flapping() || !health.link_downs.is_empty());
+    // An Epilog answers for its own job, and leaves older errors to the next other hook.
+    let answers_for_errors = options.role != Role::Epilog || health.has_found_errors;
+    if health.urgency == Urgency::Now || !(has_link_downs || memory.needs_person()) {
+        health.urgency
+    } else if health.status != Status::Unknown && (has_link_downs || answers_for_errors) {
+        Urgency::Now
+    } else {
+        Urgency::Later
+    }
+}
+
+fn is_mended(health: &Health, memory: &Memory) -> bool {
+    health.is_sound && !health.has_new_errors && !memory.needs_person() && !memory.is_flapping()
+}
+
+fn is_unconfirmed(memory: &Memory) -> bool {
+    memory.contact == Contact::Unsure && memory.state != State::Drained
+}

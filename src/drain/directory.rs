@@ -1,0 +1,124 @@
+//! The node's directory, which is `/run/hpc-textfile/slurm/NODE` by default.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `lock` | Nothing. Hooks run at the same time, and each must see what the last one left. |
+//! | `state` | The memory |
+//! | `latest` | The error counters at the last run |
+//! | `job.N` | The counters from which job N's Epilog judges |
+//! | `start.N` | The counters when job N started, once `job.N` has moved past errors that were dealt with |
+
+use std::os::fd::{AsFd, OwnedFd};
+
+use rustix::fs::{FlockOperation, Mode, OFlags, RenameFlags, flock, mkdir, renameat_with};
+use rustix::io::Errno;
+
+use super::memory::Memory;
+use crate::error::{Cause, Error, Result, error};
+use crate::limits;
+use crate::os::deadline::Deadline;
+use crate::os::fs::{self, CWD};
+use crate::os::input::Input;
+use crate::os::output::Output;
+use crate::scan::cursor::number;
+use crate::text::message;
+
+#[derive(Clone, Copy)]
+pub struct Directory(pub &'static str);
+
+pub struct Lock(OwnedFd);
+
+impl Directory {
+    pub fn file(self, name: &str) -> &'static str {
+        [self.0, "/", name].concat().leak()
+    }
+
+    pub fn job_file(self, job: u64) -> &'static str {
+        self.file(&message!("job.{}", job))
+    }
+
+    pub fn start_file(self, job: u64) -> &'static str {
+        self.file(&message!("start.{}", job))
+    }
+
+    pub fn lock(self, deadline: Deadline) -> Result<Lock> {
+        let path = self.file("lock");
+        for (end, _) in path.bytes().enumerate().filter(|&(_, byte)| byte == b'/') {
+            // If this matters, the open below fails too.
+            let _ = mkdir(&path.as_bytes()[..end], Mode::from(0o755));
+        }
+        let lock = || {
+            let file = fs::open(CWD, path.as_bytes(), OFlags::WRONLY | OFlags::CREATE)?;
+            while let Err(errno) = flock(&file, FlockOperation::NonBlockingLockExclusive) {
+                if errno != Errno::AGAIN {
+                    return Err(Error::from(errno));
+                }
+                deadline.pause().map_err(|_| error!("another run has not ended in time"))?;
+            }
+            Ok(Lock(file))
+        };
+        lock().map_err(|error| error.at(path))
+    }
+
+    /// Returns `None` if there is no file of this boot.
+    pub fn load_memory(self, boot_id: &[u8], deadline: Deadline) -> Result<Option<Memory>> {
+        let path = self.file("state");
+        match Input::file(path, deadline).and_then(|file| file.read_all(&limits::BASELINE)) {
+            Err(error) if error.cause() == Cause::System(Errno::NOENT) => Ok(None),
+            text => {
+                text.and_then(|text| Memory::parse(&text, boot_id)).map_err(|error| error.at(path))
+            }
+        }
+    }
+
+    /// After a failure there is no file. An old one might say that we do not hold the node, and
+    /// nothing would then resume it.
+    pub fn save_memory(self, memory: &Memory, boot_id: &[u8], deadline: Deadline) -> Result<()> {
+        let path = self.file("state");
+        let result =
+            Output::Textfile(path).publish(&|| deadline, &|out| memory.write(boot_id, out));
+        result.inspect_err(|_| remove(path))
+    }
+
+    /// The jobs whose Prolog has run, and whose Epilog has not, in rising order.
+    pub fn jobs(self) -> Vec<u64> {
+        let mut jobs: Vec<u64> = Vec::new();
+        let directory = fs::open(CWD, self.0.as_bytes(), OFlags::RDONLY | OFlags::DIRECTORY);
+        let _ = directory.and_then(|directory| {
+            fs::list(directory.as_fd(), &mut |entry| {
+                if let Some(job) = entry.name.strip_prefix(b"job.").and_then(number) {
+                    jobs.insert(jobs.partition_point(|&other| other < job), job);
+                }
+                jobs.len() < limits::JOBS.max
+            })
+        });
+        jobs
+    }
+
+    /// Call this before the job's baseline is replaced. Only the first call has an effect.
+    pub fn keep_start(self, job: u64) {
+        let (from, to) = (self.job_file(job).as_bytes(), self.start_file(job).as_bytes());
+        let _ = renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
+    }
+
+    pub fn forget(self, job: u64) {
+        remove(self.job_file(job));
+        remove(self.start_file(job));
+    }
+
+    /// A run that had to be killed may hold its lock for good. Later runs then make a new file.
+    pub fn break_lock(self) -> Result<()> {
+        Ok(rustix::fs::unlink(self.file("lock").as_bytes())?)
+    }
+}
+
+/// A thread that is stuck in a driver keeps the file open, so closing it would not be enough.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = flock(&self.0, FlockOperation::Unlock);
+    }
+}
+
+fn remove(path: &str) {
+    let _ = rustix::fs::unlink(path.as_bytes());
+}

@@ -1,0 +1,315 @@
+//! Weighs one assessment against the earlier ones: how long a fault has lasted, and what caused
+//! an error. It is pure.
+
+use super::memory::{Memory, PortMemory, State};
+use super::options::Options;
+use super::reason;
+use crate::ib::check::line;
+use crate::ib::counters::Class;
+use crate::ib::error_counters::End;
+use crate::ib::link::{ACTIVE, LinkLayer};
+use crate::ib::sample::Sample;
+use crate::ib::verdict::{
+    Assessment, Effect, Expectations, Finding, Gap, History, Problem, Severity, Status, Subject,
+    assess,
+};
+use crate::text::{Lossy, Message, message, put};
+
+/// A fault that the first run of a boot finds has had its wait, and gets no grace.
+const SINCE_THE_BOOT: u64 = 0;
+
+pub struct Reading<'a> {
+    pub sample: &'a Sample,
+    pub expected: &'a Expectations,
+    /// Its new errors are those since the last run.
+    pub assessment: &'a Assessment,
+    /// In an Epilog, these are the findings since the job's baseline.
+    pub of_job: &'a [Finding],
+    /// The jobs to name for new errors.
+    pub suspects: &'a [u64],
+    pub is_first_of_boot: bool,
+    pub now: u64,
+}
+
+/// When a fault calls for a drain. These are in rising order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Urgency {
+    #[default]
+    Never,
+    Later,
+    Now,
+}
+
+/// Each text is a list of clauses, and each clause ends in `; `.
+#[derive(Clone, Default)]
+pub struct Health {
+    pub status: Status,
+    /// This is for the faults that a person's resume does not forgive, such as a dead port.
+    pub urgency: Urgency,
+    /// None of those faults is there, and nothing that could hide one.
+    pub is_sound: bool,
+    /// Some counter rose by more than its limit, for whatever cause.
+    pub has_new_errors: bool,
+    /// This run has found errors that only a person may forgive.
+    pub has_found_errors: bool,
+    /// Some link errors were put down to a link that went down or is faulty.
+    pub has_excused_errors: bool,
+    pub link_downs: Message,
+    faults: Message,
+    counts: Message,
+}
+
+impl Health {
+    /// Also brings the memory up to date.
+    pub fn of(reading: &Reading, memory: &mut Memory, options: &Options) -> Self {
+        let Reading { sample, expected, assessment, .. } = *reading;
+        let mut health = Self { status: assessment.status, ..Self::default() };
+        line::counts(&assessment.count, expected.ports.is_some(), &mut health.counts);
+        if !options.drains_on_warning && memory.state != State::Drained {
+            memory.forget_errors();
+        }
+        follow_link_downs(reading, memory, options);
+        health.add_states(reading, memory, options);
+        health.add_errors(reading, false, memory, options);
+        health.add_errors(reading, true, memory, options);
+        for (subject, name) in ports(sample) {
+            let is_known = subject.port(sample).is_some_and(|port| port.link.state.is_some());
+            let port = memory.port(name);
+            port.was_faulty =
+                is_faulty(&assessment.findings, subject) || (port.was_faulty && !is_known);
+        }
+        memory
+            .ports
+            .retain(|port| *port != PortMemory { name: port.name.clone(), ..Default::default() });
+        memory.last_run = reading.now;
+        health
+    }
+
+    /// A person has resumed the node, and so has dealt with what the counters show.
+    pub fn forgive(&mut self) {
+        (self.has_new_errors, self.has_found_errors) = (false, false);
+        self.has_excused_errors = true;
+        self.link_downs.clear();
+    }
+
+    /// The reason for keeping the node drained, without its seal. There is none if all is mended.
+    /// Link downs are past events, so they make a reason only for a node that has none yet.
+    pub fn reason(&self, memory: &Memory, is_first: bool) -> Option<Message> {
+        let mut text = self.faults.clone();
+        for port in &memory.ports {
+            put!(text, "{}", port.errors);
+            if port.is_flapping {
+                put!(text, "{} flapping; ", port.name);
+            }
+        }
+        if text.is_empty() && !memory.earlier_reason.is_empty() {
+            return Some(memory.earlier_reason.clone());
+        } else if text.is_empty() {
+            text = is_first.then(|| self.link_downs.clone())?;
+        }
+        put!(text, "{}", self.counts);
+        if !memory.earlier_reason.is_empty() {
+            put!(text, "; earlier: {}", memory.earlier_reason);
+        }
+        Some(reason::compose(&text, memory.needs_person().then_some(&memory.jobs)))
+    }
+
+    fn add_states(&mut self, reading: &Reading, memory: &mut Memory, options: &Options) {
+        let Reading { sample, assessment, now, .. } = *reading;
+        let start = if reading.is_first_of_boot { SINCE_THE_BOOT } else { now };
+        let is_due =
+            |since: u64| since == SINCE_THE_BOOT || now.saturating_sub(since) >= options.grace;
+
+        // The node must be CRITICAL even if the subnet manager brings up the ports that have grace.
+        let mut hoped_for = sample.clone();
+        for ((subject, name), port) in
+            ports(sample).zip(hoped_for.devices.iter_mut().flat_map(|device| &mut device.ports))
+        {
+            let since = &mut memory.port(name).in_init_since;
+            if assessment.states_of(subject).any(|problem| *problem == Problem::NoSubnetManager) {
+                if !is_due(*since.get_or_insert(start)) {
+                    port.link.state = Some(ACTIVE);
+                }
+            } else if port.link.state.is_some() {
+                *since = None;
+            }
+        }
+        if self.status == Status::Critical {
+            let mut best_case = Assessment::default();
+            assess(&hoped_for, reading.expected, &History::default(), &mut best_case);
+            self.raise(best_case.status == Status::Critical);
+        }
+
+        let is_unreadable =
+            self.status == Status::Unknown && assessment.findings.iter().any(is_unreadable_part);
+        memory.unreadable_since = is_unreadable.then(|| memory.unreadable_since.unwrap_or(start));
+        let drains_unreadable = memory.unreadable_since.filter(|_| options.drains_unreadable);
+        if let Some(since) = drains_unreadable {
+            self.raise(is_due(since));
+        }
+
+        self.is_sound = self.status != Status::Critical;
+        let mut lesser_faults = Message::default();
+        for finding in &assessment.findings {
+            let is_warning = options.drains_on_warning
+                && finding.severity == Severity::Warning
+                && !matches!(finding.problem, Problem::NewErrors(_));
+            if is_warning {
+                self.raise(self.status != Status::Unknown);
+            }
+            self.is_sound &= !is_warning && !may_hide_a_fault(sample, finding);
+            if is_warning
+                || finding.severity == Severity::Critical
+                || (drains_unreadable.is_some() && is_unreadable_part(finding))
+            {
+                let is_lesser = is_warning
+                    || matches!(finding.problem, Problem::Disabled | Problem::NoSubnetManager);
+                add_clause(
+                    sample,
+                    finding,
+                    if is_lesser { &mut lesser_faults } else { &mut self.faults },
+                );
+            }
+        }
+        put!(self.faults, "{}", lesser_faults);
+    }
+
+    fn raise(&mut self, is_due: bool) {
+        if self.urgency != Urgency::Now {
+            self.urgency = if is_due { Urgency::Now } else { Urgency::Later };
+        }
+    }
+
+    fn add_errors(
+        &mut self,
+        reading: &Reading,
+        is_of_job: bool,
+        memory: &mut Memory,
+        options: &Options,
+    ) {
+        let findings = if is_of_job { reading.of_job } else { &reading.assessment.findings };
+        for of_subject in findings.chunk_by(|a, b| a.subject == b.subject) {
+            let (subject, mut errors) = (of_subject[0].subject, Message::default());
+            let port = memory.port(name_of(reading.sample, subject));
+            let is_explained = port.was_faulty
+                || is_faulty(findings, subject)
+                || End::BOTH.into_iter().any(|end| link_downs(findings, subject, end) > 0);
+            for finding in of_subject {
+                let Problem::NewErrors(new) = &finding.problem else { continue };
+                let is_excused = is_explained && new.class == Class::Link && !new.is_saturated;
+                self.has_excused_errors |= is_excused && !is_of_job;
+                let is_link_down = new.class == Class::LinkDown && !new.is_saturated;
+                // The run that first saw a link down has counted it, so a job's do not count again.
+                if finding.effect != Effect::Warns || (is_of_job && (is_link_down || is_excused)) {
+                    continue;
+                }
+                self.has_new_errors = true;
+                if is_link_down && port.in_init_since.is_none() {
+                    add_clause(reading.sample, finding, &mut self.link_downs);
+                } else if !is_link_down && !is_excused {
+                    add_clause(reading.sample, finding, &mut errors);
+                }
+            }
+            if options.drains_on_warning && !errors.is_empty() {
+                self.has_found_errors = true;
+                if port.errors.is_empty() {
+                    port.errors = errors;
+                }
+            } else if !is_of_job {
+                // They drain nothing, but they keep a drained node from being resumed.
+                put!(self.faults, "{}", errors);
+            }
+        }
+        for job in reading.suspects.iter().filter(|_| self.has_found_errors) {
+            if !memory.jobs.contains(job) {
+                memory.jobs.push(*job);
+            }
+        }
+    }
+}
+
+fn follow_link_downs(reading: &Reading, memory: &mut Memory, options: &Options) {
+    let (now, flaps) = (reading.now, options.flaps);
+    // Where runs are further apart than the window, only this share is certain to lie within one.
+    let windows = now.saturating_sub(memory.last_run).div_ceil(flaps.window).max(1);
+    let windows = if memory.last_run == 0 { 1 } else { windows };
+    for port in &mut memory.ports {
+        port.downs.retain(|&time| now.saturating_sub(time) < flaps.window);
+        port.is_flapping &= !port.downs.is_empty();
+    }
+    for (subject, name) in ports(reading.sample) {
+        // The far end counts the same link downs, and may show them a run later.
+        let new = link_downs(&reading.assessment.findings, subject, End::Near).div_ceil(windows);
+        let port = memory.port(name);
+        for _ in 0..new.min(flaps.downs) {
+            port.downs.insert(0, now);
+        }
+        port.downs.truncate(flaps.downs as usize);
+        port.is_flapping |= port.downs.len() as u64 == flaps.downs;
+    }
+}
+
+fn link_downs(findings: &[Finding], subject: Subject, end: End) -> u64 {
+    let added = findings.iter().map(|finding| match &finding.problem {
+        Problem::NewErrors(new)
+            if (finding.subject, new.end, new.class, new.is_judged)
+                == (subject, end, Class::LinkDown, true) =>
+        {
+            new.added
+        }
+        _ => 0,
+    });
+    added.max().unwrap_or(0)
+}
+
+/// A slow port on a node that has enough others stays in use, so its errors are not excused.
+fn is_faulty(findings: &[Finding], subject: Subject) -> bool {
+    findings.iter().filter(|finding| finding.subject == subject).any(|finding| {
+        finding.severity == Severity::Critical
+            || matches!(finding.problem, Problem::Down | Problem::Disabled)
+    })
+}
+
+/// Whether an adapter that is unreadable or hung is a cause of UNKNOWN. Our own files are not.
+fn is_unreadable_part(finding: &Finding) -> bool {
+    finding.severity.status() == Status::Unknown
+        && matches!(
+            finding.problem,
+            Problem::Unreadable | Problem::NoAnswer | Problem::NotChecked(Gap::UnreadableCounters)
+        )
+}
+
+/// A silent peer drains no node, but its silence does not show that a slow link is mended.
+fn may_hide_a_fault(sample: &Sample, finding: &Finding) -> bool {
+    let has_peer = |subject: Subject| {
+        let (device, port) = (subject.device(sample)?, subject.port(sample)?);
+        Some(port.link.layer? == LinkLayer::InfiniBand && device.has_own_link(port))
+    };
+    finding.severity.status() == Status::Unknown
+        || (finding.problem == Problem::NotChecked(Gap::BestRate)
+            && has_peer(finding.subject) == Some(true))
+}
+
+/// `sinfo -R` shows 20 characters, so the cause comes before the far end.
+fn add_clause(sample: &Sample, finding: &Finding, text: &mut Message) {
+    put!(text, "{}", line::sentence(sample, &Finding { far_end: None, ..finding.clone() }));
+    if let Some(far_end) = &finding.far_end {
+        put!(text, ", cabled to {}", far_end);
+    }
+    put!(text, "; ");
+}
+
+fn ports(sample: &Sample) -> impl Iterator<Item = (Subject, Message)> {
+    let subjects = sample.devices.iter().enumerate().flat_map(|(index, device)| {
+        (0..device.ports.len()).map(move |port| Subject::Port(index, port))
+    });
+    subjects.map(|subject| (subject, name_of(sample, subject)))
+}
+
+fn name_of(sample: &Sample, subject: Subject) -> Message {
+    let mut name = message!("{}", Lossy(subject.device(sample).map_or(&[], |device| &device.name)));
+    if let Some(port) = subject.port(sample) {
+        put!(name, "/{}", port.number);
+    }
+    name
+}

@@ -1,0 +1,256 @@
+//! One run of the hook: it reads the ports, weighs them, settles with Slurm, and saves what it knows.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::action::{Controller, Run};
+use super::decision::needs_slurm;
+use super::directory::Directory;
+use super::health::{Health, Reading};
+use super::log::{Log, Priority};
+use super::memory::{Contact, Memory, State};
+use super::options::{Options, Role};
+use super::reason;
+use super::scontrol::Scontrol;
+use crate::error::{Error, Result, error};
+use crate::ib::check::{self, Criteria, Stored, line};
+use crate::ib::config::{Config, PeerRecord};
+use crate::ib::counters::Class;
+use crate::ib::reader::Reader;
+use crate::ib::sample::Sample;
+use crate::ib::verdict::{Assessment, Effect, Gap, Problem, Status};
+use crate::os::deadline::Deadline;
+use crate::os::thread::lock;
+use crate::os::tool::Tool;
+use crate::os::{crash, process};
+use crate::run::Report;
+use crate::text::{Message, message, put};
+
+/// The readings end this long before the deadline, which leaves time for Slurm.
+const TIME_FOR_SLURM: Duration = Duration::from_secs(14);
+/// The waits for the lock and for the links end this long before it, which leaves time for a reading.
+pub const TIME_AFTER_WAITS: Duration = Duration::from_secs(19);
+const TIME_FOR_A_FILE: Duration = Duration::from_secs(2);
+
+static PEERS: Mutex<Vec<PeerRecord>> = Mutex::new(Vec::new());
+
+/// What the settings and the environment give.
+pub struct Site {
+    pub node: Vec<u8>,
+    pub job: Option<u64>,
+    pub criteria: Criteria,
+    pub options: Options,
+    pub scontrol: Tool,
+    /// It is a dry run by hand, which must use up no errors, and so saves nothing.
+    pub is_trial: bool,
+}
+
+pub struct Hook<'a> {
+    pub site: &'a Site,
+    pub directory: Directory,
+    pub end: Deadline,
+    pub log: &'a mut Log,
+    pub report: &'a mut Report,
+}
+
+pub struct Outcome {
+    pub memory: Memory,
+    /// This is `check`'s line.
+    pub line: Message,
+    pub fails_prolog: bool,
+}
+
+impl Hook<'_> {
+    /// The caller holds the lock.
+    pub fn run(&mut self, config: Config) -> Result<Outcome> {
+        let (Site { criteria, options, is_trial, .. }, directory) = (self.site, self.directory);
+        let (boot_id, path) = (check::boot_id()?, Some(directory.file("latest")));
+        let latest = Stored::load(path, path, self.time_for_a_file());
+        let stored = directory.load_memory(&boot_id, self.time_for_a_file());
+        // A release that kept no memory has left only the baseline.
+        let is_first_of_boot = matches!(stored, Ok(None)) && latest.baseline_to_compare().is_none();
+        let mut memory = self.check(stored).flatten().unwrap_or_default();
+
+        *lock(&PEERS) = std::mem::take(&mut memory.peers);
+        let mut reader = Reader::new(Config { peer_records: Some(&PEERS), ..config });
+        let (assessment, line) = self.read(&mut reader, &latest, is_first_of_boot)?;
+        let sample = reader.sample();
+        memory.peers = lock(&PEERS).clone();
+
+        let mut jobs = directory.jobs();
+        if is_first_of_boot && !is_trial {
+            jobs.drain(..).for_each(|job| directory.forget(job));
+        }
+        let ending_job =
+            self.site.job.filter(|job| options.role == Role::Epilog && jobs.contains(job));
+        let of_job = ending_job.and_then(|job| self.assess_since(directory.job_file(job), sample));
+        let reading = Reading {
+            sample,
+            expected: &criteria.expectations,
+            assessment: &assessment,
+            of_job: of_job.as_ref().map_or(&[], |assessment| &assessment.findings),
+            suspects: if ending_job.is_some() { ending_job.as_slice() } else { &jobs },
+            is_first_of_boot,
+            now: process::uptime()?,
+        };
+        let mut health = Health::of(&reading, &mut memory, options);
+        self.log_status(&line, &health, reading.suspects);
+        if let Some(job) = ending_job {
+            let since_start = self.assess_since(directory.start_file(job), sample);
+            self.log_job(job, sample, since_start.as_ref().or(of_job.as_ref()));
+        }
+
+        // The errors must be in the memory before the baseline moves past them. If this run is
+        // killed while it talks to Slurm, the next one must ask what became of that.
+        let asks_slurm = needs_slurm(&health, &memory, options);
+        let mut is_saved = true;
+        if asks_slurm && !is_trial {
+            let contact =
+                if memory.contact == Contact::Sure { Contact::Unsure } else { memory.contact };
+            is_saved = self.save(&Memory { contact, ..memory.clone() }, &boot_id, &latest, sample);
+        } else if *is_trial && !asks_slurm {
+            // Whoever tries it by hand wants to know that scontrol works too.
+            memory.contact = Contact::NotYet;
+        }
+        let had_new_errors = health.has_new_errors;
+        let slurm: &mut dyn Controller =
+            &mut Scontrol { tool: &self.site.scontrol, node: &self.site.node, end: self.end };
+        let result =
+            Run { health: &mut health, memory: &mut memory, options, slurm, log: self.log }
+                .settle();
+        let is_drained = self.check(result).is_some() && memory.state == State::Drained;
+        let fails_prolog = options.fails_prolog
+            && !options.is_dry_run
+            && (options.role, health.status, is_drained) == (Role::Prolog, Status::Critical, true);
+
+        if !is_trial && is_saved && self.save(&memory, &boot_id, &latest, sample) {
+            // Errors that have been dealt with must not come up again in an Epilog. Only those that
+            // an Epilog has found stay, so that each other job that saw them can add its name.
+            let is_dealt_with = health.has_excused_errors
+                || (had_new_errors && !(ending_job.is_some() && health.has_found_errors));
+            self.update_jobs(
+                if is_dealt_with { &jobs } else { &[] },
+                !fails_prolog,
+                &latest,
+                sample,
+            );
+        }
+        Ok(Outcome { memory, line, fails_prolog })
+    }
+
+    /// Returns the assessment of the last reading, and its line.
+    fn read(
+        &mut self,
+        reader: &mut Reader,
+        latest: &Stored,
+        is_first_of_boot: bool,
+    ) -> Result<(Assessment, Message)> {
+        let (criteria, end) = (&self.site.criteria, self.end);
+        let wait = if is_first_of_boot { criteria.wait } else { Duration::ZERO };
+        let end_of_wait = end.earlier_by(TIME_AFTER_WAITS).within(wait);
+        let next_deadline = &|| end.earlier_by(TIME_FOR_SLURM).within(criteria.timeout);
+        let mut assessment = Assessment::default();
+        let sample = reader.read_until(end_of_wait, next_deadline, self.report, &mut |sample| {
+            criteria.assess(sample, latest, &mut assessment);
+            matches!(assessment.status, Status::Ok | Status::Warning)
+        });
+        criteria.assess(sample, latest, &mut assessment);
+        let mut line = message!("{}: ", assessment.status.name());
+        put!(line, "{}", line::line(sample, &assessment, criteria.expectations.ports.is_some()));
+        self.report.messages().iter().for_each(|text| put!(line, "; {}", text));
+        reader.mark_stuck_threads();
+        // After either of these, the sample says nothing about the node.
+        Deadline::after(Duration::ZERO).sleep()?;
+        crash::happened().map_or(Ok((assessment, line)), |crash| Err(Error::new(crash.text())))
+    }
+
+    /// Returns `None` if the file is no baseline.
+    fn assess_since(&self, path: &'static str, sample: &Sample) -> Option<Assessment> {
+        let (stored, mut assessment) =
+            (Stored::load(Some(path), None, self.time_for_a_file()), Assessment::default());
+        stored.baseline_to_compare()?;
+        self.site.criteria.assess(sample, &stored, &mut assessment);
+        Some(assessment)
+    }
+
+    fn log_status(&mut self, line: &Message, health: &Health, suspects: &[u64]) {
+        let mut text = line.clone();
+        reason::name_jobs(if health.has_new_errors { suspects } else { &[] }, &mut text);
+        match health.status {
+            Status::Ok => {}
+            Status::Warning => self.log.add(Priority::Warning, text),
+            Status::Critical => self.log.add(Priority::Error, text),
+            Status::Unknown => {
+                self.report.fail(&error!("UNKNOWN"));
+                self.log.add(Priority::Error, text);
+            }
+        }
+    }
+
+    /// Tells what the job added, also below the limits, and what could not be counted.
+    fn log_job(&mut self, job: u64, sample: &Sample, assessment: Option<&Assessment>) {
+        let mut text = Message::default();
+        for finding in assessment.iter().flat_map(|assessment| &assessment.findings) {
+            let is_told = match &finding.problem {
+                Problem::NewErrors(new) => matches!(new.class, Class::Link | Class::LinkDown),
+                Problem::NotChecked(gap) => {
+                    matches!(gap, Gap::Baseline(_) | Gap::Full(_) | Gap::UnreadableCounters)
+                }
+                _ => finding.effect == Effect::MayHideWarning,
+            };
+            if is_told {
+                put!(
+                    text,
+                    "{}{}",
+                    if text.is_empty() { "" } else { "; " },
+                    line::sentence(sample, finding)
+                );
+            }
+        }
+        let (priority, text) = match assessment {
+            None => (Priority::Notice, "its baseline could not be read"),
+            Some(_) if text.is_empty() => (Priority::Info, "no link errors or link downs"),
+            Some(_) => (Priority::Notice, &*text),
+        };
+        self.log.add(priority, message!("job {}: {}", job, text));
+    }
+
+    fn save(&mut self, memory: &Memory, boot_id: &[u8], latest: &Stored, sample: &Sample) -> bool {
+        let result = self.directory.save_memory(memory, boot_id, self.time_for_a_file());
+        let is_saved = self.check(result).is_some();
+        if is_saved {
+            self.check(latest.save(sample, self.time_for_a_file()));
+        }
+        is_saved
+    }
+
+    /// Moves the baselines of these jobs on to now, and notes the start or the end of our own job.
+    fn update_jobs(&mut self, jobs: &[u64], may_start: bool, latest: &Stored, sample: &Sample) {
+        let directory = self.directory;
+        let starting =
+            self.site.job.filter(|_| self.site.options.role == Role::Prolog && may_start);
+        jobs.iter().for_each(|&job| directory.keep_start(job));
+        // A job that is requeued starts again under the same number.
+        if let Some(job) = self.site.job.filter(|_| self.site.options.role != Role::HealthCheck) {
+            directory.forget(job);
+        }
+        for &job in jobs.iter().filter(|&&job| Some(job) != self.site.job).chain(&starting) {
+            self.check(latest.save_as(directory.job_file(job), sample, self.time_for_a_file()));
+        }
+    }
+
+    /// Logs a failure after which the run goes on.
+    fn check<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.inspect_err(|error| self.fail(error)).ok()
+    }
+
+    pub fn fail(&mut self, error: &Error) {
+        self.report.fail(error);
+        self.log.add(Priority::Error, message!("{}", error.text()));
+    }
+
+    /// A request to stop must not cut a save short.
+    fn time_for_a_file(&self) -> Deadline {
+        Deadline::grace(TIME_FOR_A_FILE)
+    }
+}

@@ -1,0 +1,123 @@
+//! What one run must know of the earlier ones. It lasts for one boot.
+
+use crate::ib::config::PeerRecord;
+use crate::text::Message;
+
+/// Times are milliseconds since the boot, so setting the clock changes no grace.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Memory {
+    pub state: State,
+    pub contact: Contact,
+    pub last_run: u64,
+    pub unreadable_since: Option<u64>,
+    /// Ports and adapters of which there is nothing to remember are not here.
+    pub ports: Vec<PortMemory>,
+    /// The jobs that ran while the errors of `ports` appeared.
+    pub jobs: Vec<u64>,
+    /// Our reason from before the boot or the upgrade, if it needs a person.
+    pub earlier_reason: Message,
+    /// These are counted in the order of [`Event`].
+    pub events: [u64; 3],
+    pub peers: Vec<PeerRecord>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PortMemory {
+    /// It is like `mlx5_0/1`, or `efa0` for errors of a whole adapter.
+    pub name: Message,
+    /// The last run found the link down or unhealthy, so mending it may add errors.
+    pub was_faulty: bool,
+    pub in_init_since: Option<u64>,
+    /// The times of its last link downs.
+    pub downs: Vec<u64>,
+    pub is_flapping: bool,
+    /// Errors that only a person may forgive, in the words of the reason.
+    pub errors: Message,
+}
+
+/// How the last run left the node. The numbers are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum State {
+    #[default]
+    InService = 0,
+    /// There is a fault, and the drain is put off.
+    Waiting = 1,
+    Drained = 2,
+    WouldDrain = 3,
+    /// The limit keeps a faulty node in service.
+    HeldBack = 4,
+    NotOurs = 5,
+}
+
+/// Whether we know if we hold the node. The numbers are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Contact {
+    /// Slurm has not been asked since the boot.
+    #[default]
+    NotYet = 0,
+    /// A change was sent to Slurm, and its outcome is unknown.
+    Unsure = 1,
+    Sure = 2,
+}
+
+#[derive(Clone, Copy)]
+pub enum Event {
+    Drain,
+    Resume,
+    Failure,
+}
+
+impl Memory {
+    pub fn port(&mut self, name: Message) -> &mut PortMemory {
+        let index = self.ports.iter().position(|port| port.name == name).unwrap_or_else(|| {
+            self.ports.push(PortMemory { name, ..PortMemory::default() });
+            self.ports.len() - 1
+        });
+        &mut self.ports[index]
+    }
+
+    pub fn count(&mut self, event: Event) {
+        let count = &mut self.events[event as usize];
+        *count = count.saturating_add(1);
+    }
+
+    pub fn needs_person(&self) -> bool {
+        !self.earlier_reason.is_empty() || self.ports.iter().any(|port| !port.errors.is_empty())
+    }
+
+    pub fn is_flapping(&self) -> bool {
+        self.ports.iter().any(|port| port.is_flapping)
+    }
+
+    pub fn forget_errors(&mut self) {
+        self.jobs.clear();
+        self.earlier_reason.clear();
+        self.ports.iter_mut().for_each(|port| port.errors.clear());
+    }
+
+    pub fn forget_flaps(&mut self) {
+        for port in &mut self.ports {
+            port.downs.clear();
+            port.is_flapping = false;
+        }
+    }
+}
+
+impl State {
+    pub const ALL: [Self; 6] = [
+        Self::InService,
+        Self::Waiting,
+        Self::Drained,
+        Self::WouldDrain,
+        Self::HeldBack,
+        Self::NotOurs,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["in_service", "waiting", "drained", "would_drain", "held_back", "not_ours"][self as usize]
+    }
+}
+
+impl Contact {
+    pub const ALL: [Self; 3] = [Self::NotYet, Self::Unsure, Self::Sure];
+}

@@ -1,0 +1,65 @@
+//! What the site has asked for, and as which hook Slurm runs us.
+
+/// Times are in milliseconds, here and in all of this module's pure parts.
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub role: Role,
+    pub is_dry_run: bool,
+    pub limit: Limit,
+    pub grace: u64,
+    pub flaps: Flaps,
+    pub drains_on_warning: bool,
+    pub drains_unreadable: bool,
+    pub fails_prolog: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    HealthCheck,
+    Prolog,
+    Epilog,
+}
+
+/// How many nodes this tool may keep drained.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Limit {
+    Nodes(u64),
+    Percent(u64),
+}
+
+/// A port that goes down this many times within the window is flapping.
+#[derive(Clone, Copy)]
+pub struct Flaps {
+    pub downs: u64,
+    pub window: u64,
+}
+
+impl Limit {
+    pub const OFF: Self = Self::Percent(100);
+    /// A percentage of a small partition would allow no drain at all.
+    const LEAST_OF_A_PERCENTAGE: u64 = 4;
+
+    pub fn of(self, partition_size: u64) -> u64 {
+        match self {
+            Self::Nodes(nodes) => nodes,
+            Self::Percent(percent) => {
+                (partition_size * percent / 100).max(Self::LEAST_OF_A_PERCENTAGE)
+            }
+        }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            role: Role::HealthCheck,
+            is_dry_run: false,
+            limit: Limit::Percent(25),
+            grace: 600_000,
+            flaps: Flaps { downs: 3, window: 3_600_000 },
+            drains_on_warning: false,
+            drains_unreadable: false,
+            fails_prolog: false,
+        }
+    }
+}

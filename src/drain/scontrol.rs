@@ -1,0 +1,72 @@
+//! Talks to Slurm through scontrol.
+
+use std::time::Duration;
+
+use super::action::{Change, Controller};
+use super::node::Census;
+use crate::error::Result;
+use crate::limits;
+use crate::os::deadline::Deadline;
+use crate::os::input::Input;
+use crate::os::tool::Tool;
+use crate::os::{fs, process};
+use crate::scan::window::{Buffer, Window};
+
+/// This is a little more than Slurm's own `MessageTimeout`, so that scontrol can say what failed.
+const LONGEST_CALL: Duration = Duration::from_secs(12);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// A drain with its count needs this long, and so does an undo. All other calls leave it that time.
+const TIME_FOR_A_STEP: Duration = Duration::from_millis(4500);
+
+pub struct Scontrol<'a> {
+    pub tool: &'a Tool,
+    pub node: &'a [u8],
+    pub end: Deadline,
+}
+
+impl Scontrol<'_> {
+    fn deadline(&self) -> Deadline {
+        self.end.earlier_by(TIME_FOR_A_STEP).within(LONGEST_CALL)
+    }
+}
+
+impl Controller for Scontrol<'_> {
+    fn show(&mut self, with_others: bool) -> Result<Census> {
+        let arguments: &[&[u8]] =
+            if with_others { &[b"show", b"nodes"] } else { &[b"show", b"node", self.node] };
+        let census = Input::tool(self.tool, arguments, self.deadline()).and_then(|mut input| {
+            let mut fill = |buffer: &mut [u8]| input.read(buffer);
+            Census::scan(&mut Window::new(&mut Buffer::default(), &mut fill), self.node)
+        });
+        census.map_err(|error| error.at(&self.tool.describe(arguments)))
+    }
+
+    fn update(&mut self, change: Change) -> Result<()> {
+        let (state, reason): (&[u8], _) = match change {
+            Change::Drain(reason) | Change::Undo(Some(reason)) => (b"State=DRAIN", Some(reason)),
+            Change::Resume => (b"State=RESUME", None),
+            // A RESUME would also cancel a reboot.
+            Change::Undo(None) => (b"State=UNDRAIN", None),
+        };
+        let deadline = match change {
+            Change::Undo(_) => Deadline::grace(self.end.within(LONGEST_CALL).remaining()),
+            _ => self.deadline(),
+        };
+        let node = fs::join(&[b"NodeName=", self.node]);
+        let reason = fs::join(&[b"Reason=", reason.unwrap_or_default()]);
+        let arguments: &[&[u8]] = &[b"update", &node, state, &reason];
+        let arguments = if state == b"State=DRAIN" { arguments } else { &arguments[..3] };
+        let output = Input::tool(self.tool, arguments, deadline);
+        let result = output.and_then(|output| output.read_all(&limits::TEXT));
+        result.map(drop).map_err(|error| error.at(&self.tool.describe(&arguments[..3])))
+    }
+
+    fn pause(&mut self) {
+        let latest = self.end.earlier_by(3 * TIME_FOR_A_STEP);
+        let _ = latest.within(process::random_span(LONGEST_PAUSE)).sleep();
+    }
+
+    fn has_time(&self) -> bool {
+        !self.end.earlier_by(2 * TIME_FOR_A_STEP).has_passed()
+    }
+}

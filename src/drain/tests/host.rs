@@ -1,0 +1,92 @@
+//! A made-up node of two ports, which keeps what the hook keeps in its files.
+
+use std::time::Instant;
+
+use crate::drain::health::{Health, Reading};
+use crate::drain::memory::Memory;
+use crate::drain::options::Options;
+use crate::fuzzing::page;
+use crate::ib::baseline::Baseline;
+use crate::ib::counters::{Counter, Readings, Width};
+use crate::ib::link::{ACTIVE, Link};
+use crate::ib::read_time::ReadTime;
+use crate::ib::sample::{Counters, Coverage::Complete, Device, Port, Sample, Source};
+use crate::ib::verdict::{Allowance, Assessment, Expectations, History, assess};
+
+pub const MINUTE: u64 = 60_000;
+
+#[derive(Clone, Copy)]
+pub struct Cable {
+    /// There is none while the adapter cannot be read.
+    pub state: Option<u8>,
+    pub downs: u64,
+    pub errors: u64,
+}
+
+#[derive(Clone)]
+pub struct Host {
+    pub cables: [Cable; 2],
+    pub memory: Memory,
+    baseline: Option<Baseline>,
+}
+
+impl Host {
+    pub fn booted() -> Self {
+        let cables = [Cable { state: Some(ACTIVE), downs: 0, errors: 0 }; 2];
+        Self { cables, memory: Memory::default(), baseline: None }
+    }
+
+    /// Does the part of a run that comes before Slurm is asked.
+    pub fn check(&mut self, options: &Options, now: u64) -> Health {
+        let stored = page(&|out| self.memory.write(b"boot", out));
+        assert_eq!(Memory::parse(&stored, b"boot").unwrap().as_ref(), Some(&self.memory));
+
+        let (sample, mut assessment) = (&self.sample(), Assessment::default());
+        let expected = &Expectations { ports: Some(2), ..Expectations::default() };
+        let allowance = Allowance { link_errors: 10, link_downs: 0 };
+        let history =
+            History { is_kept: true, baseline: self.baseline.as_ref(), allowance, notes: &[] };
+        assess(sample, expected, &history, &mut assessment);
+        let is_first_of_boot = self.baseline.is_none();
+        self.baseline = Some(self.baseline.take().unwrap_or_default().advanced_to(sample));
+        let assessment = &assessment;
+        let reading = Reading {
+            sample,
+            expected,
+            assessment,
+            of_job: &[],
+            suspects: &[],
+            is_first_of_boot,
+            now,
+        };
+        Health::of(&reading, &mut self.memory, options)
+    }
+
+    fn sample(&self) -> Sample {
+        let device = |(index, cable): (usize, &Cable)| {
+            let mut readings = Readings::default();
+            for (name, value) in [("link_downed", cable.downs), ("symbol_error", cable.errors)] {
+                readings.store(
+                    Counter::named(name),
+                    value,
+                    Width::Wide,
+                    ReadTime::since(Instant::now()),
+                );
+            }
+            let link = Link { state: cable.state, ..Link::default() };
+            let counters = Counters::Read(Source::Sysfs, readings);
+            Device {
+                name: format!("d{index}").into(),
+                reading: Complete,
+                port_list: Complete,
+                stat_list: Complete,
+                has_verbs_device: Some(true),
+                ports: vec![Port { link, counters, stat_list: Complete, ..Port::new(1) }],
+                port_count: 1,
+                ..Device::default()
+            }
+        };
+        let devices = self.cables.iter().enumerate().map(device).collect();
+        Sample { devices, device_list: Complete, ..Sample::default() }
+    }
+}

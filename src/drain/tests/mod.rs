@@ -1,0 +1,6 @@
+//! The rules of draining, on made-up nodes and a made-up slurmctld.
+
+mod controller;
+mod host;
+mod simulation;
+mod table;

@@ -1,0 +1,54 @@
+//! Runs work in a child process, and returns its result without waiting for the child to end.
+//!
+//! A process cannot end while one of its threads is stuck in a driver, so whoever waits for it
+//! hangs too. With the work in a child, the process that they wait for has no such thread.
+
+#![allow(unsafe_code)]
+
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use rustix::io;
+use rustix::pipe::{PipeFlags, pipe_with};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
+
+use super::deadline::{Deadline, Halt};
+use super::{errno, streams, thread};
+use crate::error::{Cause, Result, error};
+
+/// After a request to stop, the child has this long to leave things in order.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+
+/// Returns the exit code that `work` gives. No other thread may have been started yet.
+pub fn run(deadline: Deadline, work: &mut dyn FnMut() -> u8) -> Result<u8> {
+    let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
+    // SAFETY: this is the only thread, so the child inherits no lock that is held.
+    let number = unsafe { libc::fork() };
+    if number == 0 {
+        let code = work();
+        streams::release();
+        let _ = io::write(&writer, &[code, thread::any_left_behind().into()]);
+        // SAFETY: it ends the child, and runs nothing of the parent's.
+        unsafe { libc::_exit(0) }
+    }
+    let child = Pid::from_raw(number.max(0)).ok_or_else(errno::last)?;
+    drop(writer);
+    let mut wait = deadline.readable(reader.as_fd());
+    if wait == Err(Halt::Stopped) {
+        let _ = kill_process(child, Signal::TERM);
+        wait = Deadline::grace(STOP_GRACE.min(deadline.remaining())).readable(reader.as_fd());
+    }
+    if wait.is_err() {
+        let _ = kill_process(child, Signal::KILL);
+        return Err(error!("timed out; look for a mount that hangs").with_cause(Cause::TimedOut));
+    }
+    let mut result = [0; 2];
+    if io::read(&reader, &mut result) != Ok(result.len()) {
+        return Err(error!("crashed, or was killed; see dmesg"));
+    }
+    let [code, stuck_threads] = result;
+    if stuck_threads == 0 {
+        let _ = waitpid(Some(child), WaitOptions::empty());
+    }
+    Ok(code)
+}

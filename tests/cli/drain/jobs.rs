@@ -1,0 +1,127 @@
+//! Prologs and Epilogs, and which job is named for which errors.
+
+use super::*;
+
+#[test]
+fn of_jobs_that_overlap_only_those_that_saw_the_errors_are_named() {
+    let node = Node::strict();
+    for job in [1, 12, 123] {
+        node.prolog(job);
+    }
+    assert_eq!(node.epilog(1), "");
+    node.port().counter("symbol_error", 500);
+    let fault = "mlx5_1/1 added 500 symbol_error; 2 of 2 ports healthy; new errors during";
+    assert_eq!(node.epilog(123), format!("{fault} job 123"));
+    node.prolog(4);
+    assert_eq!(node.epilog(4), format!("{fault} job 123"));
+    assert_eq!(node.epilog(12), format!("{fault} job 123, job 12"));
+
+    // Neither a fault that comes and goes nor a clean check resumes it.
+    node.port().state(POLLING);
+    let both = "mlx5_1/1 DOWN (Polling); mlx5_1/1 added 500 symbol_error; 1 of 2 ports healthy; new errors";
+    assert!(node.health_check().starts_with(both));
+    node.port().state(ACTIVE);
+    assert!(node.health_check().starts_with(fault));
+    node.0.write("reason", "");
+    assert_eq!(node.health_check(), "");
+}
+
+#[test]
+fn errors_are_not_lost_while_the_controller_is_away() {
+    let node = Node::strict();
+    node.prolog(5);
+    node.port().counter("symbol_error", 500);
+    node.0.write("outage", "");
+    assert_eq!(node.health_check(), "");
+    node.0.remove("outage");
+    assert!(node.health_check().ends_with("new errors during job 5"));
+}
+
+#[test]
+fn errors_from_before_a_job_outlast_its_epilog_and_are_not_blamed_on_it() {
+    let node = Node::strict();
+    node.health_check();
+    node.port().counter("symbol_error", 500);
+    node.0.write("outage", "");
+    node.prolog(5);
+    node.0.remove("outage");
+    assert_eq!(node.epilog(5), "");
+    assert!(node.health_check().ends_with("; new errors"));
+}
+
+#[test]
+fn errors_on_another_port_keep_a_mended_node_drained() {
+    for is_down_meanwhile in [true, false] {
+        let node = Node::strict();
+        node.prolog(7);
+        node.port().state(POLLING);
+        node.health_check();
+        node.port().state(if is_down_meanwhile { POLLING } else { ACTIVE });
+        node.0.port("mlx5_0", 1).counter("symbol_error", 40_000);
+        node.health_check();
+        node.port().state(ACTIVE);
+        assert!(node.health_check().ends_with("new errors during job 7"));
+    }
+}
+
+#[test]
+fn an_epilog_logs_all_that_its_job_added_and_judges_the_sum() {
+    let node = Node::strict();
+    node.prolog(7);
+    node.port().counter("symbol_error", 3).counter("link_downed", 1);
+    assert!(node.health_check().starts_with("mlx5_1/1 added 1 link_downed"));
+    node.prolog(8);
+    for errors in [9, 15] {
+        node.port().counter("symbol_error", errors);
+        assert_eq!(node.health_check(), "");
+    }
+    node.prolog(9);
+    node.take("syslog");
+    node.epilog(9);
+    assert_eq!(node.take("syslog"), "user.info job 9: no link errors or link downs\n");
+    assert_eq!(
+        node.epilog(7),
+        "mlx5_1/1 added 12 symbol_error; 2 of 2 ports healthy; new errors during job 7"
+    );
+    let total = "user.notice job 7: mlx5_1/1 added 15 symbol_error; mlx5_1/1 added 1 link_downed\n";
+    assert!(node.0.read("syslog").contains(total), "{}", node.0.read("syslog"));
+
+    // A person's resume also forgives what job 8 has seen.
+    node.0.write("reason", "");
+    assert_eq!(node.epilog(8), "");
+    assert_eq!(node.0.names("baselines/n1"), ["latest", "lock", "state"]);
+}
+
+#[test]
+fn a_prolog_fails_only_if_asked_and_only_for_a_critical_node_that_it_has_drained() {
+    let prolog = |options: &str, change: &dyn Fn(&Node)| {
+        let node = Node::strict_with(&format!("{AT_ONCE} {options}"));
+        node.health_check();
+        change(&node);
+        let code = node.command("prolog_slurmd", 1).run().code;
+        node.command("epilog_slurmd", 1).run().exits(0);
+        code
+    };
+    let dies = |node: &Node| drop(node.port().state(POLLING));
+    assert_eq!(prolog("--fail-prolog", &dies), 1);
+    assert_eq!(prolog("", &dies), 0);
+    assert_eq!(prolog("--fail-prolog --dry-run", &dies), 0);
+    assert_eq!(prolog("--fail-prolog --misspelt", &dies), 0);
+    assert_eq!(prolog("--fail-prolog", &|node| drop(node.port().state(INIT))), 0);
+    assert_eq!(prolog("--fail-prolog", &|node| drop(node.port().counter("symbol_error", 99))), 0);
+    let dies_in_an_outage = |node: &Node| {
+        dies(node);
+        node.0.write("outage", "");
+    };
+    assert_eq!(prolog("--fail-prolog", &dies_in_an_outage), 0);
+}
+
+#[test]
+fn hooks_that_run_elsewhere_or_as_the_user_do_nothing() {
+    let node = Node::strict();
+    node.port().state(POLLING);
+    for context in ["prolog_slurmctld", "epilog_task", "prolog_srun"] {
+        assert_eq!(node.hook(context, 1), "");
+    }
+    assert_eq!(node.0.read("calls") + &node.0.read("hpc_drain.prom"), "");
+}

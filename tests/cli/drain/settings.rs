@@ -1,0 +1,105 @@
+//! The settings file, the command line and the dry run.
+
+use super::*;
+
+#[test]
+fn the_units_options_serve_however_they_are_written() {
+    for settings in [
+        "\u{feff}IB_OPTIONS = \"--sysfs TREE --expect-ports 2\"\n",
+        "IB_OPTIONS=\"--label rack=a --sysfs TREE --prefix=ib --no-hw-counters --expect-ports 2\"\n",
+        "IB_OPTIONS='--sysfs TREE --device-include mlx5_\\\\d\n--expect-ports 2'\n",
+        "IB_OPTIONS=\"--sysfs TREE --device-include mlx5_\\\\\\\\d --expect-ports 2\"\n",
+        "IB_OPTIONS=--sysfs TREE --expect-ports=2\r\n#IB_OPTIONS=\"--expect-ports 1\r\n",
+        "IB_OPTIONS=\"\"\nIB_OPTIONS=\"--sysfs TREE \\\n  --label 'note=a b'\n  --expect-ports 2\"",
+        "IB_OPTIONS=\"--sysfs TREE --skip-counter 'CRC errors' --expect-ports 2\"",
+        "IB_OPTIONS=--sysfs TREE --expect-ports 9\nCHECK_OPTIONS=--expect-ports 2 --max-link-errors 5",
+    ] {
+        let node = Node::with(settings);
+        node.add_settings(&format!("DRAIN_OPTIONS={AT_ONCE}"));
+        assert_eq!(node.health_check(), "", "{settings}");
+        node.port().state(POLLING);
+        assert_eq!(
+            node.health_check(),
+            "mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy",
+            "{settings}"
+        );
+    }
+}
+
+#[test]
+fn wrong_settings_and_arguments_change_nothing_and_are_told() {
+    for (setting, argument, words) in [
+        ("IB_OPTIONS=--expect-prots 2", "--wait=0", "--expect-prots"),
+        ("CHECK_OPTIONS=--expect-best-rate", "--wait=0", "--expect-best-rate needs --peer"),
+        ("DRAIN_OPTIONS=--limit 101%", "--wait=0", "DRAIN_OPTIONS: Error parsing option '--limit'"),
+        ("DRAIN_OPTIONS=--flaps 0/1h", "--wait=0", "such as 3/1h"),
+        ("DRAIN_OPTIONS=--help", "--wait=0", "DRAIN_OPTIONS: "),
+        ("", "--dryrun", "--dryrun"),
+    ] {
+        let node = Node::strict();
+        node.port().state(POLLING);
+        node.add_settings(setting);
+        node.command("prolog_slurmd", 1).arg(argument).run().exits(0).says(&[words]);
+        let syslog = node.take("syslog");
+        assert!(syslog.starts_with("user.err ") && syslog.contains(words), "{syslog}");
+        assert_eq!(node.take("calls"), "");
+        node.metrics().expect("hpc_textfile_collect_success 0\nhpc_textfile_drain_state -");
+    }
+}
+
+#[test]
+fn help_changes_nothing() {
+    let node = Node::strict();
+    node.port().state(POLLING);
+    assert!(node.command("", 0).arg("--help").run().exits(0).stdout.contains("--dry-run"));
+    assert_eq!(node.0.read("calls") + &node.0.read("hpc_drain.prom"), "");
+}
+
+#[test]
+fn a_dry_run_uses_up_errors_only_if_it_is_a_setting() {
+    let node = Node::strict();
+    node.health_check();
+    node.port().counter("symbol_error", 500);
+    let files = || node.0.sh("cat baselines/n1/*");
+    let before = files();
+    let said = node
+        .command("", 0)
+        .arg("--dry-run")
+        .run()
+        .exits(0)
+        .says(&["dry run: would drain: mlx5_1/1 added 500"]);
+    assert!(said.stdout.starts_with("would_drain: WARNING: mlx5_1/1 added 500"), "{}", said.stdout);
+    assert_eq!(files(), before);
+
+    node.add_settings("DRAIN_OPTIONS=--dry-run");
+    for state in ["would_drain", "in_service"] {
+        node.health_check();
+        node.is(state, 1);
+    }
+    assert!(!node.take("calls").contains("update"));
+}
+
+#[test]
+fn the_command_line_wins_and_slurms_paths_are_settings() {
+    let node = Node::strict_with("--wait 0 --limit 0");
+    let other =
+        node.0.script("other-scontrol", r#"echo "$SLURM_CONF" >seen; exec ./scontrol "$@""#);
+    node.add_settings(&format!("SCONTROL={other}\nSLURM_CONF='/opt/my slurm.conf'"));
+    node.port().state(POLLING);
+    node.command("", 0).arg("--limit=100%").run().exits(0);
+    node.is("drained", 1);
+    assert_eq!(node.0.read("seen"), "/opt/my slurm.conf\n");
+}
+
+#[test]
+fn the_manual_lists_the_hooks_metrics() {
+    let node = Node::strict();
+    node.health_check();
+    let guide = std::fs::read_to_string(project("docs/draining.md")).unwrap();
+    for (name, labels) in
+        node.metrics().series.into_keys().filter(|(name, _)| name.contains("_drain_"))
+    {
+        let mut words = labels.into_values().map(|value| format!("`{value}`")).chain([name]);
+        assert_eq!(words.find(|word| !guide.contains(word)), None);
+    }
+}

@@ -1,0 +1,72 @@
+//! What earlier releases have left in Slurm and in the node's directory.
+
+use super::*;
+use crate::baseline::boot_id;
+
+const BOOT_OF_THE_FIXTURES: &str = "5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77";
+
+fn install(node: &Node, fixture: &str, name: &str) {
+    let text = fixture_text(&format!("drain/{fixture}")).replace(BOOT_OF_THE_FIXTURES, &boot_id());
+    node.0.write(&format!("baselines/n1/{name}"), text);
+}
+
+/// Release 97222e6 has drained it while job 7 ran.
+fn drained_for(kind: &str) -> Node {
+    let node = Node::strict();
+    ["latest", "job.7"].iter().for_each(|name| install(&node, &format!("{kind}/{name}"), name));
+    node.0.write("reason", fixture_text(&format!("drain/{kind}/reason")).trim_end());
+    node
+}
+
+#[test]
+fn a_drain_for_a_dead_port_ends_when_the_port_is_mended() {
+    let node = drained_for("state");
+    node.port().state(POLLING).counter("link_downed", 1);
+    assert_eq!(node.health_check(), "mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy");
+    node.port().state(ACTIVE);
+    assert_eq!(node.health_check(), "");
+    assert_eq!(node.epilog(7), "");
+}
+
+#[test]
+fn the_old_baseline_still_shows_what_was_added_since() {
+    let node = drained_for("state");
+    node.port().counter("link_downed", 1);
+    node.0.port("mlx5_0", 1).counter("symbol_error", 70);
+    assert_eq!(
+        node.health_check(),
+        "mlx5_0/1 added 70 symbol_error; 2 of 2 ports healthy; new errors during job 7"
+    );
+}
+
+#[test]
+fn a_drain_for_errors_stays_until_a_person_ends_it() {
+    let node = drained_for("errors");
+    node.port().counter("symbol_error", 500);
+    let reason = "mlx5_1/1 added 500 symbol_error; 2 of 2 ports healthy; new errors during job 7";
+    assert_eq!([node.health_check(), node.epilog(7), node.health_check()], [reason; 3]);
+    assert!(!node.take("calls").contains("update"));
+
+    node.0.port("mlx5_0", 1).state(POLLING);
+    assert!(
+        node.health_check().starts_with(
+            "mlx5_0/1 DOWN (Polling); 1 of 2 ports healthy; earlier: mlx5_1/1 added 500"
+        )
+    );
+    node.0.port("mlx5_0", 1).state(ACTIVE);
+    assert_eq!(node.health_check(), reason);
+    node.0.write("reason", "");
+    assert_eq!(node.health_check(), "");
+}
+
+#[test]
+fn version_1_of_the_state_file_is_read() {
+    let node = Node::strict();
+    install(&node, "state-1", "state");
+    node.0.write("reason", sealed("anything"));
+    assert_eq!(
+        node.health_check(),
+        "mlx5_0/1 added 900 symbol_error; 2 of 2 ports healthy; new errors during job 4711"
+    );
+    node.metrics().expect(r#"hpc_textfile_drain_actions_total{action="drain"} 1"#);
+}
