@@ -183,11 +183,11 @@ groups:
     rules:
       - record: collector:hpc_textfile_stale:seconds
         # The age of a file that is too old, by the node's own clock if it is known, since that may be off.
-        # The slowest timer runs every 5 minutes.
+        # The slowest timer runs every 5 minutes. The drain hook may run only when a job starts or ends.
         expr: >
           (
-            max by (job, instance) (node_time_seconds) - on (job, instance) group_right hpc_textfile_collect_timestamp_seconds
-            or timestamp(hpc_textfile_collect_timestamp_seconds) - hpc_textfile_collect_timestamp_seconds
+            max by (job, instance) (node_time_seconds) - on (job, instance) group_right hpc_textfile_collect_timestamp_seconds{collector!="drain"}
+            or timestamp(hpc_textfile_collect_timestamp_seconds{collector!="drain"}) - hpc_textfile_collect_timestamp_seconds
           ) > 660
       - record: collector:hpc_textfile_last_seen:timestamp
         # When a collector turns up with new labels, a 0 ends the memory of its old ones.
@@ -198,7 +198,7 @@ groups:
           or last_over_time(collector:hpc_textfile_last_seen:timestamp[30m]) > time() - 7 * 86400
       - record: collector:hpc_textfile_vanished:seconds
         expr: >
-          (time() - (collector:hpc_textfile_last_seen:timestamp > 0) unless hpc_textfile_collect_success)
+          (time() - (collector:hpc_textfile_last_seen:timestamp{collector!="drain"} > 0) unless hpc_textfile_collect_success)
           and on (job, instance) up == 1
 
   - name: hpc-textfile-infiniband
@@ -409,7 +409,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The {{ $labels.collector }} collector fails on {{ $labels.instance }}"
-          action: Read journalctl -u 'hpc-textfile-*' there. The message names the cause.
+          action: Read journalctl -u 'hpc-textfile-*' there, or for drain journalctl -t hpc-textfile-drain. The message names the cause.
+      - alert: HpcTextfileDrainHeldBack
+        expr: hpc_textfile_drain_state{state="held_back"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is faulty and still takes jobs, since too many nodes are drained already"
+          action: Run sinfo -R, and look for a shared cause such as a switch. Drain the node by hand if it must not take jobs.
       - alert: HpcTextfileValuesUnreadable
         expr: hpc_textfile_collect_errors > 0 and hpc_textfile_collect_success == 1
         for: 30m

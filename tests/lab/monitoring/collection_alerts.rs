@@ -1,6 +1,6 @@
 //! The alerts about the collectors themselves, and about Slurm.
 
-use super::history::{History, warning};
+use super::history::{History, critical, warning};
 use super::machine::Machine;
 use super::setup::{ADAPTED, DEFAULT, LEAN, SETUPS, Setup};
 use crate::support::services::NodeExporter;
@@ -238,4 +238,31 @@ fn a_rollup_that_stalls_or_never_ends_is_named() {
             .fires(200, of_cluster.with("scope", "cluster").with("period", "hour"))
             .and_nothing_else();
     }
+}
+
+#[test]
+fn a_node_that_is_held_back_pages_and_a_hook_that_runs_rarely_does_not() {
+    let after_a_hook = |name: &str, ports: u8| {
+        let mut machine = Machine::new(&DEFAULT, name, 1, "");
+        let tree = &machine.tree;
+        tree.script("scontrol", "echo NodeName=n1; echo '   State=IDLE'");
+        tree.script("logger", "");
+        let options =
+            format!("IB_OPTIONS=--sysfs {tree} --expect-ports {ports}\nTEXTFILE_DIR={tree}");
+        tree.write("settings", options);
+        let variables =
+            "SLURMD_NODENAME=n1 HPC_TEXTFILE_SETTINGS=settings HPC_TEXTFILE_BASELINES=run";
+        tree.sh(&format!("PATH={tree} {variables} $HPC drain --wait 0 --limit 0"));
+        machine.serve(Metrics::parse(&tree.read("hpc_drain.prom")), 1);
+        machine.serve_old_file(30);
+        machine
+    };
+    let (held_back, mut rebooted) = (after_a_hook("held-back", 2), after_a_hook("rebooted", 1));
+    rebooted.serve_no_file(30);
+    let summary =
+        "held-back is faulty and still takes jobs, since too many nodes are drained already";
+    let alert =
+        critical("HpcTextfileDrainHeldBack", summary).on(&held_back).with("state", "held_back");
+    History::of(&DEFAULT, [&held_back]).fires(0, alert).holds();
+    History::of(&DEFAULT, [&rebooted]).holds();
 }
