@@ -223,6 +223,38 @@ fn no_slurm_is_no_jobs_but_a_place_that_cannot_be_seen_is_a_failure() {
     node.jobs().clean().expect("slurm_node_jobs 0");
     node.process("system.slice/slurmd.service", 70, 0, 500, "slurmstepd: [7.batch]");
     node.jobs().fails(&["slurmstepd runs", "proctrack/cgroup"]);
+
+    let node = ComputeNode::booted_at(1000);
+    node.cgroup("system.slice/slurm_exporter.service");
+    node.0.write("proc/self/status", "");
+    node.jobs().fails(&["Slurm has no cgroups here", "hidepid"]);
+}
+
+#[test]
+fn a_scope_without_jobs_is_no_proof_that_none_runs() {
+    // With proctrack/linuxproc, slurmd still makes its scope, and keeps all its slurmstepds in one cgroup.
+    let (node, system) = (ComputeNode::booted_at(1000), format!("{SCOPE}/system"));
+    node.process(&system, 60, 0, 400, "slurmstepd\0infinity");
+    node.jobs().clean().expect("slurm_node_jobs 0");
+    node.process(&system, 70, 0, 500, "slurmstepd: [7.batch]");
+    node.jobs().fails(&["slurmstepd runs", "proctrack/cgroup"]);
+}
+
+#[test]
+fn a_leftover_container_in_another_step_does_not_own_the_job() {
+    for owner in [1500, 0] {
+        let node = node_with_job("job_7", owner);
+        for step in 0..6 {
+            node.process(
+                &format!("{SCOPE}/job_7/step_{step}/user/task_0"),
+                80 + step,
+                999,
+                900,
+                "server",
+            );
+        }
+        node.jobs().clean().expect(&format!("slurm_node_job_info{{uid=\"{owner}\"}} 1"));
+    }
 }
 
 #[test]
@@ -231,6 +263,8 @@ fn a_cgroup_that_cannot_be_searched_is_counted_and_never_gives_zero_jobs() {
     node.cgroup(&"deep/".repeat(32));
     node.jobs().clean().expect("slurm_node_jobs 0");
     node.cgroup(&"deep/".repeat(33));
+    node.jobs().fails(&["32 levels of cgroups"]);
+    node.cgroup(SCOPE);
     node.jobs().fails(&["32 levels of cgroups"]);
     node.batch_job("job_7", 7, 61001);
     let metrics = node.jobs().exits(0).says(&["32 levels of cgroups"]).metrics();

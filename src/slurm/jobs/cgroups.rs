@@ -42,8 +42,8 @@ struct Findings {
     job: Job,
     /// Some process is in it.
     is_alive: bool,
-    /// Root runs a task in it. Unless another user does too, it is a job of root.
-    has_root_task: bool,
+    /// The start and the user of the oldest process among its tasks.
+    oldest_task: Option<(u64, u64)>,
     /// The kernel says that no process is in it: it has just begun, or is a leftover.
     is_empty: bool,
 }
@@ -61,28 +61,40 @@ impl Walk<'_, '_> {
             .map_err(|error| error.at(&path))
     }
 
-    /// Without Slurm's cgroups a node has no jobs, unless they may be where we cannot look.
+    /// It fails rather than say that there are no jobs, if they may be where we cannot look.
     fn cgroups(&mut self, mount: &Directory) -> Result<()> {
-        let outcome = search(mount, self.deadline, &mut |place, v1| self.jobs(place, v1))?;
+        let mut has_jobs = false;
+        let outcome = search(mount, self.deadline, &mut |place, v1| {
+            self.jobs(place, v1).map(|is_any_here| has_jobs |= is_any_here)
+        })?;
         match outcome.gap {
-            Some(gap) if outcome.has_slurm => {
-                put!(self.report.skip_values(1), "cgroup {}", gap.text());
-                Ok(())
+            Some(gap) if has_jobs => put!(self.report.skip_values(1), "cgroup {}", gap.text()),
+            Some(gap) => return Err(gap),
+            None if has_jobs => {}
+            None if outcome.is_subtree && !outcome.has_slurm => {
+                return Err(error!(
+                    "it shows only a container's cgroups, without Slurm's; mount the host's"
+                ));
             }
-            Some(gap) => Err(gap),
-            None if outcome.has_slurm => Ok(()),
-            None if outcome.is_subtree => Err(error!(
-                "it shows only a container's cgroups, without Slurm's; mount the host's"
-            )),
-            None if self.processes.has_slurmstepd() => {
-                Err(error!("slurmstepd runs, but has no cgroups here; use proctrack/cgroup"))
-            }
-            None => Ok(()),
+            // slurmd makes its scope even if no plugin puts jobs there, so the processes must agree.
+            None => match self.processes.has_job_step() {
+                Ok(true) => {
+                    return Err(error!(
+                        "slurmstepd runs, but has no cgroups here; use proctrack/cgroup"
+                    ));
+                }
+                Err(error) if !outcome.has_slurm => {
+                    return Err(error.at("Slurm has no cgroups here"));
+                }
+                _ => {}
+            },
         }
+        Ok(())
     }
 
-    /// Reads the jobs in a directory.
-    fn jobs(&mut self, parent: &Directory, v1: Option<V1>) -> Result<()> {
+    /// Reads the jobs in a directory, and returns whether there are any.
+    fn jobs(&mut self, parent: &Directory, v1: Option<V1>) -> Result<bool> {
+        let mut has_jobs = false;
         parent.each_child(&mut |name| {
             let mut found = Findings::default();
             match job_name(name) {
@@ -106,9 +118,11 @@ impl Walk<'_, '_> {
             // A job that has ended leaves a SLUID with no process, or a cgroup that is empty or gone.
             let has_ended =
                 !found.is_alive && (found.id.is_none() || found.is_empty || !parent.has(name));
-            let uid = found.job.uid.or(found.has_root_task.then_some(0));
+            let uid = found.job.uid.or(found.oldest_task.map(|(_, uid)| uid));
+            has_jobs |= !has_ended;
             if has_ended { Ok(()) } else { (self.each)(found.id, Job { uid, ..found.job }) }
-        })
+        })?;
+        Ok(has_jobs)
     }
 
     fn v1_job(&mut self, job: &Directory, v1: V1, found: &mut Findings) -> Result<()> {
@@ -147,9 +161,7 @@ impl Walk<'_, '_> {
         visit(job, b"step_", &mut |step, name| {
             let list = step.read_start(b"slurm/cgroup.procs", &mut buffer)?;
             self.step_daemons(list.unwrap_or_default(), found);
-            if found.job.uid.is_none()
-                && let Some(user) = step.child(b"user")?
-            {
+            if let Some(user) = step.child(b"user")? {
                 // The extern step keeps a process of root, whoever owns the job.
                 let may_be_roots = name != b"step_extern";
                 visit(&user, b"task_", &mut |task, _| self.task(task, may_be_roots, found))?;
@@ -182,13 +194,10 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Takes the job's owner from the task's oldest process, which is the one that Slurm started.
+    /// Takes the job's owner from the oldest process of all its tasks, which is one that Slurm started.
     /// Later ones may be a container's, and have any user.
     fn task(&mut self, task: &Directory, may_be_roots: bool, found: &mut Findings) -> Result<()> {
-        if found.job.uid.is_some() {
-            return Ok(());
-        }
-        let (mut buffer, mut oldest) = ([0; PID_LIST_LENGTH], None);
+        let mut buffer = [0; PID_LIST_LENGTH];
         for pid in pids(task.read_start(b"cgroup.procs", &mut buffer)?.unwrap_or_default()) {
             let Some(identity) = self.processes.identity(pid) else { continue };
             found.is_alive = true;
@@ -197,13 +206,9 @@ impl Walk<'_, '_> {
                 continue;
             }
             let start = self.processes.start_ticks(pid).unwrap_or(u64::MAX);
-            if oldest.is_none_or(|(earliest, _)| start < earliest) {
-                oldest = Some((start, identity.uid));
+            if found.oldest_task.is_none_or(|(earliest, _)| start < earliest) {
+                found.oldest_task = Some((start, identity.uid));
             }
-        }
-        match oldest {
-            Some((_, 0)) => found.has_root_task = true,
-            _ => found.job.uid = oldest.map(|(_, uid)| uid),
         }
         Ok(())
     }

@@ -66,17 +66,19 @@ impl<'a> Processes<'a> {
         self.identity(pid).is_some_and(|identity| identity.uid == 0 && identity.is_slurmstepd)
     }
 
-    /// Whether any process that can be seen is one. A node without Slurm needs no `/proc`, so what
-    /// goes wrong here is no fault.
-    pub fn has_slurmstepd(&self) -> bool {
+    /// Whether any process is the slurmstepd of a job. An idle node has one too, but without a job's title.
+    pub fn has_job_step(&self) -> Result<bool> {
         let (mut all, mut has_one) = (Self::new(self.path), false);
-        let _ = Directory::open(self.path).and_then(|procfs| {
-            procfs.each_child(&mut |name| {
-                has_one = has_one || number(name).is_some_and(|pid| all.is_step_daemon(pid));
+        let mut is_job_step = |pid: u64| {
+            all.is_step_daemon(pid) && all.title(pid).and_then(values::job_id_in_title).is_some()
+        };
+        let search = Self::new(self.path).open().and_then(|()| {
+            Directory::open(self.path)?.each_child(&mut |name| {
+                has_one = has_one || number(name).is_some_and(&mut is_job_step);
                 Ok(())
             })
         });
-        has_one
+        search.map(|()| has_one).map_err(|error| error.at(self.path))
     }
 
     /// The clock ticks from the boot to the start of the process.

@@ -85,7 +85,8 @@ impl Search<'_> {
                     (self.each)(&cgroup, uid.map(|uid| V1 { uid, hides_processes }))
                 }
                 Ok(Some(cgroup)) => {
-                    self.outcome.has_slurm |= name == b"slurm" || name.starts_with(b"slurm_");
+                    self.outcome.has_slurm |= name == b"slurm"
+                        || (name.starts_with(b"slurm_") && !name.ends_with(b".service"));
                     self.below(&cgroup, depth + 1)
                 }
                 Ok(None) => Ok(()),
