@@ -86,7 +86,8 @@ fn free_text_is_never_a_reason_and_a_held_job_does_not_wait() {
         ("Job's account not permitted to use this partition", "Other", "-"),
         ("uid 1500 not in group permitted to use this partition", "Other", "-"),
         ("Job's QOS not known, so it can't use this partition", "Other", "-"),
-        ("burst_buffer/lua: staging data", "Other", "5"),
+        ("burst_buffer/lua: slurm_bb_data_in: failed", "Other", "-"),
+        ("waiting for the tape robot", "Other", "5"),
         ("launch failed requeued held", "JobHeldUser", "-"),
         ("launch failure limit exceeded requeued held", "JobHeldUser", "-"),
         ("JobHeldAdmin", "JobHeldAdmin", "-"),
@@ -120,6 +121,18 @@ fn a_job_that_can_never_start_is_pending_but_does_not_set_the_longest_wait() {
                 slurm_partition_jobs_oldest_eligible_timestamp_seconds {oldest}"
             ));
         }
+    }
+}
+
+#[test]
+fn one_partitions_limit_does_not_stop_a_job_that_names_another_too() {
+    for (partitions, reason, oldest) in [
+        ("long,short", "PartitionTimeLimit", "5"),
+        ("short,,short", "PartitionTimeLimit", "-"),
+        ("long,short", "DependencyNeverSatisfied", "-"),
+    ] {
+        let metrics = feed("queue", pending(partitions, "N/A", reason)).clean();
+        metrics.expect(&format!("slurm_queue_oldest_eligible_timestamp_seconds {oldest}"));
     }
 }
 
