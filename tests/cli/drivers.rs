@@ -42,9 +42,13 @@ fn irdma_and_erdma_fill_the_four_traffic_series() {
         ("tx_packets_cnt", 2003),
         ("tx_reqs_cnt", 77),
     ];
-    for (device, files) in [("irdma0", &irdma[..]), ("erdma_0", &erdma[..])] {
+    for (device, prefix, files) in
+        [("irdma0", "", &irdma[..]), ("erdma_0", "", &erdma), ("erdma_1", "hw_", &erdma)]
+    {
         let port = tree.add_port(device, 1).layer("Ethernet").without("counters");
-        files.iter().fold(port, |port, &(name, value)| port.hw_counter(name, value));
+        files
+            .iter()
+            .fold(port, |port, &(name, value)| port.hw_counter(&format!("{prefix}{name}"), value));
         run(&format!("ib --sysfs {tree} --device-include {device}")).clean().expect(
             "infiniband_port_data_received_bytes_total 1000020
             infiniband_port_data_transmitted_bytes_total 2000030

@@ -62,13 +62,13 @@ pub static OWN_METRICS: &[Row] = &[
 ];
 
 /// The files of a port that has no `counters/` in which its traffic may be. Each inner list is one
-/// driver's spelling, and its files add up. The order is EFA and bnxt_re, erdma, irdma, ionic.
+/// driver's spelling, and its files add up. The order is EFA and bnxt_re, Linux's erdma, Alibaba's, irdma, ionic.
 #[rustfmt::skip]
 pub static TRAFFIC_FILES: Traffic<&[&[&str]]> = Traffic {
-    bytes_in:    &[&["rx_bytes"], &["rx_bytes_cnt"],   &["ip4InOctets", "ip6InOctets"],   &["rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"]],
-    bytes_out:   &[&["tx_bytes"], &["tx_bytes_cnt"],   &["ip4OutOctets", "ip6OutOctets"], &["tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"]],
-    packets_in:  &[&["rx_pkts"],  &["rx_packets_cnt"], &["ip4InPkts", "ip6InPkts"],       &["rx_rdma_ucast_pkts", "rx_rdma_mcast_pkts"]],
-    packets_out: &[&["tx_pkts"],  &["tx_packets_cnt"], &["ip4OutPkts", "ip6OutPkts"],     &["tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"]],
+    bytes_in:    &[&["rx_bytes"], &["rx_bytes_cnt"],   &["hw_rx_bytes_cnt"],   &["ip4InOctets", "ip6InOctets"],   &["rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"]],
+    bytes_out:   &[&["tx_bytes"], &["tx_bytes_cnt"],   &["hw_tx_bytes_cnt"],   &["ip4OutOctets", "ip6OutOctets"], &["tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"]],
+    packets_in:  &[&["rx_pkts"],  &["rx_packets_cnt"], &["hw_rx_packets_cnt"], &["ip4InPkts", "ip6InPkts"],       &["rx_rdma_ucast_pkts", "rx_rdma_mcast_pkts"]],
+    packets_out: &[&["tx_pkts"],  &["tx_packets_cnt"], &["hw_tx_packets_cnt"], &["ip4OutPkts", "ip6OutPkts"],     &["tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"]],
 };
 
 /// The error counters, by class. The class `Adapter` is of a device's files, and the others of a port's.
