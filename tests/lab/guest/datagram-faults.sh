@@ -100,11 +100,11 @@ has "$log" '.*no reply.*'
 echo "If our own port's rates cannot be read, only the best rate is lost."
 rule '*:local-umad:PortInfo:*' drop
 forget_requests
-ib 0 --source mad --peer --interval 10ms --count 3
+ib 0 --source mad --peer --interval 10ms --count 5
 has "$page" "$peer_errors 201"
 lacks "$page" best_rate
-is "$(requests sim0:1:local-umad:PortInfo:)" 1
-says 'sim0 port 1: cannot read its best rate: no reply.*'
+is "$(requests sim0:1:local-umad:PortInfo:)" 3
+has "$log" '.*sim0 port 1: cannot read its best rate: no reply.*'
 no_rules
 four_lanes
 
@@ -317,10 +317,10 @@ echo "A port on which the kernel demands a GRH names that as the cause, and keep
 unplug sim1
 plug sim1 node2 grh-required
 exits 1 hpc-textfile ib --device-include sim1 --source mad
-says 'sim1 port 1: cannot read its counters: it needs a GRH.*; .*/sys.*'
+says 'sim1 port 1: cannot read its counters: the kernel refuses.*; .*GRH.*/sys.*'
 exits 0 hpc-textfile ib --device-include sim1 --peer
 has "$page" 'infiniband_symbol_error_total{device="sim1",port="1"} 21'
-says 'sim1 port 1: cannot read its peer: it needs a GRH.*'
+says 'sim1 port 1: cannot read its peer: the kernel refuses.*GRH.*'
 unplug sim1
 
 echo "A resident process lets ib_umad be unloaded, and says that it is missing."

@@ -56,7 +56,7 @@ await logs 'umad0: No such file'
 install -D /usr/share/hpc-textfile/umad.conf -m 644 /etc/systemd/system/hpc-textfile-ib-resident.service.d/umad.conf
 systemctl daemon-reload
 systemctl restart hpc-textfile-ib-resident.service
-await logs 'counters: \(umad: Invalid argument\|no reply\)'
+await logs 'counters: \(the kernel refuses the request\|no reply\)'
 systemctl stop hpc-textfile-ib-resident.service
 
 echo "The Slurm units write their status where there is no Slurm."

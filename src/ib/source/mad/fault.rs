@@ -73,7 +73,7 @@ impl Fault {
             (Self::NoQueuePair, Loss::OwnCounters) => "it has no QP1; use --source sysfs",
             (Self::NoQueuePair, _) => "it has no QP0, as with several planes; leave out --peer",
             (Self::NeedsGrh, _) => {
-                "it needs a GRH, as a virtual function does; use the host's /sys, without --peer"
+                "the kernel refuses the request; if this port needs a GRH, use the host's /sys without --peer"
             }
             (Self::LimitedMember, _) => {
                 "it is no full member of the default partition; make it one, or leave out --peer"

@@ -267,6 +267,15 @@ mod tests {
     }
 
     #[test]
+    fn a_first_counter_query_that_is_lost_starts_no_rest_if_the_peer_has_just_answered() {
+        let mut scene = Scene::new();
+        scene.fabric.fault = Some((Attribute::ClassPortInfo, Fault::Silent));
+        assert!(scene.read_at(0).unwrap().counters.is_none());
+        scene.fabric.fault = None;
+        assert!(scene.read_at(15).unwrap().counters.is_some());
+    }
+
+    #[test]
     fn a_busy_agent_never_rests() {
         let mut scene = Scene::new();
         scene.fabric.fault = Some((Attribute::PortCounters, Fault::Busy));

@@ -83,15 +83,17 @@ impl Transport for SilenceBackoff<'_> {
                 return Err(Fault::Silent);
             }
         }
+        // A peer that answers has no M_Key in the way, so the other targets get its benefit of the doubt.
+        let has_answered = [NEIGHBOR, target].iter().any(|&it| self.silences.0[it].has_answered);
         let silence = &mut self.silences.0[target];
         // A single run has no next cycle, so a lost packet is also made up for at once.
-        self.transport.set_retries(silence.has_answered.into());
+        self.transport.set_retries(has_answered.into());
         let reply = self.transport.get(request);
         match reply {
             Ok(_) => (silence.has_answered, silence.cycles) = (true, 0),
             Err(Fault::Silent) => {
                 silence.cycles = self.earlier.0[target].cycles.saturating_add(1);
-                if !silence.has_answered || silence.cycles >= MAX_SILENT_CYCLES {
+                if !has_answered || silence.cycles >= MAX_SILENT_CYCLES {
                     (silence.has_answered, silence.rest_start) = (false, self.now);
                     return Err(Fault::Resting);
                 }
