@@ -245,11 +245,14 @@ static DEVICE_STRING_ATTR_RO(hca_type, 0444, "sim");
 static struct attribute *files[] = { &dev_attr_board_id.attr.attr, &dev_attr_hca_type.attr.attr, NULL };
 static const struct attribute_group identity = { .attrs = files };
 
+/* With this operation the kernel gives the adapter a verbs device, as a real one has. Nobody opens it. */
+static int no_context(struct ib_ucontext *context, struct ib_udata *data) { return -EOPNOTSUPP; }
+
 static const struct ib_device_ops ops = {
 	.owner = THIS_MODULE, .device_group = &identity,
 	.process_mad = sim_mad, .query_port = sim_port, .get_port_immutable = sim_immutable,
 	.query_device = sim_device, .query_gid = sim_gid, .query_pkey = sim_pkey,
-	.alloc_pd = ok_pd, .dealloc_pd = ok_pd,
+	.alloc_ucontext = no_context, .alloc_pd = ok_pd, .dealloc_pd = ok_pd,
 	.create_ah = sim_create_ah, .query_ah = sim_query_ah, .destroy_ah = ok_ah,
 	.create_cq = sim_create_cq, .poll_cq = sim_poll_cq, .req_notify_cq = ok_notify,
 	.destroy_cq = ok_cq,
