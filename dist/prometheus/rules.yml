@@ -478,10 +478,14 @@ groups:
           action: Run sinfo -R, mend what it names, and resume them with scontrol.
       - alert: SlurmDbdQueueGrowing
         # A burst that is being worked off stops growing within the wait. A full queue, by default of 10,000
-        # messages or more, stops growing too, so a long one only has to stay long.
+        # messages or more, stops growing too, so a long one only has to stay long. Slurm then also drops all
+        # step records at once, so a queue that was long and mostly rises counts as well.
         expr: >
           (slurm_scheduler_dbd_queue_size > 100) > slurm_scheduler_dbd_queue_size offset 10m
           or (slurm_scheduler_dbd_queue_size > 5000) > 0.95 * slurm_scheduler_dbd_queue_size offset 10m
+          or (slurm_scheduler_dbd_queue_size > 0
+              and max_over_time(slurm_scheduler_dbd_queue_size[30m]) > 5000
+              and 2 * resets(slurm_scheduler_dbd_queue_size[30m]) < changes(slurm_scheduler_dbd_queue_size[30m]))
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -196,14 +196,16 @@ fn a_queue_for_slurmdbd_warns_while_it_grows_or_is_full() {
     let growing = controller("growing", |minute| 20 * (minute - 10));
     let full = controller("full", |minute| (1000 * (minute - 10)).min(9999));
     let burst = controller("burst", |minute| if minute < 15 { 0 } else { 12_000 - 200 * minute });
+    let purged = controller("purged", |minute| (minute - 11) % 12 * 800 + 20 * (minute - 11));
     let busy = controller("busy", |minute| minute % 7 * 40);
     let waiting = |machine: &Machine, size| {
         let summary = format!("{size} messages wait for slurmdbd, as seen from {}", machine.name);
         warning("SlurmDbdQueueGrowing", &summary).on(machine)
     };
-    History::of(&ADAPTED, [&growing, &full, &burst, &busy])
+    History::of(&ADAPTED, [&growing, &full, &purged, &burst, &busy])
         .is_quiet(25, "SlurmDbdQueueGrowing")
         .fires(59, waiting(&growing, 980))
+        .fires(59, waiting(&purged, 960))
         .fires(59, waiting(&full, 9999))
         .and_nothing_else();
 }
