@@ -22,7 +22,10 @@ fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
     {
         tree.pcie(bridge, [16, 32], [16, 16]);
     }
-    for format in ["prometheus --label a=b", "collectd", "influx", "influx --sum", "table"] {
+    let plan = out.write("plan", "device,firmware,switch\nmlx5_0,1.0,leaf07\nmlx5_9,,leaf08\n");
+    let planned = ["prometheus", "table", "csv"].map(|format| format!("{format} --plan {plan}"));
+    let plain = ["prometheus --label a=b", "collectd", "influx", "influx --sum", "table"];
+    for format in plain.into_iter().chain(planned.iter().map(String::as_str)) {
         let arguments =
             format!("ib --sysfs {tree} --device-exclude x --output {out}/file --format {format}");
         allocations(&arguments, 1);

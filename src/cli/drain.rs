@@ -12,7 +12,7 @@ use crate::drain::options::{Flaps, Limit, Options, Role};
 use crate::drain::{Directory, Drain, Site};
 use crate::error::{Cause, Error, Result};
 use crate::ib::config::Config;
-use crate::os::process::{host_name, variable};
+use crate::os::process::{host_name, short_name, variable};
 use crate::os::tool::{Environment, Tool};
 use crate::scan::cursor::{Cursor, number};
 use crate::scan::settings::Settings;
@@ -101,8 +101,7 @@ pub fn refusal(error: Error) -> Command {
 type MakeSite<'a> = dyn Fn(&Settings, &[u8]) -> Result<(Site, Config)> + 'a;
 
 fn command(site: &MakeSite) -> Command {
-    let node = variable("SLURMD_NODENAME")
-        .unwrap_or_else(|| Cursor::new(&host_name()).take_while(|byte| byte != b'.').to_vec());
+    let node = variable("SLURMD_NODENAME").unwrap_or_else(|| short_name(&host_name()).to_vec());
     let settings = match settings::read(settings_path()) {
         Err(error) if error.cause() == Cause::System(Errno::NOENT) => Ok(Settings::default()),
         other => other,
@@ -154,7 +153,8 @@ fn site(
         settings::overlaid(settings::flags_of_check(settings)?, vec![vec!["--since", "-"]]);
     let mut check: CheckFlags = settings::parse(&check_flags)?;
     check.wait = Some(Span(flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT))));
-    let (config, criteria) = ib::config_and_criteria(check)?;
+    let (mut config, criteria) = ib::config_and_criteria(check)?;
+    config.plan.iter_mut().for_each(|plan| plan.hosts.push(short_name(node).to_vec()));
 
     let set: &[&str] = match settings.value("SLURM_CONF") {
         [] => &[],

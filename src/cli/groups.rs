@@ -35,6 +35,8 @@ pub struct PortFlags {
     pub expect_pcie_width: Option<Whole>,
     pub expect_pcie_speed: Option<PcieSpeed>,
     pub warn_saturated: bool,
+    pub plan: Option<Text>,
+    pub hostname: Option<Text>,
     pub skip_counter: Vec<Text>,
     pub sudo: bool,
 }
@@ -123,6 +125,12 @@ macro_rules! subcommand {
             /// warn of an error counter that is full
             #[argh(switch)]
             warn_saturated: bool,
+            /// hold the node to its rows in this CSV file
+            #[argh(option, arg_name = "FILE")]
+            plan: Option<Text>,
+            /// this node's name, in the plan and the output (default: the host name)
+            #[argh(option, arg_name = "NAME")]
+            hostname: Option<Text>,
             /// leave this counter's file unread; repeatable
             #[argh(option, arg_name = "NAME")]
             skip_counter: Vec<Text>,
@@ -130,7 +138,7 @@ macro_rules! subcommand {
         });
         subcommand!(@take $name ports PortFlags: sysfs device_include device_exclude link_layer skip_vfs
             include_managed source perfquery peer expect_ports expect_rate expect_best_rate
-            expect_link_layer expect_pcie_width expect_pcie_speed warn_saturated skip_counter sudo);
+            expect_link_layer expect_pcie_width expect_pcie_speed warn_saturated plan hostname skip_counter sudo);
     };
     ([sudo $($group:ident)*] $(#[$meta:meta])* $name:ident { $($fields:tt)* }) => {
         subcommand!([$($group)*] $(#[$meta])* $name {

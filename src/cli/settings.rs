@@ -24,7 +24,6 @@ const ONLY_FOR_IB: &[&str] = &[
     "--format",
     "--prefix",
     "--lean",
-    "--hostname",
     "--short-hostname",
     "--window",
     "--sum",

@@ -7,7 +7,7 @@ use super::reason;
 use crate::ib::check::line;
 use crate::ib::counters::Class;
 use crate::ib::error_counters::End;
-use crate::ib::link::{ACTIVE, LinkLayer};
+use crate::ib::link::ACTIVE;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{
     Assessment, Effect, Expectations, Finding, Gap, History, Problem, Severity, Status, Subject,
@@ -62,9 +62,9 @@ pub struct Health {
 impl Health {
     /// Also brings the memory up to date.
     pub fn of(reading: &Reading, memory: &mut Memory, options: &Options) -> Self {
-        let Reading { sample, expected, assessment, .. } = *reading;
+        let Reading { sample, assessment, .. } = *reading;
         let mut health = Self { status: assessment.status, ..Self::default() };
-        line::counts(&assessment.count, expected.ports.is_some(), &mut health.counts);
+        line::counts(&assessment.count, &mut health.counts);
         if !options.drains_on_warning && memory.state != State::Drained {
             memory.forget_errors();
         }
@@ -165,7 +165,7 @@ impl Health {
                 let is_lesser = is_warning
                     || matches!(finding.problem, Problem::Disabled | Problem::NoSubnetManager);
                 add_clause(
-                    sample,
+                    reading,
                     finding,
                     if is_lesser { &mut lesser_faults } else { &mut self.faults },
                 );
@@ -205,9 +205,9 @@ impl Health {
                 }
                 self.has_new_errors = true;
                 if is_link_down && port.in_init_since.is_none() {
-                    add_clause(reading.sample, finding, &mut self.link_downs);
+                    add_clause(reading, finding, &mut self.link_downs);
                 } else if !is_link_down && !is_excused {
-                    add_clause(reading.sample, finding, &mut errors);
+                    add_clause(reading, finding, &mut errors);
                 }
             }
             if options.drains_on_warning && !errors.is_empty() {
@@ -281,19 +281,17 @@ fn is_unreadable_part(finding: &Finding) -> bool {
 
 /// A silent peer drains no node, but its silence does not show that a slow link is mended.
 fn may_hide_a_fault(sample: &Sample, finding: &Finding) -> bool {
-    let has_peer = |subject: Subject| {
-        let (device, port) = (subject.device(sample)?, subject.port(sample)?);
-        Some(port.link.layer? == LinkLayer::InfiniBand && device.has_own_link(port))
-    };
+    let has_peer =
+        |subject: Subject| Some(subject.device(sample)?.may_have_peer(subject.port(sample)?));
     finding.severity.status() == Status::Unknown
         || (finding.problem == Problem::NotChecked(Gap::BestRate)
             && has_peer(finding.subject) == Some(true))
 }
 
 /// `sinfo -R` shows 20 characters, so the cause comes before the far end.
-fn add_clause(sample: &Sample, finding: &Finding, text: &mut Message) {
-    put!(text, "{}", line::sentence(sample, &Finding { far_end: None, ..finding.clone() }));
-    if let Some(far_end) = &finding.far_end {
+fn add_clause(reading: &Reading, finding: &Finding, text: &mut Message) {
+    put!(text, "{}", line::sentence(reading.sample, finding, None));
+    if let Some(far_end) = reading.assessment.end_of(reading.sample, finding) {
         put!(text, ", cabled to {}", far_end);
     }
     put!(text, "; ");

@@ -156,7 +156,7 @@ impl Hook<'_> {
         });
         criteria.assess(sample, latest, &mut assessment);
         let mut line = message!("{}: ", assessment.status.name());
-        put!(line, "{}", line::line(sample, &assessment, criteria.expectations.ports.is_some()));
+        put!(line, "{}", line::line(sample, &assessment));
         self.report.messages().iter().for_each(|text| put!(line, "; {}", text));
         reader.mark_stuck_threads();
         // After either of these, the sample says nothing about the node.
@@ -190,7 +190,9 @@ impl Hook<'_> {
     /// Tells what the job added, also below the limits, and what could not be counted.
     fn log_job(&mut self, job: u64, sample: &Sample, assessment: Option<&Assessment>) {
         let mut text = Message::default();
-        for finding in assessment.iter().flat_map(|assessment| &assessment.findings) {
+        for (assessment, finding) in
+            assessment.iter().flat_map(|all| all.findings.iter().map(move |it| (all, it)))
+        {
             let is_told = match &finding.problem {
                 Problem::NewErrors(new) => matches!(new.class, Class::Link | Class::LinkDown),
                 Problem::NotChecked(gap) => {
@@ -203,7 +205,7 @@ impl Hook<'_> {
                     text,
                     "{}{}",
                     if text.is_empty() { "" } else { "; " },
-                    line::sentence(sample, finding)
+                    line::sentence(sample, finding, assessment.end_of(sample, finding))
                 );
             }
         }

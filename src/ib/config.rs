@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::counters::Set;
 use super::link::LinkLayer;
 use super::name_filter::NameFilter;
+use super::plan::PlanConfig;
 use crate::os::tool::Tool;
 use crate::text::Message;
 
@@ -28,6 +29,7 @@ pub struct Config {
     pub peer: bool,
     /// A command that keeps state between its runs keeps these too.
     pub peer_records: Option<&'static Mutex<Vec<PeerRecord>>>,
+    pub plan: Option<PlanConfig>,
     pub wanted: Wanted,
     /// There will be more than one reading, so descriptors are worth keeping.
     pub repeats: bool,

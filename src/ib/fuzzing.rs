@@ -17,8 +17,23 @@ use crate::run::{Cycle, Report};
 use crate::scan::cursor::number;
 use crate::scan::window::Window;
 
-pub const TARGETS: &[(&str, Target)] =
-    &[("sysfs", sysfs), ("perfquery", perfquery), ("baseline", baseline), ("datagrams", datagrams)];
+pub const TARGETS: &[(&str, Target)] = &[
+    ("sysfs", sysfs),
+    ("perfquery", perfquery),
+    ("baseline", baseline),
+    ("datagrams", datagrams),
+    #[cfg(feature = "formats")]
+    ("plan", plan),
+];
+
+/// Holds a node without ports to the rows for the host `n017`, so that each gives its series.
+#[cfg(feature = "formats")]
+fn plan(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
+    use super::plan::{Plan, PlanConfig, scanner};
+    let config = PlanConfig { path: "", hosts: vec![b"n017".into()], link_layer: None };
+    let plan = Some(Plan { ports: scanner::scan(window, &config)?, error: None }.into());
+    Ok(metrics(&Sample { plan, device_list: Coverage::Complete, ..Sample::default() }, report))
+}
 
 fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
     let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);

@@ -70,6 +70,15 @@ fn name_of(id: Option<u8>, names: &[&'static str]) -> Option<&'static str> {
 }
 
 impl LinkLayer {
+    pub fn named(name: &[u8]) -> Option<Self> {
+        match &name.to_ascii_lowercase()[..] {
+            b"infiniband" | b"ib" => Some(Self::InfiniBand),
+            b"ethernet" | b"eth" | b"roce" => Some(Self::Ethernet),
+            b"unknown" => Some(Self::Unknown),
+            _ => None,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::InfiniBand => "InfiniBand",

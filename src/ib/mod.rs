@@ -14,6 +14,7 @@ pub mod fuzzing;
 pub mod link;
 pub mod name_filter;
 pub mod peer;
+pub mod plan;
 mod rates;
 pub mod read_time;
 pub mod reader;
@@ -29,7 +30,7 @@ use self::sample::Sample;
 use self::source::perfquery::Saved;
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report};
-use crate::text::{Message, Out};
+use crate::text::{Message, Out, put};
 
 pub struct Infiniband {
     origin: Origin,
@@ -75,6 +76,9 @@ impl Collector for Infiniband {
             Origin::Live(reader) => reader.read(deadline, report),
             Origin::Saved(saved) => saved.read(deadline, report),
         };
+        if let Some(error) = sample.plan().and_then(|plan| plan.error.as_ref()) {
+            put!(report.skip_values(1), "{}", error);
+        }
         #[cfg(feature = "formats")]
         if let Some(rates) = &mut self.rates {
             rates.advance(sample);

@@ -3,6 +3,7 @@
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 use super::counters::Readings;
+use crate::scan::cursor::Cursor;
 use crate::text::{Lossy, hexadecimal};
 
 /// A node's description. It is someone else's text, and may hold any byte but NUL.
@@ -35,8 +36,9 @@ pub enum NodeKind {
     Router,
 }
 
-/// Where a cable leads. Unlike a [`Peer`], it may be known from an earlier reading.
-#[derive(Clone, Debug, PartialEq)]
+/// Where a cable leads. Unlike a [`Peer`], it may be known from an earlier reading, or from the plan.
+/// A plan may leave out any part, which is then zero or empty.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct FarEnd {
     pub guid: u64,
     pub port: u64,
@@ -54,14 +56,35 @@ impl FarEnd {
         let name = PeerName::from_slice(&name[..name.len().min(NAME_LENGTH)]).unwrap_or_default();
         Self { guid, port, name }
     }
+
+    /// False for the description that the vendor gives to all its unmanaged switches.
+    pub fn has_own_name(&self) -> bool {
+        !self.name.is_empty() && !self.name.ends_with(b"Mellanox Technologies")
+    }
+
+    /// A managed switch describes itself as `MF0;leaf07:MQM9700/U1`, and people call it `leaf07`.
+    /// In a chassis each module is a switch, so `MF0;core1:CS7500/L05/U1` is `core1/L05/U1`.
+    pub fn short_name(&self) -> PeerName {
+        let mut cursor = Cursor::new(&self.name);
+        let host = cursor.expect("MF0;").and_then(|cursor| cursor.until(":"));
+        cursor.take_while(|byte| byte != b'/');
+        let module = Some(cursor.rest()).filter(|&module| module != b"/U1").unwrap_or_default();
+        let Some(Ok(mut name)) = host.map(PeerName::from_slice) else { return self.name.clone() };
+        let _ = name.extend_from_slice(module);
+        name
+    }
 }
 
-/// Shows as `leaf07 port 12`, or with the GUID if the name is unknown.
+/// Shows as `leaf07 port 12`. The GUID is added where the name does not tell which switch it is.
 impl uDisplay for FarEnd {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        let guid = hexadecimal(self.guid, 16);
-        let name = if self.name.is_empty() { &guid[..] } else { &self.name[..] };
-        uwrite!(f, "{} port {}", Lossy(name), self.port)
+        let mut space = if self.name.is_empty() { "" } else { " " };
+        Lossy(&self.short_name()).fmt(f)?;
+        if !self.has_own_name() && self.guid != 0 {
+            uwrite!(f, "{}{}", space, Lossy(&hexadecimal(self.guid, 16)))?;
+            space = " ";
+        }
+        if self.port == 0 { Ok(()) } else { uwrite!(f, "{}port {}", space, self.port) }
     }
 }
 

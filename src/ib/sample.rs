@@ -6,8 +6,9 @@ use std::borrow::Cow;
 
 use super::counters::hardware::Family;
 use super::counters::{Class, Flow, Readings, Total};
-use super::link::{ACTIVE, Link, ShortText};
+use super::link::{ACTIVE, Link, LinkLayer, ShortText};
 use super::peer::Peer;
+use super::plan::Plan;
 use crate::text::Fixed;
 
 /// Whether all of some part was read. The default is the safe one: a part that nobody got to may
@@ -31,6 +32,10 @@ pub struct Sample {
     pub is_saved: bool,
     /// It is partial if saved output tells of a query that failed, and does not say for which port.
     pub answers: Coverage,
+    /// The far ends of the cables were asked, so a port without a peer has a silent one.
+    pub has_asked_peers: bool,
+    #[cfg(feature = "formats")]
+    pub plan: Option<std::sync::Arc<Plan>>,
 }
 
 #[derive(Clone, Default)]
@@ -194,6 +199,15 @@ impl Sample {
         self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
     }
 
+    /// A build without `--plan` never has one, so the compiler drops all that depends on it.
+    #[inline(always)]
+    pub fn plan(&self) -> Option<&Plan> {
+        #[cfg(feature = "formats")]
+        return self.plan.as_deref();
+        #[cfg(not(feature = "formats"))]
+        None
+    }
+
     pub fn has_all_ports(&self) -> bool {
         self.device_list.is_complete()
             && self.devices.iter().all(|device| device.port_list.is_complete())
@@ -214,6 +228,11 @@ impl Device {
 
     pub fn has_own_link(&self, port: &Port) -> bool {
         self.function == Function::Physical && !port.is_representor
+    }
+
+    /// Whether `--peer` can ask the other end of the port's cable.
+    pub fn may_have_peer(&self, port: &Port) -> bool {
+        port.link.layer == Some(LinkLayer::InfiniBand) && self.has_own_link(port)
     }
 
     /// False if a job could not open it although a link is up. A sub-device is never opened.

@@ -20,6 +20,17 @@ pub fn host_name() -> Vec<u8> {
     rustix::system::uname().nodename().to_bytes().to_vec()
 }
 
+/// A host's name up to its first dot.
+pub fn short_name(host: &[u8]) -> &[u8] {
+    // Nodes that are named by their addresses would all get the same short name.
+    let is_address = host.iter().all(|&byte| byte == b'.' || byte.is_ascii_digit());
+    // A dot at the very start stays, since no reader takes an empty name.
+    match host.iter().position(|&byte| byte == b'.') {
+        Some(dot @ 1..) if !is_address => &host[..dot],
+        _ => host,
+    }
+}
+
 /// The first descriptor number that the process may not use.
 pub fn descriptor_limit() -> RawFd {
     let limit = getrlimit(Resource::Nofile).current;

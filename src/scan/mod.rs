@@ -1,6 +1,9 @@
 //! Zero-copy scanning of bytes. It knows no metric, and does no I/O of its own.
 
+#[cfg(feature = "formats")]
+pub mod csv;
 pub mod cursor;
+pub mod host_list;
 pub mod http;
 pub mod json;
 pub mod lines;

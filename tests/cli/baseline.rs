@@ -186,7 +186,7 @@ fn a_file_of_version_2_finds_its_ports_by_guid_and_names_the_far_end_of_a_dead_l
     let stored = of_boot(&fixture_text("baseline/version-2.txt"), &boot_id());
     let rolling =
         format!("--since {0} --save {0} --expect-ports 2", tree.write("baseline", stored));
-    let dead = "ibp1s0/1 to MF0;leaf07:MQM9700/U1 port 12";
+    let dead = "ibp1s0/1 to leaf07 port 12";
     let line = format!(
         "{dead} DOWN (Polling); {dead} added 1 link_downed; mlx5_1/1 added 40 CRC errors; 1 of 2 ports healthy\n"
     );

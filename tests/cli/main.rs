@@ -19,6 +19,8 @@ mod nodes;
 mod partitions;
 mod pcie;
 mod perfquery;
+mod plan;
+mod plan_files;
 mod queue;
 mod resident;
 mod rest;

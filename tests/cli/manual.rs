@@ -34,7 +34,7 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
         }
     };
     for arguments in [
-        &format!("ib --sysfs {tree} --expect-ports 1 --expect-rate 1"),
+        &format!("ib --sysfs {tree} --expect-rate 1 --plan fixtures/plan/rack.csv --hostname n017"),
         "queue --owners --input fixtures/queue/24.11.5/squeue-owners.txt",
         "scheduler --owners --input fixtures/queue/24.11.5/sdiag.txt",
         &compute_node.command(),

@@ -40,6 +40,7 @@ fn damaged_sysfs_values_and_perfquery_output_give_a_valid_page_or_none() {
     survives("baseline", &fixture_bytes("baseline/version-1.txt"));
     survives("baseline", &fixture_bytes("baseline/version-2.txt"));
     survives("settings", &fixture_bytes("settings/quotes"));
+    survives("plan", &fixture_bytes("plan/rack.csv"));
     survives("perfquery", &fixture_bytes("perfquery/session.txt"));
 }
 

@@ -16,7 +16,7 @@ subcommand!([ports shared sudo]
         /// leave hw_counters/ unread
         #[argh(switch)]
         pub no_hw_counters: bool,
-        /// prometheus (default), collectd, influx or table
+        /// prometheus (default), collectd, influx, table or csv
         #[argh(option, arg_name = "FORMAT")]
         pub format: Option<FormatName>,
         /// prometheus: the start of each name (default: infiniband)
@@ -25,10 +25,7 @@ subcommand!([ports shared sudo]
         /// prometheus: only what the shipped rules and dashboards use
         #[argh(switch)]
         pub lean: bool,
-        /// collectd, influx: the host (default: this node's name)
-        #[argh(option, arg_name = "NAME")]
-        pub hostname: Option<Text>,
-        /// collectd, influx: cut the host at its first dot
+        /// collectd, influx, csv: cut the host at its first dot
         #[argh(switch)]
         pub short_hostname: bool,
         /// influx, table: take rates from two readings this far apart
@@ -81,15 +78,17 @@ pub enum FormatName {
     Collectd,
     Influx,
     Table,
+    Csv,
 }
 
 pub struct Prefix(pub &'static str);
 
-flag_value!(FormatName, "prometheus|collectd|influx|table", |text| match text {
+flag_value!(FormatName, "prometheus|collectd|influx|table|csv", |text| match text {
     "prometheus" => Some(Self::Prometheus),
     "collectd" => Some(Self::Collectd),
     "influx" => Some(Self::Influx),
     "table" => Some(Self::Table),
+    "csv" => Some(Self::Csv),
     _ => None,
 });
 
@@ -116,14 +115,7 @@ flag_value!(SourceFlag, "auto|sysfs|perfquery|mad", |text| match text {
     _ => None,
 });
 
-flag_value!(LinkLayer, "infiniband|ethernet|roce|unknown", |text| {
-    match text.to_ascii_lowercase().as_str() {
-        "infiniband" => Some(Self::InfiniBand),
-        "ethernet" | "roce" => Some(Self::Ethernet),
-        "unknown" => Some(Self::Unknown),
-        _ => None,
-    }
-});
+flag_value!(LinkLayer, "infiniband|ethernet|roce|unknown", |text| Self::named(text.as_bytes()));
 
 // The excluded name would give a second family called hpc_textfile_build_info.
 flag_value!(Prefix, "a name like node_infiniband", |text| {

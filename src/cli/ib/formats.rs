@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use super::flags::{FormatName, IbFlags};
+use crate::cli::groups::PortFlags;
 use crate::cli::shared::Profile;
 use crate::cli::values;
 use crate::error::{Result, error};
-use crate::ib::formats::{Collectd, Format, Influx, Table};
+use crate::ib::formats::{Collectd, Csv, Format, Influx, Table};
 use crate::ib::verdict::Expectations;
 use crate::os::output::Output;
-use crate::os::process::{host_name, variable};
+use crate::os::process::{host_name, short_name, variable};
 use crate::run::RunConfig;
 use crate::text::Lossy;
 
@@ -26,19 +27,19 @@ pub fn profile(name: FormatName, has_interval: bool) -> Result<Profile> {
     })
 }
 
-pub fn collectd(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
-    let host = host(flags, variable("COLLECTD_HOSTNAME"));
+pub fn collectd(flags: IbFlags, ports: &PortFlags, run: &RunConfig) -> Box<dyn Format> {
+    let host = host(flags, ports, variable("COLLECTD_HOSTNAME"));
     let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
     Box::new(Collectd { host, interval })
 }
 
-pub fn influx(flags: IbFlags, run: &RunConfig) -> Box<dyn Format> {
+pub fn influx(flags: IbFlags, ports: &PortFlags, run: &RunConfig) -> Box<dyn Format> {
     let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
     Box::new(Influx {
         sum: flags.sum,
         parts: Default::default(),
         interval,
-        host: host(flags, None),
+        host: host(flags, ports, None),
     })
 }
 
@@ -48,19 +49,14 @@ pub fn table(expectations: Expectations, run: &mut RunConfig) -> Box<dyn Format>
     Box::new(Table::new(expectations, on_stdout, resident))
 }
 
-fn host(flags: IbFlags, from_environment: Option<Vec<u8>>) -> Vec<u8> {
-    let given = flags.hostname.map(|name| name.0.as_bytes().to_vec());
-    let mut host = given.or(from_environment).unwrap_or_else(host_name);
-    // Nodes that are named by their addresses would all get the same short name.
-    let is_address = host.iter().all(|&byte| byte == b'.' || byte.is_ascii_digit());
-    // A dot at the very start stays, since no reader takes an empty name.
-    if flags.short_hostname
-        && !is_address
-        && let Some(dot @ 1..) = host.iter().position(|&byte| byte == b'.')
-    {
-        host.truncate(dot);
-    }
-    host
+pub fn csv(flags: IbFlags, ports: &PortFlags, expectations: Expectations) -> Box<dyn Format> {
+    Box::new(Csv { host: host(flags, ports, None), expectations, assessment: Default::default() })
+}
+
+fn host(flags: IbFlags, ports: &PortFlags, from_environment: Option<Vec<u8>>) -> Vec<u8> {
+    let given = ports.hostname.as_ref().map(|name| name.0.as_bytes().to_vec());
+    let host = given.or(from_environment).unwrap_or_else(host_name);
+    if flags.short_hostname { short_name(&host).to_vec() } else { host }
 }
 
 /// collectd writes it in its own locale: `10.000` or `60,000`.

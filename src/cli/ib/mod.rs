@@ -19,9 +19,10 @@ use crate::ib::config::{Config, SourceFlag, Wanted};
 use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
 use crate::ib::name_filter::NameFilter;
+use crate::ib::plan::PlanConfig;
 use crate::ib::sample::PcieRate;
 use crate::ib::verdict::{Allowance, Expectations};
-use crate::os::process::random_span;
+use crate::os::process::{host_name, random_span, short_name};
 use crate::run::RunConfig;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,6 +54,7 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
         refuse(ports.source == Some(SourceFlag::Sysfs), "--source sysfs", "contradicts --input")?;
         refuse(ports.source == Some(SourceFlag::Mad), "--source mad", "contradicts --input")?;
         refuse(ports.peer, "--peer", "contradicts --input")?;
+        refuse(ports.plan.is_some(), "--plan", "contradicts --input")?;
     } else if name == FormatName::Table && run.interval.is_none() {
         run.window = run.window.or(Some(TABLE_WINDOW));
     } else if name == FormatName::Prometheus && ports.peer {
@@ -62,13 +64,15 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
     let (hw_counters, expectations) = (!flags.no_hw_counters, expectations(&ports));
     let format: Box<dyn Format> = match name {
         #[cfg(feature = "formats")]
-        FormatName::Collectd => formats::collectd(flags, &run),
+        FormatName::Collectd => formats::collectd(flags, &ports, &run),
         #[cfg(feature = "formats")]
-        FormatName::Influx => formats::influx(flags, &run),
+        FormatName::Influx => formats::influx(flags, &ports, &run),
         #[cfg(feature = "formats")]
         FormatName::Table => formats::table(expectations, &mut run),
+        #[cfg(feature = "formats")]
+        FormatName::Csv => formats::csv(flags, &ports, expectations),
         #[cfg(not(feature = "formats"))]
-        FormatName::Collectd | FormatName::Influx | FormatName::Table => {
+        FormatName::Collectd | FormatName::Influx | FormatName::Table | FormatName::Csv => {
             return Err(super::not_built_in("this --format", "formats"));
         }
         FormatName::Prometheus => {
@@ -131,15 +135,16 @@ fn refuse_flags_of_other_formats(
     ports: &PortFlags,
     shared: &SharedFlags,
 ) -> Result<()> {
-    use FormatName::{Collectd, Influx, Prometheus, Table};
+    use FormatName::{Collectd, Csv, Influx, Prometheus, Table};
     let rules: [(&str, bool, &[FormatName]); _] = [
         ("--prefix", flags.prefix.is_some(), &[Prometheus]),
         ("--lean", flags.lean, &[Prometheus]),
         ("--label", !shared.label.is_empty(), &[Prometheus, Influx]),
-        ("--hostname", flags.hostname.is_some(), &[Collectd, Influx]),
-        ("--short-hostname", flags.short_hostname, &[Collectd, Influx]),
+        ("--hostname", ports.hostname.is_some() && ports.plan.is_none(), &[Collectd, Influx, Csv]),
+        ("--short-hostname", flags.short_hostname, &[Collectd, Influx, Csv]),
         ("--window", flags.window.is_some(), &[Influx, Table]),
-        ("--peer", ports.peer, &[Prometheus, Table]),
+        ("--peer", ports.peer, &[Prometheus, Table, Csv]),
+        ("--plan", ports.plan.is_some(), &[Prometheus, Table, Csv]),
         ("--sum", flags.sum, &[Influx]),
     ];
     rules.iter().try_for_each(|(flag, is_given, formats)| {
@@ -158,6 +163,7 @@ fn expectations(flags: &PortFlags) -> Expectations {
             megatransfers: flags.expect_pcie_speed.as_ref().map(|speed| speed.0),
         },
         warn_saturated: flags.warn_saturated,
+        has_plan: cfg!(feature = "formats") && flags.plan.is_some(),
     }
 }
 
@@ -166,6 +172,17 @@ fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Confi
     if flags.peer {
         wanted = Wanted { link_layer: true, state: true, rate: true, lid: true, ..wanted };
     }
+    let plan = match flags.plan {
+        Some(_) if !cfg!(feature = "formats") => {
+            return Err(super::not_built_in("--plan", "formats"));
+        }
+        Some(path) => {
+            let host = flags.hostname.map_or_else(host_name, |name| name.0.into());
+            let hosts = vec![short_name(&host).to_vec()];
+            Some(PlanConfig { path: path.0, hosts, link_layer: flags.expect_link_layer })
+        }
+        None => None,
+    };
     let source = flags.source.unwrap_or(SourceFlag::Auto);
     let skipped_counters: Vec<&'static str> =
         flags.skip_counter.into_iter().map(|name| name.0).collect();
@@ -186,6 +203,7 @@ fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Confi
             && !flags.sudo,
         peer: flags.peer,
         peer_records: None,
+        plan,
         perfquery: shared::tool("--perfquery", flags.perfquery, flags.sudo, instead)?,
         wanted,
         repeats: false,

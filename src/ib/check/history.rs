@@ -47,7 +47,7 @@ impl Stored {
         match boot_id() {
             Ok(id) => stored.baseline = Baseline::empty(id),
             Err(error) => {
-                stored.fail(Effect::HidesAllErrors, &error);
+                stored.fail(Effect::HidesAnything, &error);
                 return stored;
             }
         }
@@ -57,7 +57,7 @@ impl Stored {
                 Ok(Some(why)) => {
                     stored.note(Effect::Remark, &message!("no baseline: {} {}", path, why))
                 }
-                Err(error) => stored.fail(Effect::HidesAllErrors, &error),
+                Err(error) => stored.fail(Effect::HidesAnything, &error),
             }
         }
         if let Some(path) = stored.target.filter(|_| save != since)

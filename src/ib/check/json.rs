@@ -5,7 +5,7 @@ use super::plugin::{Outcome, write_line};
 use crate::ib::error_counters::End;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;
-use crate::ib::verdict::{Effect, Finding, Problem, Status};
+use crate::ib::verdict::{Assessment, Effect, Finding, Problem, Status};
 use crate::text::{Out, hexadecimal, put, write_escaped};
 
 pub fn write(&Outcome { sample, assessment, .. }: &Outcome, line: &str, out: &mut Out) {
@@ -14,7 +14,7 @@ pub fn write(&Outcome { sample, assessment, .. }: &Outcome, line: &str, out: &mu
     let findings = assessment.findings.iter().filter(|finding| finding.effect != Effect::Repeat);
     for (index, finding) in findings.enumerate() {
         out.text(if index > 0 { "," } else { "" });
-        write_finding(sample, finding, out);
+        write_finding(sample, assessment, finding, out);
     }
     out.text("]}");
 }
@@ -57,11 +57,13 @@ fn open_finding(problem: &str, status: Status, out: &mut Out) {
     put!(out, "{{\"problem\":\"{}\",\"severity\":\"{}\"", problem, severity);
 }
 
-fn write_finding(sample: &Sample, finding: &Finding, out: &mut Out) {
+fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, out: &mut Out) {
     let Finding { subject, problem, .. } = finding;
     open_finding(problem.name(), finding.severity.status(), out);
-    subject.device(sample).inspect(|device| string("device", &device.name, out));
-    subject.port(sample).inspect(|port| number("port", port.number.into(), out));
+    if let Some((device, port)) = subject.names(sample) {
+        string("device", device, out);
+        port.inspect(|&port| number("port", port.into(), out));
+    }
     if let Some(end) = problem.end() {
         string("end", if end == End::Far { b"far" } else { b"near" }, out);
     }
@@ -74,19 +76,35 @@ fn write_finding(sample: &Sample, finding: &Finding, out: &mut Out) {
         Problem::PcieNarrow(link) | Problem::PcieSlow(link) => {
             link.bridge.iter().for_each(|bridge| string("bridge", bridge, out));
         }
+        Problem::WrongFirmware { found, planned } => {
+            string("firmware", found, out);
+            string("planned_firmware", planned, out);
+        }
         _ => {}
     }
-    if let Some(FarEnd { guid, port, name }) = &finding.far_end {
-        out.text(",\"peer\":{\"guid\":\"");
-        out.bytes(&hexadecimal(*guid, 16));
-        out.text("\"");
-        if !name.is_empty() {
-            string("name", name, out);
+    far_end("peer", finding.far_end.as_ref(), out);
+    far_end("planned_peer", assessment.planned_end(sample, *subject), out);
+    let text = line::sentence(sample, finding, assessment.end_of(sample, finding));
+    string("text", text.as_bytes(), out);
+    out.text("}");
+}
+
+fn far_end(key: &str, far_end: Option<&FarEnd>, out: &mut Out) {
+    let Some(FarEnd { guid, port, name }) = far_end else { return };
+    put!(out, ",\"{}\":", key);
+    let mut separator = "{";
+    for (key, text, is_known) in
+        [("guid", &*hexadecimal(*guid, 16), *guid != 0), ("name", name, !name.is_empty())]
+    {
+        if is_known {
+            put!(out, "{}\"{}\":\"", std::mem::replace(&mut separator, ","), key);
+            write_escaped(text, &mut |bytes| out.bytes(bytes));
+            out.text("\"");
         }
-        number("port", *port, out);
-        out.text("}");
     }
-    string("text", line::sentence(sample, finding).as_bytes(), out);
+    if *port != 0 || separator == "{" {
+        put!(out, "{}\"port\":{}", separator, *port);
+    }
     out.text("}");
 }
 

@@ -1,6 +1,7 @@
 //! `check`'s one line: the faults from the worst down, the counts, and any remarks.
 
 use crate::ib::error_counters::End;
+use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Count, Effect, Finding, Gap, Problem, Status, Subject};
 use crate::text::{Lossy, Message, plural, put};
@@ -31,8 +32,8 @@ struct Clause {
 }
 
 /// The line, without its status.
-pub fn line(sample: &Sample, assessment: &Assessment, has_expected_ports: bool) -> Message {
-    let clauses = clauses(sample, &assessment.findings);
+pub fn line(sample: &Sample, assessment: &Assessment) -> Message {
+    let clauses = clauses(sample, assessment);
     let with_rank = |rank: Rank| clauses.iter().filter(move |clause| clause.rank == rank);
     let first = match assessment.status {
         Status::Ok | Status::Critical => Rank::Unhealthy,
@@ -47,7 +48,7 @@ pub fn line(sample: &Sample, assessment: &Assessment, has_expected_ports: bool) 
             put!(line, "; ");
         }
     }
-    counts(&assessment.count, has_expected_ports, &mut line);
+    counts(&assessment.count, &mut line);
     for clause in with_rank(Rank::Remark) {
         put!(line, "; ");
         clause.write(&mut line);
@@ -55,26 +56,26 @@ pub fn line(sample: &Sample, assessment: &Assessment, has_expected_ports: bool) 
     line
 }
 
-/// Says `7 of 8 ports healthy`. The 8 are those of `--expect-ports`, or else the ports that count.
-pub fn counts(count: &Count, has_expected_ports: bool, text: &mut Message) {
-    let whole = if has_expected_ports { count.expected } else { count.candidates.max(1) };
+/// Says `7 of 8 ports healthy`. The 8 are the expected ports, or else those that count.
+pub fn counts(count: &Count, text: &mut Message) {
+    let whole = if count.is_stated { count.expected } else { count.candidates.max(1) };
     let whole = whole.max(count.at_least);
     let bound = if count.healthy().is_some() { "" } else { "at least " };
     put!(text, "{}{} of {} port{} healthy", bound, count.at_least, whole, plural(whole as usize));
 }
 
 /// One finding by itself, in the words of the line.
-pub fn sentence(sample: &Sample, finding: &Finding) -> Message {
+pub fn sentence(sample: &Sample, finding: &Finding, far_end: Option<FarEnd>) -> Message {
     let text = predicate(sample, std::slice::from_ref(finding));
     let (mut clause, mut sentence) = (Clause::new(Rank::Remark, text), Message::default());
-    clause.add_subject(sample, finding);
+    clause.add_subject(sample, finding.subject, far_end);
     clause.write(&mut sentence);
     sentence
 }
 
-fn clauses(sample: &Sample, findings: &[Finding]) -> Vec<Clause> {
+fn clauses(sample: &Sample, assessment: &Assessment) -> Vec<Clause> {
     let mut clauses: Vec<Clause> = Vec::new();
-    for group in findings.chunk_by(are_listed_together) {
+    for group in assessment.findings.chunk_by(are_listed_together) {
         let Some(finding) = group.first() else { continue };
         let Some(rank) = Rank::of(finding) else { continue };
         let text = predicate(sample, group);
@@ -83,7 +84,7 @@ fn clauses(sample: &Sample, findings: &[Finding]) -> Vec<Clause> {
             clauses.push(Clause::new(rank, text));
             clauses.len() - 1
         });
-        clauses[index].add_subject(sample, finding);
+        clauses[index].add_subject(sample, finding.subject, assessment.end_of(sample, finding));
     }
     clauses
 }
@@ -123,7 +124,7 @@ impl Rank {
             (_, Problem::Disabled) => Self::Disabled,
             (Effect::CostsPort, _) => Self::Unhealthy,
             (Effect::Warns, _) => Self::Warning,
-            (Effect::MayCostPort | Effect::MayHideWarning | Effect::HidesAllErrors, _) => {
+            (Effect::MayCostPort | Effect::MayHideWarning | Effect::HidesAnything, _) => {
                 Self::Unreadable
             }
         })
@@ -135,18 +136,18 @@ impl Clause {
         Self { rank, subjects: Message::default(), subject_count: 0, text }
     }
 
-    fn add_subject(&mut self, sample: &Sample, finding: &Finding) {
-        let Some(device) = finding.subject.device(sample) else { return };
+    fn add_subject(&mut self, sample: &Sample, subject: Subject, far_end: Option<FarEnd>) {
+        let Some((device, port)) = subject.names(sample) else { return };
         self.subject_count += 1;
         if self.subject_count > MAX_SUBJECTS {
             return;
         }
         let separator = if self.subject_count > 1 { ", " } else { "" };
-        put!(self.subjects, "{}{}", separator, Lossy(&device.name));
-        if let Some(port) = finding.subject.port(sample) {
-            put!(self.subjects, "/{}", Lossy(&port.label));
+        put!(self.subjects, "{}{}", separator, Lossy(device));
+        if let Some(port) = port {
+            put!(self.subjects, "/{}", u64::from(port));
         }
-        if let Some(far_end) = &finding.far_end {
+        if let Some(far_end) = far_end {
             put!(self.subjects, " to {}", far_end);
         }
     }

@@ -115,7 +115,6 @@ impl Collector for Check {
         let outcome = Outcome {
             sample: self.reader.sample(),
             assessment: &self.assessment,
-            has_expected_ports: self.criteria.expectations.ports.is_some(),
             has_baseline: self.criteria.since.map(|_| self.stored.baseline_to_compare().is_some()),
         };
         self.format.write(&outcome, out);

@@ -24,15 +24,14 @@ pub enum Plugin {
 pub struct Outcome<'a> {
     pub sample: &'a Sample,
     pub assessment: &'a Assessment,
-    pub has_expected_ports: bool,
     /// There is none without `--since`. It is false if that flag gave no baseline.
     pub has_baseline: Option<bool>,
 }
 
 impl Plugin {
     pub(super) fn write(self, outcome: &Outcome, out: &mut Out) {
-        let Outcome { sample, assessment, has_expected_ports, .. } = *outcome;
-        let line = line::line(sample, assessment, has_expected_ports);
+        let Outcome { sample, assessment, .. } = *outcome;
+        let line = line::line(sample, assessment);
         match self {
             Self::Line => write_line(assessment.status, &line, &mut |text| out.text(text)),
             #[cfg(feature = "formats")]

@@ -3,6 +3,8 @@
 #[cfg(feature = "formats")]
 mod collectd;
 #[cfg(feature = "formats")]
+mod csv;
+#[cfg(feature = "formats")]
 mod influx;
 mod prometheus;
 #[cfg(feature = "formats")]
@@ -10,6 +12,8 @@ mod table;
 
 #[cfg(feature = "formats")]
 pub use collectd::Collectd;
+#[cfg(feature = "formats")]
+pub use csv::Csv;
 #[cfg(feature = "formats")]
 pub use influx::Influx;
 pub use prometheus::Prometheus;

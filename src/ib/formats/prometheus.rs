@@ -65,7 +65,12 @@ impl Prometheus {
             "Ports that are active and fast enough.",
             self.assessment.count.healthy(),
         );
-        page.gauge("ports_expected", "Healthy ports expected.", self.expectations.ports);
+        let count = &self.assessment.count;
+        page.gauge(
+            "ports_expected",
+            "Healthy ports expected.",
+            count.is_stated.then_some(count.expected),
+        );
         if let Some(megabits) = self.expectations.megabits {
             page.family(Type::Gauge, "rate_expected_bytes_per_second", "Link rate expected.")
                 .sample(&[], bytes_a_second(megabits));
@@ -75,7 +80,8 @@ impl Prometheus {
 
     fn check_status(&self, status: Status, page: &mut Page) {
         let help = "What check would exit with: 0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.";
-        page.gauge("check_status", help, self.expectations.ports.map(|_| status as u64));
+        let is_asked = self.expectations.ports.is_some() || self.expectations.has_plan;
+        page.gauge("check_status", help, is_asked.then_some(status as u64));
     }
 
     fn problems(&self, sample: &Sample, page: &mut Page) {
@@ -87,16 +93,43 @@ impl Prometheus {
         };
         let series = self.assessment.findings.chunk_by(is_same).flat_map(<[Finding]>::first);
         for finding in series.filter(|_| !sample.is_saved) {
-            let (Some(device), true) = (finding.subject.device(sample), finding.problem.is_state())
+            let (Some((device, port)), true) =
+                (finding.subject.names(sample), finding.problem.is_state())
             else {
                 continue;
             };
-            let device = ("device", &*device.name);
-            let problem = ("problem", finding.problem.name().as_bytes());
-            match finding.subject.port(sample) {
-                Some(port) => family.info(&[device, ("port", &port.label), problem]),
+            let (device, problem) =
+                (("device", device), ("problem", finding.problem.name().as_bytes()));
+            match port {
+                Some(port) => family.info(&[
+                    device,
+                    ("port", Fixed::whole(port).format(&mut [0; 41])),
+                    problem,
+                ]),
                 None => family.info(&[device, problem]),
             }
+        }
+    }
+
+    fn planned_ends(&self, sample: &Sample, page: &mut Page) {
+        let mut family = page.family(
+            Type::Gauge,
+            "plan_info",
+            "A planned port, and where its cable should lead.",
+        );
+        for subject in self.assessment.planned_subjects() {
+            let Some((device, Some(port))) = subject.names(sample) else { continue };
+            let end = self.assessment.planned_end(sample, subject).cloned().unwrap_or_default();
+            let (name, guid, digits) = (end.short_name(), hexadecimal(end.guid, 16), &mut [0; 41]);
+            family.info(&[
+                ("device", device),
+                ("port", Fixed::whole(port).format(&mut [0; 41])),
+                ("switch", if end.has_own_name() || end.guid == 0 { &name } else { &guid }),
+                (
+                    "switch_port",
+                    if end.port == 0 { b"" } else { Fixed::whole(end.port).format(digits) },
+                ),
+            ]);
         }
     }
 
@@ -238,6 +271,7 @@ impl Format for Prometheus {
         stats(sample, page);
         pcie(sample, page);
         self.peers(sample, page);
+        sample.plan().inspect(|_| self.planned_ends(sample, page));
     }
 }
 

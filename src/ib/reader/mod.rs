@@ -39,6 +39,8 @@ pub struct Reader {
     config: Arc<Config>,
     listing: Listing,
     verbs: VerbsDevices,
+    #[cfg(feature = "formats")]
+    plan: Option<super::plan::PlanFile>,
     pool: Option<WorkerPool<DeviceTask>>,
     /// Descriptors from this number on are never spent on kept files, so values cannot lack one.
     keep_below: RawFd,
@@ -53,6 +55,8 @@ impl Reader {
         Self {
             listing: Listing::new(config.sysfs),
             verbs: VerbsDevices::new(config.sysfs),
+            #[cfg(feature = "formats")]
+            plan: config.plan.clone().map(super::plan::PlanFile::new),
             config: Arc::new(config),
             pool: None,
             keep_below: limit - reserve,
@@ -101,6 +105,11 @@ impl Reader {
     fn read_once(&mut self, asks_peers: bool, deadline: Deadline, report: &mut Report) -> &Sample {
         self.empty_sample();
         self.take_back_tasks();
+        self.sample.has_asked_peers = asks_peers;
+        #[cfg(feature = "formats")]
+        if let Some(file) = &mut self.plan {
+            self.sample.plan = Some(file.current(deadline.share(3)));
+        }
         let hang_time = deadline.remaining() / 2;
         let result = self
             .listing

@@ -138,9 +138,7 @@ pub fn read_peer(
     context: &mut ReadContext,
 ) {
     let progress = context.lock();
-    let port = &progress.device.ports[index];
-    let has_peer =
-        port.link.layer == Some(LinkLayer::InfiniBand) && progress.device.has_own_link(port);
+    let has_peer = progress.device.may_have_peer(&progress.device.ports[index]);
     drop(progress);
     if has_peer && !files.is_omni_path() {
         memory.client(index, context).read_peer(index, context);

@@ -4,11 +4,17 @@
 //! is a range, and the status is certain only if the whole range is on one side of what is expected.
 
 use super::expectations::Expectations;
+use super::plan::{Location, expectations_of};
+use crate::ib::plan::Plan;
 use crate::ib::sample::{Device, Doubt, Function, Port, Sample};
 
 #[derive(Clone, Copy, Default)]
 pub struct Count {
     pub expected: u64,
+    /// That number comes from `--expect-ports` or from the plan, and is not just the default of one.
+    pub is_stated: bool,
+    /// The plan names all the ports that are expected, so no other port matters.
+    pub is_all_planned: bool,
     /// This many ports are certain to be healthy.
     pub at_least: u64,
     at_most: u64,
@@ -24,18 +30,19 @@ impl Count {
     /// A port that shares a link counts only if no port of the expected layer has its own.
     /// Otherwise 64 virtual functions of one adapter would make up for a dead second one.
     pub(super) fn of(sample: &Sample, expected: &Expectations) -> Self {
-        let mut own = Self { expected: expected.ports.unwrap_or(1), ..Self::default() };
+        let mut own = Self {
+            expected: expected.ports.unwrap_or(1),
+            is_stated: expected.ports.is_some(),
+            ..Self::default()
+        };
         let mut shared = Self { is_of_shared_links: true, ..own };
         let mut has_own_link = false;
         for (device, port) in sample.ports() {
-            let (is_own, is_usable) = (device.has_own_link(port), device.is_usable());
-            let conditions = [expected.has_healthy_link(port), is_usable];
-            let may_be_healthy = !conditions.contains(&Some(false));
-            // A link of Fabric Manager's leads to the NVSwitches, and not to the fabric.
-            let is_adapter = matches!(device.doubt, None | Some(Doubt::UnlikelyManaged));
+            let (is_own, [is_healthy, may_be_healthy]) =
+                (device.has_own_link(port), health(device, port, expected));
             let may_be_virtual = is_own && device.doubt == Some(Doubt::Unreadable);
             let count = if is_own { &mut own } else { &mut shared };
-            count.at_least += u64::from(is_adapter && conditions == [Some(true); 2]);
+            count.at_least += u64::from(is_healthy);
             count.at_most += u64::from(may_be_healthy);
             count.candidates += u64::from(!expected.is_of_other_layer(port));
             shared.at_most += u64::from(may_be_virtual && may_be_healthy);
@@ -61,6 +68,53 @@ impl Count {
         } else {
             shared
         }
+    }
+
+    /// Each planned port is expected, and no other can make up for it. So while one is not healthy,
+    /// the other ports count only as far as `--expect-ports` asks for more than the plan has.
+    pub(super) fn hold_to(
+        &mut self,
+        plan: &Plan,
+        locations: &[Location],
+        sample: &Sample,
+        flags: &Expectations,
+    ) {
+        let (mut planned, mut missing, mut of_planned) = (0, 0, [0_u64; 2]);
+        let mut of_others = [self.at_least, self.at_most];
+        for (index, location) in locations.iter().enumerate() {
+            let health = match *location {
+                Location::At(_) if locations[..index].contains(location) => continue,
+                Location::At(subject) => {
+                    let (Some(device), Some(port)) = (subject.device(sample), subject.port(sample))
+                    else {
+                        continue;
+                    };
+                    let counted =
+                        health(device, port, flags).map(|it| it && self.includes(device, port));
+                    of_others =
+                        [0, 1].map(|bound| of_others[bound].saturating_sub(counted[bound].into()));
+                    self.candidates += u64::from(!self.includes(device, port));
+                    health(
+                        device,
+                        port,
+                        &expectations_of(plan, locations, subject, flags).unwrap_or(*flags),
+                    )
+                }
+                Location::Missing => [false; 2],
+                Location::Unknown => [false, true],
+            };
+            planned += 1;
+            missing += u64::from(*location == Location::Missing);
+            of_planned = [0, 1].map(|bound| of_planned[bound] + u64::from(health[bound]));
+        }
+        self.expected = self.expected.max(planned);
+        self.is_stated |= plan.error.is_none();
+        self.is_all_planned = planned == self.expected && planned > 0;
+        // The planned ports that are missing have findings of their own.
+        self.candidates += missing;
+        let room = if of_planned[0] == planned { u64::MAX } else { self.expected - planned };
+        [self.at_least, self.at_most] =
+            [0, 1].map(|bound| of_planned[bound].saturating_add(of_others[bound].min(room)));
     }
 
     fn add_unseen(&mut self, ports: u64) {
@@ -91,6 +145,14 @@ impl Count {
     pub(super) fn missing(&self) -> u64 {
         self.expected.saturating_sub(self.candidates).saturating_sub(self.unseen)
     }
+}
+
+/// Whether the port is certain to be healthy, and whether it may be.
+fn health(device: &Device, port: &Port, expected: &Expectations) -> [bool; 2] {
+    let conditions = [expected.has_healthy_link(port), device.is_usable()];
+    // A link of Fabric Manager's leads to the NVSwitches, and not to the fabric.
+    let is_adapter = matches!(device.doubt, None | Some(Doubt::UnlikelyManaged));
+    [is_adapter && conditions == [Some(true); 2], !conditions.contains(&Some(false))]
 }
 
 /// An adapter that cannot be read is taken to have no more ports than this. If it could have any

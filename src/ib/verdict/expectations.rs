@@ -14,15 +14,18 @@ pub struct Expectations {
     pub link_layer: Option<LinkLayer>,
     pub pcie: PcieRate,
     pub warn_saturated: bool,
+    /// The plan itself may change, so it comes with each sample.
+    pub has_plan: bool,
 }
 
 impl Expectations {
     /// What must be read for the status.
     pub fn wanted(&self) -> Wanted {
         Wanted {
-            link_layer: self.link_layer.is_some(),
+            link_layer: self.link_layer.is_some() || self.has_plan,
             state: true,
-            rate: self.megabits.is_some(),
+            rate: self.megabits.is_some() || self.has_plan,
+            identity: self.has_plan,
             pcie: self.checks_pcie(),
             counters: if self.warn_saturated { Set::errors() } else { Set::EMPTY },
             ..Wanted::default()

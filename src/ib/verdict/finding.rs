@@ -3,6 +3,7 @@
 use super::count::Count;
 use super::problem::Problem;
 use crate::ib::peer::FarEnd;
+use crate::ib::plan::PlannedPort;
 use crate::ib::sample::{Device, Port, Sample};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +22,8 @@ pub enum Subject {
     Node,
     Device(usize),
     Port(usize, usize),
+    /// A port that is missing has only its place in the plan.
+    Planned(usize),
 }
 
 /// What a problem does to the node. How grave that is depends on how many ports are healthy.
@@ -33,8 +36,8 @@ pub enum Effect {
     Warns,
     /// Something that could have given a warning was not read, or was not saved.
     MayHideWarning,
-    /// The baseline could not be loaded, so no error was judged at all.
-    HidesAllErrors,
+    /// The baseline or the plan could not be loaded, so nothing was held to it.
+    HidesAnything,
     /// It is worth saying, and changes no status.
     Remark,
     /// Another finding says it already. For example, a virtual function is down when its adapter is.
@@ -69,7 +72,7 @@ impl Effect {
         match self {
             Self::CostsPort if count.is_short() => Severity::Critical,
             Self::MayCostPort | Self::MayHideWarning if count.is_open() => Severity::Undecided,
-            Self::HidesAllErrors => Severity::Undecided,
+            Self::HidesAnything => Severity::Undecided,
             Self::Warns => Severity::Warning,
             Self::MayCostPort if count.is_short() => Severity::Unchecked,
             Self::MayHideWarning => Severity::Unchecked,
@@ -101,16 +104,30 @@ impl Status {
 }
 
 impl Subject {
+    /// The name of its device, and the number of its port. Names shift when an adapter is missing,
+    /// so a missing one whose name has passed to another goes by its PCI address.
+    pub fn names(self, sample: &Sample) -> Option<(&[u8], Option<u32>)> {
+        let (Self::Planned(index), Some(plan)) = (self, sample.plan()) else {
+            return Some((&self.device(sample)?.name, self.port(sample).map(|port| port.number)));
+        };
+        let PlannedPort { device, pci_address, number, .. } = plan.ports.get(index)?;
+        let has_passed_on =
+            |other: &Device| *device == *other.name && *pci_address != *other.pci_address;
+        let has_name = pci_address.is_empty()
+            || !(device.is_empty() || sample.devices.iter().any(has_passed_on));
+        Some((if has_name { device } else { pci_address }, Some(*number)))
+    }
+
     pub fn device(self, sample: &Sample) -> Option<&Device> {
         match self {
-            Self::Node => None,
+            Self::Node | Self::Planned(_) => None,
             Self::Device(device) | Self::Port(device, _) => sample.devices.get(device),
         }
     }
 
     pub fn port(self, sample: &Sample) -> Option<&Port> {
         match self {
-            Self::Node | Self::Device(_) => None,
+            Self::Node | Self::Device(_) | Self::Planned(_) => None,
             Self::Port(_, port) => self.device(sample)?.ports.get(port),
         }
     }

@@ -1,6 +1,6 @@
 //! The one judgement of a sample, which `check`, the metrics and the table all show. It is pure.
 //!
-//! The rules in `devices`, `ports` and `errors` each say what they find and what effect that has.
+//! The rules in `devices`, `ports`, `errors` and `plan` each say what they find and what effect that has.
 //! `finding` turns an effect into a severity, and the status is the highest severity.
 
 mod count;
@@ -8,6 +8,7 @@ mod devices;
 mod errors;
 mod expectations;
 mod finding;
+mod plan;
 mod ports;
 mod problem;
 #[cfg(test)]
@@ -17,9 +18,11 @@ pub use self::count::Count;
 pub use self::errors::{Allowance, History, saturated_errors};
 pub use self::expectations::Expectations;
 pub use self::finding::{Effect, Finding, Severity, Status, Subject};
+use self::plan::Location;
 pub use self::problem::{Gap, NewErrors, Problem};
 use super::link::DOWN;
 use super::peer::{FarEnd, Peer};
+use super::plan::PlannedPort;
 use super::sample::Sample;
 
 #[derive(Clone, Default)]
@@ -28,6 +31,8 @@ pub struct Assessment {
     pub count: Count,
     /// Each device comes before its ports, and the findings about the whole node come last.
     pub findings: Vec<Finding>,
+    /// Where each port of the plan was found.
+    locations: Vec<Location>,
 }
 
 /// What a rule is given, and where it reports.
@@ -35,6 +40,7 @@ struct Inspection<'a> {
     expected: &'a Expectations,
     history: &'a History<'a>,
     count: Count,
+    locations: &'a [Location],
     subject: Subject,
     far_end: Option<FarEnd>,
     findings: &'a mut Vec<Finding>,
@@ -47,15 +53,24 @@ pub fn assess(
     history: &History,
     assessment: &mut Assessment,
 ) {
-    let (count, findings) = (Count::of(sample, expected), &mut assessment.findings);
+    let (mut count, Assessment { findings, locations, .. }) =
+        (Count::of(sample, expected), &mut *assessment);
     findings.clear();
+    if let Some(plan) = sample.plan() {
+        locations.clear();
+        locations
+            .extend(plan.ports.iter().map(|port| plan::locate(port, sample, expected, &count)));
+        count.hold_to(plan, locations, sample, expected);
+    }
     let (subject, far_end) = (Subject::Node, None);
-    let mut inspection = Inspection { expected, history, count, subject, far_end, findings };
+    let mut inspection =
+        Inspection { expected, history, count, locations, subject, far_end, findings };
     let records = history.baseline.map(|baseline| baseline.records_of(sample)).unwrap_or_default();
     let mut records = records.iter();
     for (device_index, device) in sample.devices.iter().enumerate() {
         (inspection.subject, inspection.far_end) = (Subject::Device(device_index), None);
         inspection.device(device);
+        sample.plan().inspect(|plan| inspection.firmware(plan, device_index, device));
         for (port_index, port) in device.ports.iter().enumerate() {
             let record = records.next();
             // A link that is up may have been moved since the baseline was saved.
@@ -63,17 +78,60 @@ pub fn assess(
             inspection.subject = Subject::Port(device_index, port_index);
             inspection.far_end =
                 port.peer.as_ref().map(Peer::far_end).or_else(|| remembered?.far_end.clone());
-            inspection.port(device, port);
+            let planned = sample.plan().and_then(|plan| {
+                plan::expectations_of(plan, inspection.locations, inspection.subject, expected)
+            });
+            inspection.port(device, port, planned.as_ref());
+            if let Some(plan) = sample.plan().filter(|_| sample.has_asked_peers) {
+                inspection.cable(plan, device, port);
+            }
             inspection.errors(device, port, record);
         }
     }
     (inspection.subject, inspection.far_end) = (Subject::Node, None);
+    sample.plan().inspect(|plan| inspection.missing_ports(plan));
     inspection.node(sample);
     let worst = findings.iter().map(|finding| finding.severity).max();
     (assessment.status, assessment.count) = (worst.map_or(Status::Ok, Severity::status), count);
 }
 
 impl Assessment {
+    /// Each port of the plan once, whether it is there or missing.
+    pub fn planned_subjects(&self) -> impl Iterator<Item = Subject> {
+        self.locations.iter().enumerate().filter_map(|(index, location)| match *location {
+            Location::At(subject) => {
+                Some(subject).filter(|_| !self.locations[..index].contains(location))
+            }
+            Location::Missing | Location::Unknown => Some(Subject::Planned(index)),
+        })
+    }
+
+    /// Where the plan says that the port's cable leads.
+    pub fn planned_end<'a>(&'a self, sample: &'a Sample, subject: Subject) -> Option<&'a FarEnd> {
+        match subject {
+            Subject::Planned(index) => sample.plan()?.ports.get(index)?.far_end(),
+            _ => plan::rows_of(sample.plan()?, &self.locations, subject)
+                .find_map(PlannedPort::far_end),
+        }
+    }
+
+    /// The far end as people should read it: the one that was found, or else the planned one.
+    pub fn shown_end(
+        &self,
+        sample: &Sample,
+        subject: Subject,
+        found: Option<&FarEnd>,
+    ) -> Option<FarEnd> {
+        match (found, sample.plan()) {
+            (Some(found), Some(plan)) => Some(plan.named(found)),
+            _ => found.or(self.planned_end(sample, subject)).cloned(),
+        }
+    }
+
+    pub fn end_of(&self, sample: &Sample, finding: &Finding) -> Option<FarEnd> {
+        self.shown_end(sample, finding.subject, finding.far_end.as_ref())
+    }
+
     /// The problems of one subject that the `problem` metric and the table show.
     pub fn states_of(&self, subject: Subject) -> impl Iterator<Item = &Problem> {
         let own = self.findings.iter().filter(move |finding| finding.subject == subject);

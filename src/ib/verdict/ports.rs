@@ -1,20 +1,23 @@
 //! The rules for a port's link.
 
-use super::{Effect, Gap, Inspection, Problem};
+use super::{Effect, Expectations, Gap, Inspection, Problem};
 use crate::ib::link::{ACTIVE, ARMED, DISABLED, INIT, LINK_UP};
 use crate::ib::sample::{Device, Port};
 
 impl Inspection<'_> {
-    pub(super) fn port(&mut self, device: &Device, port: &Port) {
-        let (expected, counts) = (self.expected, self.count.includes(device, port));
+    /// A port that is in the plan has expectations of its own.
+    pub(super) fn port(&mut self, device: &Device, port: &Port, planned: Option<&Expectations>) {
+        let expected = planned.unwrap_or(self.expected);
+        let counts = planned.is_some() || self.count.includes(device, port);
         let is_of_other_layer = expected.is_of_other_layer(port);
         let mut effect = match expected.has_healthy_link(port) {
             _ if !counts => Effect::Repeat,
+            _ if planned.is_none() && self.count.is_all_planned => Effect::Remark,
             Some(false) if !is_of_other_layer => Effect::CostsPort,
             Some(_) => Effect::Remark,
             None => Effect::MayCostPort,
         };
-        if let Some(problem) = self.link_problem(port) {
+        if let Some(problem) = link_problem(port, expected) {
             self.report(problem, std::mem::replace(&mut effect, Effect::Repeat));
         } else if let Some(layer) = port.link.layer
             && (counts && is_of_other_layer && self.count.is_short())
@@ -32,22 +35,21 @@ impl Inspection<'_> {
             _ => {}
         }
     }
+}
 
-    fn link_problem(&self, port: &Port) -> Option<Problem> {
-        let expected = self.expected;
-        match (port.link.state, port.link.physical_state) {
-            (None, _) => Some(Problem::Unreadable),
-            // The expected rate is that of the expected layer, and says nothing of other ports.
-            (Some(ACTIVE), _) if expected.is_of_other_layer(port) => None,
-            (Some(ACTIVE), _) if expected.is_fast_enough(port) == Some(false) => {
-                Some(Problem::Slow { expected: expected.megabits? })
-            }
-            (Some(ACTIVE), _) => {
-                expected.has_healthy_link(port).is_none().then_some(Problem::Unreadable)
-            }
-            (Some(_), Some(DISABLED)) => Some(Problem::Disabled),
-            (Some(INIT | ARMED), Some(LINK_UP) | None) => Some(Problem::NoSubnetManager),
-            (Some(_), _) => Some(Problem::Down),
+fn link_problem(port: &Port, expected: &Expectations) -> Option<Problem> {
+    match (port.link.state, port.link.physical_state) {
+        (None, _) => Some(Problem::Unreadable),
+        // The expected rate is that of the expected layer, and says nothing of other ports.
+        (Some(ACTIVE), _) if expected.is_of_other_layer(port) => None,
+        (Some(ACTIVE), _) if expected.is_fast_enough(port) == Some(false) => {
+            Some(Problem::Slow { expected: expected.megabits? })
         }
+        (Some(ACTIVE), _) => {
+            expected.has_healthy_link(port).is_none().then_some(Problem::Unreadable)
+        }
+        (Some(_), Some(DISABLED)) => Some(Problem::Disabled),
+        (Some(INIT | ARMED), Some(LINK_UP) | None) => Some(Problem::NoSubnetManager),
+        (Some(_), _) => Some(Problem::Down),
     }
 }

@@ -7,6 +7,7 @@ use ufmt::uWrite;
 use crate::ib::counters::{Class, Counter};
 use crate::ib::error_counters::End;
 use crate::ib::link::{Link, LinkLayer, ShortText};
+use crate::ib::peer::{FarEnd, PeerName};
 use crate::ib::sample::Port;
 use crate::text::{Fixed, Lossy, Message, plural, put};
 
@@ -31,6 +32,14 @@ pub enum Problem {
     NoAnswer,
     /// The node has this many ports too few.
     Missing(u64),
+    /// A port of the plan is not there, or has another link layer.
+    Absent,
+    /// The cable should lead here.
+    Miscabled(FarEnd),
+    WrongFirmware {
+        found: PeerName,
+        planned: PeerName,
+    },
     Saturated(Counter),
     NewErrors(NewErrors),
     NotChecked(Gap),
@@ -69,6 +78,10 @@ pub enum Gap {
     FabricManager,
     PcieLink,
     BestRate,
+    Firmware,
+    /// The far end did not answer.
+    Cable,
+    SwitchName,
     NoCounters,
     UnreadableCounters,
     Baseline(End),
@@ -90,7 +103,9 @@ impl Problem {
             Self::PcieSlow(_) => "pcie_slow",
             Self::Unreadable => "unreadable",
             Self::NoAnswer => "no_answer",
-            Self::Missing(_) => "missing",
+            Self::Missing(_) | Self::Absent => "missing",
+            Self::Miscabled(_) => "miscabled",
+            Self::WrongFirmware { .. } => "wrong_firmware",
             Self::Saturated(_) => "saturated",
             Self::NewErrors(errors) => match errors.class {
                 Class::Link => "link_errors",
@@ -160,6 +175,14 @@ impl Problem {
             Self::Unreadable => put!(text, "could not be read"),
             Self::NoAnswer => put!(text, "gave no answer in time"),
             Self::Missing(count) => put!(text, "{} port{} missing", count, plural(*count as usize)),
+            // A build without plans has no use for these words.
+            Self::Absent | Self::Miscabled(_) | Self::WrongFirmware { .. }
+                if !cfg!(feature = "formats") => {}
+            Self::Absent => put!(text, "missing"),
+            Self::Miscabled(planned) => put!(text, "miscabled, planned {}", planned),
+            Self::WrongFirmware { found, planned } => {
+                put!(text, "has firmware {}, planned {}", Lossy(found), Lossy(planned))
+            }
             Self::Saturated(counter) => put!(text, "{} saturated", counter.row().file),
             Self::NewErrors(errors) => {
                 put!(text, "added ");
@@ -186,6 +209,10 @@ impl Gap {
             Self::FabricManager => "may belong to Fabric Manager, which only root can tell",
             Self::PcieLink => "without a PCIe link to check",
             Self::BestRate => "without a best rate to check",
+            Self::Firmware | Self::Cable | Self::SwitchName if !cfg!(feature = "formats") => "",
+            Self::Firmware => "without a firmware version to check",
+            Self::Cable => "not confirmed, since the far end could not be asked",
+            Self::SwitchName => "has a switch without a name, so the plan needs its switch_guid",
             Self::NoCounters => "without counters to check",
             Self::UnreadableCounters => "with unreadable error counters",
             Self::Baseline(_) => "with no baseline of the same source and width",

@@ -147,7 +147,7 @@ fn each_class_of_errors_is_held_to_its_own_allowance() {
 fn a_baseline_that_cannot_be_loaded_outranks_a_warning_and_a_failed_save_does_not() {
     let expected = Expectations { pcie: lanes(32), ..ports(1) };
     for (effect, status) in
-        [(Effect::HidesAllErrors, "UNKNOWN"), (Effect::MayHideWarning, "WARNING")]
+        [(Effect::HidesAnything, "UNKNOWN"), (Effect::MayHideWarning, "WARNING")]
     {
         let history = History { notes: &[(effect, message!("failed"))], ..History::default() };
         assert!(summary_with(&node(&[Some(ACTIVE)]), &expected, &history).starts_with(status));

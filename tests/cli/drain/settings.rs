@@ -48,6 +48,19 @@ fn wrong_settings_and_arguments_change_nothing_and_are_told() {
 }
 
 #[test]
+fn a_plan_may_name_the_node_as_slurm_does() {
+    let node = Node::strict();
+    let plan =
+        node.0.write("plan.csv", "host,device,switch,switch_port\nn[1-4],mlx5_1,leaf07,12\n");
+    node.add_settings(&format!("CHECK_OPTIONS=--expect-ports 1 --plan {plan}"));
+    node.port().state(POLLING);
+    assert_eq!(
+        node.health_check(),
+        "mlx5_1/1 DOWN (Polling), cabled to leaf07 port 12; 0 of 1 port healthy"
+    );
+}
+
+#[test]
 fn help_changes_nothing() {
     let node = Node::strict();
     node.port().state(POLLING);

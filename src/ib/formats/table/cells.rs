@@ -17,6 +17,7 @@ pub enum Column {
     Transmit,
     Errors,
     Rising,
+    FarEnd,
 }
 
 #[derive(Default)]
@@ -27,7 +28,7 @@ pub struct Cell {
 }
 
 impl Column {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Port,
         Self::Layer,
         Self::State,
@@ -36,6 +37,7 @@ impl Column {
         Self::Transmit,
         Self::Errors,
         Self::Rising,
+        Self::FarEnd,
     ];
 
     pub fn title(self) -> &'static str {
@@ -48,6 +50,7 @@ impl Column {
             Self::Transmit => "TRANSMIT",
             Self::Errors => "ERRORS",
             Self::Rising => "RISING",
+            Self::FarEnd => "FAR END",
         }
     }
 
@@ -61,7 +64,7 @@ impl Column {
     }
 
     pub fn is_number(self) -> bool {
-        !matches!(self, Self::Port | Self::Layer | Self::State)
+        !matches!(self, Self::Port | Self::Layer | Self::State | Self::FarEnd)
     }
 }
 

@@ -16,8 +16,11 @@ use self::trend::Trend;
 use super::{Format, View};
 use crate::ib::config::{Stats, Wanted};
 use crate::ib::counters::{Role, Set};
+use crate::ib::peer::Peer;
 use crate::ib::sample::Sample;
-use crate::ib::verdict::{Assessment, Expectations, History, Status, Subject, assess};
+use crate::ib::verdict::{
+    Assessment, Expectations, Gap, History, Problem, Status, Subject, assess,
+};
 use crate::os::terminal::{self, Abilities, Size};
 use crate::text::{Lossy, Out, plural, put};
 
@@ -44,6 +47,7 @@ impl Format for Table {
             link_layer: true,
             state: true,
             rate: true,
+            identity: self.expectations.has_plan,
             pcie: true,
             pcie_maximum: true,
             counters,
@@ -65,6 +69,7 @@ impl Format for Table {
         let is_shown = |column: Column| match column {
             Column::Layer => layers_differ,
             Column::Rising => self.resident,
+            Column::FarEnd => self.rows(view).any(|row| row.far_end.is_some()),
             _ => true,
         };
         let room = self.size.map_or(PAGE_WIDTH, |size| size.columns);
@@ -100,10 +105,18 @@ impl Table {
     fn rows<'a>(&'a self, view: &'a View) -> impl Iterator<Item = Row<'a>> {
         view.sample.devices.iter().enumerate().flat_map(move |(device_index, device)| {
             device.ports.iter().enumerate().map(move |(index, port)| {
-                let mut problems = self.assessment.states_of(Subject::Port(device_index, index));
-                let problem = problems.next().filter(|_| !view.sample.is_saved);
-                let rates = view.rates_of(device, port);
-                Row { table: self, device, device_index, port, rates, problem }
+                let subject = Subject::Port(device_index, index);
+                let find = |is_miscabling: bool| {
+                    let mut problems =
+                        self.assessment.states_of(subject).filter(|_| !view.sample.is_saved);
+                    problems
+                        .find(|problem| matches!(problem, Problem::Miscabled(_)) == is_miscabling)
+                };
+                let (problem, miscabling, rates) =
+                    (find(false), find(true), view.rates_of(device, port));
+                let found = port.peer.as_ref().map(Peer::far_end);
+                let far_end = self.assessment.shown_end(view.sample, subject, found.as_ref());
+                Row { table: self, device, device_index, port, rates, problem, miscabling, far_end }
             })
         })
     }
@@ -126,14 +139,14 @@ impl Table {
             screen.end_line();
         }
         self.rows(view).for_each(|row| layout.footnote(&row, screen));
-        self.devices_without_rows(view.sample, screen);
+        self.findings_without_rows(view.sample, screen);
         self.summary(view.sample, screen);
         messages(view, screen);
     }
 
     fn draw_worst_first(&self, view: &View, layout: &Layout, screen: &mut Screen) {
         self.summary(view.sample, screen);
-        self.devices_without_rows(view.sample, screen);
+        self.findings_without_rows(view.sample, screen);
         layout.heading(screen);
         for urgency in [Urgency::Faulty, Urgency::Disabled, Urgency::Healthy] {
             let rows = || self.rows(view).filter(|row| row.urgency() == urgency);
@@ -148,15 +161,31 @@ impl Table {
             .for_each(|row| layout.footnote(&row, screen));
     }
 
-    fn devices_without_rows(&self, sample: &Sample, screen: &mut Screen) {
-        for (index, device) in sample.devices.iter().enumerate() {
-            let problems = self.assessment.states_of(Subject::Device(index));
-            for problem in problems.filter(|_| device.ports.is_empty()) {
-                let (mut name, mut text) = (Cell::default(), Cell::default());
-                put!(name, "{}", Lossy(&device.name));
-                problem.describe(None, &mut text);
-                screen.write_labelled(&name.text, &text.text, Colour::Red);
+    /// These are of devices without a port, of missing ports, and of what the plan could not be held to.
+    fn findings_without_rows(&self, sample: &Sample, screen: &mut Screen) {
+        for finding in &self.assessment.findings {
+            let is_shown = match (finding.subject.device(sample), &finding.problem) {
+                (
+                    _,
+                    Problem::Absent
+                    | Problem::NotChecked(Gap::Firmware | Gap::Cable | Gap::SwitchName),
+                ) => true,
+                (Some(device), problem) => device.ports.is_empty() && problem.is_state(),
+                (None, _) => false,
+            };
+            let Some((device, port)) = finding.subject.names(sample).filter(|_| is_shown) else {
+                continue;
+            };
+            let (mut name, mut text) = (Cell::default(), Cell::default());
+            put!(name, "{}", Lossy(device));
+            port.inspect(|&port| put!(name, "/{}", u64::from(port)));
+            finding.problem.describe(None, &mut text);
+            if let (Problem::Absent, Some(far_end)) =
+                (&finding.problem, self.assessment.end_of(sample, finding))
+            {
+                put!(text, ", planned {}", far_end);
             }
+            screen.write_labelled(&name.text, &text.text, Colour::Red);
         }
     }
 
@@ -171,8 +200,8 @@ impl Table {
         if let Some(healthy) = count.healthy() {
             put!(line, ", {} healthy", healthy);
         }
-        if let Some(expected) = self.expectations.ports {
-            put!(line, ", {} expected", expected);
+        if count.is_stated {
+            put!(line, ", {} expected", count.expected);
         }
         if !sample.has_all_ports() {
             line.colour = Colour::Red;

@@ -6,6 +6,7 @@ use super::screen::Colour;
 use crate::ib::counters::{Class, Set};
 use crate::ib::error_counters::{self, End};
 use crate::ib::link::{ACTIVE, LinkLayer};
+use crate::ib::peer::FarEnd;
 use crate::ib::rates::Rates;
 use crate::ib::sample::{Device, Port};
 use crate::ib::verdict::{Problem, Subject, saturated_errors};
@@ -19,6 +20,9 @@ pub struct Row<'a> {
     pub port: &'a Port,
     pub rates: Rates,
     pub problem: Option<&'a Problem>,
+    /// A port may be miscabled beside any other problem.
+    pub miscabling: Option<&'a Problem>,
+    pub far_end: Option<FarEnd>,
 }
 
 /// On a screen that is too small for all, rows come in this order.
@@ -84,6 +88,11 @@ impl Row<'_> {
                 );
             }
             Column::Rising => cell = count_cell(self.error_sums(End::Near).rising, "", Colour::Red),
+            Column::FarEnd => {
+                self.far_end.iter().for_each(|far_end| put!(cell, "{}", far_end));
+                // A far end that only the plan names is faint.
+                cell.colour = if self.port.peer.is_some() { Colour::Plain } else { Colour::Faint };
+            }
         }
         if cell.text.is_empty() { Cell::new("-", Colour::Faint) } else { cell }
     }
@@ -91,10 +100,13 @@ impl Row<'_> {
     /// Says what is wrong with the port and its device.
     pub fn notes(&self) -> Cell {
         let mut notes = Cell::default();
-        for problem in self.problem.into_iter().chain(self.device_problems()) {
-            let is_pcie = matches!(problem, Problem::PcieNarrow(_) | Problem::PcieSlow(_));
-            let colour =
-                if is_pcie || *problem == Problem::Disabled { Colour::Yellow } else { Colour::Red };
+        for problem in self.problem.into_iter().chain(self.miscabling).chain(self.device_problems())
+        {
+            let colour = match problem {
+                Problem::PcieNarrow(_) | Problem::PcieSlow(_) | Problem::Disabled => Colour::Yellow,
+                Problem::Miscabled(_) | Problem::WrongFirmware { .. } => Colour::Yellow,
+                _ => Colour::Red,
+            };
             match (problem, self.port.link.physical_state_name()) {
                 // The state has its own column.
                 (Problem::Down | Problem::Disabled, Some(physical)) => {
@@ -116,9 +128,6 @@ impl Row<'_> {
             || readings.is_some_and(|readings| !readings.missing.is_empty())
         {
             put!(notes.note(Colour::Yellow), "unreadable counters");
-        }
-        if let Some(peer) = self.port.peer.as_ref().filter(|_| !notes.text.is_empty()) {
-            put!(notes.note(Colour::Plain), "to {}", peer.far_end());
         }
         notes
     }
@@ -150,7 +159,7 @@ impl Row<'_> {
     }
 
     pub fn urgency(&self) -> Urgency {
-        let is_faulty = self.device_problems().next().is_some()
+        let is_faulty = self.device_problems().chain(self.miscabling).next().is_some()
             || !saturated_errors(self.port).is_empty()
             || End::BOTH.iter().any(|&end| self.error_sums(end).rising > Some(0));
         match self.problem {

@@ -136,9 +136,9 @@ impl SavedPorts {
         Ok(Sample {
             devices,
             device_list: Coverage::Complete,
-            unread_devices: 0,
             is_saved: true,
             answers: Coverage::complete_if(report.errors == errors_before),
+            ..Sample::default()
         })
     }
 

@@ -1,0 +1,111 @@
+//! The inventory: one row for each port that counts. `--plan` reads it back.
+
+use super::{Format, View};
+use crate::ib::config::{Stats, Wanted};
+use crate::ib::counters::{Class, Set};
+use crate::ib::error_counters::{self, End};
+use crate::ib::link::LinkLayer;
+use crate::ib::peer::Peer;
+use crate::ib::plan::COLUMNS;
+use crate::ib::sample::{Device, Port, Sample};
+use crate::ib::verdict::{Assessment, Expectations, History, Subject, assess};
+use crate::scan::csv::{GUARD, needs_guard};
+use crate::text::{Fixed, Out, characters, hexadecimal, put};
+
+pub struct Csv {
+    pub host: Vec<u8>,
+    pub expectations: Expectations,
+    pub assessment: Assessment,
+}
+
+impl Format for Csv {
+    fn wanted(&self) -> Wanted {
+        Wanted {
+            link_layer: true,
+            state: true,
+            rate: true,
+            guid: true,
+            identity: true,
+            counters: Set::errors(),
+            stats: Stats::Errors,
+            ..Wanted::default()
+        }
+    }
+
+    fn prepare(&mut self, sample: &Sample) {
+        assess(sample, &self.expectations, &History::default(), &mut self.assessment);
+    }
+
+    fn render(&self, &View { sample, .. }: &View, out: &mut Out) {
+        write_row(COLUMNS.map(str::as_bytes), out);
+        for (device, port) in
+            sample.ports().filter(|(device, port)| self.assessment.count.includes(device, port))
+        {
+            let found = port.peer.as_ref().map(Peer::far_end);
+            let far_end = self
+                .assessment
+                .shown_end(sample, Subject::Node, found.as_ref())
+                .unwrap_or_default();
+            let guid = |guid: Option<u64>| {
+                guid.filter(|&guid| guid != 0).map(|guid| hexadecimal(guid, 16)).unwrap_or_default()
+            };
+            let number = |value: Option<Fixed>| {
+                value
+                    .and_then(|value| {
+                        heapless::Vec::<u8, 41>::from_slice(value.format(&mut [0; 41])).ok()
+                    })
+                    .unwrap_or_default()
+            };
+            let row: [&[u8]; _] = [
+                &self.host,
+                &device.name,
+                &port.label,
+                &device.pci_address,
+                &guid(port.guid),
+                port.link.layer.map_or("", LinkLayer::name).as_bytes(),
+                port.link.state.map_or("", |_| port.link.state_name()).as_bytes(),
+                &number(port.link.megabits().map(Fixed::thousandths)),
+                &device.identity.firmware,
+                &far_end.short_name(),
+                &guid(Some(far_end.guid)),
+                &number(port.peer.as_ref().map(|peer| Fixed::whole(peer.id.port))),
+                &number(total(device, port, Class::Link)),
+                &number(total(device, port, Class::LinkDown)),
+            ];
+            write_row(row, out);
+        }
+    }
+}
+
+/// There is no sum if the port has no such counter, or if one could not be read.
+fn total(device: &Device, port: &Port, class: Class) -> Option<Fixed> {
+    let mut sum: Option<u128> = None;
+    End::Near.for_each(device, port, &mut |counter| {
+        if let Some(value) = counter.value.filter(|_| counter.class == class) {
+            *sum.get_or_insert(0) += u128::from(value);
+        }
+    });
+    sum.filter(|_| !error_counters::are_incomplete(device, port)).map(Fixed::whole)
+}
+
+/// A row stays one line, since pdsh mixes the lines of its hosts.
+fn write_row(cells: [&[u8]; COLUMNS.len()], out: &mut Out) {
+    for (index, cell) in cells.into_iter().enumerate() {
+        // A spreadsheet looks for a formula behind any spaces, and may split the row at a semicolon.
+        let cell = &cell[cell.iter().take_while(|&&byte| byte <= b' ').count()..];
+        let quote = if cell.iter().any(|byte| b"\",;".contains(byte)) { "\"" } else { "" };
+        put!(out, "{}{}", if index > 0 { "," } else { "" }, quote);
+        if needs_guard(cell) {
+            out.bytes(&[GUARD]);
+        }
+        for character in characters(cell) {
+            match character {
+                '"' => out.text("\"\""),
+                '\n' => out.text(" "),
+                _ => out.character(character),
+            }
+        }
+        out.text(quote);
+    }
+    out.text("\n");
+}

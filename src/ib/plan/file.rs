@@ -1,0 +1,111 @@
+//! Reads the plan, and reads it again when the file has changed.
+//!
+//! One plan serves a whole cluster, so it is often on a network mount. A thread of its own looks at
+//! it, so that a dead mount costs only the plan. That thread stays, so a cycle allocates nothing.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rustix::fs::FileType;
+use rustix::io::Errno;
+
+use super::{Plan, PlanConfig, scanner};
+use crate::error::{Cause, Error, Result};
+use crate::os::deadline::Deadline;
+use crate::os::event_fd::EventFd;
+use crate::os::fs::{self, CWD};
+use crate::os::input::Input;
+use crate::os::thread::{self, lock};
+use crate::scan::window::{Buffer, Window};
+use crate::text::message;
+
+const LONG_TIME: Duration = Duration::from_secs(3600);
+
+pub struct PlanFile {
+    config: PlanConfig,
+    shared: Option<Arc<Shared>>,
+    /// The thread has not answered the last request yet.
+    is_busy: bool,
+}
+
+struct Shared {
+    asked: EventFd,
+    answered: EventFd,
+    plan: Mutex<Arc<Plan>>,
+}
+
+/// What changes when a file does. A pipe can be read only once, so its stamp is always the same.
+type Stamp = std::result::Result<[u64; 4], Errno>;
+
+impl PlanFile {
+    pub fn new(config: PlanConfig) -> Self {
+        Self { config, shared: None, is_busy: false }
+    }
+
+    pub fn current(&mut self, deadline: Deadline) -> Arc<Plan> {
+        self.ask(deadline).unwrap_or_else(|error| Arc::new(failed(&error, self.config.path)))
+    }
+
+    fn ask(&mut self, deadline: Deadline) -> Result<Arc<Plan>> {
+        let shared = match &self.shared {
+            Some(shared) => shared,
+            None => self.shared.insert(start(self.config.clone())?),
+        };
+        if !std::mem::replace(&mut self.is_busy, true) {
+            shared.asked.notify();
+        }
+        shared.answered.wait(deadline).inspect_err(|_| thread::note_left_behind())?;
+        self.is_busy = false;
+        Ok(Arc::clone(&lock(&shared.plan)))
+    }
+}
+
+fn start(config: PlanConfig) -> Result<Arc<Shared>> {
+    let shared = Arc::new(Shared {
+        asked: EventFd::new()?,
+        answered: EventFd::new()?,
+        plan: Mutex::default(),
+    });
+    let theirs = Arc::clone(&shared);
+    thread::start(Box::new(move || {
+        let mut known: Option<Stamp> = None;
+        loop {
+            while theirs.asked.wait(Deadline::grace(LONG_TIME)).is_err() {}
+            let stamp = stamp(config.path);
+            if known.replace(stamp) != Some(stamp) {
+                let plan = load(&config).unwrap_or_else(|error| {
+                    // An I/O error may pass without any change of the file.
+                    known.take_if(|_| stamp.is_ok() && error.cause() != Cause::Other);
+                    failed(&error, config.path)
+                });
+                *lock(&theirs.plan) = Arc::new(plan);
+            }
+            theirs.answered.notify();
+        }
+    }))?;
+    Ok(shared)
+}
+
+fn stamp(path: &str) -> Stamp {
+    let status = fs::status(CWD, path.as_bytes())?;
+    Ok(match fs::file_type(&status) {
+        FileType::RegularFile => [
+            status.st_ino as _,
+            status.st_size as _,
+            status.st_ctime as _,
+            status.st_ctime_nsec as _,
+        ],
+        _ => [0; 4],
+    })
+}
+
+fn load(config: &PlanConfig) -> Result<Plan> {
+    let mut input = Input::file(config.path, Deadline::after(LONG_TIME))?;
+    let mut fill = |buffer: &mut [u8]| input.read(buffer);
+    let ports = scanner::scan(&mut Window::saved(&mut Buffer::default(), &mut fill), config)?;
+    Ok(Plan { ports, error: None })
+}
+
+fn failed(error: &Error, path: &str) -> Plan {
+    Plan { ports: Vec::new(), error: Some(message!("{}: {}", path, error.text())) }
+}

@@ -1,0 +1,118 @@
+//! The forms in which people save a plan, and the plans that cannot be understood.
+
+use crate::check::check;
+use crate::support::node::*;
+use crate::support::*;
+
+fn with_plan(text: impl AsRef<[u8]>) -> (Scratch, String) {
+    let tree = Scratch::sysfs("mlx5");
+    let flags = format!("--hostname n017 --plan {}", tree.write("plan.csv", text));
+    (tree, flags)
+}
+
+#[test]
+fn a_plan_reads_the_same_however_it_is_saved() {
+    let plain = fixture_text("plan/rack.csv");
+    let (header, rows) = plain.split_once('\n').unwrap();
+    let quoted = |line: &str| {
+        format!("\"{}\"\r\n", line.replace("\"split cable, 3 m\"", "").replace(',', "\",\""))
+    };
+    let forms = [
+        format!("\u{feff}{}", plain.replace('\n', "\r\n")),
+        plain.replace(',', ";").replace(";400;", ";400,0;"),
+        plain.replace(',', "\t"),
+        plain.replace(", 3", " 3").replace(',', " , ").replace("n017", "N017.example.org\u{a0}"),
+        plain.lines().map(quoted).collect(),
+        format!(
+            "Rack 7 (19\" wide),,\nsep=,\n,,\n\n{}\n,,,\n{rows}\n\n",
+            header.to_uppercase().replace('_', " ")
+        ),
+        plain
+            .replace("n018", &format!("\u{feff}{header}\nn018"))
+            .replace("n017,mlx5_1", &format!("{header}\nn017,mlx5_1")),
+        plain
+            .replace("switch_port", "\"switch\nport\"")
+            .replace("replaced", "\"replaced,\n\n\"\"twice\"\"\""),
+        plain.replace('\n', ",,,\n").replace("replaced", "device"),
+        plain
+            .replace(",1,", ",1.0,")
+            .replace(",400,", ",400 Gb/s,")
+            .replace("0000:18", "18")
+            .replace("0000:5e", "00000000:5e"),
+        plain
+            .replace("0x0002c90000000100", "0002:C900:0000:0100")
+            .replace("n[001-064]", "\"login,n[001-008,017]\""),
+        plain
+            .replace(
+                "n017,mlx5_1,1,,,,leaf08,0x0002c90000000100,12,",
+                "switch_port,switch,device,host\n12,leaf08,mlx5_1,n017",
+            )
+            .trim_end()
+            .replace("\nn018,mlx5_0,1,,,,leaf07,,13,", ""),
+    ];
+    for form in [plain.clone()].into_iter().chain(forms) {
+        let (tree, flags) = with_plan(&form);
+        let result = run(&format!("ib --sysfs {tree} {flags}"));
+        assert_eq!(result.stderr, "", "{form}");
+        assert_eq!(result.metrics().all("infiniband_plan_info").len(), 2, "{form}");
+        result.clean().expect(
+            r#"infiniband_plan_info{device="mlx5_0",port="1",switch="leaf07",switch_port="12"} 1
+            infiniband_plan_info{device="mlx5_1",port="1",switch="leaf08",switch_port="12"} 1
+            infiniband_check_status 0"#,
+        );
+        tree.port("mlx5_0", 1).file("rate", "200 Gb/sec (2X NDR)");
+        check(&tree, &flags, 2, "expected 400");
+    }
+}
+
+#[test]
+fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
+    let plain = fixture_text("plan/rack.csv");
+    let changed = |from: &str, to: &str| plain.replacen(from, to, 1);
+    for (text, words) in [
+        (String::new(), "no header names a column device or pci_address"),
+        (plain.replace(',', " "), "no header"),
+        (plain.replace('\n', "\r"), "CR alone"),
+        (plain.encode_utf16().flat_map(u16::to_le_bytes).map(char::from).collect(), "UTF-16"),
+        (plain.replace("n0", "m0").replace("n[", "m["), "no row is for the host n017"),
+        (changed("note", "Rate"), "row 1: two columns are named rate"),
+        (changed("host", "node"), "row 5: it is for the same port as row 4, and differs"),
+        (changed("n[001-064]", "n[001-008,017]"), "row 2: host is 'n[001-008'"),
+        (changed("n[001-064]", "n[064-001]"), "row 2: host is"),
+        (changed(",400,", ",NDR,"), "row 2: rate is 'NDR'"),
+        (changed(",400,", ",1.600,"), "row 2: rate is '1.600'"),
+        (changed("0000:18:00.0", "00:18:00"), "row 2: pci_address is '00:18:00'"),
+        (changed("mlx5_1,1,", "mlx5_1,1.5,"), "row 3: port is '1.5'"),
+        (changed(",12,", ",1/12,"), "row 5: switch_port is '1/12'"),
+        (changed("0x0002c90000000100", "7.84E+14"), "row 6: switch_guid is '7.84E+14'"),
+        (changed("n017,mlx5_0", "n017,"), "row 5: it has neither a device nor a pci_address"),
+        (changed("replaced", "old, replaced"), "row 5: it has more cells than the header"),
+        (changed(",11,", ",11,\"19 inch"), "row 4: a quote is not closed"),
+        (changed(",13,", ",13,\""), "row 7: a quote is not closed"),
+        (
+            plain[..plain.find("400").unwrap() + 2].to_owned(),
+            "row 2: the file ends in the middle of it",
+        ),
+        ("device,state\nmlx5_9,ACTVE\n".into(), "row 2: state is 'ACTVE'"),
+        ("device,link layer\n\nmlx5_9,Infiband\n".into(), "row 3: link_layer is 'Infiband'"),
+    ] {
+        let (tree, flags) = with_plan(&text);
+        check(&tree, &flags, 3, words);
+        check(&tree, &format!("{flags} --expect-ports 3"), 2, words);
+    }
+    let (tree, flags) = with_plan(changed(",11,", ",eleven,"));
+    check(&tree, &flags, 0, "2 of 2");
+    check(&tree, "--plan /no/such", 3, "/no/such: No such file");
+    tree.hang("plan.csv");
+    tree.port("mlx5_0", 1).state(POLLING);
+    check(&tree, &format!("{flags} --timeout 6 --expect-ports 2"), 2, "plan.csv: timed out");
+}
+
+#[test]
+fn a_million_rows_are_the_limit() {
+    let rows = format!("host,device\nn017,mlx5_0\n{}", "a,\n".repeat(999_999));
+    let (tree, flags) = with_plan(&rows);
+    check(&tree, &format!("{flags} --timeout 10m"), 0, "");
+    tree.write("plan.csv", rows + "a,\n");
+    check(&tree, &format!("{flags} --timeout 10m"), 3, "more than 1000000 rows");
+}
