@@ -101,6 +101,21 @@ groups:
             or last_over_time(port:infiniband_last_peer:timestamp[30m]) > time() - 7 * 86400
               unless on (job, instance, peer_guid, peer_port) infiniband_peer_info
           )
+      - record: port:infiniband_far_end:info
+        # Where each cable leads, with the switch's short name. The plan serves where no peer has been seen, and
+        # where the peer is the planned one and has only the description that all unmanaged switches share.
+        expr: >
+          sgn(label_replace(
+            topk without (peer_guid, peer_name, peer_port, peer_type) (1, port:infiniband_last_peer:timestamp),
+            "peer_name", "$1", "peer_name", "MF0;([^:]+):[^/]*/U1"))
+          unless ignoring (peer_guid, peer_name, peer_port, peer_type, switch, switch_port) (
+            infiniband_plan_info{switch!=""}
+            and ignoring (peer_guid, peer_name, peer_port, peer_type, switch, switch_port)
+              port:infiniband_last_peer:timestamp{peer_name=~".*Mellanox Technologies"}
+            unless ignoring (switch, switch_port, problem) infiniband_problem{problem="miscabled"})
+          or ignoring (peer_guid, peer_name, peer_port, peer_type)
+            max without (switch, switch_port) (label_replace(label_replace(infiniband_plan_info{switch!=""},
+              "peer_name", "$1", "switch", "(.*)"), "peer_port", "$1", "switch_port", "(.*)"))
       - record: counter:infiniband_peer_events:rate5m
         # After re-cabling the series go on with another port's values, so a window with two peers is left out.
         expr: >
@@ -140,7 +155,7 @@ groups:
         # It is forgotten if more ports are wanted now than worked then.
         expr: >
           (
-            0 * group without (problem) (infiniband_problem{port!="", problem!="below_best_rate"})
+            0 * group without (problem) (infiniband_problem{port!="", problem!~"below_best_rate|miscabled"})
             or infiniband_state_id == bool 4
           ) and ignoring (device, port) (infiniband_ports_healthy > 0) >= (infiniband_ports_expected or instance:infiniband_ports_best:count)
           or
@@ -152,7 +167,7 @@ groups:
       - record: port:infiniband_fault:info
         # What is wrong with the ports that are not known to be unused. A port is missing only if all could be listed.
         expr: >
-          infiniband_problem{problem=~"down|disabled|no_subnet_manager|slow"} unless ignoring (problem) port:infiniband_in_use:bool == 0
+          infiniband_problem{problem=~"down|disabled|no_subnet_manager|slow|missing"} unless ignoring (problem) port:infiniband_in_use:bool == 0
           or label_replace(
             port:infiniband_in_use:bool == 1
               and ignoring (device, port) infiniband_ports
@@ -236,8 +251,8 @@ groups:
             {{- $faults := query (printf "port:infiniband_fault:info{%s} or ignoring (problem) infiniband_problem{%[1]s problem=~'below_best_rate|no_verbs_device|unreadable|no_answer'}" $node) }}
             {{- range sortByLabel "device" $faults }}; {{ .Labels.device }}{{ with .Labels.port }} port {{ . }}{{ end }}
             {{- $port := printf "%s device=%q, port=%q" $node .Labels.device .Labels.port }}
-            {{- range query (printf "topk(1, port:infiniband_last_peer:timestamp{%s})" $port) }}
-            to {{ with .Labels.peer_name }}{{ . }} {{ end }}port {{ .Labels.peer_port }} ({{ .Labels.peer_guid }})
+            {{- range query (printf "topk(1, port:infiniband_far_end:info{%s})" $port) }}
+            to {{ with .Labels.peer_name }}{{ . }} {{ end }}port {{ or .Labels.peer_port "unknown" }}{{ with .Labels.peer_guid }} ({{ . }}){{ end }}
             {{- end }}: {{ reReplaceAll "_" " " .Labels.problem }}
             {{- if match "slow|rate" .Labels.problem }}
             {{- range query (printf "infiniband_rate_bytes_per_second{%s} / 125e6" $port) }} at {{ .Value }} Gb/s{{ end }}
@@ -261,8 +276,8 @@ groups:
           switch_port: &switch_port >-
             {{ $port := "" }}{{ range $name, $text := $labels }}
             {{- if not (match "^(__name__|counter|problem)$" $name) }}{{ $port = printf "%s%s=%q," $port $name $text }}{{ end }}{{ end }}
-            {{- range query (printf "topk(1, port:infiniband_last_peer:timestamp{%s})" $port) }}
-            {{- with .Labels.peer_name }}{{ . }} {{ end }}port {{ .Labels.peer_port }} ({{ .Labels.peer_guid }})
+            {{- range query (printf "topk(1, port:infiniband_far_end:info{%s})" $port) }}
+            {{- with .Labels.peer_name }}{{ . }} {{ end }}port {{ or .Labels.peer_port "unknown" }}{{ with .Labels.peer_guid }} ({{ . }}){{ end }}
             {{- else }}unknown{{ end }}
       - alert: InfinibandErrorsRising
         # It does not wait, since one burst leaves the window after 15 minutes.
@@ -343,6 +358,27 @@ groups:
             {{ humanizePercentage $value }} of the rate that both ends allow
           action: Reseat or replace the cable. If it is a slower or a split one by design, silence this for the port.
           switch_port: *switch_port
+      - alert: InfinibandMiscabled
+        expr: infiniband_problem{problem="miscabled"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} does not lead to its planned switch port
+            {{- range query (printf "topk(1, infiniband_plan_info{instance=%q, device=%q, port=%q})" $labels.instance $labels.device $labels.port) -}}
+            , {{ .Labels.switch }}{{ with .Labels.switch_port }} port {{ . }}{{ end }}{{ end }}
+          action: Move the cable to the planned port, or correct the plan.
+          switch_port: *switch_port
+      - alert: InfinibandWrongFirmware
+        expr: infiniband_problem{problem="wrong_firmware"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }} has other firmware than planned
+            {{- range query (printf "topk(1, infiniband_info{instance=%q, device=%q})" $labels.instance $labels.device) -}}
+            : {{ .Labels.firmware_version }}{{ end }}
+          action: Update the firmware and reboot the node, or correct the plan.
       - alert: InfinibandCounterSaturated
         # port_xmit_wait fills on any busy fabric.
         expr: infiniband_saturated{counter!="port_xmit_wait"}

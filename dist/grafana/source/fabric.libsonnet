@@ -7,17 +7,17 @@ local collectors = nodes + ', collector="ib"';
 local linkColumns = s.portColumns + s.switchColumns;
 local topPorts(query, legend='') = [s.portLegend + legend, 'topk(10, %s)' % query];
 
-local faults = of('port:infiniband_fault:info') + ' or ' + of('infiniband_problem', 'problem=~"below_best_rate|unreadable|no_answer"');
+local faults = of('port:infiniband_fault:info') + ' or ' + of('infiniband_problem', 'problem=~"below_best_rate|miscabled|wrong_firmware|no_verbs_device|unreadable|no_answer"');
 local linkErrors = s.bothEnds(
   'round(%s) > 0' % of('port:infiniband_link_errors:increase15m'),
   'round(60 * sum without (counter) (sum_over_time(%s[15m:1m]))) > 0' % of('counter:infiniband_peer_link_errors:rate5m'),
 );
-local bySwitch(aggregate, query) = '%s by (peer_name, peer_guid) (%s) and on (peer_guid) port:infiniband_last_peer:timestamp' % [aggregate, s.withSwitch(query)];
+local bySwitch(aggregate, query) = '%s by (peer_name, peer_guid) (%s) and on (peer_name, peer_guid) port:infiniband_far_end:info' % [aggregate, s.withSwitch(query)];
 local bits(way) = '8 * sum(%s)' % s.fresh(of('port:infiniband_%s_bytes:rate5m' % way));
 
 g.dashboard(
   'fabric',
-  'All links, with the worst first. It needs the recording rules of hpc-textfile. Switches are known with --peer.',
+  'All links, with the worst first. It needs the recording rules of hpc-textfile. Switches are known with --peer or --plan.',
   [g.variable('instance', 'Node', 'hpc_textfile_collect_success{collector="ib"}') + g.allByDefault + { allValue: '.*' }],
   [
     g.row('Now', [[
@@ -53,8 +53,8 @@ g.dashboard(
         ),
       ],
       [
-        g.table('Faulty ports by switch', 'Many on one switch point at the switch. It needs --peer.', bySwitch('count', faults), ['peer_name', 'peer_guid'], 'faults'),
-        g.table('Link errors by switch, 15 min', 'Errors at both ends of the links to each switch. It needs --peer.', bySwitch('sum', linkErrors), ['peer_name', 'peer_guid'], 'errors'),
+        g.table('Faulty ports by switch', 'Many on one switch point at the switch. It needs --peer or --plan.', bySwitch('count', faults), ['peer_name', 'peer_guid'], 'faults'),
+        g.table('Link errors by switch, 15 min', 'Errors at both ends of the links to each switch. It needs --peer or --plan.', bySwitch('sum', linkErrors), ['peer_name', 'peer_guid'], 'errors'),
         g.table('Nodes that are not OK', 'What hpc-textfile check would say. It needs --expect-ports.', of('infiniband_check_status') + ' > 0', ['instance'], 'status', words=s.statusWords),
       ],
     ]),

@@ -12,7 +12,7 @@ local rate(metric) = s.fresh('rate(%s[$__rate_interval])' % of(metric));
 
 g.dashboard(
   'node',
-  'The ports of one node over time. It needs the recording rules of hpc-textfile. Switches are known with --peer.',
+  'The ports of one node over time. It needs the recording rules of hpc-textfile. Switches are known with --peer or --plan.',
   [g.variable('instance', 'Node', 'hpc_textfile_collect_success{collector="ib"}')],
   [
     g.row('Now', [

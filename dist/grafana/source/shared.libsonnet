@@ -15,10 +15,10 @@ local peerLabels = 'peer_guid, peer_name, peer_port, peer_type';
   fresh(query, collector='ib')::
     '((%s) unless on (job, instance) collector:hpc_textfile_stale:seconds{collector="%s"})' % [query, collector],
 
-  // Adds the last known far port to each series that has one.
+  // Adds the last known or the planned far port to each series that has one.
   withSwitch(query):: |||
     ((%(query)s) * ignoring (counter, problem, end, %(peer)s) group_left (%(peer)s)
-      sgn(topk without (%(peer)s) (1, port:infiniband_last_peer:timestamp))
+      topk without (%(peer)s) (1, port:infiniband_far_end:info)
     or ignoring (%(peer)s) (%(query)s))
   ||| % { query: query, peer: peerLabels },
 

@@ -18,6 +18,8 @@ state_is() { grep -q "$1" /sys/class/infiniband/sim0/ports/1/state; }
 plug sim0 node1
 four_lanes
 pages healthy
+printf 'device,switch,switch_port\nsim0,leaf07,12\n' >/tmp/plan.csv
+pages miscabled --plan=/tmp/plan.csv
 
 both_ends set 31 01
 pages one-lane

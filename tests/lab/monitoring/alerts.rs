@@ -534,3 +534,46 @@ fn half_of_the_best_rate_warns_only_if_the_adapter_can_do_more() {
             .and_nothing_else();
     }
 }
+
+#[test]
+fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
+    for setup in SETUPS {
+        let planned = |name: &str| {
+            let mut machine = Machine::new(setup, name, 3, "");
+            let rows = "mlx5_0,28.39.1002,leaf07,12\nmlx5_1,,MF0;leaf08:MQM9700/U1,12\n";
+            let plan = machine
+                .tree
+                .write("plan.csv", format!("device,firmware,switch,switch_port\n{rows}"));
+            machine.add_flags(&format!("--plan {plan}"));
+            machine
+        };
+        let dead = changed(planned("dead"), |tree| drop(tree.port("mlx5_1", 1).state(POLLING)));
+        let mut missing = planned("missing");
+        missing.tree.remove("@mlx5_0");
+        missing.run_for(60);
+        let old = changed(planned("old"), |tree| drop(tree.write("@mlx5_0/fw_ver", "28.1.1\n")));
+        let firmware = warning(
+            "InfinibandWrongFirmware",
+            "old mlx5_0 has other firmware than planned: 28.1.1",
+        );
+        History::of(setup, [&dead, &missing, &old])
+            .fires(5, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
+            .fires(25, lacks_a_port(&dead, "mlx5_1 port 1 to leaf08 port 12: down"))
+            .fires(35, firmware.on(&old).with("device", "mlx5_0").with("problem", "wrong_firmware"))
+            .holds();
+    }
+}
+
+#[test]
+fn a_cable_in_another_port_is_named_with_both() {
+    for setup in SETUPS {
+        let moved = with_peer(setup, "moved", &[("miscabled", 20)]);
+        let summary = "moved sim0 port 1 does not lead to its planned switch port, leaf07 port 12";
+        let alert = warning("InfinibandMiscabled", summary)
+            .on(&moved)
+            .with("device", "sim0")
+            .with("port", "1");
+        let alert = alert.with("problem", "miscabled").saying("switch_port", &switch_port(2));
+        History::of(setup, [&moved]).fires(15, alert).holds();
+    }
+}

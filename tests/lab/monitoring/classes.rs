@@ -119,7 +119,8 @@ fn lean_writes_just_the_metrics_that_the_rules_and_dashboards_use() {
     for (path, _) in classed_files() {
         tree.port("mlx5_0", 1).file(&path, 1);
     }
-    let own = run(&format!("ib --sysfs {tree} --lean --expect-ports 1 --expect-rate 1")).stdout;
+    let plan = "--plan fixtures/plan/rack.csv --hostname n017";
+    let own = run(&format!("ib --sysfs {tree} --lean --expect-rate 1 {plan}")).stdout;
     let written = metrics_named_in(&(own + peer_page(&LEAN, "far-saturated")));
     let files = LEAN.installed_files();
     let dashboards = DASHBOARDS.map(|name| files.read(name)).concat();
