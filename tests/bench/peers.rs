@@ -334,6 +334,40 @@ fn jobs() {
     println!("  find {:.1} ms: {:.2} times it", find / 1e3, ours / find);
 }
 
+/// The plans are what `ib --format csv --peer` prints on each node, one behind the other.
+fn plan() {
+    let tree = samples::adapters(8);
+    let own = run(&format!("ib --sysfs {tree} --format csv --hostname HOST")).exits(0).stdout;
+    let own = own.replace(",,,,", ",leaf07,0x0002c90000000100,12,");
+    let [small, large] = [64, 20_000].map(|nodes| {
+        let rows = (0..nodes).map(|node| own.replace("HOST", &format!("n{node:05}")));
+        tree.write(&format!("{nodes}.csv"), rows.collect::<String>())
+    });
+    let ours = |command: &str, plan: &str| {
+        hpc(&format!("{command} --sysfs {tree} --hostname n00017 --plan {plan}"))
+    };
+    let mut mawk = Command::new("mawk");
+    mawk.args(["-F,", "$1 == \"n00017\"", &large]);
+    let [of_small, of_large, mawk] = medians(|| {
+        [
+            cpu_of_runs(&mut ours("check", &small), 20),
+            cpu_of_runs(&mut ours("check", &large), 20),
+            cpu_of_runs(&mut mawk, 5),
+        ]
+    });
+    let [small_peak, large_peak] = [&small, &large].map(|plan| {
+        tree.write("hpc_ib.prom", "");
+        peak_memory(&mut ours(&format!("ib --textfile-dir {tree}"), plan), &tree, "hpc_ib.prom")
+    });
+    let megabytes = std::fs::metadata(&large).unwrap().len() as f64 / 1e6;
+    println!(
+        "check with a plan of 20,000 nodes, {megabytes:.1} MB: {:.1} ms; ib with it {large_peak} KiB",
+        of_large / 1e3
+    );
+    println!("  of 64 nodes: {:.1} ms; {small_peak} KiB", of_small / 1e3);
+    println!("  mawk {:.1} ms: {:.2} times it", mawk / 1e3, of_large / mawk);
+}
+
 fn main() {
     let size = std::fs::metadata(binary()).unwrap().len();
     println!("{}: {size} bytes, {:.1} KiB", run("--version").stdout.trim(), size as f64 / 1024.0);
@@ -345,6 +379,7 @@ fn main() {
         ("nodes", nodes),
         ("queue", queue),
         ("jobs", jobs),
+        ("plan", plan),
     ] {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
             part();

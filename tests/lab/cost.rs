@@ -68,6 +68,14 @@ fn no_file_is_read_twice_or_in_vain() {
 }
 
 #[test]
+fn a_plan_that_has_not_changed_is_opened_once() {
+    let tree = adapters(1);
+    tree.write("plan.csv", "device\nmlx5_0\n");
+    let opens = trace(&tree, "-e trace=openat", "ib --interval 1ms --count 20 --plan plan.csv");
+    assert_eq!(opens.iter().filter(|call| call.contains("plan.csv")).count(), 1);
+}
+
+#[test]
 fn slow_and_failing_files_are_spared() {
     let tree = adapters(1);
     tree.sh("echo data >@mlx5_0/device/vpd; cd @mlx5_0/ports/1/counters; rm link_downed; mkdir link_downed");

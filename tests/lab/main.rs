@@ -25,6 +25,7 @@ mod monitoring;
 mod mounts;
 mod packages;
 mod pilot;
+mod rack;
 mod slurm;
 mod terminal;
 mod without_root;

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Runs /checks.sh beside a simulated fabric, to which it can cable adapters with real umad devices.
 insmod /simhca.ko
-fabric.sh /tmp/fabric sh /checks.sh
+LAB_TOPOLOGY=/topology fabric.sh /tmp/fabric sh /checks.sh
 dmesg >/tmp/kernel-log
 lacks /tmp/kernel-log 'WARNING:\|BUG:\|Oops'
 
