@@ -10,7 +10,7 @@ use super::values::{Span, duration, flag_value, keep};
 use super::{Command, settings};
 use crate::drain::options::{Flaps, Limit, Options, Role};
 use crate::drain::{Directory, Drain, Site};
-use crate::error::{Cause, Error, Result};
+use crate::error::{Cause, Error, Result, error};
 use crate::ib::config::Config;
 use crate::os::process::{host_name, short_name, variable};
 use crate::os::tool::{Environment, Tool};
@@ -136,6 +136,15 @@ fn site(
     let given = settings::split_into_flags("drain", &arguments[1..])?;
     let flags: DrainFlags = settings::parse(&settings::overlaid(of_site, given))
         .map_err(|error| error.at("DRAIN_OPTIONS"))?;
+    let on_warning = settings.value("DRAIN_ON_WARNING");
+    let drains_on_warning = matches!(on_warning, b"yes" | b"true" | b"1");
+    let complaint = (!drains_on_warning && !matches!(on_warning, b"" | b"no" | b"false" | b"0"))
+        .then(|| {
+            error!(
+                "DRAIN_ON_WARNING is '{}', which counts as no; write yes or no",
+                Lossy(on_warning)
+            )
+        });
     let default = Options::default();
     let options = Options {
         role,
@@ -143,7 +152,7 @@ fn site(
         limit: flags.limit.unwrap_or(default.limit),
         grace: flags.grace.map_or(default.grace, |grace| grace.0.as_millis() as u64),
         flaps: flags.flaps.unwrap_or(default.flaps),
-        drains_on_warning: matches!(settings.value("DRAIN_ON_WARNING"), b"yes" | b"true" | b"1"),
+        drains_on_warning,
         drains_unreadable: flags.drain_unreadable,
         fails_prolog: flags.fail_prolog,
     };
@@ -168,7 +177,10 @@ fn site(
         environment: Environment { set, remove: &["SCONTROL_", "SLURM_CLUSTERS="] },
     };
     let job = variable("SLURM_JOB_ID").and_then(|id| number(&id));
-    Ok((Site { node: node.to_vec(), job, criteria, options, scontrol, is_trial }, config))
+    Ok((
+        Site { node: node.to_vec(), job, criteria, options, scontrol, is_trial, complaint },
+        config,
+    ))
 }
 
 fn text_or(text: Option<&[u8]>, default: &'static str) -> &'static str {

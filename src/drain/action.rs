@@ -63,8 +63,13 @@ impl Run<'_> {
     }
 
     fn look_and_act(&mut self) -> Result<()> {
-        let (mut action, mut census) = self.look(false)?;
-        if matches!(action, Action::Drain { .. }) && self.options.limit != Limit::OFF {
+        // A node that is held back still takes jobs, so its hooks must not pause while there is no room.
+        let counts_first = self.memory.state == State::HeldBack;
+        let (mut action, mut census) = self.look(counts_first)?;
+        if matches!(action, Action::Drain { .. })
+            && self.options.limit != Limit::OFF
+            && !(counts_first && self.is_full(&census))
+        {
             if !self.options.is_dry_run {
                 self.slurm.pause();
             }
@@ -142,7 +147,12 @@ impl Run<'_> {
         let mut outcome = self.change(Change::Drain(reason::sealed(text.as_bytes()).as_bytes()));
         // Even a drain that seems to have failed may have reached Slurm, so it is checked too.
         if self.options.limit != Limit::OFF {
-            let refusal = match self.slurm.show(true) {
+            // A count that fails may have taken long enough for a person to drain the node.
+            let after = self.slurm.show(true).or_else(|error| {
+                let own = self.slurm.show(false).ok();
+                own.filter(|own| own.node.holder() != Holder::Us).ok_or(error)
+            });
+            let refusal = match after {
                 Ok(after) if after.node.holder() != Holder::Us => {
                     return outcome.and(Err(error!(
                         "someone else changed the node while it was being drained"
@@ -166,10 +176,15 @@ impl Run<'_> {
         Ok(State::Drained)
     }
 
+    fn is_full(&self, census: &Census) -> bool {
+        let limit = self.options.limit;
+        limit != Limit::OFF && census.others_held >= limit.of(census.partition_size)
+    }
+
     /// Says why the limit leaves no room for this node, if so.
     fn refusal(&self, text: &Message, census: &Census) -> Option<Message> {
         let (limit, others) = (self.options.limit.of(census.partition_size), census.others_held);
-        (self.options.limit != Limit::OFF && others >= limit).then(|| {
+        self.is_full(census).then(|| {
             message!(
                 "held back, since {} nodes are drained and --limit allows {}: {}",
                 others,

@@ -59,17 +59,21 @@ pub fn learn(node: &Node, health: &mut Health, memory: &mut Memory) {
         Holder::Nobody => matches!(memory.state, State::Drained | State::NotOurs),
         // Work on a node that is out of service adds errors, which are only logged.
         Holder::SomeoneElse => true,
-        Holder::Us => node.has(REBOOT_ISSUED) && node.next_state == b"RESUME",
+        // A reboot's next state is no person's word: `scontrol reboot ASAP` sets RESUME by itself.
+        Holder::Us => false,
     };
     if is_forgiven {
         health.forgive();
         memory.forget_errors();
         memory.forget_flaps();
-    } else if node.holder() == Holder::Us
-        && reason::needs_person(own_text)
-        && (memory.contact == Contact::NotYet || !memory.needs_person())
-    {
-        memory.earlier_reason = message!("{}", Lossy(own_text));
+    } else if node.holder() == Holder::Us && reason::needs_person(own_text) {
+        if memory.contact == Contact::NotYet || !memory.needs_person() {
+            memory.earlier_reason = message!("{}", Lossy(own_text));
+        }
+    } else if node.holder() == Holder::Us && !health.has_history {
+        // Nothing says which port this drain was for, and repairing that one adds errors.
+        memory.forget_errors();
+        health.has_excused_errors = true;
     }
 }
 
@@ -77,7 +81,7 @@ pub fn decide(health: &Health, node: &Node, memory: &Memory, options: &Options) 
     let urgency = urgency(health, memory, options);
     let is_erased_by_registering = node.has(REBOOT_ISSUED) && !node.next_state.is_empty();
     // Only the first run of a boot can be sure that the reboot is over, and so may end it.
-    let may_end_reboot = memory.contact == Contact::NotYet && !node.next_state.starts_with(b"DOWN");
+    let may_end_reboot = health.is_first_of_boot && !node.next_state.starts_with(b"DOWN");
     let drain = || Action::Drain {
         reason: health.reason(memory, true).unwrap_or_default(),
         resumes_first: is_erased_by_registering,

@@ -44,6 +44,9 @@ pub enum Urgency {
 #[derive(Clone, Default)]
 pub struct Health {
     pub status: Status,
+    pub is_first_of_boot: bool,
+    /// An earlier run has left its memory. After an upgrade from the script there is only a baseline.
+    pub has_history: bool,
     /// This is for the faults that a person's resume does not forgive, such as a dead port.
     pub urgency: Urgency,
     /// None of those faults is there, and nothing that could hide one.
@@ -63,7 +66,12 @@ impl Health {
     /// Also brings the memory up to date.
     pub fn of(reading: &Reading, memory: &mut Memory, options: &Options) -> Self {
         let Reading { sample, assessment, .. } = *reading;
-        let mut health = Self { status: assessment.status, ..Self::default() };
+        let mut health = Self {
+            status: assessment.status,
+            is_first_of_boot: reading.is_first_of_boot,
+            has_history: memory.last_run > 0,
+            ..Self::default()
+        };
         line::counts(&assessment.count, &mut health.counts);
         if !options.drains_on_warning && memory.state != State::Drained {
             memory.forget_errors();
@@ -75,8 +83,12 @@ impl Health {
         for (subject, name) in ports(sample) {
             let is_known = subject.port(sample).is_some_and(|port| port.link.state.is_some());
             let port = memory.port(name);
-            port.was_faulty =
-                is_faulty(&assessment.findings, subject) || (port.was_faulty && !is_known);
+            // A link that has gone down is not repaired before the subnet manager has brought it up.
+            let went_down = link_downs(&assessment.findings, subject, End::Near) > 0;
+            let is_coming_up = port.in_init_since.is_some() && (port.was_faulty || went_down);
+            port.was_faulty = is_faulty(&assessment.findings, subject)
+                || is_coming_up
+                || (port.was_faulty && !is_known);
         }
         memory
             .ports
@@ -246,6 +258,10 @@ fn follow_link_downs(reading: &Reading, memory: &mut Memory, options: &Options) 
         }
         port.downs.truncate(flaps.downs as usize);
         port.is_flapping |= port.downs.len() as u64 == flaps.downs;
+        // This INIT is a new one, and gets a new grace. A flapping port must not get one after another.
+        if new > 0 && !port.is_flapping {
+            port.in_init_since = None;
+        }
     }
 }
 
@@ -265,7 +281,7 @@ fn link_downs(findings: &[Finding], subject: Subject, end: End) -> u64 {
 /// A slow port on a node that has enough others stays in use, so its errors are not excused.
 fn is_faulty(findings: &[Finding], subject: Subject) -> bool {
     findings.iter().filter(|finding| finding.subject == subject).any(|finding| {
-        finding.severity == Severity::Critical
+        (finding.severity == Severity::Critical && finding.problem != Problem::NoSubnetManager)
             || matches!(finding.problem, Problem::Down | Problem::Disabled)
     })
 }

@@ -43,6 +43,8 @@ pub struct Site {
     pub scontrol: Tool,
     /// It is a dry run by hand, which must use up no errors, and so saves nothing.
     pub is_trial: bool,
+    /// A setting is wrong, but the run can do without it.
+    pub complaint: Option<Error>,
 }
 
 pub struct Hook<'a> {

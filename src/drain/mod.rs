@@ -30,7 +30,9 @@ pub use self::hook::Site;
 use self::hook::{Hook, Outcome, TIME_AFTER_WAITS};
 use self::log::{Log, Priority};
 use self::memory::Memory;
+use self::options::Role;
 use crate::error::{Cause, Error, Result};
+use crate::ib::check::boot_id;
 use crate::ib::config::Config;
 use crate::os::deadline::Deadline;
 use crate::os::{blocking, guard, output};
@@ -102,6 +104,11 @@ fn work(
         Ok(lock) => (lock, hook.run(config)),
         Err(error) => (None, Err(error)),
     };
+    // A job that has ended must not be suspected of later errors, whatever went wrong here.
+    if outcome.is_err() && site.options.role == Role::Epilog && !site.is_trial {
+        site.job.inspect(|&job| directory.forget(job));
+    }
+    site.complaint.iter().for_each(|error| hook.fail(error));
     let outcome =
         outcome.map_err(|error| hook.fail(&error.remedy("the node was not checked"))).ok();
     let code = match outcome {
@@ -116,7 +123,10 @@ fn work(
         _ => SUCCESS,
     };
     // The lock is still held, so that an older run's file cannot replace this one.
-    let memory: Option<Memory> = outcome.as_ref().map(|outcome| outcome.memory.clone());
+    // After a failure the last state still holds, and an alert on it must not end.
+    let last_state = || directory.load_memory(&boot_id().ok()?, time_to_tell).ok()?;
+    let memory: Option<Memory> =
+        outcome.as_ref().map(|outcome| outcome.memory.clone()).or_else(last_state);
     let deadline = time_to_tell.earlier_by(2 * LAST_STEP).within(8 * LAST_STEP);
     if let Err(error) = metrics::publish(metrics_file, memory, report, start.elapsed(), deadline) {
         log.add(Priority::Error, message!("{}", error.text()));

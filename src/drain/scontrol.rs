@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::action::{Change, Controller};
 use super::node::Census;
-use crate::error::Result;
+use crate::error::{Cause, Error, Result, error};
 use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::os::input::Input;
@@ -28,6 +28,12 @@ impl Scontrol<'_> {
     fn deadline(&self) -> Deadline {
         self.end.earlier_by(TIME_FOR_A_STEP).within(LONGEST_CALL)
     }
+
+    fn failure(&self, error: Error, arguments: &[&[u8]]) -> Error {
+        let error =
+            if error.cause() == Cause::TimedOut { error!("no answer in time") } else { error };
+        error.at(&self.tool.describe(arguments))
+    }
 }
 
 impl Controller for Scontrol<'_> {
@@ -38,7 +44,7 @@ impl Controller for Scontrol<'_> {
             let mut fill = |buffer: &mut [u8]| input.read(buffer);
             Census::scan(&mut Window::new(&mut Buffer::default(), &mut fill), self.node)
         });
-        census.map_err(|error| error.at(&self.tool.describe(arguments)))
+        census.map_err(|error| self.failure(error, arguments))
     }
 
     fn update(&mut self, change: Change) -> Result<()> {
@@ -58,7 +64,7 @@ impl Controller for Scontrol<'_> {
         let arguments = if state == b"State=DRAIN" { arguments } else { &arguments[..3] };
         let output = Input::tool(self.tool, arguments, deadline);
         let result = output.and_then(|output| output.read_all(&limits::TEXT));
-        result.map(drop).map_err(|error| error.at(&self.tool.describe(&arguments[..3])))
+        result.map(drop).map_err(|error| self.failure(error, &arguments[..3]))
     }
 
     fn pause(&mut self) {

@@ -199,6 +199,18 @@ fn a_reboot_ends_with_a_sound_node_in_service_and_a_broken_one_drained() {
 }
 
 #[test]
+fn a_drain_for_errors_outlasts_the_reboot_of_a_rolling_update() {
+    with_nodes(2, "DRAIN_ON_WARNING=yes", |nodes| {
+        let node = &mut nodes[0];
+        node.port().counter("symbol_error", 4000);
+        node.becomes("drained mlx5_1/1 added 4000");
+        node.reboot("ASAP", ACTIVE);
+        node.let_it_check();
+        node.becomes("drained mlx5_1/1 added 4000");
+    });
+}
+
+#[test]
 fn under_fail_prolog_no_job_runs_on_a_dead_port() {
     with_nodes(2, "DRAIN_OPTIONS=--fail-prolog", |nodes| {
         let node = &nodes[0];

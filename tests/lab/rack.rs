@@ -122,13 +122,13 @@ fn host_lists_agree_with_scontrol() {
             lists.iter().enumerate().map(|(index, list)| format!("\"{list}\",list{index}\n"));
         let plan = tree.write("plan.csv", format!("host,device\n{}", rows.collect::<String>()));
         for host in named.iter().flat_map(|names| names.lines()) {
-            let mut ours = run(&format!("ib --sysfs {tree} --plan {plan} --hostname {host}"))
-                .clean()
-                .labels("infiniband_plan_info", "device");
+            let page = run(&format!("ib --sysfs {tree} --plan {plan} --hostname {host}")).clean();
+            let mut ours = page.labels("infiniband_plan_info", "device");
             let with_host =
                 (0..lists.len()).filter(|&index| named[index].lines().any(|name| name == host));
             let mut slurms: Vec<String> = with_host.map(|index| format!("list{index}")).collect();
-            [&mut ours, &mut slurms].into_iter().for_each(|names| names.sort());
+            ours.sort();
+            slurms.sort();
             assert_eq!(ours, slurms, "{host} in {lists:?}");
         }
     });
@@ -145,7 +145,7 @@ fn the_guides_recipe_gives_slurmctld_its_leaves() {
             .unwrap()
             .to_owned();
         let inventory = |node: usize| {
-            let row = |rail| {
+            let row = |rail: usize| {
                 format!(
                     "n{node}.lab,mlx5_{rail},1,,,InfiniBand,ACTIVE,400,,\"a, b\",{},{node},0,0\n",
                     guid(2 * rail + node / 3)

@@ -78,8 +78,7 @@ impl Cluster {
             if gets_errors {
                 other.errors += 900;
                 truth.ever_had_errors = true;
-                // Errors are excused on a link that is down or in INIT, or has just been so.
-                truth.has_bad_cable |= self.options.drains_on_warning && round > truth.init_until;
+                truth.has_bad_cable |= self.options.drains_on_warning;
             }
             other.state = Some(if round < truth.init_until { INIT } else { ACTIVE });
             cable.state = if round < truth.dead_until { Some(DOWN) } else { other.state };

@@ -54,8 +54,7 @@ fn the_first_health_check_of_a_boot_decides_by_the_nodes_state_in_slurm() {
         ("DOWN+DRAIN+REBOOT_ISSUED",    "new kernel : reboot issued", "RESUME", "not_ours", "not_ours"),
         ("DOWN+DRAIN+REBOOT_ISSUED",    ours_issued,            "",       "drained",       "drained"),
         ("DOWN+DRAIN+REBOOT_ISSUED",    ours_issued,            "RESUME", "resume, drain", "drained"),
-        ("DOWN+DRAIN+REBOOT_ISSUED",    marked_issued,          "RESUME", "resume, drain", "drained"),
-        ("DOWN+DRAIN+REBOOT_ISSUED",    marked_issued,          "UNDRAIN", "resume, drain", "resume, drain"),
+        ("DOWN+DRAIN+REBOOT_ISSUED",    marked_issued,          "RESUME", "resume, drain", "resume, drain"),
     ];
     for &(states, reason, next_state, if_dead, if_sound) in cases {
         for (state, expected) in [(DOWN, if_dead), (ACTIVE, if_sound)] {
@@ -133,6 +132,40 @@ fn a_lost_subnet_manager_gets_a_grace_but_not_at_boot_or_beside_a_dead_port() {
         &[("", OK), ("init other-down", "drained; d1/1 DOWN; d0/1 INIT (no subnet manager)")],
     );
     story(strict(), &[("", OK), ("down", IS_DOWN), ("init", IS_INIT), ("up", OK)]);
+}
+
+#[test]
+fn each_outage_has_its_own_grace_and_init_alone_excuses_no_errors() {
+    let again = ("down init", "waiting");
+    story(
+        Options::default(),
+        &[("", OK), ("init", "waiting"), ("", "waiting"), again, ("", "waiting"), ("", IS_INIT)],
+    );
+    story(
+        Options::default(),
+        &[
+            ("", OK),
+            again,
+            again,
+            again,
+            ("down init", "drained; d0/1 INIT (no subnet manager); d0/1 flapping"),
+        ],
+    );
+    story(strict(), &[("", OK), ("init", "waiting"), ("up errors", HAS_ERRORS)]);
+    story(strict(), &[("", OK), again, ("up errors", OK)]);
+}
+
+#[test]
+fn an_undo_leaves_a_drain_that_a_person_made_while_the_count_hung() {
+    let (mut host, mut slurm, options) = (Host::booted(), Slurm::of(8), Options::default());
+    host.cables[0].state = Some(DOWN);
+    let mut talk = Talk::new(0, host.check(&options, MINUTE), &host.memory, &options);
+    for fate in [Fate::Answered, Fate::Answered, Fate::Answered, Fate::RequestLost] {
+        assert!(talk.step(&mut slurm, fate).is_none());
+    }
+    slurm.update(0, Change::Drain(b"keep out"));
+    talk.finish(&mut slurm);
+    assert_eq!(slurm.nodes[0], node("DRAIN", "keep out", ""));
 }
 
 #[test]
@@ -276,14 +309,14 @@ fn a_dry_run_changes_nothing() {
 fn a_drain_that_cannot_be_counted_is_taken_back_now_or_by_the_next_run() {
     use Fate::{Answered, RequestLost};
     let asap = node("MIXED+DRAIN+REBOOT_REQUESTED", "Reboot ASAP", "RESUME");
-    // The calls are the look, the count, the drain, the second count and the undo.
+    // The calls are the look, the count, the drain, the second count, a last look and the undo.
     for (before, undo) in
         [(Node::default(), Answered), (asap, Answered), (Node::default(), RequestLost)]
     {
         let (mut host, mut slurm, options) = (Host::booted(), Slurm::of(8), Options::default());
         (host.cables[0].state, slurm.nodes[0]) = (Some(DOWN), before.clone());
         let mut talk = Talk::new(0, host.check(&options, MINUTE), &host.memory, &options);
-        let fates = [Answered, Answered, Answered, RequestLost, undo];
+        let fates = [Answered, Answered, Answered, RequestLost, RequestLost, undo];
         (host.memory, _) = fates.into_iter().find_map(|fate| talk.step(&mut slurm, fate)).unwrap();
         assert_eq!((host.memory.state, host.memory.contact), (State::Waiting, Contact::Unsure));
         assert_eq!(slurm.nodes[0] == before, undo == Answered);

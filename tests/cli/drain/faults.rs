@@ -79,3 +79,18 @@ fn hooks_that_run_at_once_count_each_link_down_once() {
     assert_eq!(node.take("calls").matches("State=DRAIN").count(), 1);
     assert_eq!(node.health_check(), "");
 }
+
+#[test]
+fn a_node_that_is_held_back_asks_once_and_stays_so_when_a_run_fails() {
+    let node = Node::strict_with("--wait 0 --limit 0");
+    node.port().state(POLLING);
+    node.prolog(1);
+    node.take("calls");
+    node.prolog(2);
+    assert_eq!(node.take("calls"), "show nodes\n");
+
+    node.0.sh("rm baselines/n1/lock; mkdir baselines/n1/lock");
+    node.epilog(1);
+    node.is("held_back", 0);
+    assert_eq!(node.0.names("baselines/n1"), ["job.2", "latest", "lock", "state"]);
+}

@@ -61,6 +61,16 @@ fn a_plan_may_name_the_node_as_slurm_does() {
 }
 
 #[test]
+fn a_word_that_is_neither_yes_nor_no_is_told_and_a_dead_port_still_drains() {
+    let node = Node::strict();
+    node.add_settings("DRAIN_ON_WARNING=yes # strict");
+    node.port().state(POLLING);
+    assert!(node.health_check().contains("DOWN"));
+    assert!(node.take("syslog").contains("user.err DRAIN_ON_WARNING is 'yes # strict'"));
+    node.is("drained", 0);
+}
+
+#[test]
 fn help_changes_nothing() {
     let node = Node::strict();
     node.port().state(POLLING);

@@ -29,13 +29,21 @@ fn a_drain_for_a_dead_port_ends_when_the_port_is_mended() {
 }
 
 #[test]
-fn the_old_baseline_still_shows_what_was_added_since() {
+fn errors_from_the_repair_of_that_port_only_put_off_the_resume() {
     let node = drained_for("state");
-    node.port().counter("link_downed", 1);
-    node.0.port("mlx5_0", 1).counter("symbol_error", 70);
+    node.port().counter("link_downed", 1).counter("symbol_error", 500);
+    assert!(node.health_check().starts_with("mlx5_1/1 DOWN"));
+    assert_eq!([node.health_check(), node.epilog(7)], ["", ""]);
+}
+
+#[test]
+fn the_old_baseline_still_shows_what_was_added_since() {
+    let node = drained_for("errors");
+    node.0.write("reason", "");
+    node.port().counter("symbol_error", 570);
     assert_eq!(
         node.health_check(),
-        "mlx5_0/1 added 70 symbol_error; 2 of 2 ports healthy; new errors during job 7"
+        "mlx5_1/1 added 70 symbol_error; 2 of 2 ports healthy; new errors during job 7"
     );
 }
 

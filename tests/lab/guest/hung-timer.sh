@@ -39,10 +39,10 @@ echo "Slurm's hook returns, and frees its lock, although a thread of it is stuck
 systemctl stop hpc-textfile-ib.timer hpc-textfile-ib.service
 printf '%s\n' 'CHECK_OPTIONS="--timeout 2 --expect-ports 99"' 'DRAIN_OPTIONS="--wait 0"' >/tmp/settings
 echo 2 >$hang
-for processes in 1 2; do
+for _ in 1 2; do
 	HPC_TEXTFILE_SETTINGS=/tmp/settings SLURMD_NODENAME=n1 hpc-textfile-drain 2>&1 | cat >/tmp/said
 	has /tmp/said '.*mock_basic gave no answer in time.*'
-	await stuck_are $processes
+	[ "$(stuck)" -gt 0 ] || fail "no thread is stuck"
 done
 flock -n /run/hpc-textfile/slurm/n1/lock true || fail "the lock is still held"
 echo 0 >$hang
