@@ -166,8 +166,8 @@ fn the_guides_recipe_gives_slurmctld_its_leaves() {
             Some(shell("scontrol show topology").run().stdout).filter(|text| !text.is_empty())
         });
         for part in [
-            "Level=0 LinkSpeed=1 Nodes=n[1-2]\n",
-            "Level=0 LinkSpeed=1 Nodes=n[3-4]\n",
+            "Level=0 LinkSpeed=1 Nodes=n1,n2\n",
+            "Level=0 LinkSpeed=1 Nodes=n3,n4\n",
             "SwitchName=top Level=1 LinkSpeed=1 Nodes=n[1-4]",
         ] {
             assert!(shown.contains(part) && shown.lines().count() == 3, "{shown}");
