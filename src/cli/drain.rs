@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use argh::FromArgs;
 use rustix::io::Errno;
 
-use super::ib::{self, CheckFlags};
-use super::values::{Span, duration, flag_value, keep};
-use super::{Command, settings};
+use super::flags::{Flags, Given, flags};
+use super::values::{duration, flag_value, keep};
+use super::{Command, Subcommand, ib, settings};
 use crate::drain::options::{Flaps, Limit, Options, Role};
 use crate::drain::{Directory, Drain, Site};
 use crate::error::{Cause, Error, Result, error};
@@ -21,35 +20,28 @@ use crate::text::{Lossy, message};
 const WAIT: Duration = Duration::from_secs(30);
 const MAX_FLAPS: u64 = 1000;
 
-/// Drain this node in Slurm while its ports are faulty, and resume it afterwards.
-#[derive(FromArgs)]
-#[argh(subcommand, name = "drain", help_triggers("-h", "--help", "help"))]
-pub struct DrainFlags {
-    /// decide and log, but change nothing in Slurm
-    #[argh(switch)]
-    dry_run: bool,
-    /// keep at most N nodes, or P% of the partition, drained (default: 25%)
-    #[argh(option, arg_name = "N|P%")]
-    limit: Option<Limit>,
-    /// after a boot, wait this long for the links (default and most: 30s)
-    #[argh(option, arg_name = "D")]
-    wait: Option<Delay>,
-    /// drain for a port in INIT only after this long (default: 10m)
-    #[argh(option, arg_name = "D")]
-    grace: Option<Delay>,
-    /// a port that goes down N times within D is flapping (default: 3/1h)
-    #[argh(option, arg_name = "N/D")]
-    flaps: Option<Flaps>,
-    /// also drain when an adapter has been unreadable for --grace
-    #[argh(switch)]
-    drain_unreadable: bool,
-    /// fail the Prolog on a CRITICAL node, so that the job does not start
-    #[argh(switch)]
-    fail_prolog: bool,
-}
+pub(super) const DRAIN: Subcommand = Subcommand {
+    name: "drain",
+    about: "Drain this node in Slurm while its ports are faulty, and resume it afterwards.\n\
+        Slurm runs it as hpc-textfile-drain. It reads IB_OPTIONS, CHECK_OPTIONS, DRAIN_OPTIONS and\n\
+        DRAIN_ON_WARNING from /etc/default/hpc-textfile.",
+    groups: &[DrainFlags::GROUP],
+    examples: "--dry-run\n--dry-run --wait 0 --limit 50",
+    set_up: drain,
+};
+
+flags!(DrainFlags "Flags" {
+    dry_run: bool = switch, "decide and log, but change nothing in Slurm";
+    limit: Option<Limit> = option "N|P%", "keep at most N nodes, or P% of the partition, drained (default: 25%)";
+    wait: Option<Delay> = option "D", "after a boot, wait this long for the links (default and most: 30s)";
+    grace: Option<Delay> = option "D", "drain for a port in INIT only after this long (default: 10m)";
+    flaps: Option<Flaps> = option "N/D", "a port that goes down N times within D is flapping (default: 3/1h)";
+    drain_unreadable: bool = switch, "also drain when an adapter has been unreadable for --grace";
+    fail_prolog: bool = switch, "fail the Prolog on a CRITICAL node, so that the job does not start";
+});
 
 /// A duration that may be zero.
-struct Delay(Duration);
+pub struct Delay(Duration);
 
 flag_value!(Delay, "a duration, such as 0, 10, 250ms, 15s, 1m or 1h", |text| match text {
     "0" | "0s" => Some(Self(Duration::ZERO)),
@@ -72,7 +64,7 @@ fn flaps(text: &str) -> Option<Flaps> {
     Some(Flaps { downs, window: (window.as_millis() as u64).max(1) })
 }
 
-pub fn drain(given: DrainFlags, arguments: &[&[u8]]) -> Result<Command> {
+fn drain(given: &Given) -> Result<Command> {
     let role = match variable("SLURM_SCRIPT_CONTEXT").as_deref().unwrap_or_default() {
         b"prolog_slurmd" => Role::Prolog,
         b"epilog_slurmd" => Role::Epilog,
@@ -82,13 +74,13 @@ pub fn drain(given: DrainFlags, arguments: &[&[u8]]) -> Result<Command> {
                 .iter()
                 .any(|end| context.ends_with(end.as_bytes())) =>
         {
-            return Ok(super::print(String::new()));
+            return Ok(super::print(|_| {}));
         }
         _ => Role::HealthCheck,
     };
-    let is_trial = given.dry_run;
+    let is_trial = given.parse::<DrainFlags>()?.dry_run;
     Ok(command(&|settings, node| {
-        site(settings, arguments, role, node, is_trial).map_err(|error| error.at(settings_path()))
+        site(settings, given, role, node, is_trial).map_err(|error| error.at(settings_path()))
     }))
 }
 
@@ -127,15 +119,14 @@ pub fn is_hook() -> bool {
 
 fn site(
     settings: &Settings,
-    arguments: &[&[u8]],
+    given: &Given,
     role: Role,
     node: &[u8],
     is_trial: bool,
 ) -> Result<(Site, Config)> {
-    let of_site = settings::flags_of(settings, "DRAIN_OPTIONS", "drain")?;
-    let given = settings::split_into_flags("drain", &arguments[1..])?;
-    let flags: DrainFlags = settings::parse(&settings::overlaid(of_site, given))
-        .map_err(|error| error.at("DRAIN_OPTIONS"))?;
+    let of_site = settings::flags_of(settings, "DRAIN_OPTIONS", DRAIN.groups)?;
+    let flags: DrainFlags =
+        of_site.overlaid(given).parse().map_err(|error| error.at("DRAIN_OPTIONS"))?;
     let on_warning = settings.value("DRAIN_ON_WARNING");
     let drains_on_warning = matches!(on_warning, b"yes" | b"true" | b"1");
     let complaint = (!drains_on_warning && !matches!(on_warning, b"" | b"no" | b"false" | b"0"))
@@ -157,12 +148,12 @@ fn site(
         fails_prolog: flags.fail_prolog,
     };
 
-    // The hook has baselines and a wait of its own. This makes the check read the error counters.
-    let check_flags =
-        settings::overlaid(settings::flags_of_check(settings)?, vec![vec!["--since", "-"]]);
-    let mut check: CheckFlags = settings::parse(&check_flags)?;
-    check.wait = Some(Span(flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT))));
-    let (mut config, criteria) = ib::config_and_criteria(check)?;
+    // The hook has baselines and a wait of its own. Any --since makes the check read the error counters.
+    let of_check = settings::flags_of_check(settings)?.with("--since", "latest");
+    #[cfg_attr(not(feature = "formats"), allow(unused_mut))]
+    let (mut config, mut criteria, _) = ib::parts_of_check(&of_check)?;
+    criteria.wait = flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT));
+    #[cfg(feature = "formats")]
     config.plan.iter_mut().for_each(|plan| plan.hosts.push(short_name(node).to_vec()));
 
     let set: &[&str] = match settings.value("SLURM_CONF") {

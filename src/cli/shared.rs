@@ -1,15 +1,33 @@
-//! Validates the flags that the collectors share.
+//! The flags that the collectors share.
 
 use std::time::Duration;
 
-use super::groups::SharedFlags;
-use super::values::{Text, refuse};
+use super::flags::{Given, flags};
+use super::values::{Positive, Span, Text, refuse};
 use crate::error::{Result, error};
 use crate::exposition::Label;
 use crate::os::output::Output;
 use crate::os::tool::{Environment, Tool};
 use crate::run::status::{self, StatusSeries};
 use crate::run::{LogOnly, RunConfig};
+
+flags!(OutputFlags "Output and timing" {
+    textfile_dir: Option<Text> = option "DIR", "replace DIR/hpc_COMMAND.prom atomically";
+    output: Option<Text> = option "FILE", "replace this file atomically (default: standard output)";
+    label: Vec<Label> = option "NAME=VALUE", "add this label to every series; repeatable";
+    interval: Option<Span> = option "D", "keep running, and collect this often (default: run once)";
+    count: Option<Positive> = option "N", "with --interval: stop after N cycles";
+    remove_on_exit: bool = switch, "with --interval: remove the file on SIGTERM, SIGINT or SIGHUP";
+    timeout: Option<Span> = option "D", "give up a cycle after this long (default: 10s for ib, else 30s)";
+});
+
+flags!(SudoFlags "" {
+    sudo: bool = switch, "run the tool through sudo -n";
+});
+
+flags!(InputFlags "" {
+    input: Option<Text> = option "FILE", "read saved output of the tool instead (- is standard input)";
+});
 
 /// What differs between the collectors.
 pub struct Profile {
@@ -23,12 +41,10 @@ pub struct Profile {
 }
 
 /// Returns the configuration, and the path of `--input`.
-pub fn run_config(
-    flags: SharedFlags,
-    profile: &Profile,
-) -> Result<(RunConfig, Option<&'static str>)> {
+pub fn run_config(given: &Given, profile: &Profile) -> Result<(RunConfig, Option<&'static str>)> {
+    let flags: OutputFlags = given.parse()?;
     let interval = flags.interval.map(|span| span.0).or(profile.interval);
-    let input = flags.input.map(|path| path.0);
+    let input = given.parse::<InputFlags>()?.input.map(|path| path.0);
     refuse(flags.count.is_some() && interval.is_none(), "--count", "needs --interval")?;
     let reads_once = input == Some("-");
     refuse(reads_once && interval.is_some(), "--interval", "cannot read standard input again")?;
@@ -58,9 +74,10 @@ pub fn run_config(
 pub fn tool(
     flag: &'static str,
     path: Option<Text>,
-    sudo: bool,
+    given: &Given,
     instead: Option<&str>,
 ) -> Result<Tool> {
+    let SudoFlags { sudo } = given.parse()?;
     if let Some(other) = instead.filter(|_| sudo || path.is_some()) {
         let given = if sudo { "--sudo" } else { flag };
         return Err(error!("{} contradicts {}, which runs no tool", given, other));

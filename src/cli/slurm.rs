@@ -1,15 +1,15 @@
-//! The flags of the Slurm collectors. The comments on them are the text of `--help`.
+//! Sets up the Slurm collectors from their flags.
 
 use std::time::Duration;
 
 use regex_lite::Regex;
 
-use super::Command;
-use super::groups::{SharedFlags, subcommand};
-use super::shared::{self, Profile};
-use super::values::{Positive, Span, Text, flag_value, keep, refuse};
+use super::flags::{Flags, Given, flags};
+use super::shared::{self, InputFlags, OutputFlags, Profile, SudoFlags};
+use super::values::{Text, flag_value, keep, refuse};
+use super::{Command, Subcommand};
 use crate::error::Result;
-use crate::exposition::{Label, is_valid_name};
+use crate::exposition::is_valid_name;
 use crate::run::RunConfig;
 use crate::run::status::StatusSeries;
 use crate::scan::cursor::number;
@@ -20,88 +20,78 @@ use crate::slurm::rest::{Endpoint, Rest};
 use crate::slurm::scheduler::{self, Scheduler};
 use crate::slurm::{Program, Snapshot, Source, SourceCollector, dbd};
 
-subcommand!([shared sudo]
-    /// Rollup and RPC statistics of slurmdbd, from sacctmgr show stats.
-    #[argh(subcommand, name = "slurmdbd")]
-    SlurmdbdFlags {
-        /// the sacctmgr program
-        #[argh(option, arg_name = "PATH")]
-        sacctmgr: Option<Text>,
-    }
-);
+pub(super) const NODES: Subcommand = Subcommand {
+    name: "nodes",
+    about: "Write the states, CPUs and GPUs of Slurm's nodes, from scontrol or slurmrestd.",
+    groups: &[OutputFlags::GROUP, NodesFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
+    examples: "--textfile-dir /run/hpc-textfile --no-per-node\n--url http://head:6820 --token-file /etc/slurm/token",
+    set_up: nodes,
+};
 
-subcommand!([shared sudo]
-    /// Slurm's node states, CPUs and GPUs, from scontrol or slurmrestd.
-    #[argh(subcommand, name = "nodes")]
-    NodesFlags {
-        /// the scontrol program
-        #[argh(option, arg_name = "PATH")]
-        scontrol: Option<Text>,
-        /// ask slurmrestd, at http://HOST:PORT or unix:PATH
-        #[argh(option, arg_name = "URL")]
-        url: Option<Text>,
-        /// holds the JWT (default: $SLURM_JWT)
-        #[argh(option, arg_name = "FILE")]
-        token_file: Option<Text>,
-        /// the token's user
-        #[argh(option, arg_name = "NAME")]
-        user: Option<Text>,
-        /// such as v0.0.42 (default: the newest that answers)
-        #[argh(option, arg_name = "VERSION")]
-        api_version: Option<ApiVersion>,
-        /// leave out features that match anywhere
-        #[argh(option, arg_name = "RE")]
-        ignore_features: Option<Pattern>,
-        /// write only the totals
-        #[argh(switch)]
-        no_per_node: bool,
-        /// also write each node's CPUs, memory and GRES
-        #[argh(switch)]
-        node_resources: bool,
-    }
-);
+flags!(NodesFlags "What to read" {
+    no_per_node: bool = switch, "write only the totals";
+    node_resources: bool = switch, "also write each node's CPUs, memory and GRES";
+    ignore_features: Option<Pattern> = option "RE", "leave out features that match anywhere";
+    url: Option<Text> = option "URL", "ask slurmrestd at http://HOST:PORT or unix:PATH, not scontrol";
+    token_file: Option<Text> = option "FILE", "with --url: the file of the JWT (default: $SLURM_JWT)";
+    user: Option<Text> = option "NAME", "with --url: the token's user";
+    api_version: Option<ApiVersion> = option "VERSION", "with --url: such as v0.0.42 (default: the newest that answers)";
+    scontrol: Option<Text> = option "PATH", "the scontrol program";
+});
 
-subcommand!([shared sudo]
-    /// Slurm's jobs by state, partition and reason, from squeue.
-    #[argh(subcommand, name = "queue")]
-    QueueFlags {
-        /// the squeue program
-        #[argh(option, arg_name = "PATH")]
-        squeue: Option<Text>,
-        /// also write series by user and by account
-        #[argh(switch)]
-        owners: bool,
-    }
-);
+pub(super) const QUEUE: Subcommand = Subcommand {
+    name: "queue",
+    about: "Write Slurm's jobs by state, partition and reason, from squeue.",
+    groups: &[OutputFlags::GROUP, QueueFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
+    examples: EXAMPLES_WITH_OWNERS,
+    set_up: queue,
+};
 
-subcommand!([shared sudo]
-    /// Scheduling cycles and RPC statistics of slurmctld, from sdiag.
-    #[argh(subcommand, name = "scheduler")]
-    SchedulerFlags {
-        /// the sdiag program
-        #[argh(option, arg_name = "PATH")]
-        sdiag: Option<Text>,
-        /// also write series by user
-        #[argh(switch)]
-        owners: bool,
-    }
-);
+const EXAMPLES_WITH_OWNERS: &str = "--textfile-dir /run/hpc-textfile --interval 1m\n--owners";
 
-subcommand!([shared]
-    /// The Slurm jobs on this node, from its cgroups.
-    #[argh(subcommand, name = "jobs")]
-    JobsFlags {
-        /// the sysfs mount (default: /sys)
-        #[argh(option, arg_name = "DIR")]
-        sysfs: Option<Text>,
-        /// the proc mount (default: /proc)
-        #[argh(option, arg_name = "DIR")]
-        procfs: Option<Text>,
-        /// the label for a job's id (default: jobid)
-        #[argh(option, arg_name = "NAME")]
-        job_label: Option<LabelName>,
-    }
-);
+flags!(QueueFlags "What to read" {
+    owners: bool = switch, "also write series by user and by account";
+    squeue: Option<Text> = option "PATH", "the squeue program";
+});
+
+pub(super) const SCHEDULER: Subcommand = Subcommand {
+    name: "scheduler",
+    about: "Write slurmctld's scheduling cycles and RPC statistics, from sdiag.",
+    groups: &[OutputFlags::GROUP, SchedulerFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
+    examples: EXAMPLES_WITH_OWNERS,
+    set_up: scheduler,
+};
+
+flags!(SchedulerFlags "What to read" {
+    owners: bool = switch, "also write series by user";
+    sdiag: Option<Text> = option "PATH", "the sdiag program";
+});
+
+pub(super) const JOBS: Subcommand = Subcommand {
+    name: "jobs",
+    about: "Write the Slurm jobs that run on this node, from its cgroups.",
+    groups: &[OutputFlags::GROUP, JobsFlags::GROUP],
+    examples: "--textfile-dir /run/hpc-textfile --interval 15s\n--job-label hpc_job",
+    set_up: jobs,
+};
+
+flags!(JobsFlags "What to read" {
+    job_label: Option<LabelName> = option "NAME", "the label for a job's id (default: jobid)";
+    sysfs: Option<Text> = option "DIR", "the sysfs mount (default: /sys)";
+    procfs: Option<Text> = option "DIR", "the proc mount (default: /proc)";
+});
+
+pub(super) const SLURMDBD: Subcommand = Subcommand {
+    name: "slurmdbd",
+    about: "Write slurmdbd's rollup and RPC statistics, from sacctmgr show stats.",
+    groups: &[OutputFlags::GROUP, SlurmdbdFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
+    examples: "--textfile-dir /run/hpc-textfile --interval 5m\n--sudo",
+    set_up: slurmdbd,
+};
+
+flags!(SlurmdbdFlags "What to read" {
+    sacctmgr: Option<Text> = option "PATH", "the sacctmgr program";
+});
 
 pub struct LabelName(&'static str);
 
@@ -126,26 +116,24 @@ flag_value!(ApiVersion, "v0.0.37 or later", |text| {
     version.filter(|&version| version >= 37).map(Self)
 });
 
-pub fn slurmdbd(mut flags: SlurmdbdFlags) -> Result<Command> {
-    let (config, input) = run_config(flags.shared(), "slurmdbd", dbd::LABELS)?;
-    let source = tool_or_saved(&dbd::SACCTMGR, flags.sacctmgr, flags.sudo, input)?;
+fn slurmdbd(given: &Given) -> Result<Command> {
+    let flags: SlurmdbdFlags = given.parse()?;
+    let (config, input) = run_config(given, "slurmdbd", dbd::LABELS)?;
+    let source = tool_or_saved(&dbd::SACCTMGR, flags.sacctmgr, given, input)?;
     Ok(command(source, Box::<dbd::Stats>::default(), config))
 }
 
-pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
-    let (config, input) = run_config(flags.shared(), "nodes", nodes::LABELS)?;
-    for (flag, is_given) in [
-        ("--token-file", flags.token_file.is_some()),
-        ("--user", flags.user.is_some()),
-        ("--api-version", flags.api_version.is_some()),
-    ] {
-        refuse(is_given && flags.url.is_none(), flag, "needs --url")?;
+fn nodes(given: &Given) -> Result<Command> {
+    let flags: NodesFlags = given.parse()?;
+    let (config, input) = run_config(given, "nodes", nodes::LABELS)?;
+    for flag in ["--token-file", "--user", "--api-version"] {
+        refuse(given.has(flag) && flags.url.is_none(), flag, "needs --url")?;
     }
     let source = match flags.url {
-        None => tool_or_saved(&nodes::SCONTROL, flags.scontrol, flags.sudo, input)?,
+        None => tool_or_saved(&nodes::SCONTROL, flags.scontrol, given, input)?,
         Some(Text(url)) => {
             refuse(input.is_some(), "--url", "contradicts --input")?;
-            shared::tool(nodes::SCONTROL.flag, flags.scontrol, flags.sudo, Some("--url"))?;
+            shared::tool(nodes::SCONTROL.flag, flags.scontrol, given, Some("--url"))?;
             let user = flags.user.map(|name| name.0);
             let adds_header =
                 user.iter().flat_map(|name| name.bytes()).any(|b| b.is_ascii_control());
@@ -169,22 +157,24 @@ pub fn nodes(mut flags: NodesFlags) -> Result<Command> {
     Ok(command(source, Box::new(snapshot), config))
 }
 
-pub fn queue(mut flags: QueueFlags) -> Result<Command> {
-    let (config, input) = run_config(flags.shared(), "queue", queue::LABELS)?;
+fn queue(given: &Given) -> Result<Command> {
+    let flags: QueueFlags = given.parse()?;
+    let (config, input) = run_config(given, "queue", queue::LABELS)?;
     let program = if flags.owners { &queue::SQUEUE_WITH_OWNERS } else { &queue::SQUEUE };
-    let source = tool_or_saved(program, flags.squeue, flags.sudo, input)?;
+    let source = tool_or_saved(program, flags.squeue, given, input)?;
     Ok(command(source, Box::new(Queue::new(flags.owners)), config))
 }
 
-pub fn scheduler(mut flags: SchedulerFlags) -> Result<Command> {
-    let (config, input) = run_config(flags.shared(), "scheduler", scheduler::LABELS)?;
-    let source = tool_or_saved(&scheduler::SDIAG, flags.sdiag, flags.sudo, input)?;
+fn scheduler(given: &Given) -> Result<Command> {
+    let flags: SchedulerFlags = given.parse()?;
+    let (config, input) = run_config(given, "scheduler", scheduler::LABELS)?;
+    let source = tool_or_saved(&scheduler::SDIAG, flags.sdiag, given, input)?;
     Ok(command(source, Box::new(Scheduler::new(flags.owners)), config))
 }
 
-pub fn jobs(mut flags: JobsFlags) -> Result<Command> {
-    let (config, input) = run_config(flags.shared(), "jobs", jobs::LABELS)?;
-    refuse(input.is_some(), "--input", "has no meaning for jobs; use --sysfs and --procfs")?;
+fn jobs(given: &Given) -> Result<Command> {
+    let flags: JobsFlags = given.parse()?;
+    let (config, _) = run_config(given, "jobs", jobs::LABELS)?;
     let job_label = flags.job_label.map_or("jobid", |name| name.0);
     let is_taken = jobs::LABELS.contains(&job_label)
         || config.labels.iter().any(|label| label.name == job_label);
@@ -196,22 +186,22 @@ pub fn jobs(mut flags: JobsFlags) -> Result<Command> {
 
 /// Returns the configuration, and the path of `--input`.
 fn run_config(
-    flags: SharedFlags,
+    given: &Given,
     collector: &'static str,
     labels_in_use: &'static [&'static str],
 ) -> Result<(RunConfig, Option<&'static str>)> {
     let status = Some(StatusSeries { collector, slurm_exporter: true });
     let timeout = Duration::from_secs(30);
-    shared::run_config(flags, &Profile { status, timeout, interval: None, labels_in_use })
+    shared::run_config(given, &Profile { status, timeout, interval: None, labels_in_use })
 }
 
 fn tool_or_saved(
     program: &'static Program,
     path: Option<Text>,
-    sudo: bool,
+    given: &Given,
     input: Option<&'static str>,
 ) -> Result<Source> {
-    let mut tool = shared::tool(program.flag, path, sudo, input.as_ref().map(|_| "--input"))?;
+    let mut tool = shared::tool(program.flag, path, given, input.as_ref().map(|_| "--input"))?;
     tool.environment = program.environment;
     Ok(input.map_or(Source::Tool(tool, program), Source::Saved))
 }

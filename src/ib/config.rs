@@ -29,6 +29,7 @@ pub struct Config {
     pub peer: bool,
     /// A command that keeps state between its runs keeps these too.
     pub peer_records: Option<&'static Mutex<Vec<PeerRecord>>>,
+    #[cfg(feature = "formats")]
     pub plan: Option<PlanConfig>,
     pub wanted: Wanted,
     /// There will be more than one reading, so descriptors are worth keeping.

@@ -12,6 +12,21 @@ fn help_and_version_go_to_standard_output() {
         for flag in ["-h", "--help"] {
             let help = run(&format!("{command} {flag}")).exits(0).stdout;
             assert!(help.starts_with(format!("Usage: hpc-textfile {command}").trim()), "{help}");
+            assert_eq!(help.lines().find(|line| line.len() > 100), None);
+            assert_eq!(run(&format!("{flag} {command}")).stdout, help);
+        }
+    }
+}
+
+#[test]
+fn each_example_in_the_help_has_only_the_commands_flags() {
+    for command in commands() {
+        let help = run(&format!("{command} --help")).stdout;
+        let examples: Vec<&str> = help.split_once("Examples:\n").unwrap().1.lines().collect();
+        assert!((2..=3).contains(&examples.len()), "{help}");
+        for example in examples {
+            // The flags are split before help is given, and nothing is run.
+            run(&format!("{} --help", example.trim_start_matches("  hpc-textfile "))).exits(0);
         }
     }
 }
@@ -78,10 +93,9 @@ fn labels_reach_every_series_escaped() {
 fn any_flag_may_stand_before_one_with_an_equals_sign() {
     for command in commands() {
         for flag in flags_of(&command).iter().filter(|flag| !flag.takes_value) {
-            let later = if command == "drain" { "--grace" } else { "--timeout" };
-            let result = run(&format!("{command} {} {later}=never", flag.name));
+            let result = run(&format!("{command} {} --no-such-flag=x", flag.name));
             let text = result.stdout + &result.stderr;
-            assert!(text.contains(&format!("'{later}' with value 'never'")), "{text}");
+            assert!(text.contains("Unrecognized argument: --no-such-flag;"), "{text}");
             let result = run(&format!("{command} {}=yes", flag.name));
             assert!((result.stdout + &result.stderr).contains("takes no value"), "{}", flag.name);
         }

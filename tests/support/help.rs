@@ -20,11 +20,11 @@ pub fn commands() -> Vec<String> {
 
 pub fn flags_of(command: &str) -> Vec<Flag> {
     let help = run(&format!("{command} --help")).exits(0).stdout;
-    let flag = |rest: &str| {
-        let end = rest.find([' ', ']']).unwrap();
-        Flag { name: format!("--{}", &rest[..end]), takes_value: rest[end..].starts_with(' ') }
+    let flag = |line: &str| {
+        let mut words = line.strip_prefix("  --")?.split(' ');
+        Some(Flag { name: format!("--{}", words.next()?), takes_value: !words.next()?.is_empty() })
     };
-    let flags: Vec<Flag> = help.lines().next().unwrap().split("[--").skip(1).map(flag).collect();
+    let flags: Vec<Flag> = help.lines().filter_map(flag).collect();
     assert!(flags.len() > 5, "{help}");
     flags
 }

@@ -1,76 +1,74 @@
-//! The flags of `ib` and `check` as they are typed. The comments on them are the text of `--help`.
+//! The flags of `ib` and `check`.
 
-use crate::cli::groups::{PortFlags, SharedFlags, subcommand};
+use crate::cli::flags::flags;
 use crate::cli::values::{
-    NamePattern, PcieSpeed, Positive, Span, Text, Thousandths, Whole, flag_value, keep,
+    NamePattern, PcieSpeed, Span, Text, Thousandths, Whole, flag_value, keep,
 };
-use crate::exposition::{Label, is_valid_name};
+use crate::exposition::is_valid_name;
 use crate::ib::check::Plugin;
 use crate::ib::config::SourceFlag;
 use crate::ib::link::LinkLayer;
 
-subcommand!([ports shared sudo]
-    /// InfiniBand and RDMA link state and counters, from sysfs, perfquery or datagrams.
-    #[argh(subcommand, name = "ib")]
-    IbFlags {
-        /// leave hw_counters/ unread
-        #[argh(switch)]
-        pub no_hw_counters: bool,
-        /// prometheus (default), collectd, influx, table or csv
-        #[argh(option, arg_name = "FORMAT")]
-        pub format: Option<FormatName>,
-        /// prometheus: the start of each name (default: infiniband)
-        #[argh(option, arg_name = "NAME")]
-        pub prefix: Option<Prefix>,
-        /// prometheus: only what the shipped rules and dashboards use
-        #[argh(switch)]
-        pub lean: bool,
-        /// collectd, influx, csv: cut the host at its first dot
-        #[argh(switch)]
-        pub short_hostname: bool,
-        /// influx, table: take rates from two readings this far apart
-        #[argh(option, arg_name = "D")]
-        pub window: Option<Span>,
-        /// influx: one line a metric for the whole node
-        #[argh(switch)]
-        pub sum: bool,
-    }
-);
+flags!(ExpectFlags "What a healthy node has" {
+    expect_ports: Option<Whole> = option "N", "at least N healthy ports";
+    expect_rate: Option<Thousandths> = option "GBPS", "a healthy port is active at this many Gb/s or more";
+    expect_best_rate: bool = switch, "with --peer: a healthy port is as fast as both ends allow";
+    expect_link_layer: Option<LinkLayer> = option "TYPE", "only such ports count: infiniband, ethernet or unknown (EFA)";
+    expect_pcie_width: Option<Whole> = option "N", "warn of a PCIe link with fewer than N lanes";
+    expect_pcie_speed: Option<PcieSpeed> = option "GTS", "warn of a PCIe link below this many GT/s, such as 32 or gen5";
+    warn_saturated: bool = switch, "warn of an error counter that is full";
+});
 
-subcommand!([ports sudo]
-    /// Judge the ports: exits 0 OK, 1 WARNING, 2 CRITICAL or 3 UNKNOWN.
-    #[argh(subcommand, name = "check")]
-    CheckFlags {
-        /// judge the errors that were added since this baseline was saved
-        #[argh(option, arg_name = "FILE")]
-        pub since: Option<Text>,
-        /// save the error counters as a baseline; may be the file of --since
-        #[argh(option, arg_name = "FILE")]
-        pub save: Option<Text>,
-        /// warn of more new link errors than this on one port (default: 10)
-        #[argh(option, arg_name = "N")]
-        pub max_link_errors: Option<Whole>,
-        /// warn of more new link downs than this on one port (default: 0)
-        #[argh(option, arg_name = "N")]
-        pub max_link_downs: Option<Whole>,
-        /// leave hw_counters/ unread
-        #[argh(switch)]
-        pub no_hw_counters: bool,
-        /// line (default), json or nagios
-        #[argh(option, arg_name = "FORMAT")]
-        pub format: Option<Plugin>,
-        /// read again each second, until the status is OK or this has passed
-        #[argh(option, arg_name = "D")]
-        pub wait: Option<Span>,
-        /// take further flags from IB_OPTIONS and CHECK_OPTIONS in this file
-        #[cfg(feature = "slurm")]
-        #[argh(option, arg_name = "FILE")]
-        pub settings: Option<Text>,
-        /// deadline of one reading (default: 10s)
-        #[argh(option, arg_name = "D")]
-        pub timeout: Option<Span>,
-    }
-);
+#[cfg(feature = "formats")]
+flags!(PlanFlags "" {
+    plan: Option<Text> = option "FILE", "the ports, firmware and cabling in this CSV file";
+    hostname: Option<Text> = option "NAME", "this node's name in the plan and the output (default: host name)";
+});
+
+flags!(PortFlags "Which ports to read, and how" {
+    device_include: Vec<NamePattern> = option "RE", "only adapters (HCAs) whose whole name matches; repeatable";
+    device_exclude: Vec<NamePattern> = option "RE", "no adapters whose whole name matches; repeatable";
+    link_layer: Option<LinkLayer> = option "TYPE", "only such ports: infiniband, ethernet or unknown (EFA)";
+    skip_vfs: bool = switch, "skip virtual functions, and other ports that share a link";
+    include_managed: bool = switch, "also read the functions of NVIDIA's Fabric Manager";
+    no_hw_counters: bool = switch, "do not read hw_counters/";
+    skip_counter: Vec<Text> = option "NAME", "do not read this counter's file; repeatable";
+    peer: bool = switch, "also query the switch port of each cable; not with an M_Key";
+    source: Option<SourceFlag> = option "SOURCE", "read counters by sysfs, perfquery or mad (default: auto)";
+    sysfs: Option<Text> = option "DIR", "the sysfs mount (default: /sys)";
+    perfquery: Option<Text> = option "PATH", "the perfquery program";
+});
+
+flags!(IbFlags "Format" {
+    format: Option<FormatName> = option "FORMAT", "prometheus (default), table, csv, collectd or influx";
+    lean: bool = switch, "prometheus: only what our alerts and dashboards use";
+    prefix: Option<Prefix> = option "NAME", "prometheus: the start of each name (default: infiniband)";
+});
+
+#[cfg(feature = "formats")]
+flags!(FormatFlags "" {
+    window: Option<Span> = option "D", "table, influx: measure rates over this long (table's default: 1s)";
+    short_hostname: bool = switch, "csv, collectd, influx: cut the host name at its first dot";
+    sum: bool = switch, "influx: one line a metric for the whole node";
+});
+
+flags!(ErrorFlags "New errors" {
+    since: Option<Text> = option "FILE", "judge the errors added since this baseline was saved";
+    save: Option<Text> = option "FILE", "save the counters as a baseline; may be the file of --since";
+    max_link_errors: Option<Whole> = option "N", "warn of more new link errors on one port (default: 10)";
+    max_link_downs: Option<Whole> = option "N", "warn of more new link downs on one port (default: 0)";
+});
+
+flags!(CheckFlags "Output and timing" {
+    format: Option<Plugin> = option "FORMAT", "line (default), json or nagios";
+    wait: Option<Span> = option "D", "read again each second until the status is OK, for this long";
+    timeout: Option<Span> = option "D", "give up a reading after this long (default: 10s)";
+});
+
+#[cfg(feature = "slurm")]
+flags!(SettingsFlags "" {
+    settings: Option<Text> = option "FILE", "also take the flags in IB_OPTIONS and CHECK_OPTIONS of this file";
+});
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FormatName {

@@ -1,19 +1,21 @@
-//! Sets up the formats other than Prometheus's.
+//! Sets up the formats other than Prometheus's, and the plan.
 
 use std::time::Duration;
 
-use super::flags::{FormatName, IbFlags};
-use crate::cli::groups::PortFlags;
+use super::flags::{FormatFlags, FormatName, PlanFlags};
+use crate::cli::flags::Given;
 use crate::cli::shared::Profile;
-use crate::cli::values;
+use crate::cli::values::{self, refuse};
 use crate::error::{Result, error};
 use crate::ib::formats::{Collectd, Csv, Format, Influx, Table};
+use crate::ib::plan::PlanConfig;
 use crate::ib::verdict::Expectations;
 use crate::os::output::Output;
 use crate::os::process::{host_name, short_name, variable};
 use crate::run::RunConfig;
 use crate::text::Lossy;
 
+const TABLE_WINDOW: Duration = Duration::from_secs(1);
 /// A single run cannot know how often it is started, and assumes this.
 const SINGLE_RUN_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -27,36 +29,62 @@ pub fn profile(name: FormatName, has_interval: bool) -> Result<Profile> {
     })
 }
 
-pub fn collectd(flags: IbFlags, ports: &PortFlags, run: &RunConfig) -> Box<dyn Format> {
-    let host = host(flags, ports, variable("COLLECTD_HOSTNAME"));
-    let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
-    Box::new(Collectd { host, interval })
-}
-
-pub fn influx(flags: IbFlags, ports: &PortFlags, run: &RunConfig) -> Box<dyn Format> {
-    let interval = run.interval.unwrap_or(SINGLE_RUN_INTERVAL);
-    Box::new(Influx {
-        sum: flags.sum,
-        parts: Default::default(),
-        interval,
-        host: host(flags, ports, None),
+pub fn refuse_flags_of_others(name: FormatName, given: &Given) -> Result<()> {
+    use FormatName::{Collectd, Csv, Influx, Prometheus, Table};
+    const RULES: &[(&str, &[FormatName])] = &[
+        ("--prefix", &[Prometheus]),
+        ("--lean", &[Prometheus]),
+        ("--label", &[Prometheus, Influx]),
+        ("--hostname", &[Collectd, Influx, Csv]),
+        ("--short-hostname", &[Collectd, Influx, Csv]),
+        ("--window", &[Influx, Table]),
+        ("--peer", &[Prometheus, Table, Csv]),
+        ("--plan", &[Prometheus, Table, Csv]),
+        ("--sum", &[Influx]),
+    ];
+    RULES.iter().try_for_each(|&(flag, formats)| {
+        let has_meaning = formats.contains(&name) || (flag == "--hostname" && given.has("--plan"));
+        refuse(given.has(flag) && !has_meaning, flag, "has no meaning in this --format")
     })
 }
 
-pub fn table(expectations: Expectations, run: &mut RunConfig) -> Box<dyn Format> {
-    let (on_stdout, resident) = (matches!(run.output, Output::Stdout), run.interval.is_some());
-    run.quits_on_key = on_stdout && resident;
-    Box::new(Table::new(expectations, on_stdout, resident))
+pub fn format(
+    name: FormatName,
+    given: &Given,
+    expectations: Expectations,
+    run: &mut RunConfig,
+) -> Result<Box<dyn Format>> {
+    let flags: FormatFlags = given.parse()?;
+    let host = host(given, variable("COLLECTD_HOSTNAME").filter(|_| name == FormatName::Collectd))?;
+    let host = if flags.short_hostname { short_name(&host).to_vec() } else { host };
+    let (interval, resident) =
+        (run.interval.unwrap_or(SINGLE_RUN_INTERVAL), run.interval.is_some());
+    run.window = flags.window.map(|span| span.0);
+    Ok(match name {
+        FormatName::Collectd => Box::new(Collectd { host, interval }),
+        FormatName::Influx => {
+            Box::new(Influx { sum: flags.sum, parts: Default::default(), interval, host })
+        }
+        FormatName::Csv => Box::new(Csv { host, expectations, assessment: Default::default() }),
+        FormatName::Table | FormatName::Prometheus => {
+            let on_stdout = matches!(run.output, Output::Stdout);
+            run.quits_on_key = on_stdout && resident;
+            run.window =
+                run.window.or((!resident && !given.has("--input")).then_some(TABLE_WINDOW));
+            Box::new(Table::new(expectations, on_stdout, resident))
+        }
+    })
 }
 
-pub fn csv(flags: IbFlags, ports: &PortFlags, expectations: Expectations) -> Box<dyn Format> {
-    Box::new(Csv { host: host(flags, ports, None), expectations, assessment: Default::default() })
+pub fn plan(given: &Given, expected: &Expectations) -> Result<Option<PlanConfig>> {
+    let Some(path) = given.parse::<PlanFlags>()?.plan else { return Ok(None) };
+    let hosts = vec![short_name(&host(given, None)?).to_vec()];
+    Ok(Some(PlanConfig { path: path.0, hosts, link_layer: expected.link_layer }))
 }
 
-fn host(flags: IbFlags, ports: &PortFlags, from_environment: Option<Vec<u8>>) -> Vec<u8> {
-    let given = ports.hostname.as_ref().map(|name| name.0.as_bytes().to_vec());
-    let host = given.or(from_environment).unwrap_or_else(host_name);
-    if flags.short_hostname { short_name(&host).to_vec() } else { host }
+fn host(given: &Given, from_environment: Option<Vec<u8>>) -> Result<Vec<u8>> {
+    let name = given.parse::<PlanFlags>()?.hostname.map(|name| name.0.as_bytes().to_vec());
+    Ok(name.or(from_environment).unwrap_or_else(host_name))
 }
 
 /// collectd writes it in its own locale: `10.000` or `60,000`.

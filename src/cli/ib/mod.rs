@@ -1,4 +1,4 @@
-//! Validates the flags of `ib` and `check`.
+//! Sets up `ib` and `check` from their flags.
 
 mod flags;
 #[cfg(feature = "formats")]
@@ -6,32 +6,72 @@ mod formats;
 
 use std::time::Duration;
 
-use self::flags::FormatName;
-pub use self::flags::{CheckFlags, IbFlags};
-use super::Command;
-use super::groups::{PortFlags, SharedFlags};
-use super::shared::{self, Profile};
+use self::flags::*;
+use super::flags::{Flags, Given};
+use super::shared::{self, InputFlags, OutputFlags, Profile, SudoFlags};
 use super::values::refuse;
+use super::{Command, Subcommand};
 use crate::error::Result;
 use crate::ib::Infiniband;
-use crate::ib::check::{Check, Criteria};
+use crate::ib::check::{Check, Criteria, Plugin};
 use crate::ib::config::{Config, SourceFlag, Wanted};
 use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
 use crate::ib::name_filter::NameFilter;
-use crate::ib::plan::PlanConfig;
 use crate::ib::sample::PcieRate;
 use crate::ib::verdict::{Allowance, Expectations};
-use crate::os::process::{host_name, random_span, short_name};
+use crate::os::process::random_span;
 use crate::run::RunConfig;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const TABLE_WINDOW: Duration = Duration::from_secs(1);
 /// The first page waits no longer than this, however long the interval is.
 const MAX_STAGGER: Duration = Duration::from_secs(15);
 
-pub fn collector(mut flags: IbFlags) -> Result<Command> {
-    let (ports, shared) = (flags.ports(), flags.shared());
+pub(super) const IB: Subcommand = Subcommand {
+    name: "ib",
+    about: "Write the link state and counters of InfiniBand and other RDMA ports.",
+    groups: &[
+        OutputFlags::GROUP,
+        IbFlags::GROUP,
+        #[cfg(feature = "formats")]
+        FormatFlags::GROUP,
+        ExpectFlags::GROUP,
+        #[cfg(feature = "formats")]
+        PlanFlags::GROUP,
+        PortFlags::GROUP,
+        SudoFlags::GROUP,
+        InputFlags::GROUP,
+    ],
+    examples: if cfg!(feature = "formats") {
+        "--textfile-dir /run/hpc-textfile --interval 15s --lean\n--format table --interval 1\n--format csv --peer"
+    } else {
+        "--textfile-dir /run/hpc-textfile --interval 15s --lean\n--expect-ports 8 --expect-rate 400"
+    },
+    set_up: collector,
+};
+
+pub(super) const CHECK: Subcommand = Subcommand {
+    name: "check",
+    about: "Judge the ports, and exit with 0 OK, 1 WARNING, 2 CRITICAL or 3 UNKNOWN.\n\
+        Without flags it expects one active port, and judges no errors.",
+    groups: &[
+        ExpectFlags::GROUP,
+        #[cfg(feature = "formats")]
+        PlanFlags::GROUP,
+        #[cfg(feature = "slurm")]
+        SettingsFlags::GROUP,
+        ErrorFlags::GROUP,
+        CheckFlags::GROUP,
+        PortFlags::GROUP,
+        SudoFlags::GROUP,
+    ],
+    examples: "--expect-ports 8 --expect-rate 400 --expect-link-layer infiniband\n\
+        --since /run/ib.baseline --save /run/ib.baseline",
+    set_up: check,
+};
+
+fn collector(given: &Given) -> Result<Command> {
+    let (flags, expectations): (IbFlags, _) = (given.parse()?, expectations(given)?);
     let name = flags.format.unwrap_or(FormatName::Prometheus);
     let profile = match name {
         FormatName::Prometheus => Profile {
@@ -41,170 +81,142 @@ pub fn collector(mut flags: IbFlags) -> Result<Command> {
             labels_in_use: Prometheus::LABELS,
         },
         #[cfg(feature = "formats")]
-        _ => formats::profile(name, shared.interval.is_some())?,
+        _ => formats::profile(name, given.has("--interval"))?,
         #[cfg(not(feature = "formats"))]
         _ => return Err(super::not_built_in("this --format", "formats")),
     };
-    refuse_flags_of_other_formats(name, &flags, &ports, &shared)?;
+    #[cfg(feature = "formats")]
+    formats::refuse_flags_of_others(name, given)?;
 
-    let (mut run, input) = shared::run_config(shared, &profile)?;
-    run.window = flags.window.take().map(|span| span.0);
-    if input.is_some() {
-        refuse(run.window.is_some(), "--window", "contradicts --input, which is one reading")?;
-        refuse(ports.source == Some(SourceFlag::Sysfs), "--source sysfs", "contradicts --input")?;
-        refuse(ports.source == Some(SourceFlag::Mad), "--source mad", "contradicts --input")?;
-        refuse(ports.peer, "--peer", "contradicts --input")?;
-        refuse(ports.plan.is_some(), "--plan", "contradicts --input")?;
-    } else if name == FormatName::Table && run.interval.is_none() {
-        run.window = run.window.or(Some(TABLE_WINDOW));
-    } else if name == FormatName::Prometheus && ports.peer {
-        run.delay = run.interval.map(stagger);
-    }
-
-    let (hw_counters, expectations) = (!flags.no_hw_counters, expectations(&ports));
+    let (mut run, input) = shared::run_config(given, &profile)?;
     let format: Box<dyn Format> = match name {
         #[cfg(feature = "formats")]
-        FormatName::Collectd => formats::collectd(flags, &ports, &run),
-        #[cfg(feature = "formats")]
-        FormatName::Influx => formats::influx(flags, &ports, &run),
-        #[cfg(feature = "formats")]
-        FormatName::Table => formats::table(expectations, &mut run),
-        #[cfg(feature = "formats")]
-        FormatName::Csv => formats::csv(flags, &ports, expectations),
-        #[cfg(not(feature = "formats"))]
-        FormatName::Collectd | FormatName::Influx | FormatName::Table | FormatName::Csv => {
-            return Err(super::not_built_in("this --format", "formats"));
+        _ if name != FormatName::Prometheus => {
+            formats::format(name, given, expectations, &mut run)?
         }
-        FormatName::Prometheus => {
-            let prefix = flags.prefix.as_ref().map_or("infiniband", |prefix| prefix.0);
+        _ => {
+            // Hosts that start together would query their switch in the same instant of every cycle,
+            // on the lane that the subnet manager needs.
+            let staggered = run.interval.filter(|_| given.has("--peer"));
+            run.delay = staggered.map(|interval| random_span(interval.min(MAX_STAGGER)));
+            let prefix = flags.prefix.map_or("infiniband", |prefix| prefix.0);
             let format = Prometheus::new(prefix, expectations, flags.lean);
-            run.reporter = Box::new(format.clone());
+            run.reporter = Box::new(Prometheus::new(prefix, expectations, flags.lean));
             Box::new(format)
         }
     };
-    let repeats = run.interval.is_some() || run.window.is_some();
-    let config =
-        Config { hw_counters, repeats, ..config(ports, format.wanted(), input.is_some())? };
+    let mut config = config(given, &expectations, format.wanted(), input.is_some())?;
+    config.repeats = run.interval.is_some() || run.window.is_some();
+    if input.is_some() {
+        refuse(
+            matches!(config.source, SourceFlag::Sysfs | SourceFlag::Mad),
+            "this --source",
+            "contradicts --input",
+        )?;
+        for flag in ["--window", "--peer", "--plan"] {
+            refuse(given.has(flag), flag, "contradicts --input")?;
+        }
+    }
     Ok(Command::Run(Box::new(Infiniband::new(config, input, format)), run))
 }
 
-pub fn check(flags: CheckFlags) -> Result<Command> {
-    let has_allowance = flags.max_link_errors.is_some() || flags.max_link_downs.is_some();
-    // A site's settings serve runs with and without a baseline.
+fn check(given: &Given) -> Result<Command> {
     #[cfg(feature = "slurm")]
-    let has_allowance = has_allowance && flags.settings.is_none();
+    if let Some(path) = given.parse::<SettingsFlags>()?.settings {
+        let of_site = super::settings::read(path.0)?;
+        let command = super::settings::flags_of_check(&of_site)
+            .and_then(|flags| run_check(&flags.overlaid(given)));
+        return command.map_err(|error| error.at(path.0));
+    }
+    // A site's settings may have these without a baseline, since they serve runs with and without one.
+    let has_allowance = given.has("--max-link-errors") || given.has("--max-link-downs");
     refuse(
-        has_allowance && flags.since.is_none(),
+        has_allowance && !given.has("--since"),
         "--max-link-errors or --max-link-downs",
         "needs --since",
     )?;
-    let format = flags.format.unwrap_or_default();
-    let (config, criteria) = config_and_criteria(flags)?;
+    run_check(given)
+}
+
+fn run_check(given: &Given) -> Result<Command> {
+    let (config, criteria, format) = parts_of_check(given)?;
     let run = RunConfig::once(criteria.longest_run(), Box::new(format));
     Ok(Command::Run(Box::new(Check::new(config, criteria, format)), run))
 }
 
-/// What a check reads, and what it holds that to.
-pub fn config_and_criteria(mut flags: CheckFlags) -> Result<(Config, Criteria)> {
-    let ports = flags.ports();
+/// What a check reads, what it holds that to, and how it prints the result.
+pub fn parts_of_check(given: &Given) -> Result<(Config, Criteria, Plugin)> {
+    let (errors, flags): (ErrorFlags, CheckFlags) = (given.parse()?, given.parse()?);
     let criteria = Criteria {
-        expectations: expectations(&ports),
-        since: flags.since.map(|path| path.0),
-        save: flags.save.map(|path| path.0),
+        expectations: expectations(given)?,
+        since: errors.since.map(|path| path.0),
+        save: errors.save.map(|path| path.0),
         allowance: Allowance {
-            link_errors: flags.max_link_errors.map_or(10, |count| count.0),
-            link_downs: flags.max_link_downs.map_or(0, |count| count.0),
+            link_errors: errors.max_link_errors.map_or(10, |count| count.0),
+            link_downs: errors.max_link_downs.map_or(0, |count| count.0),
         },
         timeout: flags.timeout.map_or(TIMEOUT, |span| span.0),
         wait: flags.wait.map_or(Duration::ZERO, |span| span.0),
     };
-    let config =
-        Config { hw_counters: !flags.no_hw_counters, ..config(ports, criteria.wanted(), false)? };
-    Ok((config, criteria))
+    let config = config(given, &criteria.expectations, criteria.wanted(), false)?;
+    Ok((config, criteria, flags.format.unwrap_or_default()))
 }
 
-/// A random pause before the first cycle. Hosts that start together would otherwise query their
-/// switch in the same instant of every cycle, on the lane that the subnet manager needs.
-fn stagger(interval: Duration) -> Duration {
-    random_span(interval.min(MAX_STAGGER))
-}
-
-fn refuse_flags_of_other_formats(
-    name: FormatName,
-    flags: &IbFlags,
-    ports: &PortFlags,
-    shared: &SharedFlags,
-) -> Result<()> {
-    use FormatName::{Collectd, Csv, Influx, Prometheus, Table};
-    let rules: [(&str, bool, &[FormatName]); _] = [
-        ("--prefix", flags.prefix.is_some(), &[Prometheus]),
-        ("--lean", flags.lean, &[Prometheus]),
-        ("--label", !shared.label.is_empty(), &[Prometheus, Influx]),
-        ("--hostname", ports.hostname.is_some() && ports.plan.is_none(), &[Collectd, Influx, Csv]),
-        ("--short-hostname", flags.short_hostname, &[Collectd, Influx, Csv]),
-        ("--window", flags.window.is_some(), &[Influx, Table]),
-        ("--peer", ports.peer, &[Prometheus, Table, Csv]),
-        ("--plan", ports.plan.is_some(), &[Prometheus, Table, Csv]),
-        ("--sum", flags.sum, &[Influx]),
-    ];
-    rules.iter().try_for_each(|(flag, is_given, formats)| {
-        refuse(*is_given && !formats.contains(&name), flag, "has no meaning in this --format")
-    })
-}
-
-fn expectations(flags: &PortFlags) -> Expectations {
-    Expectations {
-        ports: flags.expect_ports.as_ref().map(|count| count.0),
-        megabits: flags.expect_rate.as_ref().map(|rate| rate.0),
+fn expectations(given: &Given) -> Result<Expectations> {
+    let flags: ExpectFlags = given.parse()?;
+    refuse(flags.expect_best_rate && !given.has("--peer"), "--expect-best-rate", "needs --peer")?;
+    Ok(Expectations {
+        ports: flags.expect_ports.map(|count| count.0),
+        megabits: flags.expect_rate.map(|rate| rate.0),
         best_rate: flags.expect_best_rate,
         link_layer: flags.expect_link_layer,
         pcie: PcieRate {
-            lanes: flags.expect_pcie_width.as_ref().map(|lanes| lanes.0),
-            megatransfers: flags.expect_pcie_speed.as_ref().map(|speed| speed.0),
+            lanes: flags.expect_pcie_width.map(|lanes| lanes.0),
+            megatransfers: flags.expect_pcie_speed.map(|speed| speed.0),
         },
         warn_saturated: flags.warn_saturated,
-        has_plan: cfg!(feature = "formats") && flags.plan.is_some(),
-    }
+        has_plan: cfg!(feature = "formats") && given.has("--plan"),
+    })
 }
 
-fn config(flags: PortFlags, mut wanted: Wanted, has_input: bool) -> Result<Config> {
-    refuse(flags.expect_best_rate && !flags.peer, "--expect-best-rate", "needs --peer")?;
+#[cfg_attr(not(feature = "formats"), allow(unused_variables))]
+fn config(
+    given: &Given,
+    expected: &Expectations,
+    mut wanted: Wanted,
+    has_input: bool,
+) -> Result<Config> {
+    let flags: PortFlags = given.parse()?;
     if flags.peer {
         wanted = Wanted { link_layer: true, state: true, rate: true, lid: true, ..wanted };
     }
-    let plan = match flags.plan {
-        Some(_) if !cfg!(feature = "formats") => {
-            return Err(super::not_built_in("--plan", "formats"));
-        }
-        Some(path) => {
-            let host = flags.hostname.map_or_else(host_name, |name| name.0.into());
-            let hosts = vec![short_name(&host).to_vec()];
-            Some(PlanConfig { path: path.0, hosts, link_layer: flags.expect_link_layer })
-        }
-        None => None,
-    };
     let source = flags.source.unwrap_or(SourceFlag::Auto);
     let skipped_counters: Vec<&'static str> =
         flags.skip_counter.into_iter().map(|name| name.0).collect();
     wanted.counters =
         wanted.counters.without(Set::matching(|row| skipped_counters.contains(&row.file)));
-    let instead = has_input.then_some("--input");
     Ok(Config {
         sysfs: flags.sysfs.map_or("/sys", |path| path.0),
         names: NameFilter { include: flags.device_include, exclude: flags.device_exclude },
         link_layer: flags.link_layer,
         skip_shared: flags.skip_vfs,
         include_managed: flags.include_managed,
-        hw_counters: true,
+        hw_counters: !flags.no_hw_counters,
         skipped_counters,
         source,
         is_perfquery_optional: source == SourceFlag::Auto
             && flags.perfquery.is_none()
-            && !flags.sudo,
+            && !given.has("--sudo"),
         peer: flags.peer,
         peer_records: None,
-        plan,
-        perfquery: shared::tool("--perfquery", flags.perfquery, flags.sudo, instead)?,
+        #[cfg(feature = "formats")]
+        plan: formats::plan(given, expected)?,
+        perfquery: shared::tool(
+            "--perfquery",
+            flags.perfquery,
+            given,
+            has_input.then_some("--input"),
+        )?,
         wanted,
         repeats: false,
     })

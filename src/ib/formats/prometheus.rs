@@ -14,7 +14,6 @@ use crate::text::{Fixed, Out, hexadecimal};
 
 const BYTES_A_MEGABIT: u128 = 125_000;
 
-#[derive(Clone)]
 pub struct Prometheus {
     /// This ends in its underscore.
     prefix: &'static str,

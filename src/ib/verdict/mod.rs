@@ -25,7 +25,7 @@ use super::peer::{FarEnd, Peer};
 use super::plan::PlannedPort;
 use super::sample::Sample;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Assessment {
     pub status: Status,
     pub count: Count,
