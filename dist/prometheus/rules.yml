@@ -102,19 +102,14 @@ groups:
               unless on (job, instance, peer_guid, peer_port) infiniband_peer_info
           )
       - record: port:infiniband_far_end:info
-        # Where each cable leads, with the switch's short name. The plan serves where no peer has been seen, and
-        # where the peer is the planned one and has only the description that all unmanaged switches share.
+        # Where each cable leads, with the switch's short name. The plan serves where no peer has been seen.
         expr: >
           sgn(label_replace(
             topk without (peer_guid, peer_name, peer_port, peer_type) (1, port:infiniband_last_peer:timestamp),
             "peer_name", "$1", "peer_name", "MF0;([^:]+):[^/]*/U1"))
-          unless ignoring (peer_guid, peer_name, peer_port, peer_type, switch, switch_port) (
-            infiniband_plan_info{switch!=""}
-            and ignoring (peer_guid, peer_name, peer_port, peer_type, switch, switch_port)
-              port:infiniband_last_peer:timestamp{peer_name=~".*Mellanox Technologies"}
-            unless ignoring (switch, switch_port, problem) infiniband_problem{problem="miscabled"})
           or ignoring (peer_guid, peer_name, peer_port, peer_type)
-            max without (switch, switch_port) (label_replace(label_replace(infiniband_plan_info{switch!=""},
+            max without (switch, switch_port) (label_replace(label_replace(
+              infiniband_plan_info{switch!=""} or infiniband_plan_info{switch_port!=""},
               "peer_name", "$1", "switch", "(.*)"), "peer_port", "$1", "switch_port", "(.*)"))
       - record: counter:infiniband_peer_events:rate5m
         # After re-cabling the series go on with another port's values, so a window with two peers is left out.
@@ -166,12 +161,15 @@ groups:
               < (infiniband_ports_expected or instance:infiniband_ports_best:count and infiniband_ports_healthy)
       - record: port:infiniband_fault:info
         # What is wrong with the ports that are not known to be unused. A port is missing only if all could be listed.
+        # A plan knows better than the memory which ports are used, and which one is missing when names have shifted.
         expr: >
-          infiniband_problem{problem=~"down|disabled|no_subnet_manager|slow|missing"} unless ignoring (problem) port:infiniband_in_use:bool == 0
+          infiniband_problem{problem=~"down|disabled|no_subnet_manager|slow|missing"}
+            unless ignoring (problem) (port:infiniband_in_use:bool == 0 unless ignoring (switch, switch_port) infiniband_plan_info)
           or label_replace(
             port:infiniband_in_use:bool == 1
               and ignoring (device, port) infiniband_ports
-              unless infiniband_state_id unless ignoring (problem) infiniband_problem,
+              unless infiniband_state_id unless ignoring (problem) infiniband_problem
+              unless ignoring (device, port, switch, switch_port) infiniband_plan_info,
             "problem", "missing", "", "")
       - record: instance:infiniband_ports_lacking:count
         # While a hung adapter leaves the healthy ports uncounted, the faults that are known still count.

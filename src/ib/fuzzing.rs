@@ -29,9 +29,9 @@ pub const TARGETS: &[(&str, Target)] = &[
 /// Holds a node without ports to the rows for the host `n017`, so that each gives its series.
 #[cfg(feature = "formats")]
 fn plan(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
-    use super::plan::{Plan, PlanConfig, scanner};
+    use super::plan::{PlanConfig, scanner};
     let config = PlanConfig { path: "", hosts: vec![b"n017".into()], link_layer: None };
-    let plan = Some(Plan { ports: scanner::scan(window, &config)?, error: None }.into());
+    let plan = Some(scanner::scan(window, &config)?.into());
     Ok(metrics(&Sample { plan, device_list: Coverage::Complete, ..Sample::default() }, report))
 }
 

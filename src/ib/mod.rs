@@ -78,6 +78,8 @@ impl Collector for Infiniband {
         };
         if let Some(error) = sample.plan().and_then(|plan| plan.error.as_ref()) {
             put!(report.skip_values(1), "{}", error);
+        } else if let Some(remark) = sample.plan().and_then(|plan| plan.remark.as_ref()) {
+            put!(report.warn(), "{}", remark);
         }
         #[cfg(feature = "formats")]
         if let Some(rates) = &mut self.rates {

@@ -5,22 +5,24 @@ use super::cursor::Cursor;
 /// Each further pair of brackets multiplies the ways in which a name's digits can be split.
 const MAX_BRACKETS: usize = 4;
 
-/// Returns `None` if the list is malformed where it may name this host. Letter case does not
-/// matter, and a name in the list ends at its first dot, unless the host has one too.
+/// Returns `None` if the list has a character that none may have, or is malformed where it may name this
+/// host. Letter case does not matter, and a name in the list ends at its first dot, unless the host has one too.
 pub fn contains(list: &[u8], host: &[u8]) -> Option<bool> {
-    let (mut depth, mut is_found) = (0_usize, false);
-    let ends_name = |byte: &u8| {
+    let (mut depth, mut start, mut is_found) = (0_usize, 0, false);
+    for (index, &byte) in list.iter().enumerate() {
         match byte {
+            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'_' | b'.' => {}
             b'[' => depth += 1,
             b']' => depth = depth.saturating_sub(1),
-            _ => {}
+            b',' | b' ' | b'\n' if depth > 0 => {}
+            b',' | b' ' | b'\n' => {
+                is_found |= matches(&list[start..index], host, MAX_BRACKETS)?;
+                start = index + 1;
+            }
+            _ => return None,
         }
-        depth == 0 && matches!(byte, b',' | b' ' | b'\t' | b'\n')
-    };
-    for pattern in list.split(ends_name) {
-        is_found |= matches(pattern, host, MAX_BRACKETS)?;
     }
-    Some(is_found)
+    Some(is_found | matches(&list[start..], host, MAX_BRACKETS)?)
 }
 
 fn matches(mut pattern: &[u8], mut host: &[u8], brackets_left: usize) -> Option<bool> {

@@ -158,6 +158,7 @@ fn each_row_has_its_own_rate_layer_and_firmware() {
         ("mlx5_2,,InfiniBand,,", "", 2, "mlx5_2/1 missing"),
         ("mlx5_2,,,,", "--expect-link-layer infiniband", 2, "mlx5_2/1 missing"),
         ("mlx5_9,,Ethernet,,", "--expect-link-layer infiniband", 0, "2 of 2"),
+        ("mlx5_0,,,,\nmlx5_2,,Ethernet,,", "--link-layer infiniband", 0, "2 of 2"),
         ("mlx5_9,,,DOWN,\nmlx5_0,,,active,", "", 0, "3 of 3"),
         ("mlx5_0,,,,28.39.1002", "", 0, "3 of 3"),
         (

@@ -33,6 +33,10 @@ fn a_plan_reads_the_same_however_it_is_saved() {
         plain
             .replace("switch_port", "\"switch\nport\"")
             .replace("replaced", "\"replaced,\n\n\"\"twice\"\"\""),
+        format!("Date,2026-12-29,,\n{plain}Total: 6 cables,,\n"),
+        plain
+            .replace("n017,mlx5_1", &format!("rack,{header}\nr7,n017,mlx5_1"))
+            .replace("\nn018", "\nr7,n018"),
         plain.replace('\n', ",,,\n").replace("replaced", "device"),
         plain
             .replace(",1,", ",1.0,")
@@ -47,8 +51,7 @@ fn a_plan_reads_the_same_however_it_is_saved() {
                 "n017,mlx5_1,1,,,,leaf08,0x0002c90000000100,12,",
                 "switch_port,switch,device,host\n12,leaf08,mlx5_1,n017",
             )
-            .trim_end()
-            .replace("\nn018,mlx5_0,1,,,,leaf07,,13,", ""),
+            .replace("n018,mlx5_0,1,,,,leaf07,,13,\n", ""),
     ];
     for form in [plain.clone()].into_iter().chain(forms) {
         let (tree, flags) = with_plan(&form);
@@ -76,7 +79,24 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
         (plain.encode_utf16().flat_map(u16::to_le_bytes).map(char::from).collect(), "UTF-16"),
         (plain.replace("n0", "m0").replace("n[", "m["), "no row is for the host n017"),
         (changed("note", "Rate"), "row 1: two columns are named rate"),
-        (changed("host", "node"), "row 5: it is for the same port as row 4, and differs"),
+        (changed("host", "server"), "row 5: it is for the same port as row 4, and differs"),
+        (
+            changed("host", "Node name"),
+            "row 1: the plan's column 'Node name' is ignored; rename it to host",
+        ),
+        (format!("n017,mlx5_9\n{plain}"), "row 1: it stands above the header"),
+        (format!("title\n,mlx5_0,1,,800\n{plain}"), "row 2: it stands above the header"),
+        (format!("{plain}host;device\nn017;mlx5_9\n"), "row 8: host is 'host;device'"),
+        (format!("{plain}n016,n017,mlx5_9,1,,,,,,,x\n"), "row 8: it has more cells"),
+        (
+            changed(",11,", ",11,\"new").replace("replaced", "\"3 m, split\""),
+            "row 4: a quote is not closed",
+        ),
+        (changed("n016", "n0*"), "row 4: host is 'n0*'"),
+        (changed("n016", "#REF!"), "row 4: host is '#REF!'"),
+        (changed("n016", "n017\u{200b}"), "row 4: host is"),
+        (format!("{plain}n016,ml"), "row 8: the file ends in the middle of it"),
+        (changed("n017,mlx5_0", "n017,0000:18:00.0"), "row 5: device is '0000:18:00.0'"),
         (changed("n[001-064]", "n[001-008,017]"), "row 2: host is 'n[001-008'"),
         (changed("n[001-064]", "n[064-001]"), "row 2: host is"),
         (changed(",400,", ",NDR,"), "row 2: rate is 'NDR'"),
@@ -115,4 +135,28 @@ fn a_million_rows_are_the_limit() {
     check(&tree, &format!("{flags} --timeout 10m"), 0, "");
     tree.write("plan.csv", rows + "a,\n");
     check(&tree, &format!("{flags} --timeout 10m"), 3, "more than 1000000 rows");
+}
+
+#[test]
+fn a_plan_that_checks_less_than_it_seems_to_says_so() {
+    for (text, words) in [
+        (
+            "device,Rate (Gb/s)\nmlx5_0,800\n",
+            "healthy; the plan's column 'Rate (Gb/s)' is ignored; rename it to rate",
+        ),
+        ("device,rate,Speed of light\nmlx5_0,400,1\n", "healthy\n"),
+        ("device,state\nmlx5_0,INIT\n", "healthy; the plan expects no port"),
+    ] {
+        let (tree, flags) = with_plan(text);
+        check(&tree, &flags, 0, words);
+    }
+}
+
+#[test]
+fn two_rows_that_come_to_one_name_give_one_series() {
+    let (tree, flags) = with_plan(
+        "device,pci_address,link_layer\nmlx5_1,,InfiniBand\n,0000:5e:00.0,\nmlx5_0,,\n,0000:18:00.0,\n",
+    );
+    let metrics = run(&format!("ib --sysfs {tree} {flags}")).clean();
+    assert_eq!(metrics.labels("infiniband_plan_info", "device"), ["mlx5_0", "mlx5_1"]);
 }

@@ -8,6 +8,7 @@ use crate::cli::shared::Profile;
 use crate::cli::values::{self, refuse};
 use crate::error::{Result, error};
 use crate::ib::formats::{Collectd, Csv, Format, Influx, Table};
+use crate::ib::link::LinkLayer;
 use crate::ib::plan::PlanConfig;
 use crate::ib::verdict::Expectations;
 use crate::os::output::Output;
@@ -76,10 +77,10 @@ pub fn format(
     })
 }
 
-pub fn plan(given: &Given, expected: &Expectations) -> Result<Option<PlanConfig>> {
+pub fn plan(given: &Given, link_layer: Option<LinkLayer>) -> Result<Option<PlanConfig>> {
     let Some(path) = given.parse::<PlanFlags>()?.plan else { return Ok(None) };
     let hosts = vec![short_name(&host(given, None)?).to_vec()];
-    Ok(Some(PlanConfig { path: path.0, hosts, link_layer: expected.link_layer }))
+    Ok(Some(PlanConfig { path: path.0, hosts, link_layer }))
 }
 
 fn host(given: &Given, from_environment: Option<Vec<u8>>) -> Result<Vec<u8>> {

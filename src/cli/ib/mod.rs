@@ -210,7 +210,7 @@ fn config(
         peer: flags.peer,
         peer_records: None,
         #[cfg(feature = "formats")]
-        plan: formats::plan(given, expected)?,
+        plan: formats::plan(given, expected.link_layer.or(flags.link_layer))?,
         perfquery: shared::tool(
             "--perfquery",
             flags.perfquery,

@@ -116,7 +116,13 @@ impl Prometheus {
             "plan_info",
             "A planned port, and where its cable should lead.",
         );
-        for subject in self.assessment.planned_subjects() {
+        // Two rows may come to the same port, one by its name and one by its address.
+        let subjects = || self.assessment.planned_subjects();
+        for (index, subject) in subjects().enumerate() {
+            if subjects().take(index).any(|earlier| earlier.names(sample) == subject.names(sample))
+            {
+                continue;
+            }
             let Some((device, Some(port))) = subject.names(sample) else { continue };
             let end = self.assessment.planned_end(sample, subject).cloned().unwrap_or_default();
             let (name, guid, digits) = (end.short_name(), hexadecimal(end.guid, 16), &mut [0; 41]);

@@ -37,7 +37,9 @@ pub fn planned_port<'a>(
         text => parse(&text.to_ascii_lowercase()).map(Some).ok_or_else(|| bad(column, expected)),
     };
     let text = |column: &str| {
-        let text = PeerName::from_slice(cell(column)).ok().filter(|text| !text.contains(&b'\n'));
+        let text = PeerName::from_slice(cell(column))
+            .ok()
+            .filter(|text| text.iter().all(|&byte| byte >= b' '));
         text.ok_or_else(|| bad(column, "one line of at most 64 bytes"))
     };
 
@@ -69,7 +71,11 @@ pub fn planned_port<'a>(
     if !cell("pci_address").is_empty() {
         port.pci_address = pci_address(cell("pci_address"))
             .ok_or_else(|| bad("pci_address", "like 0000:3b:00.0; format it as text"))?;
-    } else if port.device.is_empty() {
+    }
+    // Two names that give the same label would give one series twice.
+    if is_pci_address(&port.device) || !port.device.is_ascii() {
+        return Err(bad("device", "a name such as mlx5_0"));
+    } else if port.device.is_empty() && port.pci_address.is_empty() {
         return Err(error!("it has neither a device nor a pci_address"));
     }
     Ok(Some(port))

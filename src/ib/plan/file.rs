@@ -102,10 +102,9 @@ fn stamp(path: &str) -> Stamp {
 fn load(config: &PlanConfig) -> Result<Plan> {
     let mut input = Input::file(config.path, Deadline::after(LONG_TIME))?;
     let mut fill = |buffer: &mut [u8]| input.read(buffer);
-    let ports = scanner::scan(&mut Window::saved(&mut Buffer::default(), &mut fill), config)?;
-    Ok(Plan { ports, error: None })
+    scanner::scan(&mut Window::saved(&mut Buffer::default(), &mut fill), config)
 }
 
 fn failed(error: &Error, path: &str) -> Plan {
-    Plan { ports: Vec::new(), error: Some(message!("{}: {}", path, error.text())) }
+    Plan { error: Some(message!("{}: {}", path, error.text())), ..Plan::default() }
 }

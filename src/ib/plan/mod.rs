@@ -5,12 +5,16 @@ mod cells;
 #[cfg(feature = "formats")]
 mod file;
 #[cfg(feature = "formats")]
+mod header;
+#[cfg(feature = "formats")]
 pub mod scanner;
 
 #[cfg(feature = "formats")]
 pub use self::file::PlanFile;
 use super::link::LinkLayer;
 use super::peer::{FarEnd, PeerName};
+use crate::error::{Result, error};
+use crate::limits;
 use crate::text::Message;
 
 /// The columns of `ib --format csv`. A plan has any of them, in any order.
@@ -45,6 +49,8 @@ pub struct Plan {
     /// There are none if the plan has an error.
     pub ports: Vec<PlannedPort>,
     pub error: Option<Message>,
+    /// It says why the plan may check less than its author thinks.
+    pub remark: Option<Message>,
 }
 
 /// A value that is empty or zero is not checked.
@@ -72,6 +78,45 @@ impl Plan {
             _ => found.clone(),
         }
     }
+}
+
+#[cfg(feature = "formats")]
+impl Plan {
+    /// One row may give the rate for all hosts, and another the switch for this one.
+    pub(super) fn add(&mut self, mut port: PlannedPort) -> Result<()> {
+        let is_shared = |own: &[u8], other: &[u8]| !own.is_empty() && own == other;
+        while let Some(index) = self.ports.iter().position(|other| {
+            other.number == port.number
+                && (is_shared(&port.device, &other.device)
+                    || is_shared(&port.pci_address, &other.pci_address))
+        }) {
+            let other = self.ports.remove(index);
+            let (far_end, other_end) = (&mut port.far_end, &other.far_end);
+            let agrees = merge(&mut port.device, &other.device)
+                && merge(&mut port.pci_address, &other.pci_address)
+                && merge(&mut port.layer, &other.layer)
+                && merge(&mut port.firmware, &other.firmware)
+                && merge(&mut far_end.name, &other_end.name)
+                && merge(&mut far_end.guid, &other_end.guid)
+                && merge(&mut far_end.port, &other_end.port);
+            if !agrees {
+                let error = error!("it is for the same port as row {}, and differs", other.row);
+                return Err(error.remedy("give each row its host, in a column named host"));
+            }
+            port.megabits = port.megabits.max(other.megabits);
+        }
+        self.ports.push(port);
+        limits::PORTS.allow(self.ports.len())
+    }
+}
+
+/// Fills an empty value from the other. Returns false if both are given, and differ.
+#[cfg(feature = "formats")]
+fn merge<T: Clone + Default + PartialEq>(own: &mut T, other: &T) -> bool {
+    if *own == T::default() {
+        own.clone_from(other);
+    }
+    own == other || *other == T::default()
 }
 
 impl PlannedPort {

@@ -96,13 +96,11 @@ pub fn assess(
 }
 
 impl Assessment {
-    /// Each port of the plan once, whether it is there or missing.
+    /// Each port of the plan, whether it is there or missing.
     pub fn planned_subjects(&self) -> impl Iterator<Item = Subject> {
-        self.locations.iter().enumerate().filter_map(|(index, location)| match *location {
-            Location::At(subject) => {
-                Some(subject).filter(|_| !self.locations[..index].contains(location))
-            }
-            Location::Missing | Location::Unknown => Some(Subject::Planned(index)),
+        self.locations.iter().enumerate().map(|(index, location)| match *location {
+            Location::At(subject) => subject,
+            Location::Missing | Location::Unknown => Subject::Planned(index),
         })
     }
 

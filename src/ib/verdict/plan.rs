@@ -128,6 +128,8 @@ impl Inspection<'_> {
         self.subject = Subject::Node;
         if let Some(error) = &plan.error {
             self.report(Problem::Note(error.clone()), Effect::HidesAnything);
+        } else if let Some(remark) = &plan.remark {
+            self.report(Problem::Note(remark.clone()), Effect::Remark);
         }
     }
 }

@@ -556,7 +556,15 @@ fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
             "InfinibandWrongFirmware",
             "old mlx5_0 has other firmware than planned: 28.1.1",
         );
-        History::of(setup, [&dead, &missing, &old])
+        let mut shifted = Machine::new(setup, "shifted", 2, "");
+        let rows = format!("pci_address\n{}\n{}\n", pci_address(0), pci_address(1));
+        shifted.add_flags(&format!("--plan {}", shifted.tree.write("plan.csv", rows)));
+        let shifted = changed(shifted, |tree| {
+            tree.remove("@mlx5_0");
+            tree.rename_device("mlx5_1", "mlx5_0");
+        });
+        History::of(setup, [&dead, &missing, &old, &shifted])
+            .fires(25, lacks_a_port(&shifted, "0000:18:00.0 port 1: missing"))
             .fires(5, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
             .fires(25, lacks_a_port(&dead, "mlx5_1 port 1 to leaf08 port 12: down"))
             .fires(35, firmware.on(&old).with("device", "mlx5_0").with("problem", "wrong_firmware"))
