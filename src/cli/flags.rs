@@ -107,9 +107,9 @@ impl Given {
                 (true, true) => return Err(error!("{} takes no value", flag)),
                 (true, false) => None,
                 (false, true) => Some(value),
-                (false, false) => Some(text(
-                    words.next().ok_or_else(|| error!("{} needs a value; see --help", flag))?,
-                )?),
+                (false, false) => Some(text(words.next().ok_or_else(|| {
+                    error!("No value provided for option '{}'; see --help", flag)
+                })?)?),
             };
             given.0.push((flag, value));
         }
