@@ -26,6 +26,18 @@ fn the_devices_behind_stuck_ones_are_published_by_the_deadline() {
 }
 
 #[test]
+fn many_stuck_devices_do_not_starve_the_last_one() {
+    let tree = Scratch::in_memory();
+    (0..=70).for_each(|index| add_bare_port(&tree, &format!("d{index}"), 1));
+    (0..70).for_each(|index| hang(&tree, &format!("d{index}")));
+    let metrics = limited("--nofile=4096", &format!("ib --sysfs {tree} --timeout 4"))
+        .run()
+        .exits(1)
+        .metrics();
+    assert_eq!(metrics.labels("infiniband_link_downed_total", "device"), ["d70"]);
+}
+
+#[test]
 fn a_stuck_device_costs_one_thread_and_comes_back() {
     let tree = adapters(3);
     hang(&tree, "mlx5_0");
