@@ -23,8 +23,8 @@ fn metrics_of_a_peer() -> Metrics {
 #[test]
 fn the_manual_lists_every_metric_with_its_type_and_labels() {
     let tree = Scratch::sysfs("mlx5 mlx4 hfi1");
-    tree.write("@mlx4_0/ports/1/counters/port_rcv_discards", "0\n");
-    tree.write("@hfi1_0/ports/1/hw_counters/active_qps", "0\n");
+    tree.write("class/infiniband/mlx4_0/ports/1/counters/port_rcv_discards", "0\n");
+    tree.write("class/infiniband/hfi1_0/ports/1/hw_counters/active_qps", "0\n");
     let compute_node = compute_node::ComputeNode::captured("26.05.5/");
     let mut written: BTreeMap<String, (String, BTreeSet<String>)> = BTreeMap::new();
     let mut note = |Metrics { series, types }| {
