@@ -75,7 +75,7 @@ impl Image {
     }
 
     /// Runs it as process 1, without root's capabilities or a network, and on a read-only root.
-    fn serves_node_exporter(&self, arguments: &[String], sys: &str, out: &str) {
+    fn serves_node_exporter(&self, arguments: &[String], sys: &str, out: &str) -> Metrics {
         let (tree, textfiles) = (Scratch::sysfs("mlx5"), Scratch::new());
         let root = self.buildah(&["mount", "container"]).run().exits(0).stdout.trim().to_owned();
         let mount = |options: &str, from: &str, to: &str| {
@@ -103,7 +103,16 @@ impl Image {
         assert!(eventually("its exit", || container.0.try_wait().unwrap()).success());
         assert!(textfiles.names("").is_empty());
         Command::new("umount").args(["--recursive", &root]).run().exits(0);
+        scraped
     }
+}
+
+/// The arguments behind the image's name, in the manual's example with expectations.
+fn arguments_of_the_manual() -> Vec<String> {
+    let page = fs::read_to_string(project("docs/containers.md")).unwrap().replace("\\\n", "");
+    let example = page.lines().rfind(|line| line.starts_with("podman run")).unwrap();
+    let arguments = example.split_whitespace().skip_while(|word| *word != "hpc-textfile").skip(1);
+    arguments.map(String::from).collect()
 }
 
 fn words(list: &Value) -> Vec<String> {
@@ -126,10 +135,14 @@ fn mount_point<'a>(pod: &'a Value, host_path: &str) -> &'a str {
 }
 
 #[test]
-fn the_image_runs_with_its_own_arguments_and_with_the_pods() {
+fn the_image_runs_with_its_own_arguments_the_manuals_and_the_pods() {
     with_private_mounts(|| {
         let (image, pod) = (Image::build(), pod());
         image.serves_node_exporter(&image.setting("Cmd"), "/host/sys", "/out");
+        let arguments = arguments_of_the_manual();
+        assert!(arguments.starts_with(&image.setting("Cmd")), "{arguments:?}");
+        let scraped = image.serves_node_exporter(&arguments, "/host/sys", "/out");
+        scraped.expect("infiniband_ports_expected 8\ninfiniband_check_status 2");
         let (sys, out) = (mount_point(&pod, "/sys"), mount_point(&pod, "/run/hpc-textfile"));
         image.serves_node_exporter(&words(&pod["containers"][0]["args"]), sys, out);
     });
