@@ -17,6 +17,7 @@ mod drain;
 mod endurance;
 mod exporter;
 mod fabric;
+mod guides;
 mod influxdb;
 mod kernel;
 mod latency;
