@@ -89,7 +89,7 @@ fn medians<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
 
 fn build_floor(tree: &Scratch) -> usize {
     let listing = tree.sh(&format!(
-        "find -L {tree}/@* -name infiniband -prune -o -type f -print 2>/dev/null | sort"
+        "find -L {tree}/@* \\( -name infiniband -o -name net \\) -prune -o -type f -print 2>/dev/null | sort"
     ));
     let mut paths: Vec<(&str, &str)> =
         listing.lines().map(|path| path.rsplit_once('/').unwrap()).collect();
@@ -104,8 +104,57 @@ fn build_floor(tree: &Scratch) -> usize {
     paths.len()
 }
 
-fn one_shot() {
+/// Eight adapters with all the files that we read on a real mlx5 node.
+fn realistic_tree() -> Scratch {
     let tree = samples::adapters(8);
+    for index in 0..8 {
+        let device = format!("mlx5_{index}");
+        tree.port(&device, 1).guid(index + 1);
+        tree.add_verbs_device(&device, index.into());
+        tree.write(&format!("@{device}/node_desc"), format!("n017 {device}\n"));
+        tree.write(&format!("@{device}/device/vendor"), "0x15b3\n");
+        tree.write(&format!("@{device}/device/vpd"), "ConnectX-7 adapter card ".repeat(14));
+        tree.write(&format!("@{device}/device/net/ib{index}/dev_port"), "0\n");
+        tree.link("../../../bus/pci/drivers/mlx5_core", &format!("@{device}/device/driver"));
+    }
+    tree
+}
+
+/// The new binary's CPU time as a share of that of the release in `HPC_TEXTFILE_RELEASE`.
+fn release() {
+    let binaries = [binary(), std::env::var("HPC_TEXTFILE_RELEASE").unwrap()];
+    let (tree, out) = (realistic_tree(), Scratch::in_memory());
+    let both = |arguments: &str| {
+        binaries.each_ref().map(|binary| {
+            let mut command = Command::new(binary);
+            command.args(arguments.split(' ')).args(["--textfile-dir", &out.to_string()]);
+            command
+        })
+    };
+    let report = |name: &str, [new, old]: [f64; 2]| {
+        println!("{name}: {new:.0} us, the release {old:.0} us: {:.2}", new / old)
+    };
+    write_rows(&out.path("queue"), 1_000_000);
+    for (name, arguments, runs) in [
+        ("one-shot", format!("ib --sysfs {tree}"), 200),
+        (
+            "nodes, JSON",
+            format!("nodes --input {}", out.write("nodes", samples::indented_nodes(10_000))),
+            10,
+        ),
+        ("queue", format!("queue --input {out}/queue"), 2),
+    ] {
+        let mut commands = both(&arguments);
+        report(name, medians(|| commands.each_mut().map(|command| cpu_of_runs(command, runs))));
+    }
+    let residents = both(&format!("ib --sysfs {tree} --interval {}", CYCLE.as_secs_f64()))
+        .map(|mut command| command.start());
+    residents.iter().for_each(|process| process.signal("STOP"));
+    report("resident cycle", medians(|| residents.each_ref().map(cpu_of_cycles)));
+}
+
+fn one_shot() {
+    let tree = realistic_tree();
     let files = build_floor(&tree);
     let mut floor = Command::new(tree.path("floor"));
     floor.arg("out").current_dir(tree.path(""));
@@ -158,10 +207,9 @@ impl Pipeline {
 }
 
 fn resident() {
-    // The same files for all: neither peer reads hw_counters or the PCIe link.
-    let tree = samples::adapters(8);
-    tree.sh("rm -r @*/ports/1/hw_counters @*/device");
-    let [full, lean] = ["", "--lean"].map(|flags| Pipeline::start(&tree, flags));
+    // Neither peer reads hw_counters or the PCIe link, so the last of these is the closest to them.
+    let (tree, variants) = (realistic_tree(), ["", "--lean", "--no-hw-counters"]);
+    let pipelines = variants.map(|flags| Pipeline::start(&tree, flags));
     let own = NodeExporter::start(&format!("{QUIET} --collector.infiniband --path.sysfs={tree}"));
     assert_eq!(own.scrape().all("node_infiniband_state_id").len(), 8);
     build_floor(&tree);
@@ -172,23 +220,22 @@ fn resident() {
     let collectd = start_collectd(&tree);
     [&floor, &collectd].iter().for_each(|process| process.signal("STOP"));
 
-    let [scrape, cycle, parse, lean_cycle, lean_parse, least, plugin] = medians(|| {
-        [
-            cpu_of_scrapes(&own),
-            cpu_of_cycles(&full.collector),
-            cpu_of_scrapes(&full.exporter),
-            cpu_of_cycles(&lean.collector),
-            cpu_of_scrapes(&lean.exporter),
-            cpu_of_cycles(&floor),
-            cpu_of_cycles(&collectd),
-        ]
+    let [scrape, least, plugin, ours @ ..] = medians(|| {
+        let peers = [cpu_of_scrapes(&own), cpu_of_cycles(&floor), cpu_of_cycles(&collectd)];
+        let ours = pipelines
+            .iter()
+            .flat_map(|it| [cpu_of_cycles(&it.collector), cpu_of_scrapes(&it.exporter)]);
+        <[f64; 9]>::try_from(peers.into_iter().chain(ours).collect::<Vec<_>>()).unwrap()
     });
+    let cycle = ours[0];
     println!(
-        "a scrape of node_exporter's collector: {scrape:.0} us, {} KiB",
+        "a scrape of node_exporter's collector, {} series: {scrape:.0} us, {} KiB",
+        own.scrape().series.keys().filter(|(name, _)| name.starts_with("node_infiniband")).count(),
         own.process.status("VmHWM")
     );
-    full.report("our cycle", cycle, parse, scrape);
-    lean.report("with --lean", lean_cycle, lean_parse, scrape);
+    for ((pipeline, flags), times) in pipelines.iter().zip(variants).zip(ours.chunks(2)) {
+        pipeline.report(&format!("our cycle {flags}"), times[0], times[1], scrape);
+    }
     let memory = collectd.status("VmHWM");
     println!(
         "collectd's plugin {plugin:.0} us, {memory} KiB: our cycle is 1/{:.1} of it",
@@ -374,7 +421,8 @@ fn main() {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, part) in [
-        ("one-shot", one_shot as fn()),
+        ("release", release as fn()),
+        ("one-shot", one_shot),
         ("resident", resident),
         ("nodes", nodes),
         ("queue", queue),
