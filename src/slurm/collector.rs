@@ -1,12 +1,14 @@
 //! The collector that scans one source into one snapshot, and shows only a whole one.
 
+use std::time::SystemTime;
+
 use super::Source;
 use crate::error::Result;
 use crate::exposition::Label;
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report};
 use crate::scan::window::{Buffer, Window};
-use crate::text::{Message, Out, put};
+use crate::text::{Message, Out, put, since_epoch};
 
 /// What a command has learned from its input.
 pub trait Snapshot: Send {
@@ -21,6 +23,8 @@ pub struct Context<'a> {
     /// Messages name the input by this.
     pub input_name: &'a str,
     pub deadline: Deadline,
+    /// The Unix time at which the cycle began.
+    pub now: u64,
     pub report: &'a mut Report,
 }
 
@@ -55,7 +59,8 @@ impl Collector for SourceCollector {
     }
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        let context = &mut Context { input_name: &self.source.name(), deadline, report };
+        let now = since_epoch(SystemTime::now()).as_secs();
+        let context = &mut Context { input_name: &self.source.name(), deadline, now, report };
         let scan = &mut |window: &mut Window| self.snapshot.scan(window, context);
         let result = self.source.read(deadline, &mut self.buffer, scan);
         self.is_whole = result.map_err(|error| report.fail(&error)).is_ok();

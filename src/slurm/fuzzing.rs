@@ -30,7 +30,7 @@ fn page_of(
     report: &mut Report,
 ) -> Result<Vec<u8>> {
     let deadline = Deadline::after(Duration::from_secs(3600));
-    snapshot.scan(window, &mut Context { input_name: "", deadline, report })?;
+    snapshot.scan(window, &mut Context { input_name: "", deadline, now: 1_800_000_000, report })?;
     Ok(page(&|out| snapshot.render(&[], out)))
 }
 

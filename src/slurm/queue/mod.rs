@@ -6,8 +6,6 @@ mod scanner;
 mod tasks;
 mod totals;
 
-use std::time::SystemTime;
-
 pub use self::totals::Queue;
 use super::collector::Context;
 use super::{Program, Snapshot};
@@ -15,7 +13,7 @@ use crate::error::Result;
 use crate::exposition::Label;
 use crate::os::tool::Environment;
 use crate::scan::window::Window;
-use crate::text::{Out, since_epoch};
+use crate::text::Out;
 
 pub const LABELS: &[&str] = &["state", "partition", "reason", "user", "account"];
 
@@ -60,7 +58,7 @@ const ENVIRONMENT: Environment = Environment {
 impl Snapshot for Queue {
     fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()> {
         self.clear()?;
-        let now = since_epoch(SystemTime::now()).as_secs();
+        let now = context.now;
         scanner::scan(window, self.wants_owners, context, &mut |job| self.add(job, now))
     }
 

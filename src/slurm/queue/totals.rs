@@ -1,6 +1,6 @@
 //! The snapshot of the queue: its jobs added up for the cluster, and by partition, user and account.
 
-use super::job::Job;
+use super::job::{Job, Obstacle};
 use crate::error::Result;
 use crate::limits;
 use crate::slurm::names::Table;
@@ -31,6 +31,8 @@ pub struct Queue {
     pub(super) by_state: Table<u64>,
     pub(super) pending_by_reason: Table<u64>,
     pub(super) pending_by_partition_and_reason: Table<u64>,
+    /// These are in the order of `pending_by_reason`. Finding one for each row would double the time.
+    obstacles: Vec<Obstacle>,
     rows: u64,
 }
 
@@ -71,6 +73,7 @@ impl Queue {
         self.by_account.clear();
         self.by_state.clear();
         self.pending_by_reason.clear();
+        self.obstacles.clear();
         self.pending_by_partition_and_reason.clear();
         for state in MAIN_STATES.iter().chain(&OTHER_STATES) {
             self.by_state.entry(&[state.as_bytes()], &limits::JOB_STATES)?;
@@ -84,10 +87,16 @@ impl Queue {
         self.names_gpus |= job.gpus > 0;
         *self.by_state.entry(&[job.state], &limits::JOB_STATES)? += job.tasks;
         let reason = (job.state == b"pending").then(|| job.reason_name());
+        let mut could_start = false;
         if let Some(reason) = reason {
-            *self.pending_by_reason.entry(&[reason], &limits::REASONS)? += job.tasks;
+            let (index, jobs) =
+                self.pending_by_reason.numbered_entry(&[reason], &limits::REASONS)?;
+            *jobs += job.tasks;
+            if index == self.obstacles.len() {
+                self.obstacles.push(Obstacle::of(reason));
+            }
+            could_start = !job.cannot_start(self.obstacles[index]);
         }
-        let could_start = reason.is_some_and(|reason| !job.cannot_start(reason));
         let waits_since = job.eligible_since.filter(|time| could_start && (1..=now).contains(time));
         let share = Share { job, row: self.rows, waits_since };
         self.cluster.add(&share);
