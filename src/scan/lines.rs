@@ -1,6 +1,6 @@
 //! Lines of text, ended by LF or CRLF.
 
-use super::paste::Layout;
+use super::paste;
 use super::search::line_length;
 use super::window::Window;
 use crate::error::{Result, error};
@@ -10,9 +10,7 @@ pub struct Lines<'w, 'a> {
     window: &'w mut Window<'a>,
     /// The rest of an overlong line is still to be skipped.
     inside_line: bool,
-    /// If there is a layout, each line is checked for paste marks.
-    layout: Option<&'static Layout>,
-    expects_free_text: bool,
+    cleans_pastes: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -21,8 +19,8 @@ pub struct Line<'a> {
     pub text: &'a [u8],
     /// This is false for a last line without a newline, which may have been cut off.
     pub ended: bool,
-    /// The line would have been refused for its paste marks, had free text not been expected.
-    pub has_paste_marks: bool,
+    /// No-break spaces or colour codes were taken out of it.
+    pub was_cleaned: bool,
     overlong: bool,
 }
 
@@ -46,17 +44,12 @@ pub fn refuse_cr_alone(window: &mut Window) -> Result<()> {
 
 impl<'w, 'a> Lines<'w, 'a> {
     pub fn new(window: &'w mut Window<'a>) -> Self {
-        Self { window, inside_line: false, layout: None, expects_free_text: false }
+        Self { window, inside_line: false, cleans_pastes: false }
     }
 
-    /// The lines of a tool's output. If that was saved, paste marks in its structure are refused.
-    pub fn of_tool(window: &'w mut Window<'a>, layout: &'static Layout) -> Self {
-        Self { layout: window.is_saved().then_some(layout), ..Self::new(window) }
-    }
-
-    /// Says whether the lines to come may be part of someone's free text, which is never refused.
-    pub fn expect_free_text(&mut self, is_expected: bool) {
-        self.expects_free_text = is_expected;
+    /// The lines of a tool's output. If that was saved, they are cleaned of what pasting adds.
+    pub fn of_tool(window: &'w mut Window<'a>) -> Self {
+        Self { cleans_pastes: window.is_saved(), ..Self::new(window) }
     }
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
@@ -69,15 +62,18 @@ impl<'w, 'a> Lines<'w, 'a> {
             return Ok(None);
         }
         self.inside_line = !ended;
-        let text = &self.window.take(length + usize::from(ended))[..length];
+        let text = &mut self.window.take(length + usize::from(ended))[..length];
+        let overlong = text.strip_suffix(b"\r").unwrap_or(text).len() > limits::TEXT.max;
+        let clean_length = if self.cleans_pastes { paste::clean(text) } else { length };
+        let text = &text[..clean_length];
         let text = text.strip_suffix(b"\r").unwrap_or(text);
-        let overlong = text.len() > limits::TEXT.max;
         let text = &text[..text.len().min(limits::TEXT.max)];
-        let has_paste_marks = match self.layout.map(|layout| layout.refuse_marks(text)) {
-            Some(Err(refusal)) if !self.expects_free_text => return Err(refusal),
-            checked => matches!(checked, Some(Err(_))),
-        };
-        Ok(Some(Line { text, ended: ended || overlong, has_paste_marks, overlong }))
+        Ok(Some(Line {
+            text,
+            ended: ended || overlong,
+            was_cleaned: clean_length < length,
+            overlong,
+        }))
     }
 
     /// Moves to the start of the next line, if the last one was overlong.

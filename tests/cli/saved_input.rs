@@ -48,47 +48,40 @@ fn utf16_is_refused_by_name() {
 }
 
 #[test]
-fn cr_alone_no_break_spaces_and_colours_are_refused_by_name() {
+fn cr_alone_is_refused_by_name() {
     for (collector, path) in SAMPLES.iter().filter(|(_, path)| !path.ends_with(".json")) {
         feed(collector, fixture_text(path).replace('\n', "\r")).fails(&["CR alone"]);
-        feed(collector, fixture_text(path).replace(' ', "\u{a0}")).fails(&["no-break spaces"]);
-        let coloured = fixture_text(path)
-            .replace("Gres=", "\x1b[1mGres=")
-            .replace("|cpu=", "|\x1b[1mcpu=")
-            .replace("\nRemote", "\n\x1b[1mRemote")
-            .replace("\nVL15", "\n\x1b[1mVL15");
-        feed(collector, coloured).fails(&["colour codes"]);
     }
 }
 
 #[test]
-fn one_marked_line_is_enough_for_a_refusal() {
-    let text = fixture_text("slurm/24.11.5/stats.txt");
-    feed("slurmdbd", text.replace("Internal DBD", "Internal\u{a0}DBD")).fails(&["no-break spaces"]);
-    let text = fixture_text("slurm/24.11.5/scontrol-show-nodes-details.txt");
-    feed("nodes", format!("\x1b[1m{text}")).fails(&["colour codes"]);
+fn no_break_spaces_and_colours_give_the_clean_result_or_are_refused_by_name() {
+    for (collector, path) in SAMPLES.iter().filter(|(_, path)| !path.ends_with(".json")) {
+        let text = fixture_text(path);
+        let expected = feed(collector, &text).clean().data();
+        // This is how grep colours what it finds.
+        let words = ["NodeName", "Gres=", "cpu=", "Remote", "VL15", "cycle"];
+        let coloured = words.iter().fold(text.clone(), |text, word| {
+            text.replace(word, &format!("\x1b[01;31m\x1b[K{word}\x1b[m\x1b[K"))
+        });
+        let indented: String = text.lines().map(|line| format!("  {line}\n")).collect();
+        for pasted in [text.replace(' ', "\u{a0}"), indented.replace(' ', "\u{a0}"), coloured] {
+            if collector.starts_with("queue") {
+                feed(collector, pasted).fails(&["no-break spaces or colour codes"]);
+            } else {
+                assert_eq!(feed(collector, pasted).clean().data(), expected, "{path}");
+            }
+        }
+    }
 }
 
 #[test]
-fn marks_in_free_text_and_in_a_live_tools_output_are_data() {
-    let node = |comment: &str| {
-        let record =
-            samples::text_node("n", "IDLE").replace("es=(null)\n   Ac", "es=a\u{a0}b\n   Ac");
-        record.replace("\n\n", &format!("\n   Comment={comment}\n\n"))
-    };
-    feed("nodes", node("State=\u{a0}\x1b[1m")).clean().expect("slurm_nodes_total 1");
-
-    // Behind a comment, a marked line may be more of that comment, or may be the next record.
-    let marked = samples::text_node("m", "IDLE").replacen(' ', "\u{a0}", 1);
-    for text in [node("ticket 7\nNodeName=idle1\u{a0}CPUs=8"), node("x") + &marked] {
-        let metrics = feed("nodes", text).exits(0).metrics();
-        metrics.expect("slurm_nodes_total 1\nhpc_textfile_collect_errors 1");
-    }
-
+fn a_live_tools_output_is_not_cleaned() {
+    let record = samples::text_node("n", "IDLE").replace("es=(null)\n   Ac", "es=a\u{a0}b\n   Ac");
     let scratch = Scratch::new();
-    scratch.write("output", node("x").replace("=secret", "=top\u{a0}secret"));
+    scratch.write("output", record);
     let scontrol = scratch.script("scontrol", "cat output");
-    run(&format!("nodes --scontrol {scontrol}")).clean().expect("slurm_nodes_total 1");
+    assert!(run(&format!("nodes --scontrol {scontrol}")).exits(0).stdout.contains("\"a\u{a0}b\""));
 }
 
 #[test]

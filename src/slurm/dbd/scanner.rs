@@ -5,12 +5,9 @@ use crate::error::{Result, error};
 use crate::limits;
 use crate::scan::cursor::{Cursor, contains, number, split};
 use crate::scan::lines::Lines;
-use crate::scan::paste::Layout;
 use crate::scan::window::Window;
 use crate::slurm::collector::Context;
 use crate::slurm::report::{Author, LineOutcome, unix_time};
-
-const LAYOUT: Layout = Layout::new(&["Data since", "last ran", "cycle", "time:", " statistics"]);
 
 const FIGURES: [(&str, Figure); 5] = [
     ("Last cycle:", Figure::Last),
@@ -40,7 +37,7 @@ struct RollupScanner<'a> {
 pub fn scan(window: &mut Window, stats: &mut Stats, context: &mut Context) -> Result<()> {
     window.begin_text()?;
     let mut scanner = RollupScanner { stats, owner: None, in_block: false };
-    let mut lines = Lines::of_tool(window, &LAYOUT);
+    let mut lines = Lines::of_tool(window);
     let mut line_number: usize = 0;
     while let Some(line) = lines.next()? {
         line_number += 1;

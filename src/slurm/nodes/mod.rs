@@ -26,6 +26,7 @@ use crate::exposition::{Label, Page};
 use crate::os::tool::Environment;
 use crate::scan::cursor::contains;
 use crate::scan::lines::Lines;
+use crate::scan::paste;
 use crate::scan::window::Window;
 use crate::text::Out;
 
@@ -43,6 +44,8 @@ pub const SCONTROL: Program = Program {
 
 /// This many lines of prompts and the like may come before the list.
 const LONGEST_PREAMBLE: usize = 100;
+/// This much of a line tells its form, even with colour codes in it.
+const LONGEST_START: usize = 64;
 
 pub struct Nodes {
     features: FeatureFilter,
@@ -76,7 +79,9 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
     let mut saw_record = false;
     for lines_skipped in 0..LONGEST_PREAMBLE {
         let indent = skip_blanks(window)?;
-        match window.peek(NO_NODES.len())? {
+        let mut start = window.peek_at_most(LONGEST_START)?.to_vec();
+        let length = paste::clean(&mut start);
+        match &start[..length] {
             [] if lines_skipped == 0 => return Err(error!("empty; expected a list of nodes")),
             [] => break,
             [b'{', ..] => return json::scan(window, builder),
@@ -90,7 +95,7 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
             }
             start if start.starts_with(NO_NODES) => return text::scan_empty(window),
             _ => {
-                let mut lines = Lines::of_tool(window, &text::LAYOUT);
+                let mut lines = Lines::of_tool(window);
                 let Some(line) = lines.next()? else { break };
                 line.require_whole()?;
                 saw_record |= contains(line.text, "Watts=");
@@ -103,11 +108,12 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
 /// Moves to the next byte that shows, and says how far it is indented.
 fn skip_blanks(window: &mut Window) -> Result<usize> {
     let mut indent = 0;
-    while let &[byte, ..] = window.peek(1)?
-        && byte.is_ascii_whitespace()
+    while let start @ &[byte, ..] = window.peek(LONGEST_START)?
+        && let (length, shown) = paste::mark(start).unwrap_or((1, Some(byte)))
+        && shown.is_none_or(|byte| byte.is_ascii_whitespace())
     {
-        indent = if byte == b'\n' { 0 } else { indent + text::width(&byte) };
-        window.skip(1);
+        indent = if byte == b'\n' { 0 } else { indent + shown.as_ref().map_or(0, text::width) };
+        window.skip(length);
     }
     Ok(indent)
 }

@@ -9,21 +9,7 @@ use super::record::{Count, Field};
 use crate::error::{Result, error};
 use crate::scan::cursor::{Cursor, contains, split, split_last};
 use crate::scan::lines::{Line, Lines};
-use crate::scan::paste::Layout;
 use crate::scan::window::Window;
-
-#[rustfmt::skip]
-pub const LAYOUT: Layout = Layout {
-    keywords: &[
-        "NodeName=", "CPUAlloc=", "Features=", "Gres=", "GresUsed=", "RealMemory=", "State=",
-        "Partitions=", "TRES=", "Watts=", "Reason=",
-    ],
-    precedes_free_text: |start| {
-        let last_word = split_last(start, " ").map_or(start, |(_, word)| word);
-        contains(last_word, "Features=")
-            || ["Reason=", "Comment=", "Extra="].iter().any(|key| contains(start, key))
-    },
-};
 
 const FIELDS: &[(&str, Field)] = &[
     ("NodeName", Field::Name),
@@ -83,7 +69,7 @@ struct Progress {
 /// The window is at the first `NodeName=`, which was indented by `indent`.
 pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) -> Result<()> {
     let is_saved = window.is_saved();
-    let mut lines = Lines::of_tool(window, &LAYOUT);
+    let mut lines = Lines::of_tool(window);
     let mut progress = Progress { indent, ..Progress::default() };
     let (mut is_first, mut blank_lines, mut is_closed) = (true, 0, false);
     while let Some(line) = lines.next()? {
@@ -114,7 +100,6 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
         }
         let was_one_line = line.ended && text.starts_with(b"NodeName=") && progress.saw_watts;
         (is_first, is_closed) = (false, line.text.is_empty() || was_one_line);
-        lines.expect_free_text(progress.part != Part::Fields || progress.follows_comment);
     }
     // A live tool's exit status has vouched for the end of its output.
     if is_saved && !is_closed {
@@ -183,7 +168,6 @@ impl Progress {
     fn scan_fields(&mut self, line: Line, builder: &mut ClusterBuilder) -> Result<()> {
         let mut cursor = Cursor::new(line.text);
         let mut is_used = false;
-        builder.record().garbled |= line.has_paste_marks;
         while !cursor.skip_spaces().rest().is_empty() {
             let key = cursor.take_while(|byte| byte != b'=' && !byte.is_ascii_whitespace());
             if !cursor.eat("=") {

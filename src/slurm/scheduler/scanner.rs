@@ -5,23 +5,16 @@ use super::table::{LINES, Section, Unit};
 use crate::error::{Result, error};
 use crate::scan::cursor::{contains, number};
 use crate::scan::lines::Lines;
-use crate::scan::paste::Layout;
 use crate::scan::window::Window;
 use crate::slurm::collector::Context;
 use crate::slurm::report::{Author, LineOutcome, unix_time};
-
-#[rustfmt::skip]
-const LAYOUT: Layout = Layout::new(&[
-    "Data since", "count:", "size:", "Jobs ", " stat", "cycle", "Cycles", "backfilled", "Mean",
-    "length",
-]);
 
 /// slurmctld counts the RPCs of only this many users.
 const MAX_USERS: usize = 200;
 
 pub fn scan(window: &mut Window, scheduler: &mut Scheduler, context: &mut Context) -> Result<()> {
     window.begin_text()?;
-    let mut lines = Lines::of_tool(window, &LAYOUT);
+    let mut lines = Lines::of_tool(window);
     let (mut section, mut saw_scheduler, mut line_number) = (Some(Section::General), false, 0);
     while let Some(line) = lines.next()? {
         line_number += 1;

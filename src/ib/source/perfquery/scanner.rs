@@ -5,10 +5,7 @@ use crate::ib::counters::{Counter, Role, Width};
 use crate::ib::source::pma::Capabilities;
 use crate::scan::cursor::{Cursor, contains, number, split};
 use crate::scan::lines::Lines;
-use crate::scan::paste::Layout;
 use crate::scan::window::Window;
-
-const LAYOUT: Layout = Layout::new(&[":.", "counters:"]);
 
 /// A line such as `# Port extended counters: Lid 88 port 1 (CapMask: 0x5A00 CapMask2: 0x0000000)`
 #[derive(Clone, Copy)]
@@ -50,7 +47,7 @@ impl Heading {
 
 pub fn scan(window: &mut Window, each: &mut dyn FnMut(Event) -> Result<()>) -> Result<()> {
     window.begin_text()?;
-    let mut lines = Lines::of_tool(window, &LAYOUT);
+    let mut lines = Lines::of_tool(window);
     let mut block: Option<Heading> = None;
     while let Some(line) = lines.next()? {
         let text = line.text.trim_ascii();
