@@ -122,7 +122,7 @@ fn end_sample(
         write_label(&mut |bytes| out.bytes(bytes), &mut separator, name, value.as_bytes());
     }
     out.text(if separator == BETWEEN_LABELS { "\"} " } else { " " });
-    out.bytes(value.format(&mut [0; 41]));
+    out.bytes(&value.digits());
     out.text("\n");
 }
 

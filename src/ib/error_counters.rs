@@ -4,7 +4,7 @@ use super::counters::hardware::ALSO_IN_COUNTERS;
 use super::counters::{Class, Readings, Set};
 use super::peer::{Peer, PeerId};
 use super::sample::{Counters, Device, Port};
-use crate::text::{Fixed, hexadecimal};
+use crate::text::{decimal, hexadecimal};
 
 /// An end of a port's cable. Each counts the errors that it receives.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,7 +70,7 @@ pub fn peer_origin(id: PeerId) -> heapless::Vec<u8, 32> {
 
 fn numbered(start: &[&[u8]], number: u32) -> heapless::Vec<u8, 32> {
     let mut origin = heapless::Vec::new();
-    for part in start.iter().chain([&Fixed::whole(number).format(&mut [0; 41])]) {
+    for part in start.iter().chain([&&*decimal(number)]) {
         let _ = origin.extend_from_slice(part);
     }
     origin

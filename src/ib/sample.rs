@@ -9,7 +9,7 @@ use super::counters::{Class, Flow, Readings, Total};
 use super::link::{ACTIVE, Link, LinkLayer, ShortText};
 use super::peer::Peer;
 use super::plan::Plan;
-use crate::text::Fixed;
+use crate::text::decimal;
 
 /// Whether all of some part was read. The default is the safe one: a part that nobody got to may
 /// hide anything.
@@ -261,8 +261,7 @@ impl Device {
 
 impl Port {
     pub fn new(number: u32) -> Self {
-        let label =
-            ShortText::from_slice(Fixed::whole(number).format(&mut [0; 41])).unwrap_or_default();
+        let label = ShortText::from_slice(&decimal(number)).unwrap_or_default();
         Self { number, label, ..Self::default() }
     }
 

@@ -16,7 +16,7 @@ use rustix::io::{self, Errno};
 use super::errno;
 use super::fs::{self, CWD};
 use crate::error::{Result, error};
-use crate::text::{Fixed, Out, since_epoch};
+use crate::text::{Out, decimal, since_epoch};
 
 /// More than there will ever be writers at one moment.
 const DRAFT_NAMES: u64 = 1000;
@@ -38,7 +38,7 @@ fn claim_draft(target: &[u8], name: &mut Name) -> Result<OwnedFd> {
     for number in 0..DRAFT_NAMES {
         name.clear();
         // The ending keeps node_exporter, which reads `*.prom`, away from it.
-        for part in [target, b".tmp", Fixed::whole(number).format(&mut [0; 41])] {
+        for part in [target, b".tmp", &decimal(number)] {
             name.extend_from_slice(part).map_err(|_| Errno::NAMETOOLONG)?;
         }
         let mut draft = create(name)?;

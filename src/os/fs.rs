@@ -69,11 +69,11 @@ pub fn list(directory: BorrowedFd, each: &mut dyn FnMut(Entry) -> bool) -> Resul
 
 /// The first 255 bytes of a file, without the white space around them.
 pub fn read_short(base: BorrowedFd, path: &[u8]) -> Result<Vec<u8>> {
-    read_into(base, path, &mut [0; 255]).map(<[u8]>::to_vec)
+    read_into(base, path, &mut [0; 255]).map(|text| text.trim_ascii().to_vec())
 }
 
-/// The same as `read_short`, without an allocation.
+/// Reads as much as one call gives, which is all of a small file of the kernel.
 pub fn read_into<'a>(base: BorrowedFd, path: &[u8], buffer: &'a mut [u8]) -> Result<&'a [u8]> {
     let length = rustix::io::read(open(base, path, OFlags::RDONLY)?, &mut *buffer)?;
-    Ok(buffer[..length].trim_ascii())
+    Ok(&buffer[..length])
 }

@@ -9,7 +9,7 @@ mod out;
 pub use clean::{Lossy, characters, is_plain, look_alike, push_clean, write_escaped};
 pub use hash::Fnv;
 pub use line::Message;
-pub use number::{Fixed, Hexadecimal, hexadecimal, since_epoch};
+pub use number::{Fixed, Hexadecimal, decimal, hexadecimal, since_epoch};
 pub use out::{Out, whole_lines};
 
 /// `ufmt::uwrite!` for writers that cannot fail.

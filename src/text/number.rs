@@ -1,5 +1,6 @@
 //! Exact decimal numbers. No float is used anywhere, so nothing is rounded on the way out.
 
+use std::ops::Deref;
 use std::time::{Duration, SystemTime};
 
 use ufmt::{Formatter, uDisplay, uWrite};
@@ -30,37 +31,62 @@ impl Fixed {
         Self::new(span.as_nanos() / 10_u128.pow(9 - u32::from(decimals)), decimals)
     }
 
-    /// Writes the number at the end of the buffer.
-    pub fn format(self, buffer: &mut [u8; 41]) -> &[u8] {
-        let (mut rest, mut start) = (self.units, buffer.len());
+    pub fn digits(self) -> Digits {
+        let (mut rest, mut digits) = (self.units, Digits::default());
+        let Digits { buffer, start } = &mut digits;
         let mut decimals = usize::from(self.decimals);
         while decimals > 0 && rest % 10 == 0 {
             (rest, decimals) = (rest / 10, decimals - 1);
         }
         for place in 0.. {
             if place == decimals && place > 0 {
-                start -= 1;
-                buffer[start] = b'.';
+                *start -= 1;
+                buffer[*start] = b'.';
             }
             // Dividing 128 bits is a library call, and hardly ever needed.
             let tens = match u64::try_from(rest) {
                 Ok(small) => u128::from(small / 10),
                 Err(_) => rest / 10,
             };
-            start -= 1;
-            buffer[start] = b'0' + (rest as u8).wrapping_sub((tens as u8).wrapping_mul(10));
+            *start -= 1;
+            buffer[*start] = b'0' + (rest as u8).wrapping_sub((tens as u8).wrapping_mul(10));
             rest = tens;
             if rest == 0 && place >= decimals {
                 break;
             }
         }
-        &buffer[start..]
+        digits
     }
+}
+
+/// A number as text. The default is empty, as the label of an unknown number is.
+pub struct Digits {
+    /// The text stands at the end. 128 bits have 39 digits.
+    buffer: [u8; 41],
+    start: usize,
+}
+
+impl Default for Digits {
+    fn default() -> Self {
+        Self { buffer: [0; 41], start: 41 }
+    }
+}
+
+impl Deref for Digits {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.buffer[self.start..]
+    }
+}
+
+pub fn decimal(number: impl Into<u128>) -> Digits {
+    Fixed::whole(number).digits()
 }
 
 impl uDisplay for Fixed {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        f.write_str(str::from_utf8(self.format(&mut [0; 41])).unwrap_or_default())
+        f.write_str(str::from_utf8(&self.digits()).unwrap_or_default())
     }
 }
 

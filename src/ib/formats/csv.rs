@@ -49,13 +49,7 @@ impl Format for Csv {
             let guid = |guid: Option<u64>| {
                 guid.filter(|&guid| guid != 0).map(|guid| hexadecimal(guid, 16)).unwrap_or_default()
             };
-            let number = |value: Option<Fixed>| {
-                value
-                    .and_then(|value| {
-                        heapless::Vec::<u8, 41>::from_slice(value.format(&mut [0; 41])).ok()
-                    })
-                    .unwrap_or_default()
-            };
+            let number = |value: Option<Fixed>| value.map(Fixed::digits).unwrap_or_default();
             let row: [&[u8]; _] = [
                 &self.host,
                 &device.name,

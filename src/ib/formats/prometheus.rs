@@ -10,7 +10,7 @@ use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
 use crate::ib::verdict::{Assessment, Expectations, Finding, History, Status, assess};
 use crate::run::status::StatusSeries;
 use crate::run::{Cycle, Reporter};
-use crate::text::{Fixed, Out, hexadecimal};
+use crate::text::{Fixed, Out, decimal, hexadecimal};
 
 const BYTES_A_MEGABIT: u128 = 125_000;
 
@@ -100,11 +100,7 @@ impl Prometheus {
             let (device, problem) =
                 (("device", device), ("problem", finding.problem.name().as_bytes()));
             match port {
-                Some(port) => family.info(&[
-                    device,
-                    ("port", Fixed::whole(port).format(&mut [0; 41])),
-                    problem,
-                ]),
+                Some(port) => family.info(&[device, ("port", &decimal(port)), problem]),
                 None => family.info(&[device, problem]),
             }
         }
@@ -125,14 +121,14 @@ impl Prometheus {
             }
             let Some((device, Some(port))) = subject.names(sample) else { continue };
             let end = self.assessment.planned_end(sample, subject).cloned().unwrap_or_default();
-            let (name, guid, digits) = (end.short_name(), hexadecimal(end.guid, 16), &mut [0; 41]);
+            let (name, guid) = (end.short_name(), hexadecimal(end.guid, 16));
             family.info(&[
                 ("device", device),
-                ("port", Fixed::whole(port).format(&mut [0; 41])),
+                ("port", &decimal(port)),
                 ("switch", if end.has_own_name() || end.guid == 0 { &name } else { &guid }),
                 (
                     "switch_port",
-                    if end.port == 0 { b"" } else { Fixed::whole(end.port).format(digits) },
+                    &if end.port == 0 { Default::default() } else { decimal(end.port) },
                 ),
             ]);
         }
@@ -192,7 +188,7 @@ impl Prometheus {
                     ("port", &port.label),
                     ("peer_guid", &hexadecimal(id.guid, 16)),
                     ("peer_name", name),
-                    ("peer_port", Fixed::whole(id.port).format(&mut [0; 41])),
+                    ("peer_port", &decimal(id.port)),
                     ("peer_type", id.kind.name().as_bytes()),
                 ]);
             }

@@ -11,7 +11,7 @@ use rustix::process::{Pid, test_kill_process};
 
 use crate::ib::source::context::Stage;
 use crate::os::fs::{self, CWD};
-use crate::text::Fixed;
+use crate::text::decimal;
 
 /// The packages make this directory. It is local, and only root can write to it.
 const DIRECTORY: &[u8] = b"/run/hpc-textfile/";
@@ -26,10 +26,8 @@ pub struct Marker {
 impl Marker {
     /// `inode` is that of the device's entry in sysfs, since a name may pass to another device.
     pub fn all(device: &[u8], inode: u64) -> [Self; MAX_STUCK] {
-        let mut digits = [0; 41];
-        let inode = Fixed::whole(inode).format(&mut digits);
         [b".1", b".2"].map(|ending| Self {
-            path: fs::join(&[DIRECTORY, b"stuck.", device, b".", inode, ending]),
+            path: fs::join(&[DIRECTORY, b"stuck.", device, b".", &decimal(inode), ending]),
         })
     }
 

@@ -40,7 +40,9 @@ impl VerbsDevices {
             && list(&self.path, &mut |directory, entry| {
                 let mut buffer = [0; 255];
                 let device = fs::open(directory, entry.name, OFlags::PATH);
-                match device.and_then(|open| fs::read_into(open.as_fd(), b"ibdev", &mut buffer)) {
+                let text =
+                    device.and_then(|open| fs::read_into(open.as_fd(), b"ibdev", &mut buffer));
+                match text.map(<[u8]>::trim_ascii) {
                     Ok(name @ [_, ..]) => self.owners.push(Fnv::START.add(name).0),
                     _ => has_all = false,
                 }

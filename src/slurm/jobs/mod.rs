@@ -14,7 +14,7 @@ use crate::exposition::{Page, Type};
 use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report};
-use crate::text::{Fixed, Message, Out, message, put};
+use crate::text::{Message, Out, decimal, message, put};
 
 pub const LABELS: &[&str] = &["uid"];
 
@@ -55,8 +55,7 @@ impl Jobs {
         let each = &mut |id: Option<u64>, job: Job| {
             match id {
                 Some(id) => {
-                    let mut digits = [0; 41];
-                    by_id.entry(&[Fixed::whole(id).format(&mut digits)], &limits::JOBS)?.merge(job);
+                    by_id.entry(&[&decimal(id)], &limits::JOBS)?.merge(job);
                 }
                 None => *unnamed += 1,
             }
@@ -99,9 +98,8 @@ impl Collector for Jobs {
         let job_label = self.config.job_label;
         let mut family = page.family(Type::Gauge, "job_info", "A job on this node, and its owner.");
         for (id, job) in self.by_id.iter() {
-            let digits = &mut [0; 41];
-            let uid = job.uid.map_or(&b""[..], |uid| Fixed::whole(uid).format(digits));
-            family.info(&[(job_label, id), ("uid", uid)]);
+            let uid = job.uid.map(decimal).unwrap_or_default();
+            family.info(&[(job_label, id), ("uid", &uid)]);
         }
         let help = "When the job's oldest running step started on this node.";
         let mut family = page.family(Type::Gauge, "job_start_timestamp_seconds", help);

@@ -4,7 +4,7 @@ use super::directory::Directory;
 use super::values;
 use crate::error::{Error, Result, error};
 use crate::scan::cursor::number;
-use crate::text::Fixed;
+use crate::text::decimal;
 
 /// The kernel shows times in these ticks on every architecture that we build for.
 const TICKS_PER_SECOND: u64 = 100;
@@ -105,7 +105,7 @@ impl<'a> Processes<'a> {
             self.fault = self.open().err();
         }
         let mut path = heapless::Vec::<u8, 32>::new();
-        path.extend_from_slice(Fixed::whole(pid).format(&mut [0; 41])).ok()?;
+        path.extend_from_slice(&decimal(pid)).ok()?;
         path.extend_from_slice(file.as_bytes()).ok()?;
         let text = self.procfs.as_ref()?.directory.read_start(&path, &mut self.buffer);
         text.unwrap_or_else(|error| {

@@ -11,7 +11,7 @@ use crate::os::deadline::Deadline;
 use crate::os::{fs, socket};
 use crate::scan::http::Reply;
 use crate::scan::window::{Buffer, Window};
-use crate::text::{Fixed, Message, message};
+use crate::text::{Message, decimal, message};
 
 /// The N of each `v0.0.N` that is tried: those we know, newest first, and then some yet to come.
 const VERSIONS: [u64; 14] = [45, 44, 43, 42, 41, 40, 39, 38, 37, 46, 47, 48, 49, 50];
@@ -108,7 +108,7 @@ impl Rest {
             b"GET ",
             self.endpoint.prefix,
             b"/slurm/v0.0.",
-            Fixed::whole(version).format(&mut [0; 41]),
+            &decimal(version),
             b"/nodes HTTP/1.1\r\nHost: ",
             self.endpoint.authority,
             b"\r\nAccept: application/json\r\nConnection: close\r\n",

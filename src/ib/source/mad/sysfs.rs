@@ -9,7 +9,7 @@ use super::fault::Fault;
 use crate::ib::source::context::ReadContext;
 use crate::os::fs::{self, CWD};
 use crate::scan::cursor::{Cursor, number};
-use crate::text::Fixed;
+use crate::text::decimal;
 
 const DEFAULT_PARTITION: u16 = 0x7fff;
 const FULL_MEMBER: u16 = 0x8000;
@@ -129,14 +129,12 @@ fn open_directory(path: &[u8]) -> io::Result<OwnedFd> {
 }
 
 fn read<'a>(directory: BorrowedFd, path: &[u8], buffer: &'a mut [u8]) -> Option<&'a [u8]> {
-    let file = fs::open(directory, path, OFlags::RDONLY).ok()?;
-    let length = io::read(file, &mut *buffer).ok()?;
-    buffer[..length].strip_suffix(b"\n")
+    fs::read_into(directory, path, buffer).ok()?.strip_suffix(b"\n")
 }
 
 fn numbered(start: &str, number: u32, end: &str) -> ShortPath {
     let mut path = ShortPath::new();
-    for part in [start.as_bytes(), Fixed::whole(number).format(&mut [0; 41]), end.as_bytes()] {
+    for part in [start.as_bytes(), &decimal(number), end.as_bytes()] {
         // The longest path here has 30 bytes.
         let _ = path.extend_from_slice(part);
     }

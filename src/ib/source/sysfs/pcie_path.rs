@@ -88,7 +88,7 @@ fn rate(bridge: BorrowedFd, [width, speed]: [&[u8]; 2]) -> io::Result<PcieRate> 
         &mut [0; 255],
     ) {
         Err(Errno::NOENT) => Ok(None),
-        text => parse(text?).ok_or(Errno::BADMSG),
+        text => parse(text?.trim_ascii()).ok_or(Errno::BADMSG),
     };
     Ok(PcieRate {
         lanes: read(width, values::pcie_lanes)?,
