@@ -3,13 +3,17 @@
 //! Such a copy holds no-break spaces or colour codes. They do not show, but they would make a
 //! scanner miss a line or misread a name. A live tool's output is never cleaned.
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, split};
 use super::search::ascii_length;
 
 /// Turns no-break spaces into spaces, and drops colour codes. Returns the line's new length.
 pub fn clean(line: &mut [u8]) -> usize {
     let mut from = ascii_length(line);
     let mut to = from;
+    // A mark in a node's reason is part of what someone wrote, if the line has none before it.
+    if from == line.len() || is_plain_up_to_reason(line) {
+        return line.len();
+    }
     while let Some(&byte) = line.get(from) {
         let (length, shown) = mark(&line[from..]).unwrap_or((1, Some(byte)));
         if let Some(shown) = shown {
@@ -19,6 +23,11 @@ pub fn clean(line: &mut [u8]) -> usize {
         from += length;
     }
     to
+}
+
+fn is_plain_up_to_reason(line: &[u8]) -> bool {
+    split(line, "Reason=")
+        .is_some_and(|(start, _)| (0..start.len()).all(|at| mark(&start[at..]).is_none()))
 }
 
 /// If the text starts with a mark, this returns its length and what a reader sees in its place.
@@ -40,6 +49,8 @@ mod tests {
         for (pasted, seen) in [
             ("Last\u{a0}cycle:\u{a0}\u{a0}5", "Last cycle:  5"),
             ("\x1b[1mLast \x1b[01;31m\x1b[Kcycle: 5\x1b[0m", "Last cycle: 5"),
+            ("  Reason=a\u{a0}b", "  Reason=a\u{a0}b"),
+            ("\u{a0} Reason=a\u{a0}b", "  Reason=a b"),
             ("für à \x1b[12", "für à \x1b[12"),
         ] {
             let mut line = pasted.as_bytes().to_vec();
