@@ -207,7 +207,12 @@ fn odd_names_stay_text_and_never_give_a_series_twice() {
         cp -a irdma0 "$(printf 'a"\\\n\376')"; mv irdma0 "$(printf 'a"\\\n\377')""#);
     let metrics = run(&format!("ib --sysfs {tree}")).exits(0).metrics();
     assert_eq!(metrics.labels("infiniband_state_id", "device"), ["a\"\\\n\u{fffd}"]);
-    metrics.expect("hpc_textfile_collect_errors 3\ninfiniband_ports -");
+    metrics.expect("hpc_textfile_collect_errors 1\ninfiniband_ports -");
+    let odd = metrics.labels("infiniband_hw_stat_total", "name");
+    assert_eq!(
+        odd.iter().filter(|name| name.starts_with(['x', 'y'])).collect::<Vec<_>>(),
+        [&"y y"]
+    );
 }
 
 #[test]

@@ -12,7 +12,6 @@ use crate::ib::sample::{Counters, Device, FileName, Port, Source, Stat};
 use crate::ib::source::context::ReadContext;
 use crate::limits;
 use crate::scan::cursor::number;
-use crate::text::{Lossy, is_plain, look_alike, put};
 
 pub const NAME: &[u8] = b"hw_counters";
 
@@ -20,8 +19,6 @@ pub struct HwCounters {
     pub directory: Directory,
     /// The names of the files that add up to each flow, where the port's traffic comes from here.
     traffic: Traffic<&'static [&'static str]>,
-    /// These files are left out, since each would give the same label as another.
-    ambiguous: Vec<FileName>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +40,11 @@ impl HwCounters {
         let Config { wanted, skipped_counters, .. } = context.config;
         let mut names = directory.list(&limits::HW_COUNTERS, &mut |entry| {
             let is_skipped = skipped_counters.iter().any(|name| name.as_bytes() == entry.name);
-            (entry.kind != FileType::Directory && !is_skipped).then(|| file_name(entry.name))
+            // Drivers' names are ASCII. Two that are not even text could give the same label.
+            let is_text =
+                str::from_utf8(entry.name).is_ok_and(|name| !name.chars().any(char::is_control));
+            (entry.kind != FileType::Directory && is_text && !is_skipped)
+                .then(|| file_name(entry.name))
         });
         directory.release(context);
         names.sort_unstable();
@@ -61,9 +62,7 @@ impl HwCounters {
                 .find(is_here)
                 .unwrap_or_default()
         });
-        // Comparing every pair is slow for a driver with hundreds of names, and plain ones never collide.
-        let may_collide = !names.iter().all(|name| is_plain(name));
-        let mut own = Self { directory, traffic, ambiguous: Vec::new() };
+        let mut own = Self { directory, traffic };
         // A device's own files may repeat its ports' errors, so only those of the adapter count.
         let class = |name: &[u8]| {
             let class = (wanted.stats != Stats::All).then(|| hardware::class(name)).flatten();
@@ -80,10 +79,6 @@ impl HwCounters {
         own.directory.reserve(names.len());
         stats.reserve_exact(names.len());
         for name in names {
-            if may_collide && stats.iter().any(|stat| look_alike(&stat.name, &name)) {
-                own.ambiguous.push(name);
-                continue;
-            }
             own.directory.add_owned(name.clone(), Item::Stat(stats.len()));
             let family = is_wanted(&name).then(|| hardware::family(&name, owner != Owner::Device));
             stats.push(Stat { family, class: class(&name), name, interface: None, value: None });
@@ -116,15 +111,6 @@ impl HwCounters {
             }
             makes_sense
         });
-        for name in &self.ambiguous {
-            let (report, path) = (&mut context.lock().report, Lossy(self.directory.path()));
-            put!(
-                report.skip_values(1),
-                "{}: two files read as {}; one left out",
-                path,
-                Lossy(name)
-            );
-        }
     }
 }
 
