@@ -54,12 +54,14 @@ pub enum SourceFlag {
     Mad,
 }
 
-/// What the output uses. On mlx5 each read is a firmware command, so nothing else is read.
+/// What the output uses. On mlx5 most reads are firmware commands, so nothing else is read.
 #[derive(Clone, Copy, Default)]
 pub struct Wanted {
     pub link_layer: bool,
-    /// The logical and the physical state.
+    /// The logical state, and the physical one of a port that is not active.
     pub state: bool,
+    /// The physical state of an active port too, which can only be LinkUp.
+    pub physical_state: bool,
     pub rate: bool,
     pub lid: bool,
     pub guid: bool,

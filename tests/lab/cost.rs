@@ -61,10 +61,16 @@ fn no_file_is_read_twice_or_in_vain() {
         reads(&tree, "ib --link-layer ethernet"),
         ["mlx5_0/ports/1/link_layer", "mlx5_1/ports/1/link_layer"]
     );
-    assert_eq!(
-        reads(&tree, "check --device-exclude mlx5_1"),
-        ["mlx5_0/ports/1/state", "mlx5_0/ports/1/phys_state"]
-    );
+    assert_eq!(reads(&tree, "check --device-exclude mlx5_1"), ["mlx5_0/ports/1/state"]);
+
+    let physical_states = |arguments: &str| {
+        let paths = reads(&tree, &format!("{arguments} --expect-ports 1")).into_iter();
+        paths.filter(|path| path.ends_with("phys_state")).collect::<Vec<_>>()
+    };
+    tree.write("@mlx5_1/ports/1/state", "1: DOWN\n");
+    assert_eq!(physical_states("ib").len(), 2);
+    assert_eq!(physical_states("ib --lean"), ["mlx5_1/ports/1/phys_state"]);
+    assert_eq!(physical_states("check"), ["mlx5_1/ports/1/phys_state"]);
 }
 
 #[test]

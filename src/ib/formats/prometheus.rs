@@ -242,6 +242,7 @@ impl Format for Prometheus {
         Wanted {
             link_layer: true,
             state: true,
+            physical_state: !self.is_lean,
             rate: true,
             lid: true,
             guid: true,

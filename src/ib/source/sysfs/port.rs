@@ -1,5 +1,7 @@
 //! The files of one `ports/N`.
 
+use std::cell::Cell;
+
 use rustix::io::Errno;
 
 use super::directory::{Content, Directory, Item, LinkItem};
@@ -9,7 +11,7 @@ use super::netdev;
 use super::values::{self, NO_COUNTER};
 use crate::ib::config::Stats;
 use crate::ib::counters::{Class, Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
-use crate::ib::link::{Link, LinkLayer, ShortText};
+use crate::ib::link::{ACTIVE, Link, LinkLayer, ShortText};
 use crate::ib::sample::{Counters, Coverage, Port, Source, Stat};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::ib::source::may_query;
@@ -185,13 +187,22 @@ impl PortFiles {
             Item::Link(LinkItem::Rate) => Stage::Rates,
             _ => Stage::Addresses,
         };
+        // Each of these files costs up to five firmware commands. The state is read first.
+        let (is_active, wanted) = (Cell::new(false), context.config.wanted);
+        let is_needless = |item| {
+            item == Item::Link(LinkItem::PhysicalState) && is_active.get() && !wanted.physical_state
+        };
         self.own.read_some(
-            &|item| stage_of(item) == stage,
+            &|item| stage_of(item) == stage && !is_needless(item),
             context,
             &mut |device, item, content| {
                 let (port, text) = (&mut device.ports[index], content.text().unwrap_or_default());
                 match item {
-                    Item::Link(item) => return store_link(&mut port.link, item, content),
+                    Item::Link(item) => {
+                        let makes_sense = store_link(&mut port.link, item, content);
+                        is_active.set(port.link.state == Some(ACTIVE));
+                        return makes_sense;
+                    }
                     Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
                     Item::Netdev if text.is_empty() => port.netdev.clone_from(&self.netdev),
                     Item::Netdev => port.netdev = ShortText::from_slice(text).unwrap_or_default(),
