@@ -208,7 +208,7 @@ fn odd_names_stay_text_and_never_give_a_series_twice() {
     let metrics = run(&format!("ib --sysfs {tree}")).exits(0).metrics();
     assert_eq!(metrics.labels("infiniband_state_id", "device"), ["a\"\\\n\u{fffd}"]);
     metrics.expect("hpc_textfile_collect_errors 1\ninfiniband_ports -");
-    let odd = metrics.labels("infiniband_hw_stat_total", "name");
+    let odd = metrics.labels("infiniband_hw_stat_total", "counter");
     assert_eq!(
         odd.iter().filter(|name| name.starts_with(['x', 'y'])).collect::<Vec<_>>(),
         [&"y y"]
