@@ -7,6 +7,9 @@ pub use rustix::fs::CWD;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::Result;
 
+/// The packages make this directory. It is local, a boot empties it, and only root can write to it.
+pub const RUN_DIRECTORY: &[u8] = b"/run/hpc-textfile/";
+
 pub fn join(parts: &[&[u8]]) -> Vec<u8> {
     let mut path = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
     parts.iter().for_each(|part| path.extend_from_slice(part));

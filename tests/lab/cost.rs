@@ -125,3 +125,24 @@ fn four_times_the_devices_cost_less_than_five_times_the_instructions() {
     let (few, many) = (instructions(512), instructions(2048));
     assert!(many < 5 * few, "{few} and {many}");
 }
+
+#[test]
+fn vpd_without_the_mark_is_read_once_a_boot() {
+    crate::mounts::with_private_mounts(|| {
+        let tree = adapters(2);
+        tree.write("@mlx5_0/device/vpd", "plain");
+        tree.write("@mlx5_1/device/vpd", "SW_MNG");
+        tree.sh("mount --bind . /sys && mount -t tmpfs run /run && mkdir /run/hpc-textfile");
+        let functions_read = || {
+            let line = tree.sh("strace -f -qq -y -e trace=read -o trace $HPC check");
+            assert_eq!(line, "OK: 1 of 1 ports healthy\n");
+            let trace = tree.read("trace");
+            ["00:00.0/vpd", "01:00.0/vpd"].map(|file| trace.contains(file))
+        };
+        assert_eq!(functions_read(), [true, true]);
+        assert_eq!(functions_read(), [false, true]);
+        // A function that is removed and found again has new files.
+        tree.sh("cd @mlx5_0/device; cp vpd new; mv new vpd");
+        assert_eq!(functions_read(), [true, true]);
+    });
+}

@@ -13,8 +13,6 @@ use crate::ib::source::context::Stage;
 use crate::os::fs::{self, CWD};
 use crate::text::decimal;
 
-/// The packages make this directory. It is local, and only root can write to it.
-const DIRECTORY: &[u8] = b"/run/hpc-textfile/";
 /// A second thread that gets stuck on a device is the last.
 pub const MAX_STUCK: usize = 2;
 
@@ -27,7 +25,7 @@ impl Marker {
     /// `inode` is that of the device's entry in sysfs, since a name may pass to another device.
     pub fn all(device: &[u8], inode: u64) -> [Self; MAX_STUCK] {
         [b".1", b".2"].map(|ending| Self {
-            path: fs::join(&[DIRECTORY, b"stuck.", device, b".", &decimal(inode), ending]),
+            path: fs::join(&[fs::RUN_DIRECTORY, b"stuck.", device, b".", &decimal(inode), ending]),
         })
     }
 

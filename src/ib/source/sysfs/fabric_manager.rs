@@ -12,7 +12,7 @@ use crate::ib::source::context::ReadContext;
 use crate::os::errno::Strerror;
 use crate::os::fs::{self, CWD};
 use crate::scan::cursor::contains;
-use crate::text::{Lossy, put};
+use crate::text::{Lossy, decimal, put};
 
 /// The PCI standard lets vital product data hold no more than this.
 const VPD_SIZE: usize = 32 << 10;
@@ -97,13 +97,15 @@ fn physical_function(pci: BorrowedFd, address: &[u8], digit: u8) -> Option<Owned
 
 /// Some firmware marks only two of the bridge's four functions, so one mark holds for the slot.
 fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
-    let mut result = has_mark(pci);
+    // Only in the real sysfs does an inode stand for one file until the next boot.
+    let remembers = pci_path.starts_with(b"/sys/");
+    let mut result = has_mark(pci, remembers);
     let own = address(pci_path).filter(|_| fs::link_status(pci, b"physfn").is_err());
     for digit in b'0'..=b'7' {
         if let Some(own) =
             own.as_ref().filter(|own| result != Ok(true) && own.last() != Some(&digit))
             && let Some(other) = physical_function(pci, own, digit)
-            && let mark_or_failure @ (Ok(true) | Err(_)) = has_mark(other.as_fd())
+            && let mark_or_failure @ (Ok(true) | Err(_)) = has_mark(other.as_fd(), remembers)
         {
             result = mark_or_failure;
         }
@@ -111,7 +113,9 @@ fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
     result
 }
 
-fn has_mark(pci: BorrowedFd) -> io::Result<bool> {
+/// The kernel reads VPD four bytes at a time, and waits for the card each time. So with `remembers`, an
+/// empty file tells later runs that this function has no mark.
+fn has_mark(pci: BorrowedFd, remembers: bool) -> io::Result<bool> {
     // Some other vendors' cards stall or log an error when their data is read.
     if fs::read_short(pci, b"vendor").is_ok_and(|id| id.starts_with(b"0x") && id != MELLANOX) {
         return Ok(false);
@@ -120,9 +124,21 @@ fn has_mark(pci: BorrowedFd) -> io::Result<bool> {
         Err(Errno::NOENT) => return Ok(false),
         other => other?,
     };
+    let note = fs::join(&[fs::RUN_DIRECTORY, b"unmanaged.", &decimal(fstat(&file)?.st_ino)]);
+    if remembers && fs::link_status(CWD, &note).is_ok() {
+        return Ok(false);
+    }
+    let is_marked = holds_mark(&file)?;
+    if remembers && !is_marked {
+        let _ = fs::open(CWD, &note, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL);
+    }
+    Ok(is_marked)
+}
+
+fn holds_mark(file: &OwnedFd) -> io::Result<bool> {
     let (mut data, mut chunk) = (Vec::new(), [0; 1024]);
     while data.len() < VPD_SIZE && !contains(&data, "SW_MNG") {
-        match io::read(&file, &mut chunk)? {
+        match io::read(file, &mut chunk)? {
             0 => return Ok(false),
             length => data.extend_from_slice(&chunk[..length]),
         }
