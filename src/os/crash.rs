@@ -1,7 +1,10 @@
-//! Catches the program's own death, so that it is never silent.
+//! Catches a crash, so that the program can write that it failed.
 //!
 //! Running out of memory and a panic both end in an abort, which is a signal. The handler parks
 //! the thread that got it and wakes the main thread, which can still publish the failure.
+//!
+//! A stack overflow is not caught, since the handler would need a stack of its own. Instead, every
+//! recursion has a limit on its depth.
 
 #![allow(unsafe_code)]
 
@@ -26,7 +29,10 @@ pub enum Crash {
 const SIGNALS: [libc::c_int; 5] =
     [libc::SIGABRT, libc::SIGILL, libc::SIGTRAP, libc::SIGSEGV, libc::SIGBUS];
 
-static CRASH: OnceLock<Crash> = OnceLock::new();
+const NO_CRASH: u8 = u8::MAX;
+
+/// The first crash, as its place in `Crash::ALL`. A handler may not take the lock of a `OnceLock`.
+static CRASH: AtomicU8 = AtomicU8::new(NO_CRASH);
 static EXIT_CODE: AtomicU8 = AtomicU8::new(1);
 static WAKE_MAIN: OnceLock<EventFd> = OnceLock::new();
 
@@ -59,13 +65,21 @@ pub fn catch(code: u8) {
     }
 }
 
+/// A forked child calls this. With the handler, its crash would be taken for its parent's.
+pub(super) fn stop_catching() {
+    for signal in SIGNALS {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+}
+
 /// A descriptor that stays readable after a crash.
 pub fn notice() -> Option<BorrowedFd<'static>> {
     WAKE_MAIN.get().map(EventFd::descriptor)
 }
 
 pub fn happened() -> Option<Crash> {
-    CRASH.get().copied()
+    Crash::ALL.get(usize::from(CRASH.load(SeqCst))).copied()
 }
 
 /// Lets a signal, or else an alarm after `span`, end the process whatever it then waits for.
@@ -78,8 +92,8 @@ pub fn limit_remaining_life(span: Duration) {
 extern "C" fn handle(_signal: libc::c_int) {
     // The allocation that failed has left its error number in this thread.
     let is_out_of_memory = errno::last() == Errno::NOMEM;
-    let crash =
-        CRASH.get_or_init(|| if is_out_of_memory { Crash::OutOfMemory } else { Crash::Bug });
+    let crash = if is_out_of_memory { Crash::OutOfMemory } else { Crash::Bug };
+    let _ = CRASH.compare_exchange(NO_CRASH, crash as u8, SeqCst, SeqCst);
     WAKE_MAIN.get().inspect(|event| event.notify());
     match SIGNALS_ON_MAIN.get() {
         // If another process sent the signal, the main thread goes on and reports it.

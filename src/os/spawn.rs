@@ -16,7 +16,7 @@ use rustix::process::{self, Pid, Signal};
 use rustix::stdio;
 
 use super::tool::CommandLine;
-use super::{errno, fs, signals};
+use super::{crash, errno, fs, signals};
 use crate::error::{Cause, Error, error};
 
 /// The child says here why it could not become the program: whose fault it was, and an error number.
@@ -73,6 +73,7 @@ fn pointers(first: &[*const c_char], rest: &[CString]) -> Vec<*const c_char> {
 }
 
 fn detach([stdin, stdout, stderr]: [BorrowedFd; 3]) {
+    crash::stop_catching();
     let _ = process::setpgid(None, None);
     // If we crash or are killed, nobody else would end the tool.
     let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
