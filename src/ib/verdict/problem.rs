@@ -138,7 +138,7 @@ impl Problem {
     }
 
     /// Writes what follows the name of the port or device.
-    pub fn describe<W: uWrite<Error = Infallible>>(&self, port: Option<&Port>, text: &mut W) {
+    pub fn describe(&self, port: Option<&Port>, text: &mut dyn uWrite<Error = Infallible>) {
         let unknown = Link::default();
         let link = port.map_or(&unknown, |port| &port.link);
         let verb = |is_expected: bool| if is_expected { "expected" } else { "capable of" };
@@ -196,14 +196,14 @@ impl Problem {
 
 impl NewErrors {
     /// Says `900 symbol_error`.
-    pub fn describe<W: uWrite<Error = Infallible>>(&self, text: &mut W) {
+    pub fn describe(&self, text: &mut dyn uWrite<Error = Infallible>) {
         let or_more = if self.is_saturated { "+" } else { "" };
         put!(text, "{}{} {}", self.added, or_more, Lossy(&self.counter));
     }
 }
 
 impl Gap {
-    fn describe<W: uWrite<Error = Infallible>>(self, text: &mut W) {
+    fn describe(self, text: &mut dyn uWrite<Error = Infallible>) {
         let words = match self {
             Self::OtherLayer(layer) => return put!(text, "not counted ({})", layer.name()),
             Self::FabricManager => "may belong to Fabric Manager, which only root can tell",
