@@ -2,17 +2,13 @@
 //!
 //! Only the `fuzzing` feature builds this, and it is no part of the public interface.
 
-use std::convert::Infallible;
-
 use crate::error::Result;
 use crate::exposition::{Page, Type};
 use crate::limits;
 use crate::run::Report;
+use crate::run::fuzz_target::{Target, in_pieces, page};
 use crate::scan::settings::Settings;
-use crate::scan::window::{Buffer, Window};
-use crate::text::Out;
-
-pub(crate) type Target = fn(&mut Window, &mut Report) -> Result<Vec<u8>>;
+use crate::scan::window::Window;
 
 #[derive(Debug, PartialEq)]
 pub struct Outcome {
@@ -44,28 +40,4 @@ fn settings(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
             family.info(&[("index", index.as_bytes()), ("bytes", bytes.as_bytes())]);
         }
     }))
-}
-
-pub(crate) fn in_pieces<T>(
-    mut input: &[u8],
-    piece: &dyn Fn() -> usize,
-    scan: impl FnOnce(&mut Window) -> T,
-) -> T {
-    let mut source = |buffer: &mut [u8]| {
-        let (now, later) = input.split_at(piece().min(buffer.len()).min(input.len()));
-        buffer[..now.len()].copy_from_slice(now);
-        input = later;
-        Ok(now.len())
-    };
-    scan(&mut Window::saved(&mut Buffer::default(), &mut source))
-}
-
-pub(crate) fn page(render: &dyn Fn(&mut Out)) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let mut append = |part: &[u8]| {
-        bytes.extend_from_slice(part);
-        Ok::<(), Infallible>(())
-    };
-    let Ok(()) = Out::stream(&mut append, render);
-    bytes
 }

@@ -12,7 +12,7 @@ use super::source::mad;
 use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
 use crate::error::Result;
-use crate::fuzzing::{Target, in_pieces, page};
+use crate::run::fuzz_target::{Target, in_pieces, page};
 use crate::run::{Cycle, Report};
 use crate::scan::cursor::number;
 use crate::scan::window::Window;

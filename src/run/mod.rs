@@ -1,14 +1,17 @@
 //! Runs a collector once or every interval, publishes its output, and picks the exit code.
 //! It knows no collector.
 //!
-//! The cycles run on a `runner` thread. The main thread is its `watchdog`.
+//! The cycles run on a `runner` thread. The main thread is its `watchdog`, and a `watch` lies between them.
 
 mod collector;
 mod config;
+#[cfg(feature = "fuzzing")]
+pub mod fuzz_target;
 mod report;
 mod runner;
 mod schedule;
 pub mod status;
+mod watch;
 mod watchdog;
 
 pub use self::collector::{Collector, Cycle, FAILURE, LogOnly, Reporter, SUCCESS};

@@ -11,7 +11,7 @@ use super::collector::{Collector, Cycle, SUCCESS};
 use super::config::RunConfig;
 use super::report::{Failure, Report};
 use super::schedule::Schedule;
-use super::watchdog::{Replaced, Step, Watch};
+use super::watch::{Replaced, Step, Watch};
 use crate::error::{Cause, Error, error};
 use crate::os::deadline::Deadline;
 use crate::os::output::{self, LOG_STALL};

@@ -1,61 +1,26 @@
 //! Keeps the deadlines that a system call can outlast, as any call on a dead network mount does.
 //!
-//! The main thread touches no file, so it always sees a deadline, a request to stop or a crash. A
-//! runner that overstays a step is left behind, and a new one goes on from there.
+//! The main thread does three things. It starts a new runner if the old one misses a deadline. It
+//! exits on SIGTERM. After a crash it writes a file with `collect_success 0`. Until then it touches
+//! no file, so nothing can block it.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
-
-use rustix::event::PollFlags;
 
 use super::collector::{Collector, Cycle};
 use super::config::RunConfig;
 use super::report::Report;
 use super::runner::{Runner, Shared};
+use super::watch::{End, STOP_GRACE, Step, Watch};
 use crate::error::{Error, Result};
 use crate::os::blocking;
 use crate::os::crash::{self, Crash};
-use crate::os::deadline::{Deadline, Halt};
-use crate::os::event_fd::EventFd;
+use crate::os::deadline::Deadline;
 use crate::os::output;
 use crate::os::quit_key::QuitKey;
-use crate::os::thread::{self, lock};
+use crate::os::thread;
 use crate::text::message;
-
-/// A step that met its own deadline has this long to end its tools and return.
-const GRACE: Duration = Duration::from_millis(500);
-/// After a request to stop, the runner has this long to do the same.
-const STOP_GRACE: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Step {
-    Collect,
-    Publish,
-    Log,
-    Sleep,
-    Finish,
-}
-
-/// A runner's line to the watchdog. Each runner has its own.
-#[derive(Clone)]
-pub struct Watch(Arc<Line>);
-
-struct Line {
-    /// The runner's step and its deadline, or `None` once the runner has been given up.
-    step: Mutex<Option<(Step, Deadline)>>,
-    finished: EventFd,
-}
-
-/// Tells a runner that another has taken its place, so that it must write nothing more.
-pub struct Replaced;
-
-/// Why the watchdog is done with a runner.
-enum End {
-    Finished,
-    Stuck(Step),
-    Crashed(Crash),
-}
 
 /// Returns the exit code.
 pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
@@ -79,8 +44,7 @@ pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
 }
 
 fn start_runner(shared: &Arc<Shared>, stuck: Option<Step>) -> Result<Watch> {
-    let step = Mutex::new(Some((Step::Sleep, Deadline::after(shared.config.timeout))));
-    let watch = Watch(Arc::new(Line { step, finished: EventFd::new()? }));
+    let watch = Watch::new(shared.config.timeout)?;
     let (shared, theirs) = (Arc::clone(shared), watch.clone());
     thread::start(Box::new(move || Runner::run(shared, theirs, stuck)))?;
     Ok(watch)
@@ -118,49 +82,4 @@ fn give_up(config: &RunConfig, report: &Report) -> u8 {
         output::log_error(error.text());
     }
     config.reporter.failure_code()
-}
-
-impl Watch {
-    /// Announces a step that must end within `span`, and returns its deadline.
-    pub fn enter(&self, step: Step, span: Duration) -> std::result::Result<Deadline, Replaced> {
-        let deadline = Deadline::after(span);
-        *lock(&self.0.step).as_mut().ok_or(Replaced)? = (step, deadline);
-        Ok(deadline)
-    }
-
-    pub fn finish(&self) {
-        self.0.finished.notify();
-    }
-
-    /// Deadlines only move forward, so this sleeps through most steps and costs them nothing.
-    fn supervise(&self) -> End {
-        let events = [Some(self.0.finished.descriptor()), crash::notice()];
-        // The grace starts when we notice, since the whole process may have been suspended.
-        let mut suspected = None;
-        let end = loop {
-            let mut current = lock(&self.0.step);
-            let Some((step, deadline)) = *current else { break End::Finished };
-            if suspected == Some(deadline) && step != Step::Sleep {
-                *current = None;
-                break End::Stuck(step);
-            }
-            drop(current);
-            suspected = deadline.has_passed().then_some(deadline);
-            let until = if suspected.is_some() { Deadline::after(GRACE) } else { deadline };
-            let mut wait = until.wait_any(events, PollFlags::IN);
-            if wait == Err(Halt::Stopped) {
-                wait =
-                    Deadline::grace(STOP_GRACE).wait_any(events, PollFlags::IN).or(Ok([false; 2]));
-            }
-            match (crash::happened(), wait) {
-                (Some(crash), _) => break End::Crashed(crash),
-                (None, Ok([true, _])) => return End::Finished,
-                (None, Ok(_)) => break End::Finished,
-                (None, Err(_)) => {}
-            }
-        };
-        *lock(&self.0.step) = None;
-        thread::note_left_behind();
-        end
-    }
 }

@@ -7,9 +7,9 @@ use super::jobs::values::{self, JobName};
 use super::{Snapshot, dbd, nodes, queue, scheduler};
 use crate::error::Result;
 use crate::exposition::Page;
-use crate::fuzzing::{Target, page};
 use crate::os::deadline::Deadline;
 use crate::run::Report;
+use crate::run::fuzz_target::{Target, page};
 use crate::scan::http::Reply;
 use crate::scan::window::{Buffer, Window};
 

@@ -10,6 +10,7 @@ pub mod jobs;
 mod json;
 mod names;
 pub mod nodes;
+mod program;
 pub mod queue;
 mod report;
 pub mod rest;
@@ -18,4 +19,5 @@ pub mod scheduler;
 mod source;
 
 pub use collector::{Snapshot, SourceCollector};
-pub use source::{Program, Source};
+pub use program::Program;
+pub use source::Source;

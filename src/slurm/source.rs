@@ -1,12 +1,12 @@
 //! Where a collector's input comes from: a Slurm tool, its saved output, or slurmrestd.
 
-use super::hints;
 use super::rest::Rest;
+use super::{Program, hints};
 use crate::error::Result;
 use crate::os::deadline::Deadline;
 use crate::os::input::{Input, file_name};
-use crate::os::tool::{Environment, Tool};
-use crate::scan::window::{Buffer, Window};
+use crate::os::tool::Tool;
+use crate::scan::window::{Buffer, Scan, Window};
 use crate::text::{Message, message};
 
 pub enum Source {
@@ -15,21 +15,6 @@ pub enum Source {
     Saved(&'static str),
     Rest(Box<Rest>),
 }
-
-/// How one of Slurm's tools is called, and what a hint about it needs to know.
-pub struct Program {
-    /// The flag that gives its path. That is `--` and the tool's usual name.
-    pub flag: &'static str,
-    pub arguments: &'static [&'static [u8]],
-    pub environment: Environment,
-    /// The daemon that the tool asks.
-    pub daemon: &'static str,
-    /// What to do if that daemon denies access.
-    pub access_hint: &'static str,
-}
-
-/// Scans a whole input.
-pub type Scan<'a> = dyn FnMut(&mut Window) -> Result<()> + 'a;
 
 impl Source {
     /// How messages name the input.

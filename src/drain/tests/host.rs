@@ -5,13 +5,13 @@ use std::time::Instant;
 use crate::drain::health::{Health, Reading};
 use crate::drain::memory::Memory;
 use crate::drain::options::Options;
-use crate::fuzzing::page;
 use crate::ib::baseline::Baseline;
 use crate::ib::counters::{Counter, Readings, Width};
 use crate::ib::link::{ACTIVE, Link};
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Coverage::Complete, Device, Port, Sample, Source};
 use crate::ib::verdict::{Allowance, Assessment, Expectations, History, assess};
+use crate::run::fuzz_target::page;
 
 pub const MINUTE: u64 = 60_000;
 

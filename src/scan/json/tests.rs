@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Json, Kind};
 use crate::error::Result;
-use crate::fuzzing::in_pieces;
+use crate::run::fuzz_target::in_pieces;
 
 /// Puts at most one byte in the place of at most three.
 fn mutated(random: &mut Rng, text: &[u8]) -> Vec<u8> {

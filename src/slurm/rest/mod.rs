@@ -4,13 +4,12 @@ mod endpoint;
 mod token;
 
 pub use self::endpoint::Endpoint;
-use super::source::Scan;
 use super::{hints, json};
 use crate::error::{Cause, Error, Result, error};
 use crate::os::deadline::Deadline;
 use crate::os::{fs, socket};
 use crate::scan::http::Reply;
-use crate::scan::window::{Buffer, Window};
+use crate::scan::window::{Buffer, Scan, Window};
 use crate::text::{Message, decimal, message};
 
 /// The N of each `v0.0.N` that is tried: those we know, newest first, and then some yet to come.

@@ -1,0 +1,34 @@
+//! What the fuzz targets of all scanners share.
+
+use std::convert::Infallible;
+
+use super::Report;
+use crate::error::Result;
+use crate::scan::window::{Buffer, Window};
+use crate::text::Out;
+
+pub type Target = fn(&mut Window, &mut Report) -> Result<Vec<u8>>;
+
+pub fn in_pieces<T>(
+    mut input: &[u8],
+    piece: &dyn Fn() -> usize,
+    scan: impl FnOnce(&mut Window) -> T,
+) -> T {
+    let mut source = |buffer: &mut [u8]| {
+        let (now, later) = input.split_at(piece().min(buffer.len()).min(input.len()));
+        buffer[..now.len()].copy_from_slice(now);
+        input = later;
+        Ok(now.len())
+    };
+    scan(&mut Window::saved(&mut Buffer::default(), &mut source))
+}
+
+pub fn page(render: &dyn Fn(&mut Out)) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut append = |part: &[u8]| {
+        bytes.extend_from_slice(part);
+        Ok::<(), Infallible>(())
+    };
+    let Ok(()) = Out::stream(&mut append, render);
+    bytes
+}
