@@ -23,6 +23,8 @@ struct Table<'a> {
     config: &'a PlanConfig,
     row: RowParser,
     header: Header,
+    /// The header as it was written, if that took one line.
+    header_line: Vec<u8>,
     rows: usize,
     has_own_row: bool,
     plan: Plan,
@@ -69,7 +71,7 @@ pub fn scan(window: &mut Window, config: &PlanConfig) -> Result<Plan> {
 impl<'a> Table<'a> {
     fn new(separator: u8, config: &'a PlanConfig) -> Self {
         let (row, (header, plan)) = (RowParser::new(separator), Default::default());
-        Self { config, row, header, rows: 0, has_own_row: false, plan }
+        Self { config, row, header, header_line: Vec::new(), rows: 0, has_own_row: false, plan }
     }
 
     fn add_line(&mut self, line: &[u8], is_ended: bool, number: usize) -> Result<()> {
@@ -82,7 +84,8 @@ impl<'a> Table<'a> {
                 return Err(Error::new(OPEN_QUOTE));
             }
             limits::TEXT.allow(self.row.size())?;
-        } else if line.is_empty() {
+        } else if line.is_empty() || line == self.header_line {
+            // The joined output of many nodes has the same header for each.
             return Ok(());
         } else if let (Some(index), Some(separators)) = (self.header.host_column, separators)
             && (is_ended && separators < self.header.columns.len())
@@ -93,10 +96,12 @@ impl<'a> Table<'a> {
             // Nearly all rows of a large plan end here, and parsing them would take ten times as long.
             return self.count_row();
         }
+        let starts_row = !self.row.is_open;
         self.row.add_line(line);
         if self.row.is_open || self.row.cells().all(<[u8]>::is_empty) {
             Ok(())
         } else if self.header.is_followed_by(&self.row) {
+            self.header_line = if starts_row { line.to_vec() } else { Vec::new() };
             Header::of(&self.row).map(|header| self.header = header)
         } else {
             self.count_row().and_then(|()| self.take_row(is_ended, number))
