@@ -8,6 +8,7 @@ mod support;
 
 mod calls;
 mod corrections;
+mod dist;
 mod transcript;
 
 use std::collections::BTreeMap;
