@@ -64,7 +64,7 @@ pub struct Outcome {
 
 impl Hook<'_> {
     /// The caller holds the lock.
-    pub fn run(&mut self, config: Config) -> Result<Outcome> {
+    pub fn run(&mut self, mut config: Config) -> Result<Outcome> {
         let (Site { criteria, options, is_trial, .. }, directory) = (self.site, self.directory);
         let (boot_id, path) = (check::boot_id()?, Some(directory.file("latest")));
         let latest = Stored::load(path, path, self.time_for_a_file());
@@ -74,7 +74,8 @@ impl Hook<'_> {
         let mut memory = self.check(stored).flatten().unwrap_or_default();
 
         *lock(&PEERS) = std::mem::take(&mut memory.peers);
-        let mut reader = Reader::new(Config { peer_records: Some(&PEERS), ..config });
+        config.peer_records = Some(&PEERS);
+        let mut reader = Reader::new(config);
         let (assessment, line) = self.read(&mut reader, &latest, is_first_of_boot)?;
         let sample = reader.sample();
         memory.peers = lock(&PEERS).clone();
@@ -107,9 +108,12 @@ impl Hook<'_> {
         let asks_slurm = needs_slurm(&health, &memory, options);
         let mut is_saved = true;
         if asks_slurm && !is_trial {
-            let contact =
-                if memory.contact == Contact::Sure { Contact::Unsure } else { memory.contact };
-            is_saved = self.save(&Memory { contact, ..memory.clone() }, &boot_id, &latest, sample);
+            let contact = memory.contact;
+            if contact == Contact::Sure {
+                memory.contact = Contact::Unsure;
+            }
+            is_saved = self.save(&memory, &boot_id, &latest, sample);
+            memory.contact = contact;
         } else if *is_trial && !asks_slurm {
             // Whoever tries it by hand wants to know that scontrol works too.
             memory.contact = Contact::NotYet;

@@ -94,7 +94,7 @@ fn open_special(path: &str, deadline: Deadline) -> Result<OwnedFd> {
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::NONBLOCK;
     let flags = flags | OFlags::CLOEXEC | OFlags::NOCTTY;
     loop {
-        match rustix::fs::open(path.as_bytes(), flags, Mode::from(0o644)) {
+        match rustix::fs::openat(fs::CWD, path.as_bytes(), flags, Mode::from(0o644)) {
             Err(Errno::NXIO) => match deadline.pause() {
                 Err(Halt::TimedOut) => return Err(error!("nobody reads it")),
                 other => other?,

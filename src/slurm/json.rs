@@ -116,14 +116,5 @@ fn error_entry(json: &mut Json, complaint: &mut Message) -> Result<()> {
 
 /// Moves to the next member that has one of these keys, and returns what that key stands for.
 fn next_key<K: Copy>(json: &mut Json, keys: &[(&str, K)]) -> Result<Option<K>> {
-    let position = |found: &[u8]| keys.iter().position(|(key, _)| key.as_bytes() == found);
-    Ok(next_position(json, &position)?.map(|index| keys[index].1))
-}
-
-/// This is not generic, so that the fast way past other members is compiled only once for all.
-fn next_position(
-    json: &mut Json,
-    position: &dyn Fn(&[u8]) -> Option<usize>,
-) -> Result<Option<usize>> {
-    json.member(position)
+    json.member(|found| Some(keys.iter().find(|(key, _)| key.as_bytes() == found)?.1))
 }

@@ -8,6 +8,8 @@ mod fast_skip;
 mod tests;
 mod token;
 
+use std::cell::Cell;
+
 use self::token::{decode_escape, literal_length, number_length};
 use super::cursor::number;
 use super::search::{leading_spaces, unescaped_length};
@@ -62,20 +64,27 @@ impl<'w, 'a> Json<'w, 'a> {
 
     /// Moves to the next value of an object whose key `recognise` knows, skipping the others.
     /// Returns `None` once the object has ended.
-    #[inline(always)]
     pub fn member<K>(&mut self, recognise: impl Fn(&[u8]) -> Option<K>) -> Result<Option<K>> {
+        let known = Cell::new(None);
+        let is_known =
+            |key: &[u8]| recognise(key).map(|meaning| known.set(Some(meaning))).is_some();
+        Ok(if self.find_member(&is_known)? { known.take() } else { None })
+    }
+
+    /// This is not generic, so that the fast way past other members is compiled only once.
+    fn find_member(&mut self, is_wanted: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
         loop {
             if !self.at_first_member {
                 let (unread, levels_left) =
                     (self.window.unread(), limits::JSON_DEPTH.max - self.depth);
-                let rest = fast_skip::members(unread, levels_left, |key| recognise(key).is_some());
+                let rest = fast_skip::members(unread, levels_left, is_wanted);
                 self.window.skip(unread.len() - rest.len());
             }
-            let Some(key) = self.key()? else { return Ok(None) };
-            let known = recognise(key);
+            let Some(key) = self.key()? else { return Ok(false) };
+            let is_found = is_wanted(key);
             self.expect(b':')?;
-            if known.is_some() {
-                return Ok(known);
+            if is_found {
+                return Ok(true);
             }
             self.skip()?;
         }
