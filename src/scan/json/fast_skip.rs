@@ -9,17 +9,24 @@
 use super::token::{literal_length, number_length};
 use crate::scan::search::{leading_spaces, unescaped_length};
 
-/// Passes over `, "key": value` for as long as the keys are not wanted.
+/// Passes over `, "key": value` for as long as the keys are not wanted. Returns true if it has come
+/// to a wanted key, and has passed that and its colon.
 #[inline(always)]
-pub fn members(mut bytes: &[u8], levels_left: usize, is_wanted: impl Fn(&[u8]) -> bool) -> &[u8] {
+pub fn members<'a>(
+    mut bytes: &'a [u8],
+    levels_left: usize,
+    is_wanted: &dyn Fn(&[u8]) -> bool,
+) -> (&'a [u8], bool) {
     while let [b',', member @ ..] = bytes
         && let Some((key, rest)) = key(member)
-        && !is_wanted(key)
-        && let Some(rest) = value(rest, levels_left)
     {
+        if is_wanted(key) {
+            return (gap(rest), true);
+        }
+        let Some(rest) = value(rest, levels_left) else { break };
         bytes = rest;
     }
-    bytes
+    (bytes, false)
 }
 
 #[inline(always)]

@@ -77,8 +77,11 @@ impl<'w, 'a> Json<'w, 'a> {
             if !self.at_first_member {
                 let (unread, levels_left) =
                     (self.window.unread(), limits::JSON_DEPTH.max - self.depth);
-                let rest = fast_skip::members(unread, levels_left, is_wanted);
+                let (rest, is_found) = fast_skip::members(unread, levels_left, is_wanted);
                 self.window.skip(unread.len() - rest.len());
+                if is_found {
+                    return Ok(true);
+                }
             }
             let Some(key) = self.key()? else { return Ok(false) };
             let is_found = is_wanted(key);
