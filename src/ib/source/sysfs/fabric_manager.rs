@@ -101,7 +101,7 @@ fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
     let remembers = pci_path.starts_with(b"/sys/");
     let mut result = has_mark(pci, remembers);
     let own = address(pci_path).filter(|_| fs::link_status(pci, b"physfn").is_err());
-    for digit in b'0'..=b'7' {
+    for digit in b'0'..=b'3' {
         if let Some(own) =
             own.as_ref().filter(|own| result != Ok(true) && own.last() != Some(&digit))
             && let Some(other) = physical_function(pci, own, digit)
