@@ -13,7 +13,7 @@ use crate::error::{Cause, Error, Result, error};
 use crate::ib::config::Config;
 use crate::os::process::{host_name, short_name, variable};
 use crate::os::tool::{Environment, Tool};
-use crate::scan::cursor::{Cursor, number};
+use crate::scan::cursor::{Cursor, is_any, number};
 use crate::scan::settings::Settings;
 use crate::text::{Lossy, message};
 
@@ -128,9 +128,9 @@ fn site(
     let flags: DrainFlags =
         of_site.overlaid(given).parse().map_err(|error| error.at("DRAIN_OPTIONS"))?;
     let on_warning = settings.value("DRAIN_ON_WARNING");
-    let drains_on_warning = matches!(on_warning, b"yes" | b"true" | b"1");
-    let complaint = (!drains_on_warning && !matches!(on_warning, b"" | b"no" | b"false" | b"0"))
-        .then(|| {
+    let drains_on_warning = is_any(on_warning, &["yes", "true", "1"]);
+    let complaint =
+        (!drains_on_warning && !is_any(on_warning, &["", "no", "false", "0"])).then(|| {
             error!(
                 "DRAIN_ON_WARNING is '{}', which counts as no; write yes or no",
                 Lossy(on_warning)

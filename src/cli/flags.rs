@@ -7,6 +7,7 @@ use argh::{EarlyExit, FromArgs};
 
 use super::values::keep;
 use crate::error::{Error, Result, error};
+use crate::scan::cursor::is_any;
 use crate::text::Lossy;
 
 /// Declares a group. Each line has a field, argh's kind, the name of its value if it takes one, and
@@ -83,7 +84,7 @@ impl Definition {
 }
 
 pub fn asks_for_help(word: &[u8]) -> bool {
-    matches!(word, b"-h" | b"--help" | b"help")
+    is_any(word, &["-h", "--help", "help"])
 }
 
 impl Given {

@@ -18,6 +18,7 @@ use self::flags::{Given, Group, asks_for_help, unrecognized};
 use crate::error::{Error, Result, error};
 use crate::ib::check::Plugin;
 use crate::run::{Collector, FAILURE, Reporter, RunConfig, SUCCESS};
+use crate::scan::cursor::is_any;
 use crate::text::{Lossy, Out, message};
 
 const VERSION: &str = concat!(
@@ -118,7 +119,7 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
         let text = message!("{}", Lossy(name));
         // A build without these still knows their names, to say what it lacks. CI ties this to the help.
         let is_of_slurm =
-            matches!(*name, b"drain" | b"nodes" | b"queue" | b"scheduler" | b"jobs" | b"slurmdbd");
+            is_any(name, &["drain", "nodes", "queue", "scheduler", "jobs", "slurmdbd"]);
         return Err(if is_of_slurm { not_built_in(&text, "slurm") } else { unrecognized(&text) });
     };
     match Given::of(words, command.groups)? {

@@ -8,7 +8,7 @@
 //! ours. The marker `; new errors` says that only a person may resume the node. Both are in the
 //! reason because it is the only record that outlives a reboot. Releases must never change them.
 
-use crate::scan::cursor::{contains, split_last};
+use crate::scan::cursor::{contains, is_any, split_last};
 use crate::text::{Lossy, Message, hexadecimal, message, put};
 
 const MARKER: &str = "; new errors";
@@ -75,12 +75,12 @@ pub fn needs_person(text: &[u8]) -> bool {
 
 /// Whether Slurm itself gave this reason, for a reboot that came without one.
 pub fn is_of_reboot(reason: &[u8]) -> bool {
-    matches!(without_suffixes(reason), b"reboot requested" | b"Reboot ASAP")
+    is_any(without_suffixes(reason), &["reboot requested", "Reboot ASAP"])
 }
 
 fn without_suffixes(mut reason: &[u8]) -> &[u8] {
     while let Some((rest, last)) = split_last(reason, " : ")
-        && SUFFIXES.iter().any(|suffix| suffix.as_bytes() == last)
+        && is_any(last, &SUFFIXES)
     {
         reason = rest;
     }

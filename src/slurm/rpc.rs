@@ -7,7 +7,7 @@ use super::report::LineOutcome;
 use crate::error::{Result, error};
 use crate::exposition::{Page, Type};
 use crate::limits;
-use crate::scan::cursor::{Cursor, contains, number, split_last};
+use crate::scan::cursor::{Cursor, contains, is_any, number, split_last};
 use crate::scan::lines::Line;
 use crate::text::{Fixed, put};
 
@@ -96,7 +96,7 @@ impl RpcStats {
             Section::Pending => &mut self.pending,
         };
         let is_indented = line.text.first().is_some_and(u8::is_ascii_whitespace);
-        let says_none = matches!(text, b"" | b"No RPCs recorded yet." | b"No pending RPCs");
+        let says_none = is_any(text, &["", "No RPCs recorded yet.", "No pending RPCs"]);
         if says_none || !(is_indented || contains(text, "count:")) {
             return Ok(Some(LineOutcome::Unknown));
         }

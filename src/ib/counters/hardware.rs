@@ -3,6 +3,7 @@
 //! Those that node_exporter knows have its metric names. All others share two families.
 
 use super::{Class, Counter, Traffic};
+use crate::scan::cursor::is_any;
 
 pub struct Row {
     pub file: &'static str,
@@ -128,7 +129,7 @@ pub fn class(name: &[u8]) -> Option<Class> {
 pub fn family(name: &[u8], is_of_port: bool) -> Family {
     let is_level = name.starts_with(b"active_")
         || name.starts_with(b"watermark_")
-        || matches!(name, b"current_rate" | b"lifespan");
+        || is_any(name, &["current_rate", "lifespan"]);
     match OWN_METRICS.iter().position(|row| is_of_port && row.file.as_bytes() == name) {
         Some(index) => Family::Own(index),
         None if is_level => Family::Level,

@@ -1,6 +1,7 @@
 //! The counters of `--lean`, which are those that the shipped rules and dashboards use.
 
 use super::{Class, Counter, Role, Set, hardware};
+use crate::scan::cursor::is_any;
 
 /// These show congestion on RoCE, which is no error.
 const CONGESTION_FILES: [&str; 2] = ["np_cnp_sent", "rp_cnp_handled"];
@@ -21,6 +22,6 @@ pub fn standard() -> Set {
 
 /// Whether this file of a port's `hw_counters/` is one of them.
 pub fn has_stat(name: &[u8]) -> bool {
-    let is_among = |files: &[&str]| files.iter().any(|file| file.as_bytes() == name);
-    is_among(&CONGESTION_FILES) || (hardware::class(name).is_some() && !is_among(&REDUNDANT_FILES))
+    is_any(name, &CONGESTION_FILES)
+        || (hardware::class(name).is_some() && !is_any(name, &REDUNDANT_FILES))
 }

@@ -5,7 +5,7 @@ use crate::error::{Result, error};
 use crate::ib::link::LinkLayer;
 use crate::ib::peer::PeerName;
 use crate::ib::source::sysfs::values::is_pci_address;
-use crate::scan::cursor::Cursor;
+use crate::scan::cursor::{Cursor, is_any};
 use crate::text::{Lossy, hexadecimal};
 
 /// Any other word is refused, since a misspelt ACTIVE would make its row expect nothing.
@@ -82,7 +82,7 @@ pub fn planned_port<'a>(
 }
 
 fn is_active(text: &[u8]) -> Option<u64> {
-    let is_known = text == b"active" || OTHER_STATES.iter().any(|state| state.as_bytes() == text);
+    let is_known = text == b"active" || is_any(text, &OTHER_STATES);
     is_known.then_some((text == b"active").into())
 }
 
@@ -110,7 +110,7 @@ fn megabits(text: &[u8]) -> Option<u64> {
     let mut cursor = Cursor::new(text);
     let megabits = thousandths(&mut cursor)?;
     let unit = cursor.skip_spaces().rest();
-    UNITS_OF_RATE.iter().any(|known| known.as_bytes() == unit).then_some(megabits)
+    is_any(unit, &UNITS_OF_RATE).then_some(megabits)
 }
 
 /// Without `0x` it must have all its digits, since a spreadsheet may have taken it for a number.

@@ -28,8 +28,6 @@ fn node(json: &mut Json, builder: &mut ClusterBuilder) -> Result<()> {
     builder.end_record()
 }
 
-/// The fast way past unwanted members calls this for each key.
-#[inline(always)]
 fn field(key: &[u8]) -> Option<Field> {
     Some(match key {
         b"name" => Field::Name,

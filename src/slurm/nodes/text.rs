@@ -7,7 +7,7 @@ use super::builder::ClusterBuilder;
 use super::reason;
 use super::record::{Count, Field};
 use crate::error::{Result, error};
-use crate::scan::cursor::{Cursor, contains, split, split_last};
+use crate::scan::cursor::{Cursor, contains, is_any, split, split_last};
 use crate::scan::lines::{Line, Lines};
 use crate::scan::window::Window;
 
@@ -174,15 +174,13 @@ impl Progress {
                 continue;
             }
             // All that is needed comes before the free text, so that may have any length.
-            match key {
-                b"Reason" => return self.scan_reason(cursor.rest(), is_used, line, builder),
-                b"Comment" | b"Extra" => {
-                    self.part = Part::Comment;
-                    return Ok(());
-                }
-                b"CurrentWatts" => self.saw_watts = true,
-                _ => {}
+            if key == b"Reason" {
+                return self.scan_reason(cursor.rest(), is_used, line, builder);
+            } else if is_any(key, &["Comment", "Extra"]) {
+                self.part = Part::Comment;
+                return Ok(());
             }
+            self.saw_watts |= key == b"CurrentWatts";
             let value = value(key, &mut cursor);
             if let Some(&(_, field)) = FIELDS.iter().find(|(known, _)| known.as_bytes() == key) {
                 // A field comes twice if the next record has lost its first line.
@@ -217,11 +215,14 @@ impl Progress {
 
 /// Takes the value of a key. A list may hold spaces, so it runs up to the key that Slurm prints next.
 fn value<'a>(key: &[u8], cursor: &mut Cursor<'a>) -> &'a [u8] {
-    let next_key = match key {
-        b"AvailableFeatures" if contains(cursor.rest(), " ActiveFeatures=") => " ActiveFeatures=",
-        b"AvailableFeatures" | b"ActiveFeatures" => " Gres=",
-        b"Gres" | b"GresUsed" | b"Partitions" => "=",
-        _ => return cursor.take_while(|byte| !byte.is_ascii_whitespace()),
+    let next_key = if key == b"AvailableFeatures" && contains(cursor.rest(), " ActiveFeatures=") {
+        " ActiveFeatures="
+    } else if is_any(key, &["AvailableFeatures", "ActiveFeatures"]) {
+        " Gres="
+    } else if is_any(key, &["Gres", "GresUsed", "Partitions"]) {
+        "="
+    } else {
+        return cursor.take_while(|byte| !byte.is_ascii_whitespace());
     };
     let rest = cursor.rest();
     let key_start = split(rest, next_key).map(|(before, _)| before.len() + 1);
@@ -236,6 +237,6 @@ fn can_end_line(text: &[u8]) -> bool {
     let last_word = split_last(text, " ").map_or(text, |(_, word)| word);
     split(last_word, "=").is_some_and(|(key, value)| {
         // `n/a` and `n/s` stand for a missing number.
-        !matches!(value, b"" | b"n" | b"n/") && !NEVER_LAST.iter().any(|k| k.as_bytes() == key)
+        !matches!(value, b"" | b"n" | b"n/") && !is_any(key, &NEVER_LAST)
     })
 }

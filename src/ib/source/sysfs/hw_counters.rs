@@ -11,7 +11,7 @@ use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Device, FileName, Port, Source, Stat};
 use crate::ib::source::context::ReadContext;
 use crate::limits;
-use crate::scan::cursor::number;
+use crate::scan::cursor::{is_any, number};
 
 pub const NAME: &[u8] = b"hw_counters";
 
@@ -39,7 +39,7 @@ impl HwCounters {
     ) -> Self {
         let Config { wanted, skipped_counters, .. } = context.config;
         let mut names = directory.list(&limits::HW_COUNTERS, &mut |entry| {
-            let is_skipped = skipped_counters.iter().any(|name| name.as_bytes() == entry.name);
+            let is_skipped = is_any(entry.name, skipped_counters);
             // Drivers' names are ASCII. Two that are not even text could give the same label.
             let is_text =
                 str::from_utf8(entry.name).is_ok_and(|name| !name.chars().any(char::is_control));
@@ -120,7 +120,7 @@ fn file_name(name: &[u8]) -> FileName {
 }
 
 fn flow_of(traffic: &Traffic<&[&str]>, name: &[u8]) -> Option<Flow> {
-    Flow::ALL.into_iter().find(|&flow| traffic.get(flow).iter().any(|file| file.as_bytes() == name))
+    Flow::ALL.into_iter().find(|&flow| is_any(name, traffic.get(flow)))
 }
 
 fn stats_of(device: &mut Device, port: Option<usize>) -> &mut [Stat] {
