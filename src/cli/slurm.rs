@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use regex_lite::Regex;
-
 use super::flags::{Flags, Given, flags};
 use super::shared::{self, InputFlags, OutputFlags, Profile, SudoFlags};
 use super::values::{Text, flag_value, keep, refuse};
@@ -13,6 +11,7 @@ use crate::exposition::is_valid_name;
 use crate::run::RunConfig;
 use crate::run::status::StatusSeries;
 use crate::scan::cursor::number;
+use crate::scan::pattern;
 use crate::slurm::jobs::{self, Jobs};
 use crate::slurm::nodes::{self, Nodes};
 use crate::slurm::queue::{self, Queue};
@@ -100,11 +99,11 @@ flag_value!(LabelName, "a name of letters, digits and _ that starts with no digi
 });
 
 /// A regular expression that may match anywhere.
-pub struct Pattern(Regex);
+pub struct Pattern(pattern::Pattern);
 
 impl argh::FromArgValue for Pattern {
     fn from_arg_value(text: &str) -> std::result::Result<Self, String> {
-        Regex::new(text).map(Self).map_err(|cause| cause.to_string())
+        pattern::compile(text).map(Self)
     }
 }
 

@@ -45,7 +45,7 @@ impl Directory {
         let path = self.file("lock");
         for (end, _) in path.bytes().enumerate().filter(|&(_, byte)| byte == b'/') {
             // If this matters, the open below fails too.
-            let _ = mkdir(&path.as_bytes()[..end], Mode::from(0o755));
+            let _ = mkdir(fs::c_string(&[&path.as_bytes()[..end]]), Mode::from(0o755));
         }
         let lock = || {
             let file = fs::open(CWD, path.as_bytes(), OFlags::WRONLY | OFlags::CREATE)?;
@@ -97,7 +97,8 @@ impl Directory {
 
     /// Call this before the job's baseline is replaced. Only the first call has an effect.
     pub fn keep_start(self, job: u64) {
-        let (from, to) = (self.job_file(job).as_bytes(), self.start_file(job).as_bytes());
+        let [from, to] =
+            [self.job_file(job), self.start_file(job)].map(|path| fs::c_string(&[path.as_bytes()]));
         let _ = renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
     }
 

@@ -1,5 +1,8 @@
 //! Chooses devices by their whole names.
 
+#[cfg(feature = "patterns")]
+use crate::scan::pattern::{Pattern, compile};
+
 pub struct NameFilter {
     pub include: Vec<NamePattern>,
     pub exclude: Vec<NamePattern>,
@@ -7,7 +10,7 @@ pub struct NameFilter {
 
 /// A regular expression that must match a whole name.
 #[cfg(feature = "patterns")]
-pub struct NamePattern(regex_lite::Regex);
+pub struct NamePattern(Pattern);
 
 /// A plain name, which means the same as it would as a regular expression.
 #[cfg(not(feature = "patterns"))]
@@ -26,7 +29,6 @@ impl NameFilter {
 #[cfg(feature = "patterns")]
 impl NamePattern {
     pub fn new(text: &str) -> Result<Self, String> {
-        let compile = |text: &str| regex_lite::Regex::new(text).map_err(|cause| cause.to_string());
         // It is tried alone first, since `a)|(b` would be valid inside the brackets.
         compile(text)?;
         compile(&["^(?:", text, ")$"].concat()).map(Self)

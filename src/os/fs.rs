@@ -1,5 +1,6 @@
 //! Files and directories, by byte paths. Only a path of more than 255 bytes allocates.
 
+use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 
@@ -14,6 +15,11 @@ pub fn join(parts: &[&[u8]]) -> Vec<u8> {
     let mut path = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
     parts.iter().for_each(|part| path.extend_from_slice(part));
     path
+}
+
+/// Arguments, variables and file names cannot hold a NUL, so nothing is lost here.
+pub fn c_string(parts: &[&[u8]]) -> CString {
+    CString::new(join(parts)).unwrap_or_default()
 }
 
 /// A file that this creates is private until its mode is set.

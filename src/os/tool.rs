@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 
+use super::fs::c_string;
 use super::{fs, process};
 use crate::text::{Lossy, Message, message, put};
 
@@ -81,9 +82,4 @@ fn possible_paths(program: &str) -> Vec<CString> {
         .filter(|directory| !directory.is_empty())
         .map(|directory| c_string(&[directory, b"/", program]))
         .collect()
-}
-
-/// Arguments, variables and file names cannot hold a NUL, so nothing is lost here.
-fn c_string(parts: &[&[u8]]) -> CString {
-    CString::new(fs::join(parts)).unwrap_or_default()
 }

@@ -8,6 +8,8 @@ pub mod http;
 pub mod json;
 pub mod lines;
 pub mod paste;
+#[cfg(feature = "patterns")]
+pub mod pattern;
 pub mod search;
 pub mod settings;
 pub mod window;

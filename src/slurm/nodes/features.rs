@@ -1,21 +1,20 @@
 //! Turns a node's features into a label, without those that `--ignore-features` matches.
 
-use regex_lite::Regex;
-
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::os::deadline::{Deadline, Halt};
+use crate::scan::pattern::Pattern;
 use crate::slurm::names::Table;
 use crate::text::push_clean;
 
 pub struct FeatureFilter {
-    ignored: Option<Regex>,
+    ignored: Option<Pattern>,
     /// Nodes share most of their features, and matching is slow, so each is matched once a cycle.
     is_ignored: Table<Option<bool>>,
 }
 
 impl FeatureFilter {
-    pub fn new(ignored: Option<Regex>) -> Self {
+    pub fn new(ignored: Option<Pattern>) -> Self {
         Self { ignored, is_ignored: Table::default() }
     }
 

@@ -12,8 +12,6 @@ pub mod state;
 mod text;
 mod totals;
 
-use regex_lite::Regex;
-
 use self::builder::ClusterBuilder;
 use self::cluster::Cluster;
 pub use self::cluster::Detail;
@@ -27,6 +25,7 @@ use crate::os::tool::Environment;
 use crate::scan::cursor::contains;
 use crate::scan::lines::Lines;
 use crate::scan::paste;
+use crate::scan::pattern::Pattern;
 use crate::scan::window::Window;
 use crate::text::Out;
 
@@ -53,7 +52,7 @@ pub struct Nodes {
 }
 
 impl Nodes {
-    pub fn new(detail: Detail, ignore_features: Option<Regex>) -> Self {
+    pub fn new(detail: Detail, ignore_features: Option<Pattern>) -> Self {
         // Features show only beside each node's states.
         let features = FeatureFilter::new(ignore_features.filter(|_| detail.states));
         Self { features, cluster: Cluster::new(detail) }
