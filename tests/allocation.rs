@@ -12,7 +12,7 @@ use support::{Scratch, samples};
 fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
     let (tree, out) = (Scratch::sysfs("mlx5 mlx4 efa narrow"), Scratch::in_memory());
     // A standing fault is steady too.
-    tree.write("@mlx5_0/ports/1/counters/symbol_error", "garbled");
+    tree.write("class/infiniband/mlx5_0/ports/1/counters/symbol_error", "garbled");
     tree.add_verbs_device("mlx5_0", 0);
     tree.write("class/infiniband_verbs/uverbs1/ibdev", "");
     tree.add_port("behind_a_switch", 1);

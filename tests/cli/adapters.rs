@@ -1,6 +1,5 @@
 //! Which adapters count as healthy, when their links alone do not tell.
 
-use crate::check::check;
 use crate::support::node::*;
 use crate::support::*;
 
@@ -28,8 +27,10 @@ fn an_unreadable_adapter_does_not_hide_dead_ports() {
     for harm in harms {
         let tree = node(&[ACTIVE, POLLING, POLLING, ACTIVE]);
         harm(&tree);
-        check(&tree, "--expect-ports 3 --timeout 2", 2, "CRITICAL: d1/1, d2/1 DOWN (Polling)");
-        check(&tree, "--expect-ports 2 --timeout 2", 3, "at least 1 of 2");
+        tree.check("--expect-ports 3 --timeout 2")
+            .has_status(CRITICAL)
+            .says("CRITICAL: d1/1, d2/1 DOWN (Polling)");
+        tree.check("--expect-ports 2 --timeout 2").has_status(UNKNOWN).says("at least 1 of 2");
     }
 }
 
@@ -37,14 +38,11 @@ fn an_unreadable_adapter_does_not_hide_dead_ports() {
 fn an_adapter_needs_a_verbs_device_where_another_has_one() {
     let tree = node(&[ACTIVE, ACTIVE, POLLING]);
     tree.write("class/infiniband_verbs/abi_version", "6\n");
-    check(&tree, "--expect-ports 2", 0, "");
+    tree.check("--expect-ports 2").has_status(OK).says("");
     tree.add_verbs_device("d0", 0);
-    check(
-        &tree,
-        "--expect-ports 2",
-        2,
-        "CRITICAL: d1 has no verbs device, so no job can open it; d2/1 DOWN",
-    );
+    tree.check("--expect-ports 2")
+        .has_status(CRITICAL)
+        .says("CRITICAL: d1 has no verbs device, so no job can open it; d2/1 DOWN");
 
     let _process = tree.resident("--expect-ports 2");
     let problem = r#"infiniband_problem{problem="no_verbs_device"}"#;
@@ -67,11 +65,11 @@ fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
     tree.attach("other", "0000:5e:00.0");
     // Reading this file gives an I/O error.
     tree.link("/proc/self/mem", "devices/0000:5e:00.0/vpd");
-    check(&tree, "--expect-ports 2 --include-managed", 0, "");
+    tree.check("--expect-ports 2 --include-managed").has_status(OK).says("");
     for _ in ["vpd", "device"] {
-        check(&tree, "--expect-ports 1", 0, "");
-        check(&tree, "--expect-ports 2", 3, "UNKNOWN: other could not be read");
-        check(&tree, "--expect-ports 3", 2, "CRITICAL: d1/1 DOWN");
+        tree.check("--expect-ports 1").has_status(OK).says("");
+        tree.check("--expect-ports 2").has_status(UNKNOWN).says("UNKNOWN: other could not be read");
+        tree.check("--expect-ports 3").has_status(CRITICAL).says("CRITICAL: d1/1 DOWN");
         tree.break_directory("class/infiniband/other/device");
     }
 }
@@ -84,8 +82,12 @@ fn fabric_managers_mark_on_one_function_holds_for_its_slot() {
     for (function, vpd) in ["plain", "plain", "SMDL=SW_MNG", "SMDL=SW_MNG"].iter().enumerate() {
         tree.write(&format!("devices/0000:17:00.{function}/vpd"), vpd);
     }
-    check(&tree, "--expect-ports 2", 2, "1 port missing; 1 of 2 ports healthy\n");
-    check(&tree, "--expect-ports 2 --device-exclude d2 --device-exclude d3", 2, "1 of 2");
+    tree.check("--expect-ports 2")
+        .has_status(CRITICAL)
+        .says("1 port missing; 1 of 2 ports healthy\n");
+    tree.check("--expect-ports 2 --device-exclude d2 --device-exclude d3")
+        .has_status(CRITICAL)
+        .says("1 of 2");
     ["class/infiniband/d1", "devices/0000:17:00.1"].iter().for_each(|name| tree.remove(name));
-    check(&tree, "--expect-ports 2", 2, "1 of 2");
+    tree.check("--expect-ports 2").has_status(CRITICAL).says("1 of 2");
 }

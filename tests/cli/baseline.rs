@@ -1,6 +1,5 @@
 //! `check --save` and `--since`.
 
-use crate::check::check;
 use crate::support::node::*;
 use crate::support::*;
 
@@ -8,7 +7,7 @@ use crate::support::*;
 fn saved_node() -> (Scratch, String) {
     let tree = Scratch::new();
     tree.add_port("a", 1).counter("symbol_error", 100).counter("port_xmit_discards", 0);
-    check(&tree, &format!("--save {tree}/baseline"), 0, "OK: 1 of 1 port healthy\n");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("OK: 1 of 1 port healthy\n");
     let since = format!("--since {tree}/baseline");
     (tree, since)
 }
@@ -34,16 +33,20 @@ fn end_line(hashed: &str) -> String {
 fn more_than_the_allowance_is_a_warning() {
     let (tree, since) = saved_node();
     let port = tree.port("a", 1).counter("symbol_error", 110).counter("port_xmit_discards", 9999);
-    check(&tree, &since, 0, "healthy; a/1 added 10 symbol_error, 9999 port_xmit_discards");
+    tree.check(&since)
+        .has_status(OK)
+        .says("healthy; a/1 added 10 symbol_error, 9999 port_xmit_discards");
     let port = port.counter("symbol_error", 111);
-    check(&tree, &since, 1, "WARNING: a/1 added 11 symbol_error; 1 of 1");
-    check(&tree, &format!("{since} --max-link-errors 11"), 0, "");
+    tree.check(&since).has_status(WARNING).says("WARNING: a/1 added 11 symbol_error; 1 of 1");
+    tree.check(&format!("{since} --max-link-errors 11")).has_status(OK).says("");
     let port = port.counter("symbol_error", 100).counter("link_downed", 1);
-    check(&tree, &since, 1, "WARNING: a/1 added 1 link_downed");
-    check(&tree, &format!("{since} --max-link-downs 1"), 0, "");
+    tree.check(&since).has_status(WARNING).says("WARNING: a/1 added 1 link_downed");
+    tree.check(&format!("{since} --max-link-downs 1")).has_status(OK).says("");
     port.state(POLLING);
-    check(&tree, &since, 2, "CRITICAL: a/1 DOWN (Polling); a/1 added 1 link_downed");
-    check(&tree, "--max-link-downs 1", 3, "needs --since");
+    tree.check(&since)
+        .has_status(CRITICAL)
+        .says("CRITICAL: a/1 DOWN (Polling); a/1 added 1 link_downed");
+    tree.check("--max-link-downs 1").has_status(UNKNOWN).says("needs --since");
 }
 
 #[test]
@@ -57,7 +60,7 @@ fn a_counter_that_fell_counts_from_zero_and_a_full_one_is_named() {
         (65535, 0, "can show no new errors"),
     ] {
         tree.port("a", 1).counter("symbol_error", value);
-        check(&tree, &rolling, code, words);
+        tree.check(&rolling).has_status(code).says(words);
     }
 }
 
@@ -66,10 +69,12 @@ fn a_counter_that_fails_once_is_unknown_and_loses_no_errors() {
     let (tree, since) = saved_node();
     let rolling = format!("{since} --save {tree}/baseline");
     let port = tree.port("a", 1).file("counters/symbol_error", "garbled");
-    check(&tree, &rolling, 3, "UNKNOWN: a/1 with unreadable error counters");
-    check(&tree, &format!("--save {tree}/other"), 3, "unreadable error counters");
+    tree.check(&rolling).has_status(UNKNOWN).says("UNKNOWN: a/1 with unreadable error counters");
+    tree.check(&format!("--save {tree}/other"))
+        .has_status(UNKNOWN)
+        .says("unreadable error counters");
     port.counter("symbol_error", 600);
-    check(&tree, &rolling, 1, "added 500 symbol_error");
+    tree.check(&rolling).has_status(WARNING).says("added 500 symbol_error");
 }
 
 #[test]
@@ -78,11 +83,11 @@ fn a_missing_file_and_another_boot_are_no_baseline() {
     tree.port("a", 1).counter("symbol_error", 9000);
     let (saved, other_boot) = (tree.read("baseline"), "00000000-1111-2222-3333-444444444444");
     tree.write("baseline", saved.replace(&boot_id(), other_boot));
-    check(&tree, &since, 3, "damaged");
+    tree.check(&since).has_status(UNKNOWN).says("damaged");
     tree.write("baseline", of_boot(&saved, other_boot));
-    check(&tree, &since, 0, "another boot");
+    tree.check(&since).has_status(OK).says("another boot");
     tree.remove("baseline");
-    check(&tree, &since, 0, "no baseline");
+    tree.check(&since).has_status(OK).says("no baseline");
 }
 
 #[test]
@@ -90,12 +95,9 @@ fn another_source_is_not_compared() {
     let (tree, since) = saved_node();
     let answer = "# Port extended counters: Lid 7 port 1\nSymbolErrorCounter:.900000";
     let tool = tree.script("perfquery", &format!("echo '{answer}'"));
-    check(
-        &tree,
-        &format!("{since} --source perfquery --perfquery {tool}"),
-        0,
-        "no baseline of the same source",
-    );
+    tree.check(&format!("{since} --source perfquery --perfquery {tool}"))
+        .has_status(OK)
+        .says("no baseline of the same source");
 }
 
 #[test]
@@ -108,7 +110,7 @@ fn a_file_of_version_1_is_read_however_it_was_copied() {
         [text.clone(), text.replace('\n', "\r\n"), format!("\u{feff}{}", text.trim_end())]
     {
         let since = format!("--since {}", tree.write("baseline", variant));
-        check(&tree, &since, 1, "WARNING: mlx5_1/1 added 40 symbol_error; ");
+        tree.check(&since).has_status(WARNING).says("WARNING: mlx5_1/1 added 40 symbol_error; ");
         assert!(!run(&format!("check --sysfs {tree} {since}")).stdout.contains("no baseline"));
     }
 }
@@ -129,11 +131,15 @@ fn a_bad_file_is_unknown_unless_the_node_is_critical() {
     ] {
         tree.write("baseline", content);
         // A debug build on a busy machine needs more than the default time for the largest file.
-        check(&tree, &format!("{since} --timeout 1h"), 3, words);
-        check(&tree, &format!("{since} --timeout 1h --expect-ports 2"), 2, words);
+        tree.check(&format!("{since} --timeout 1h")).has_status(UNKNOWN).says(words);
+        tree.check(&format!("{since} --timeout 1h --expect-ports 2"))
+            .has_status(CRITICAL)
+            .says(words);
     }
     tree.hang("baseline");
-    check(&tree, &format!("{since} --expect-ports 2 --timeout 2"), 2, "baseline: timed out");
+    tree.check(&format!("{since} --expect-ports 2 --timeout 2"))
+        .has_status(CRITICAL)
+        .says("baseline: timed out");
 }
 
 #[test]
@@ -154,9 +160,9 @@ fn a_failed_save_is_unknown_and_leaves_the_old_file_whole() {
 fn a_counter_that_fills_up_is_a_warning_however_little_it_gained() {
     let (tree, since) = saved_node();
     let port = tree.port("a", 1).counter("symbol_error", 65530);
-    check(&tree, &format!("--save {tree}/baseline"), 0, "");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
     port.counter("symbol_error", 65535);
-    check(&tree, &since, 1, "added 5+ symbol_error");
+    tree.check(&since).has_status(WARNING).says("added 5+ symbol_error");
 }
 
 #[test]
@@ -169,7 +175,7 @@ fn a_file_of_a_later_release_is_not_saved_over() {
         format!("{since} --save {tree}/./baseline"),
         format!("--save {tree}/baseline"),
     ] {
-        check(&tree, &flags, 3, "later release");
+        tree.check(&flags).has_status(UNKNOWN).says("later release");
         assert_eq!(tree.read("baseline"), later);
     }
 }
@@ -190,8 +196,10 @@ fn a_file_of_version_2_finds_its_ports_by_guid_and_names_the_far_end_of_a_dead_l
     let line = format!(
         "{dead} DOWN (Polling); {dead} added 1 link_downed; mlx5_1/1 added 40 CRC errors; 1 of 2 ports healthy\n"
     );
-    check(&tree, &rolling, 2, &line);
-    check(&tree, &rolling, 2, &format!("{dead} DOWN (Polling); 1 of 2 ports healthy\n"));
+    tree.check(&rolling).has_status(CRITICAL).says(&line);
+    tree.check(&rolling)
+        .has_status(CRITICAL)
+        .says(&format!("{dead} DOWN (Polling); 1 of 2 ports healthy\n"));
     assert!(
         tree.read("baseline").contains("\npeer:0x0002c90000000100:12 narrow symbol_error 900\n")
     );
@@ -203,10 +211,14 @@ fn saving_over_version_1_keeps_what_was_not_read() {
     let stored = fixture_text("baseline/version-1.txt");
     let stored = stored.replace("5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77", &boot_id());
     let rolling = format!("--since {0} --save {0}", tree.write("baseline", stored));
-    check(&tree, &format!("{rolling} --device-exclude mlx5_1"), 0, "OK: 1 of 1 port healthy\n");
+    tree.check(&format!("{rolling} --device-exclude mlx5_1"))
+        .has_status(OK)
+        .says("OK: 1 of 1 port healthy\n");
     assert!(tree.read("baseline").starts_with("hpc-textfile baseline 2\n"));
     tree.port("mlx5_1", 1).counter("symbol_error", 41);
-    check(&tree, &rolling, 1, "WARNING: mlx5_1/1 added 40 symbol_error; 2 of 2 ports healthy\n");
+    tree.check(&rolling)
+        .has_status(WARNING)
+        .says("WARNING: mlx5_1/1 added 40 symbol_error; 2 of 2 ports healthy\n");
 }
 
 #[test]
@@ -215,14 +227,16 @@ fn errors_follow_the_adapter_and_not_its_name() {
     tree.add_port("a", 1).guid(1).counter("symbol_error", 900);
     tree.add_port("b", 1).guid(2);
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-    check(&tree, &rolling, 0, "");
+    tree.check(&rolling).has_status(OK).says("");
     [("a", "c"), ("b", "a"), ("c", "b")].iter().for_each(|(from, to)| tree.rename_device(from, to));
-    check(&tree, &rolling, 0, "OK: 2 of 2 ports healthy\n");
+    tree.check(&rolling).has_status(OK).says("OK: 2 of 2 ports healthy\n");
     tree.port("a", 1).counter("symbol_error", 40_000);
     tree.rename_device("a", "ibp1s0");
-    check(&tree, &rolling, 1, "WARNING: ibp1s0/1 added 40000 symbol_error; 2 of 2 ports healthy\n");
+    tree.check(&rolling)
+        .has_status(WARNING)
+        .says("WARNING: ibp1s0/1 added 40000 symbol_error; 2 of 2 ports healthy\n");
     tree.port("b", 1).guid(3).counter("symbol_error", 5000);
-    check(&tree, &rolling, 0, "b/1 with no baseline");
+    tree.check(&rolling).has_status(OK).says("b/1 with no baseline");
 }
 
 #[test]
@@ -233,11 +247,13 @@ fn the_name_serves_where_the_guid_is_unreadable_zero_or_shared() {
         tree.add_port("a", 1).guid(1).counter("symbol_error", 900);
         tree.add_port("b", 1).file("gids/0", gid);
         let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-        check(&tree, &rolling, 0, "");
+        tree.check(&rolling).has_status(OK).says("");
         tree.port("b", 1).counter("symbol_error", 50);
-        check(&tree, &format!("{rolling} --device-exclude a"), 1, "b/1 added 50 symbol_error; 1");
+        tree.check(&format!("{rolling} --device-exclude a"))
+            .has_status(WARNING)
+            .says("b/1 added 50 symbol_error; 1");
         tree.port("a", 1).file("gids/0", gid).counter("symbol_error", 960);
-        check(&tree, &rolling, 1, "WARNING: a/1 added 60 symbol_error; 2 of");
+        tree.check(&rolling).has_status(WARNING).says("WARNING: a/1 added 60 symbol_error; 2 of");
     }
 }
 
@@ -256,16 +272,16 @@ fn a_port_whose_guid_changes_never_tells_the_same_errors_twice() {
         tree.add_port("a", 1).guid(1);
         tree.add_port("b", 1).guid(2);
         let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-        check(&tree, &rolling, 0, "");
+        tree.check(&rolling).has_status(OK).says("");
         tree.port("b", 1).counter("symbol_error", 100);
         change(&tree);
         let (code, words) = if is_followed { (1, "added 100 ") } else { (0, "no baseline") };
-        check(&tree, &rolling, code, words);
+        tree.check(&rolling).has_status(code).says(words);
         let name = tree.names("class/infiniband").pop().unwrap();
         let port = tree.port(&name, 1).counter("symbol_error", 600);
-        check(&tree, &rolling, 1, "added 500 ");
+        tree.check(&rolling).has_status(WARNING).says("added 500 ");
         port.guid(2);
-        check(&tree, &rolling, 0, "");
+        tree.check(&rolling).has_status(OK).says("");
     }
 }
 
@@ -275,7 +291,9 @@ fn version_1_may_have_a_counter_from_several_sources() {
     tree.add_port("a", 1).counter("symbol_error", 5000);
     let lines = "a 1 perfquery narrow symbol_error 500\na 1 sysfs narrow symbol_error 1000\n";
     let text = format!("hpc-textfile baseline 1\nboot {}\n{lines}{}", boot_id(), end_line(lines));
-    check(&tree, &format!("--since {}", tree.write("old", text)), 1, "added 4000 symbol_error");
+    tree.check(&format!("--since {}", tree.write("old", text)))
+        .has_status(WARNING)
+        .says("added 4000 symbol_error");
 }
 
 #[test]
@@ -285,14 +303,18 @@ fn a_reset_restarts_each_standard_counter_and_a_drivers_counter_shows_none() {
     let port = port.counter("port_rcv_errors", 50).counter("link_error_recovery", 30);
     let port = port.hw_counter("rx_icrc_encapsulated", 500);
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-    check(&tree, &rolling, 0, "");
+    tree.check(&rolling).has_status(OK).says("");
     let port = port.hw_counter("rx_icrc_encapsulated", 2).counter("symbol_error", 1003);
-    check(&tree, &rolling, 0, "healthy; a/1 added 3 symbol_error, 2 rx_icrc_encapsulated\n");
+    tree.check(&rolling)
+        .has_status(OK)
+        .says("healthy; a/1 added 3 symbol_error, 2 rx_icrc_encapsulated\n");
     let port = port.counter("link_downed", 0).counter("symbol_error", 1005);
     let port = port.hw_counter("rx_icrc_encapsulated", 3).file("counters/port_rcv_errors", "?");
-    check(&tree, &rolling, 1, "WARNING: a/1 added 1005 symbol_error, 1 rx_icrc_encapsulated; ");
+    tree.check(&rolling)
+        .has_status(WARNING)
+        .says("WARNING: a/1 added 1005 symbol_error, 1 rx_icrc_encapsulated; ");
     port.counter("port_rcv_errors", 55);
-    check(&tree, &rolling, 0, "healthy; a/1 with no baseline");
+    tree.check(&rolling).has_status(OK).says("healthy; a/1 with no baseline");
 }
 
 #[test]
@@ -304,17 +326,17 @@ fn only_a_damaged_file_is_replaced_without_having_been_read() {
     assert_eq!((stopped.stdout, tree.read("baseline")), (String::new(), good.clone()));
 
     tree.write("baseline", "damaged");
-    check(&Scratch::new(), &rolling, 2, "not written by check --save");
+    Scratch::new().check(&rolling).has_status(CRITICAL).says("not written by check --save");
     assert_eq!(tree.read("baseline"), "damaged");
-    check(&tree, &rolling, 3, "not written by check --save");
-    check(&tree, &rolling, 0, "OK: 1 of 1 port healthy\n");
+    tree.check(&rolling).has_status(UNKNOWN).says("not written by check --save");
+    tree.check(&rolling).has_status(OK).says("OK: 1 of 1 port healthy\n");
 
     // Reading this file gives an I/O error.
     tree.remove("baseline");
     tree.link("/proc/self/mem", "baseline");
     for flags in [rolling, format!("--save {tree}/baseline"), format!("{since} --save {tree}/new")]
     {
-        check(&tree, &flags, 3, "baseline: I");
+        tree.check(&flags).has_status(UNKNOWN).says("baseline: I");
         assert!(std::fs::read_link(tree.path("baseline")).is_ok() && tree.read("new").is_empty());
     }
 }
@@ -323,11 +345,13 @@ fn only_a_damaged_file_is_replaced_without_having_been_read() {
 fn errors_on_a_port_of_another_layer_are_named_and_not_judged() {
     let (tree, since) = saved_node();
     let port = tree.add_port("eth", 1).layer("Ethernet");
-    check(&tree, &format!("--save {tree}/baseline"), 0, "");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
     port.counter("link_downed", 255).file("counters/symbol_error", "garbled");
-    check(&tree, &since, 1, "WARNING: eth/1 added 255+ link_downed");
+    tree.check(&since).has_status(WARNING).says("WARNING: eth/1 added 255+ link_downed");
     let flags = format!("{since} --expect-link-layer infiniband --warn-saturated");
-    check(&tree, &flags, 0, "healthy; eth/1 link_downed saturated; eth/1 added 255+ link_downed");
+    tree.check(&flags)
+        .has_status(OK)
+        .says("healthy; eth/1 link_downed saturated; eth/1 added 255+ link_downed");
 }
 
 #[test]
@@ -345,16 +369,20 @@ fn a_roce_cables_errors_come_from_its_interface() {
     };
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
     set("5\n");
-    check(&tree, &rolling, 0, "");
+    tree.check(&rolling).has_status(OK).says("");
     set("garbled\n");
-    check(&tree, &rolling, 3, "UNKNOWN: bond/1, no_gid/1 with unreadable error counters");
+    tree.check(&rolling)
+        .has_status(UNKNOWN)
+        .says("UNKNOWN: bond/1, no_gid/1 with unreadable error counters");
     set("905\n");
-    check(&tree, &format!("{rolling} --skip-counter rx_crc_errors"), 0, "");
-    check(&tree, &rolling, 1, "WARNING: bond/1, no_gid/1 added 900 rx_crc_errors; 3 of 3");
+    tree.check(&format!("{rolling} --skip-counter rx_crc_errors")).has_status(OK).says("");
+    tree.check(&rolling)
+        .has_status(WARNING)
+        .says("WARNING: bond/1, no_gid/1 added 900 rx_crc_errors; 3 of 3");
     tree.write("class/net/eth7/ifindex", "7\n");
     tree.write("class/net/eth7/statistics/rx_crc_errors", "400\n");
     tree.port("bond", 1).file("gid_attrs/ndevs/0", "eth7");
-    check(&tree, &rolling, 0, "healthy; bond/1 with no baseline");
+    tree.check(&rolling).has_status(OK).says("healthy; bond/1 with no baseline");
 }
 
 #[test]
@@ -363,14 +391,16 @@ fn a_command_that_efas_firmware_leaves_unanswered_is_a_warning() {
     let file = "class/infiniband/rdmap16s27/hw_counters/no_completion_cmds";
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
     tree.write(file, "2\n");
-    check(&tree, &rolling, 0, "");
+    tree.check(&rolling).has_status(OK).says("");
     tree.write(file, "3\n");
     let json = run(&format!("check --sysfs {tree} --since {tree}/baseline --format json")).stdout;
     assert!(
         json.contains(r#""adapter_errors","severity":"warning","device":"rdmap16s27","counter""#)
     );
-    check(&tree, &rolling, 1, "WARNING: rdmap16s27 added 1 no_completion_cmds; 1 of 1");
-    check(&tree, &rolling, 0, "");
+    tree.check(&rolling)
+        .has_status(WARNING)
+        .says("WARNING: rdmap16s27 added 1 no_completion_cmds; 1 of 1");
+    tree.check(&rolling).has_status(OK).says("");
     run(&format!("ib --sysfs {tree} --lean")).clean().expect(
         r#"infiniband_hw_stat_total{counter="no_completion_cmds"} 3
         infiniband_hw_stat_total{counter="keep_alive_rcvd"} -"#,

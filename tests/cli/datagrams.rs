@@ -26,7 +26,7 @@ fn omni_path_and_other_layers_keep_their_sysfs_counters_and_have_no_peer() {
 fn a_peer_that_cannot_be_asked_is_counted_and_changes_no_status() {
     let tree = Scratch::new();
     add_container_port(&tree, "mlx5_0", 1, "0xb");
-    tree.write("@mlx5_0/ports/1/counters/link_downed", "3\n");
+    tree.write("class/infiniband/mlx5_0/ports/1/counters/link_downed", "3\n");
     let flags = format!("--sysfs {tree} --peer --expect-best-rate --expect-ports 1");
     let metrics =
         run(&format!("ib {flags}")).exits(0).says(&["port 1: cannot read its peer"]).metrics();

@@ -1,6 +1,5 @@
 //! What single drivers do differently.
 
-use crate::check::check;
 use crate::support::*;
 
 #[test]
@@ -80,13 +79,10 @@ fn a_skipped_counter_is_neither_read_nor_an_error() {
         infiniband_out_of_buffer_drops_total -
         infiniband_link_downed_total{device="mlx5_1"} 3"#,
     );
-    check(&tree, &format!("--warn-saturated --save {tree}/baseline {skips}"), 0, "");
-    check(
-        &tree,
-        &format!("--save {tree}/baseline --skip-counter symbol_error --no-hw-counters"),
-        0,
-        "",
-    );
+    tree.check(&format!("--warn-saturated --save {tree}/baseline {skips}")).has_status(OK).says("");
+    tree.check(&format!("--save {tree}/baseline --skip-counter symbol_error --no-hw-counters"))
+        .has_status(OK)
+        .says("");
     let saved =
         feed("ib --skip-counter link_downed", fixture_text("perfquery/saturated.txt")).clean();
     saved.expect("infiniband_link_downed_total -\ninfiniband_saturated{counter=\"link_downed\"} -");
@@ -110,9 +106,11 @@ fn only_link_errors_and_link_downs_of_each_driver_are_judged() {
     ] {
         let tree = Scratch::new();
         let port = tree.add_port("a", 1).without("counters").hw_counter(name, 5);
-        check(&tree, &format!("--save {tree}/baseline"), 0, "");
+        tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
         port.hw_counter(name, 505);
-        check(&tree, &format!("--since {tree}/baseline"), code, &format!("a/1 added 500 {name}"));
+        tree.check(&format!("--since {tree}/baseline"))
+            .has_status(code)
+            .says(&format!("a/1 added 500 {name}"));
     }
 }
 
@@ -125,7 +123,9 @@ fn an_error_that_bnxt_re_shows_twice_counts_once() {
             .hw_counter("rx_roce_errors", count)
     };
     set(0);
-    check(&tree, &format!("--save {tree}/baseline"), 0, "");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
     set(6);
-    check(&tree, &format!("--since {tree}/baseline"), 0, "added 6 port_rcv_errors\n");
+    tree.check(&format!("--since {tree}/baseline"))
+        .has_status(OK)
+        .says("added 6 port_rcv_errors\n");
 }

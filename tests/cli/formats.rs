@@ -67,7 +67,7 @@ fn collectd_has_six_types_in_their_order() {
 #[test]
 fn collectd_gets_no_total_that_has_stopped_or_is_incomplete() {
     let tree = Scratch::sysfs("narrow mlx4");
-    tree.sh("cd @mthca0/ports/1; rm counters/link_downed counters/port_rcv_packets rate");
+    tree.sh("cd class/infiniband/mthca0/ports/1; rm counters/link_downed counters/port_rcv_packets rate");
     let lines = putvals(&run(&format!("ib --sysfs {tree} --format collectd")).exits(0).stdout);
     let values = |device: &str| -> Vec<&str> {
         lines
@@ -106,7 +106,7 @@ fn a_sum_adds_virtual_functions_and_needs_all_its_parts() {
     );
     let tree = Scratch::sysfs("hfi1 switch irdma");
     assert_eq!(points(&format!("ib --sysfs {tree} --sum"))["ib_recv"], 44000.0);
-    tree.write("@switch0/ports/0/counters/port_rcv_data", "?");
+    tree.write("class/infiniband/switch0/ports/0/counters/port_rcv_data", "?");
     let names: Vec<String> = points(&format!("ib --sysfs {tree} --sum")).into_keys().collect();
     assert_eq!(names, ["ib_recv_pkts", "ib_total_pkts", "ib_xmit", "ib_xmit_pkts"]);
     add_container_port(&tree, "mlx5_0", 1, "garbled");
@@ -145,8 +145,8 @@ fn a_stalled_reading_gives_no_rate() {
 #[test]
 fn the_table_is_aligned_and_names_the_problems() {
     let tree = Scratch::sysfs("narrow vf");
-    tree.write("@mlx5_2/ports/1/state", "1: DOWN\n");
-    tree.write("@mlx5_2/ports/1/phys_state", "2: Polling\n");
+    tree.write("class/infiniband/mlx5_2/ports/1/state", "1: DOWN\n");
+    tree.write("class/infiniband/mlx5_2/ports/1/phys_state", "2: Polling\n");
     let output = run(&format!("ib --sysfs {tree} --format table --window 1ms --expect-ports 2"))
         .exits(0)
         .stdout;

@@ -34,7 +34,7 @@ fn changes_no_value_and_no_verdict() {
 #[test]
 fn a_full_counter_outside_the_set_still_warns() {
     let tree = samples::adapters(1);
-    tree.write("@mlx5_0/ports/1/counters/VL15_dropped", "65535\n");
+    tree.write("class/infiniband/mlx5_0/ports/1/counters/VL15_dropped", "65535\n");
     let [_, lean] = full_and_lean(&tree, "--expect-ports 1 --warn-saturated");
     lean.expect(
         "infiniband_check_status 1
@@ -47,7 +47,7 @@ fn a_full_counter_outside_the_set_still_warns() {
 fn does_not_read_what_it_leaves_out() {
     let tree = samples::adapters(1);
     for file in ["counters/port_rcv_packets", "hw_counters/rx_write_requests"] {
-        tree.write(&format!("@mlx5_0/ports/1/{file}"), "garbled\n");
+        tree.write(&format!("class/infiniband/mlx5_0/ports/1/{file}"), "garbled\n");
     }
     run(&format!("ib --sysfs {tree}")).metrics().expect("hpc_textfile_collect_errors 2");
     run(&format!("ib --sysfs {tree} --lean")).clean();

@@ -1,6 +1,5 @@
 //! The PCIe links between an adapter and its root port.
 
-use crate::check::check;
 use crate::support::*;
 
 const ROOT: &str = "pci0000:10/0000:10:01.0";
@@ -29,7 +28,9 @@ fn without_a_flag_a_link_is_held_to_the_lesser_of_its_ends() {
     assert_eq!(problems(&tree), ["pcie_narrow", "pcie_slow"]);
     tree.pcie(DOWNSTREAM, [16, 16], [8, 8]);
     assert!(problems(&tree).is_empty());
-    check(&tree, "--expect-pcie-speed gen5", 1, "WARNING: a PCIe at 16 GT/s, expected 32");
+    tree.check("--expect-pcie-speed gen5")
+        .has_status(WARNING)
+        .says("WARNING: a PCIe at 16 GT/s, expected 32");
 }
 
 #[test]
@@ -37,8 +38,10 @@ fn an_uplink_that_has_trained_down_is_named_by_its_bridge() {
     let tree = node();
     tree.pcie(UPSTREAM, [16, 32], [16, 16]);
     let words = "a PCIe uplink of bridge 0000:11:00.0 at 16 GT/s, capable of 32";
-    check(&tree, "--expect-pcie-speed gen5", 1, &format!("WARNING: {words}; 1 of 1"));
-    check(&tree, "--expect-pcie-speed gen4", 0, &format!("healthy; {words}\n"));
+    tree.check("--expect-pcie-speed gen5")
+        .has_status(WARNING)
+        .says(&format!("WARNING: {words}; 1 of 1"));
+    tree.check("--expect-pcie-speed gen4").has_status(OK).says(&format!("healthy; {words}\n"));
     let json = run(&format!("check --sysfs {tree} --expect-pcie-speed gen5 --format json")).stdout;
     assert!(json.contains(r#""bridge":"0000:11:00.0""#), "{json}");
     tree.pcie(ADAPTER, [16, 32], [16, 16]);
@@ -46,17 +49,17 @@ fn an_uplink_that_has_trained_down_is_named_by_its_bridge() {
 
     tree.pcie(ADAPTER, [32, 32], [16, 16]);
     tree.pcie(ROOT, [16, 16], [16, 16]);
-    check(&tree, "--expect-pcie-speed gen5", 0, "OK: 1 of 1 port healthy\n");
+    tree.check("--expect-pcie-speed gen5").has_status(OK).says("OK: 1 of 1 port healthy\n");
 }
 
 #[test]
 fn a_bridge_that_cannot_be_read_may_hide_a_warning() {
     let tree = node();
     tree.write(&format!("devices/{ROOT}/max_link_speed"), "Unknown");
-    check(&tree, "--expect-pcie-speed gen5", 0, "a without a PCIe link to check");
+    tree.check("--expect-pcie-speed gen5").has_status(OK).says("a without a PCIe link to check");
     tree.write(&format!("devices/{UPSTREAM}/current_link_speed"), "");
-    check(&tree, "", 0, "healthy\n");
-    check(&tree, "--expect-pcie-speed gen5", 3, "a PCIe bridge above it");
+    tree.check("").has_status(OK).says("healthy\n");
+    tree.check("--expect-pcie-speed gen5").has_status(UNKNOWN).says("a PCIe bridge above it");
 }
 
 #[test]

@@ -124,8 +124,8 @@ fn only_infiniband_ports_with_a_lid_and_without_counters_are_asked() {
     {
         add_container_port(&tree, device, 1, lid);
     }
-    tree.write("@d/ports/1/link_layer", "Ethernet\n");
-    tree.write("@e/ports/1/counters/link_downed", "1\n");
+    tree.write("class/infiniband/d/ports/1/link_layer", "Ethernet\n");
+    tree.write("class/infiniband/e/ports/1/counters/link_downed", "1\n");
     let asked = |flags: &str| {
         run(&format!("{arguments} {flags}"))
             .clean()

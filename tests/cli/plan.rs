@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::check::check;
 use crate::support::node::*;
 use crate::support::*;
 
@@ -13,7 +12,7 @@ fn node() -> Scratch {
         let device = format!("mlx5_{index}");
         tree.add_port(&device, 1);
         tree.attach(&device, &format!("0000:1{index}:00.0"));
-        tree.write(&format!("@{device}/fw_ver"), "28.39.1002\n");
+        tree.write(&format!("class/infiniband/{device}/fw_ver"), "28.39.1002\n");
     }
     tree
 }
@@ -57,11 +56,11 @@ fn a_cell_is_never_a_formula_and_reads_back_as_it_was() {
     {
         let tree = Scratch::new();
         tree.add_port("a", 1);
-        tree.write("@a/fw_ver", name);
+        tree.write("class/infiniband/a/fw_ver", name);
         let inventory =
             run(&format!("ib --sysfs {tree} --format csv --hostname n1")).exits(0).stdout;
         assert!(inventory.contains(&format!(",400,{cell},,")), "{inventory}");
-        check(&tree, &flags(&tree, &inventory), 0, "1 of 1 port healthy\n");
+        tree.check(&flags(&tree, &inventory)).has_status(OK).says("1 of 1 port healthy\n");
     }
 }
 
@@ -99,32 +98,39 @@ fn the_inventories_of_sound_nodes_are_their_plan() {
 fn no_other_port_makes_up_for_a_planned_one() {
     let tree = node();
     let plan = flags(&tree, TWO_RAILS);
-    check(&tree, &plan, 0, "OK: 3 of 3 ports healthy\n");
+    tree.check(&plan).has_status(OK).says("OK: 3 of 3 ports healthy\n");
     tree.port("mlx5_0", 1).state(POLLING);
-    check(
-        &tree,
-        &plan,
-        2,
-        "CRITICAL: mlx5_0/1 to leaf07 port 12 DOWN (Polling); 1 of 2 ports healthy\n",
-    );
-    check(&tree, &format!("{plan} --expect-ports 1"), 2, "1 of 2 ports healthy\n");
-    check(&tree, &format!("{plan} --expect-ports 3"), 2, "2 of 3 ports healthy\n");
+    tree.check(&plan)
+        .has_status(CRITICAL)
+        .says("CRITICAL: mlx5_0/1 to leaf07 port 12 DOWN (Polling); 1 of 2 ports healthy\n");
+    tree.check(&format!("{plan} --expect-ports 1"))
+        .has_status(CRITICAL)
+        .says("1 of 2 ports healthy\n");
+    tree.check(&format!("{plan} --expect-ports 3"))
+        .has_status(CRITICAL)
+        .says("2 of 3 ports healthy\n");
 
     tree.port("mlx5_0", 1).state(ACTIVE);
     tree.port("mlx5_2", 1).state(POLLING);
-    check(&tree, &plan, 0, "OK: 2 of 2 ports healthy; mlx5_2/1 DOWN (Polling)\n");
-    check(&tree, &format!("{plan} --expect-ports 3"), 2, "CRITICAL: mlx5_2/1 DOWN");
+    tree.check(&plan).has_status(OK).says("OK: 2 of 2 ports healthy; mlx5_2/1 DOWN (Polling)\n");
+    tree.check(&format!("{plan} --expect-ports 3"))
+        .has_status(CRITICAL)
+        .says("CRITICAL: mlx5_2/1 DOWN");
 }
 
 #[test]
 fn a_missing_adapter_is_named_by_its_address_when_the_names_have_shifted() {
     let tree = node();
     let plan = flags(&tree, TWO_RAILS);
-    tree.remove("@mlx5_0");
-    check(&tree, &plan, 2, "CRITICAL: mlx5_0/1 to leaf07 port 12 missing; 1 of 2 ports healthy\n");
+    tree.remove("class/infiniband/mlx5_0");
+    tree.check(&plan)
+        .has_status(CRITICAL)
+        .says("CRITICAL: mlx5_0/1 to leaf07 port 12 missing; 1 of 2 ports healthy\n");
     tree.rename_device("mlx5_1", "mlx5_0");
     tree.rename_device("mlx5_2", "mlx5_1");
-    check(&tree, &plan, 2, "CRITICAL: 0000:10:00.0/1 to leaf07 port 12 missing; 1 of 2");
+    tree.check(&plan)
+        .has_status(CRITICAL)
+        .says("CRITICAL: 0000:10:00.0/1 to leaf07 port 12 missing; 1 of 2");
     run(&format!("ib --sysfs {tree} {plan}")).clean().expect(
         r#"infiniband_problem{device="0000:10:00.0",port="1",problem="missing"} 1
         infiniband_plan_info{device="0000:10:00.0",port="1",switch="leaf07",switch_port="12"} 1
@@ -169,7 +175,7 @@ fn each_row_has_its_own_rate_layer_and_firmware() {
         ),
     ] {
         let plan = flags(&tree, &format!("device,rate,link_layer,state,firmware\n{rows}\n"));
-        check(&tree, &format!("{plan} {more_flags}"), code, words);
+        tree.check(&format!("{plan} {more_flags}")).has_status(code).says(words);
     }
 }
 
@@ -177,19 +183,18 @@ fn each_row_has_its_own_rate_layer_and_firmware() {
 fn what_cannot_be_read_is_neither_missing_nor_as_planned() {
     let tree = node();
     let plan = flags(&tree, "pci_address,firmware\n0000:10:00.0,28.39.1002\n");
-    tree.remove("@mlx5_0/fw_ver");
-    check(&tree, &plan, 3, "mlx5_0 without a firmware version to check");
-    tree.break_directory("@mlx5_0/ports");
-    check(&tree, &plan, 3, "mlx5_0 could not be read; at least 0 of 1");
+    tree.remove("class/infiniband/mlx5_0/fw_ver");
+    tree.check(&plan).has_status(UNKNOWN).says("mlx5_0 without a firmware version to check");
+    tree.break_directory("class/infiniband/mlx5_0/ports");
+    tree.check(&plan).has_status(UNKNOWN).says("mlx5_0 could not be read; at least 0 of 1");
     // That adapter has another address, so it cannot be the one that is missing here.
-    check(&tree, &flags(&tree, "pci_address\n0000:99:00.0\n"), 2, "0000:99:00.0/1 missing");
+    tree.check(&flags(&tree, "pci_address\n0000:99:00.0\n"))
+        .has_status(CRITICAL)
+        .says("0000:99:00.0/1 missing");
     // These ports have no umad device, so their far ends cannot be asked.
-    check(
-        &tree,
-        &(flags(&tree, "device,switch\nmlx5_1,leaf08\n") + " --peer"),
-        3,
-        "mlx5_1/1 to leaf08 not confirmed",
-    );
+    tree.check(&(flags(&tree, "device,switch\nmlx5_1,leaf08\n") + " --peer"))
+        .has_status(UNKNOWN)
+        .says("mlx5_1/1 to leaf08 not confirmed");
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! The forms in which people save a plan, and the plans that cannot be understood.
 
-use crate::check::check;
 use crate::support::node::*;
 use crate::support::*;
 
@@ -64,7 +63,7 @@ fn a_plan_reads_the_same_however_it_is_saved() {
             infiniband_check_status 0"#,
         );
         tree.port("mlx5_0", 1).file("rate", "200 Gb/sec (2X NDR)");
-        check(&tree, &flags, 2, "expected 400");
+        tree.check(&flags).has_status(CRITICAL).says("expected 400");
     }
 }
 
@@ -117,24 +116,28 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
         ("device,link layer\n\nmlx5_9,Infiband\n".into(), "row 3: link_layer is 'Infiband'"),
     ] {
         let (tree, flags) = with_plan(&text);
-        check(&tree, &flags, 3, words);
-        check(&tree, &format!("{flags} --expect-ports 3"), 2, words);
+        tree.check(&flags).has_status(UNKNOWN).says(words);
+        tree.check(&format!("{flags} --expect-ports 3")).has_status(CRITICAL).says(words);
     }
     let (tree, flags) = with_plan(changed(",11,", ",eleven,"));
-    check(&tree, &flags, 0, "2 of 2");
-    check(&tree, "--plan /no/such", 3, "/no/such: No such file");
+    tree.check(&flags).has_status(OK).says("2 of 2");
+    tree.check("--plan /no/such").has_status(UNKNOWN).says("/no/such: No such file");
     tree.hang("plan.csv");
     tree.port("mlx5_0", 1).state(POLLING);
-    check(&tree, &format!("{flags} --timeout 6 --expect-ports 2"), 2, "plan.csv: timed out");
+    tree.check(&format!("{flags} --timeout 6 --expect-ports 2"))
+        .has_status(CRITICAL)
+        .says("plan.csv: timed out");
 }
 
 #[test]
 fn a_million_rows_are_the_limit() {
     let rows = format!("host,device\nn017,mlx5_0\n{}", "a,\n".repeat(999_999));
     let (tree, flags) = with_plan(&rows);
-    check(&tree, &format!("{flags} --timeout 10m"), 0, "");
+    tree.check(&format!("{flags} --timeout 10m")).has_status(OK).says("");
     tree.write("plan.csv", rows + "a,\n");
-    check(&tree, &format!("{flags} --timeout 10m"), 3, "more than 1000000 rows");
+    tree.check(&format!("{flags} --timeout 10m"))
+        .has_status(UNKNOWN)
+        .says("more than 1000000 rows");
 }
 
 #[test]
@@ -148,7 +151,7 @@ fn a_plan_that_checks_less_than_it_seems_to_says_so() {
         ("device,state\nmlx5_0,INIT\n", "healthy; the plan expects no port"),
     ] {
         let (tree, flags) = with_plan(text);
-        check(&tree, &flags, 0, words);
+        tree.check(&flags).has_status(OK).says(words);
     }
 }
 

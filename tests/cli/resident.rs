@@ -8,13 +8,13 @@ fn follows_values_and_devices() {
         tree.await_value(&format!("infiniband_link_downed_total{{device=\"{device}\"}}"), value)
     };
     downed("mthca0", "254");
-    tree.write("@mthca0/ports/1/counters/link_downed", "9\n");
+    tree.write("class/infiniband/mthca0/ports/1/counters/link_downed", "9\n");
     downed("mthca0", "9");
-    tree.sh("cp -a @mthca0 new; mv new @added");
+    tree.sh("cp -a class/infiniband/mthca0 new; mv new class/infiniband/added");
     downed("added", "9");
-    tree.sh("mv @added @renamed");
+    tree.sh("mv class/infiniband/added class/infiniband/renamed");
     downed("renamed", "9").expect("infiniband_state_id{device=\"added\"} -");
-    tree.sh("cp -a @renamed new; echo 0 >new/ports/1/counters/link_downed; rm -r @renamed; mv new @renamed");
+    tree.sh("cp -a class/infiniband/renamed new; echo 0 >new/ports/1/counters/link_downed; rm -r class/infiniband/renamed; mv new class/infiniband/renamed");
     downed("renamed", "0");
     tree.sh("rm -r class");
     tree.await_value("infiniband_ports", "0");
@@ -24,11 +24,11 @@ fn follows_values_and_devices() {
 #[test]
 fn two_devices_that_swap_names_swap_values() {
     let tree = samples::adapters(2);
-    tree.write("@mlx5_1/ports/1/counters/link_downed", "9\n");
+    tree.write("class/infiniband/mlx5_1/ports/1/counters/link_downed", "9\n");
     let process = tree.resident("");
     tree.await_value("infiniband_link_downed_total{device=\"mlx5_1\"}", "9");
     process.signal("STOP");
-    tree.sh("cd @; mv mlx5_0 spare; mv mlx5_1 mlx5_0; mv spare mlx5_1");
+    tree.sh("cd class/infiniband; mv mlx5_0 spare; mv mlx5_1 mlx5_0; mv spare mlx5_1");
     process.signal("CONT");
     tree.await_value("infiniband_link_downed_total{device=\"mlx5_0\"}", "9");
 }
@@ -36,19 +36,19 @@ fn two_devices_that_swap_names_swap_values() {
 #[test]
 fn a_device_seen_half_built_is_seen_again() {
     let tree = Scratch::new();
-    tree.sh("mkdir -p @late");
+    tree.sh("mkdir -p class/infiniband/late");
     let _process = tree.resident("");
     tree.await_value("infiniband_info", "1");
-    tree.write("@late/ports/1/state", "4: ACTIVE\n");
+    tree.write("class/infiniband/late/ports/1/state", "4: ACTIVE\n");
     tree.await_value("infiniband_state_id", "4");
-    tree.write("@late/ports/1/counters/link_downed", "7\n");
+    tree.write("class/infiniband/late/ports/1/counters/link_downed", "7\n");
     tree.await_value("infiniband_link_downed_total", "7");
 }
 
 #[test]
 fn a_standing_fault_is_said_once_and_counted_always() {
     let tree = Scratch::sysfs("narrow");
-    tree.sh("cd @mthca0/ports/1/counters; rm link_downed; mkdir link_downed");
+    tree.sh("cd class/infiniband/mthca0/ports/1/counters; rm link_downed; mkdir link_downed");
     let result = run(&format!("ib --sysfs {tree} --interval 1ms --count 30")).exits(0);
     assert_eq!(result.stderr.lines().count(), 1, "{}", result.stderr);
     assert_eq!(

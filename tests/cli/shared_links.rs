@@ -1,6 +1,5 @@
 //! Ports that share another's link must not make up for a dead adapter.
 
-use crate::check::check;
 use crate::formats::points;
 use crate::support::node::*;
 use crate::support::*;
@@ -17,7 +16,9 @@ fn one_of_two_dead() -> Scratch {
 
 #[track_caller]
 fn counts_once(tree: &Scratch, received: f64) {
-    check(tree, "--expect-ports 2", 2, "CRITICAL: mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy\n");
+    tree.check("--expect-ports 2")
+        .has_status(CRITICAL)
+        .says("CRITICAL: mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy\n");
     assert_eq!(points(&format!("ib --sysfs {tree} --sum"))["ib_recv"], received);
     let own = run(&format!("ib --sysfs {tree} --skip-vfs")).clean();
     own.expect("infiniband_ports 2\ninfiniband_ports_healthy 1");
@@ -29,7 +30,7 @@ fn a_sub_device_is_neither_a_link_nor_more_traffic() {
     (1..=4).for_each(|plane| drop(tree.add_port("any_name", plane)));
     tree.attach("any_name", "0000:17:00.0");
     counts_once(&tree, 4000.0);
-    check(&tree, "--device-exclude mlx5_0", 2, "0 of 1");
+    tree.check("--device-exclude mlx5_0").has_status(CRITICAL).says("0 of 1");
 }
 
 #[test]
@@ -40,7 +41,7 @@ fn a_second_driver_on_a_function_makes_no_sub_device() {
     }
     ["mlx4_0", "siw0"].iter().for_each(|device| tree.attach(device, "0000:17:00.0"));
     tree.link("../../bus/pci/drivers/mlx4_core", "devices/0000:17:00.0/driver");
-    check(&tree, "--expect-ports 3", 0, "3 of 3");
+    tree.check("--expect-ports 3").has_status(OK).says("3 of 3");
 }
 
 #[test]
@@ -78,5 +79,5 @@ fn an_uplink_without_gids_is_not_taken_for_a_representor() {
         std::fs::create_dir(tree.path(&gids)).unwrap();
     }
     tree.add_port("mlx5_1", 1);
-    check(&tree, "--expect-ports 2 --skip-vfs", 0, "2 of 2");
+    tree.check("--expect-ports 2 --skip-vfs").has_status(OK).says("2 of 2");
 }

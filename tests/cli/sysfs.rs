@@ -44,7 +44,7 @@ fn mlx4_has_two_ports_and_extended_counters() {
 #[test]
 fn extended_counters_keep_their_scale_beside_hw_counters_alone() {
     let tree = Scratch::sysfs("mlx4");
-    tree.sh("cd @mlx4_0/ports/1; rm -r counters; mkdir hw_counters");
+    tree.sh("cd class/infiniband/mlx4_0/ports/1; rm -r counters; mkdir hw_counters");
     let metrics = run(&format!("ib --sysfs {tree}")).clean();
     metrics.expect("infiniband_legacy_data_received_bytes_total{port=\"1\"} 36000000000");
 }
@@ -60,8 +60,11 @@ fn full_narrow_counters_are_marked_and_kept() {
 #[test]
 fn wide_counters_are_exact_and_never_saturated() {
     let tree = Scratch::sysfs("switch");
-    tree.write("@switch0/ports/0/counters/port_rcv_data", "4294967295\n");
-    tree.write("@switch0/ports/0/counters/port_xmit_data", "18446744073709551615\n");
+    tree.write("class/infiniband/switch0/ports/0/counters/port_rcv_data", "4294967295\n");
+    tree.write(
+        "class/infiniband/switch0/ports/0/counters/port_xmit_data",
+        "18446744073709551615\n",
+    );
     run(&format!("ib --sysfs {tree}")).clean().expect(
         r#"infiniband_saturated -
         infiniband_port_data_transmitted_bytes_total{port="0"} 73786976294838206460
@@ -78,7 +81,7 @@ fn omni_path_counts_flits_and_is_told_by_its_driver() {
         infiniband_hw_level{counter="lifespan"} 10"#,
     );
     let tree = Scratch::sysfs("hfi1 vf");
-    tree.sh("cp -a @hfi1_0 @opa0; mv @mlx5_0 @hfi1_1; rm @hfi1_0/device");
+    tree.sh("cp -a class/infiniband/hfi1_0 class/infiniband/opa0; mv class/infiniband/mlx5_0 class/infiniband/hfi1_1; rm class/infiniband/hfi1_0/device");
     run(&format!("ib --sysfs {tree}")).clean().expect(
         r#"infiniband_port_data_received_bytes_total{device="opa0"} 40000
         infiniband_port_data_received_bytes_total{device="hfi1_0"} 40000
@@ -103,7 +106,7 @@ fn efa_fills_the_traffic_families_unscaled() {
 #[test]
 fn any_drivers_names_and_gauges_are_kept_apart() {
     let tree = Scratch::sysfs("irdma");
-    tree.write("@irdma0/ports/1/hw_counters/active_qps", "5\n");
+    tree.write("class/infiniband/irdma0/ports/1/hw_counters/active_qps", "5\n");
     run(&format!("ib --sysfs {tree}")).clean().expect(
         r#"infiniband_hw_stat_total{counter="ip4InOctets"} 5550001
         infiniband_hw_level{counter="active_qps"} 5
@@ -144,14 +147,14 @@ fn filters_match_whole_names_and_exclusion_wins() {
 #[test]
 fn a_missing_link_layer_means_infiniband() {
     let tree = Scratch::sysfs("narrow");
-    tree.sh("rm @mthca0/ports/1/link_layer");
+    tree.sh("rm class/infiniband/mthca0/ports/1/link_layer");
     run(&format!("ib --sysfs {tree} --link-layer infiniband")).clean().expect("infiniband_ports 1");
 }
 
 #[test]
 fn fabric_manager_functions_are_left_alone() {
     let tree = Scratch::sysfs("mlx5");
-    tree.write("@mlx5_1/device/vpd", [&[0x82; 1021][..], b"SW_MNG\x78"].concat());
+    tree.write("class/infiniband/mlx5_1/device/vpd", [&[0x82; 1021][..], b"SW_MNG\x78"].concat());
     run(&format!("ib --sysfs {tree}")).clean().expect("infiniband_ports 1");
     run(&format!("ib --sysfs {tree} --include-managed")).clean().expect("infiniband_ports 2");
 }
@@ -169,7 +172,7 @@ fn one_bad_file_costs_one_value() {
     ];
     for damage in damages {
         let tree = Scratch::sysfs("mlx5");
-        tree.sh(&format!("f=@mlx5_0/ports/1/counters/symbol_error; {damage}"));
+        tree.sh(&format!("f=class/infiniband/mlx5_0/ports/1/counters/symbol_error; {damage}"));
         let metrics =
             run(&format!("ib --sysfs {tree}")).exits(0).says(&["counters/symbol_error"]).metrics();
         metrics.expect(
@@ -182,7 +185,7 @@ fn one_bad_file_costs_one_value() {
 #[test]
 fn absences_are_no_errors() {
     let tree = Scratch::sysfs("narrow");
-    tree.sh("cd @mthca0; rm board_id; cd ports/1/counters; rm link_downed; echo 'N/A (no PMA)' >symbol_error");
+    tree.sh("cd class/infiniband/mthca0; rm board_id; cd ports/1/counters; rm link_downed; echo 'N/A (no PMA)' >symbol_error");
     run(&format!("ib --sysfs {tree}"))
         .clean()
         .expect("infiniband_link_downed_total -\ninfiniband_symbol_error_total -");
@@ -191,7 +194,7 @@ fn absences_are_no_errors() {
 #[test]
 fn an_unreadable_state_leaves_the_healthy_count_out() {
     let tree = Scratch::sysfs("mlx5");
-    tree.write("@mlx5_0/ports/1/state", "4 ACTIVE\n");
+    tree.write("class/infiniband/mlx5_0/ports/1/state", "4 ACTIVE\n");
     run(&format!("ib --sysfs {tree}"))
         .exits(0)
         .metrics()
@@ -201,7 +204,7 @@ fn an_unreadable_state_leaves_the_healthy_count_out() {
 #[test]
 fn odd_names_stay_text_and_never_give_a_series_twice() {
     let tree = Scratch::sysfs("irdma");
-    tree.sh(r#"cd @; echo 1 >"irdma0/ports/1/hw_counters/$(printf 'x\376')"
+    tree.sh(r#"cd class/infiniband; echo 1 >"irdma0/ports/1/hw_counters/$(printf 'x\376')"
         echo 2 >"irdma0/ports/1/hw_counters/$(printf 'x\377')"
         echo 3 | tee 'irdma0/ports/1/hw_counters/y y' >"irdma0/ports/1/hw_counters/$(printf 'y\ty')"
         cp -a irdma0 "$(printf 'a"\\\n\376')"; mv irdma0 "$(printf 'a"\\\n\377')""#);
@@ -221,7 +224,7 @@ fn a_node_without_adapters_is_a_success() {
     run(&format!("ib --sysfs {tree}"))
         .clean()
         .expect("infiniband_ports 0\ninfiniband_ports_healthy 0");
-    tree.sh("mkdir -p @");
+    tree.sh("mkdir -p class/infiniband");
     run(&format!("ib --sysfs {tree}")).clean().expect("infiniband_ports 0");
 }
 
@@ -230,7 +233,7 @@ fn a_wrong_mount_fails_with_its_remedy() {
     run("ib --sysfs /no/such").fails(&["/no/such: No such file", "such as /sys"]);
     run("ib --sysfs fixtures/sysfs/mlx5/class/infiniband").fails(&["class folder", "such as /sys"]);
     let tree = Scratch::new();
-    tree.sh("mkdir -p @; ln -s ../../devices/x/mlx5_0 @mlx5_0");
+    tree.sh("mkdir -p class/infiniband; ln -s ../../devices/x/mlx5_0 class/infiniband/mlx5_0");
     run(&format!("ib --sysfs {tree}")).fails(&["dangle", "whole /sys"]);
 }
 

@@ -2,7 +2,6 @@
 
 use std::process::Stdio;
 
-use crate::check::check;
 use crate::support::node::*;
 use crate::support::*;
 
@@ -38,9 +37,11 @@ fn errors_from_the_whole_wait_are_reported_at_its_end() {
     let tree = Scratch::new();
     let port = tree.add_port("a", 1);
     let flags = format!("--since {tree}/baseline --save {tree}/baseline --wait 1.2");
-    check(&tree, &flags, 0, "no baseline");
+    tree.check(&flags).has_status(OK).says("no baseline");
     port.state(INIT).counter("symbol_error", 50);
-    check(&tree, &flags, 2, "a/1 INIT (no subnet manager); a/1 added 50 symbol_error; 0 of 1");
+    tree.check(&flags)
+        .has_status(CRITICAL)
+        .says("a/1 INIT (no subnet manager); a/1 added 50 symbol_error; 0 of 1");
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn a_stuck_device_costs_one_thread_and_comes_back() {
     let mut process = tree.resident("--timeout 1");
     tree.await_value("hpc_textfile_collect_success", "0");
     for value in 100..130 {
-        tree.write("@mlx5_2/ports/1/counters/symbol_error", value.to_string());
+        tree.write("class/infiniband/mlx5_2/ports/1/counters/symbol_error", value.to_string());
         tree.await_value("infiniband_symbol_error_total{device=\"mlx5_2\"}", &value.to_string())
             .expect("infiniband_state_id{device=\"mlx5_0\"} 4");
     }
@@ -52,8 +52,11 @@ fn a_stuck_device_costs_one_thread_and_comes_back() {
     eventually("four threads", || (process.status("Threads") == 4).then_some(()));
     assert_eq!(tree.read("stderr").matches("mlx5_0: no answer").count(), 1);
 
-    tree.sh("cd @mlx5_0/ports/1/counters; mv link_downed pipe; echo 5 >link_downed");
-    let mut pipe = std::fs::File::create(tree.path("@mlx5_0/ports/1/counters/pipe")).unwrap();
+    tree.sh(
+        "cd class/infiniband/mlx5_0/ports/1/counters; mv link_downed pipe; echo 5 >link_downed",
+    );
+    let mut pipe =
+        std::fs::File::create(tree.path("class/infiniband/mlx5_0/ports/1/counters/pipe")).unwrap();
     pipe.write_all(b"99\n").unwrap();
     tree.await_value("infiniband_link_downed_total{device=\"mlx5_0\"}", "5");
     eventually("three threads", || (process.status("Threads") == 3).then_some(()));
@@ -84,9 +87,10 @@ fn a_thousand_ports_are_read_with_64_descriptors() {
 fn devices_that_come_and_go_never_give_a_false_value() {
     let tree = adapters(3);
     let truth = run(&format!("ib --sysfs {tree}")).clean().data();
-    tree.sh("cp -a $(readlink -f @mlx5_1) copy");
-    let churn = "real=$(readlink -f @mlx5_1); rm @mlx5_1; rm -r $real
-        cp -a copy new; mv new $real; ln -s $real @mlx5_1";
+    tree.sh("cp -a $(readlink -f class/infiniband/mlx5_1) copy");
+    let churn =
+        "real=$(readlink -f class/infiniband/mlx5_1); rm class/infiniband/mlx5_1; rm -r $real
+        cp -a copy new; mv new $real; ln -s $real class/infiniband/mlx5_1";
     let output = std::thread::scope(|scope| {
         let reader =
             scope.spawn(|| run(&format!("ib --sysfs {tree} --interval 1ms --count 400")).stdout);

@@ -39,13 +39,14 @@ fn ports_in_saved_output() {
 fn hw_counters_a_port() {
     let tree = Scratch::in_memory();
     add_bare_port(&tree, "d", 1);
-    (0..1024)
-        .for_each(|index| drop(tree.write(&format!("@d/ports/1/hw_counters/c{index}"), "1\n")));
+    (0..1024).for_each(|index| {
+        drop(tree.write(&format!("class/infiniband/d/ports/1/hw_counters/c{index}"), "1\n"))
+    });
     assert_eq!(
         capped(&format!("ib --sysfs {tree}"), "").clean().all("infiniband_hw_stat_total").len(),
         1024
     );
-    tree.write("@d/ports/1/hw_counters/lifespan", "1\n");
+    tree.write("class/infiniband/d/ports/1/hw_counters/lifespan", "1\n");
     let result =
         capped(&format!("ib --sysfs {tree}"), "").exits(1).says(&["limit", "1024 hw_counters"]);
     result.metrics().expect("infiniband_hw_stat_total -\ninfiniband_link_downed_total 7");

@@ -8,4 +8,4 @@ mod devices;
 mod limits;
 mod output;
 mod partial;
-mod peers;
+mod tools_and_servers;

@@ -170,7 +170,7 @@ fn a_terminal_that_stalls_blocks_nothing() {
 #[test]
 fn closed_streams_do_not_reach_the_file() {
     let tree = Scratch::sysfs("narrow");
-    tree.write("@mthca0/ports/1/rate", "worth a message");
+    tree.write("class/infiniband/mthca0/ports/1/rate", "worth a message");
     tree.sh("$HPC ib --sysfs . --textfile-dir . --interval 1ms --count 3 <&- >&- 2>&-");
     tree.await_value("hpc_textfile_collect_errors", "1");
 }

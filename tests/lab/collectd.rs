@@ -26,7 +26,7 @@ fn stock_types() -> String {
 fn all_six_types_arrive(own_types: &str) {
     let tree = Scratch::sysfs("mlx5");
     let own_types = tree.write("types.db", own_types);
-    tree.sh("cp -a @mlx5_1 '@odd \"name\"'; rm '@odd \"name\"/ports/1/counters/VL15_dropped'");
+    tree.sh("cp -a class/infiniband/mlx5_1 'class/infiniband/odd \"name\"'; rm 'class/infiniband/odd \"name\"/ports/1/counters/VL15_dropped'");
     let (program, types) = (public_binary(&tree), project("dist/collectd/types.db"));
     let configuration = format!(
         r#"Hostname "n1"

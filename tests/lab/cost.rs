@@ -67,7 +67,7 @@ fn no_file_is_read_twice_or_in_vain() {
         let paths = reads(&tree, &format!("{arguments} --expect-ports 1")).into_iter();
         paths.filter(|path| path.ends_with("phys_state")).collect::<Vec<_>>()
     };
-    tree.write("@mlx5_1/ports/1/state", "1: DOWN\n");
+    tree.write("class/infiniband/mlx5_1/ports/1/state", "1: DOWN\n");
     assert_eq!(physical_states("ib").len(), 2);
     assert_eq!(physical_states("ib --lean"), ["mlx5_1/ports/1/phys_state"]);
     assert_eq!(physical_states("check"), ["mlx5_1/ports/1/phys_state"]);
@@ -84,7 +84,7 @@ fn a_plan_that_has_not_changed_is_opened_once() {
 #[test]
 fn slow_and_failing_files_are_spared() {
     let tree = adapters(1);
-    tree.sh("echo data >@mlx5_0/device/vpd; cd @mlx5_0/ports/1/counters; rm link_downed; mkdir link_downed");
+    tree.sh("echo data >class/infiniband/mlx5_0/device/vpd; cd class/infiniband/mlx5_0/ports/1/counters; rm link_downed; mkdir link_downed");
     let opens = trace(&tree, "-e trace=openat", "ib --interval 1ms --count 100");
     let count = |name: &str| opens.iter().filter(|call| call.contains(name)).count();
     assert_eq!((count("\"vpd"), count("\"symbol_error")), (1, 1));
@@ -130,8 +130,8 @@ fn four_times_the_devices_cost_less_than_five_times_the_instructions() {
 fn vpd_without_the_mark_is_read_once_a_boot() {
     crate::mounts::with_private_mounts(|| {
         let tree = adapters(2);
-        tree.write("@mlx5_0/device/vpd", "plain");
-        tree.write("@mlx5_1/device/vpd", "SW_MNG");
+        tree.write("class/infiniband/mlx5_0/device/vpd", "plain");
+        tree.write("class/infiniband/mlx5_1/device/vpd", "SW_MNG");
         tree.sh("mount --bind . /sys && mount -t tmpfs run /run && mkdir /run/hpc-textfile");
         let functions_read = || {
             let line = tree.sh("strace -f -qq -y -e trace=read -o trace $HPC check");
@@ -142,7 +142,7 @@ fn vpd_without_the_mark_is_read_once_a_boot() {
         assert_eq!(functions_read(), [true, true]);
         assert_eq!(functions_read(), [false, true]);
         // A function that is removed and found again has new files.
-        tree.sh("cd @mlx5_0/device; cp vpd new; mv new vpd");
+        tree.sh("cd class/infiniband/mlx5_0/device; cp vpd new; mv new vpd");
         assert_eq!(functions_read(), [true, true]);
     });
 }

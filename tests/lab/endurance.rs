@@ -56,7 +56,7 @@ fn a_full_or_read_only_disk_leaves_the_old_file_whole() {
 #[test]
 fn an_ordinary_user_loses_only_what_is_forbidden() {
     let tree = Scratch::sysfs("mlx5");
-    tree.sh("chmod -R a+rX .; chmod 600 @mlx5_0/ports/1/counters/link_downed; chmod 700 @mlx5_1/ports/1/hw_counters");
+    tree.sh("chmod -R a+rX .; chmod 600 class/infiniband/mlx5_0/ports/1/counters/link_downed; chmod 700 class/infiniband/mlx5_1/ports/1/hw_counters");
     let nobody = format!(
         "setpriv --reuid=65534 --regid=65534 --clear-groups {} ib --sysfs {tree}",
         crate::public_binary(&tree)

@@ -19,7 +19,7 @@ fn it_returns_our_values_and_tags() {
         |text: &str| request(&address, "POST /query?db=ib", &format!("q={}", url_encoded(text)));
     eventually("InfluxDB", || query("CREATE DATABASE ib"));
 
-    tree.sh("mv @mlx5_0 '@a b,c=d'");
+    tree.sh("mv class/infiniband/mlx5_0 'class/infiniband/a b,c=d'");
     let mut command =
         hpc(&format!("ib --sysfs {tree} --skip-vfs --format influx --window 10ms --label empty="));
     command.args([

@@ -17,7 +17,7 @@ fn live_screen(columns: usize, environment: &str) -> String {
         })
     };
     showing("3 healthy");
-    tree.write("@mlx5_1/ports/1/state", "1: DOWN\n");
+    tree.write("class/infiniband/mlx5_1/ports/1/state", "1: DOWN\n");
     let screen = showing("2 healthy");
     tmux("kill-server");
     screen

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports)]
 
+pub mod check;
 pub mod compute_node;
 pub mod exposition;
 pub mod help;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use check::{CRITICAL, OK, UNKNOWN, WARNING};
 pub use exposition::Metrics;
 pub use help::{Flag, commands, flags_of};
 

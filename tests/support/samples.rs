@@ -44,12 +44,12 @@ pub fn text_node(name: &str, state: &str) -> String {
 pub fn adapters(count: usize) -> Scratch {
     let (tree, real) = (Scratch::in_memory(), fixture("sysfs/mlx5"));
     tree.sh(&format!(
-        "mkdir -p @ && for n in $(seq 0 {}); do
+        "mkdir -p class/infiniband && for n in $(seq 0 {}); do
             pci=devices/pci0000:00/0000:$(printf %02x $n):00.0
             mkdir -p $pci/infiniband && cp '{real}'/devices/0000:18:00.0/*link* $pci &&
             cp -a '{real}'/class/infiniband/mlx5_0 $pci/infiniband/mlx5_$n &&
             ln -sfn ../../../${{pci##*/}} $pci/infiniband/mlx5_$n/device &&
-            ln -s ../../$pci/infiniband/mlx5_$n @mlx5_$n || exit
+            ln -s ../../$pci/infiniband/mlx5_$n class/infiniband/mlx5_$n || exit
         done",
         count - 1
     ));
@@ -58,8 +58,8 @@ pub fn adapters(count: usize) -> Scratch {
 
 /// A port with only a state and one counter.
 pub fn add_bare_port(tree: &Scratch, device: &str, port: usize) {
-    tree.write(&format!("@{device}/ports/{port}/state"), "4: ACTIVE\n");
-    tree.write(&format!("@{device}/ports/{port}/counters/link_downed"), "7\n");
+    tree.write(&format!("class/infiniband/{device}/ports/{port}/state"), "4: ACTIVE\n");
+    tree.write(&format!("class/infiniband/{device}/ports/{port}/counters/link_downed"), "7\n");
 }
 
 /// An InfiniBand port as a container sees it: without counters.
@@ -71,7 +71,7 @@ pub fn add_container_port(tree: &Scratch, device: &str, port: usize, lid: &str) 
         ("link_layer", "InfiniBand"),
         ("lid", lid),
     ] {
-        tree.write(&format!("@{device}/ports/{port}/{file}"), format!("{text}\n"));
+        tree.write(&format!("class/infiniband/{device}/ports/{port}/{file}"), format!("{text}\n"));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Measures the static binary beside its peers, in one run. `docs/performance.md` has the method.
+//! Measures the static binary beside other programs, in one run. `docs/performance.md` has the method.
 //!
 //! The contestants of a comparison take turns, and each figure is the median of the rounds.
 
@@ -89,7 +89,7 @@ fn medians<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
 
 fn build_floor(tree: &Scratch) -> usize {
     let listing = tree.sh(&format!(
-        "find -L {tree}/@* \\( -name infiniband -o -name net \\) -prune -o -type f -print 2>/dev/null | sort"
+        "find -L {tree}/class/infiniband/* \\( -name infiniband -o -name net \\) -prune -o -type f -print 2>/dev/null | sort"
     ));
     let mut paths: Vec<(&str, &str)> =
         listing.lines().map(|path| path.rsplit_once('/').unwrap()).collect();
@@ -111,11 +111,17 @@ fn realistic_tree() -> Scratch {
         let device = format!("mlx5_{index}");
         tree.port(&device, 1).guid(index + 1);
         tree.add_verbs_device(&device, index.into());
-        tree.write(&format!("@{device}/node_desc"), format!("n017 {device}\n"));
-        tree.write(&format!("@{device}/device/vendor"), "0x15b3\n");
-        tree.write(&format!("@{device}/device/vpd"), "ConnectX-7 adapter card ".repeat(14));
-        tree.write(&format!("@{device}/device/net/ib{index}/dev_port"), "0\n");
-        tree.link("../../../bus/pci/drivers/mlx5_core", &format!("@{device}/device/driver"));
+        tree.write(&format!("class/infiniband/{device}/node_desc"), format!("n017 {device}\n"));
+        tree.write(&format!("class/infiniband/{device}/device/vendor"), "0x15b3\n");
+        tree.write(
+            &format!("class/infiniband/{device}/device/vpd"),
+            "ConnectX-7 adapter card ".repeat(14),
+        );
+        tree.write(&format!("class/infiniband/{device}/device/net/ib{index}/dev_port"), "0\n");
+        tree.link(
+            "../../../bus/pci/drivers/mlx5_core",
+            &format!("class/infiniband/{device}/device/driver"),
+        );
     }
     tree
 }
@@ -207,7 +213,7 @@ impl Pipeline {
 }
 
 fn resident() {
-    // Neither peer reads hw_counters or the PCIe link, so the last of these is the closest to them.
+    // Neither node_exporter nor collectd reads hw_counters or the PCIe link, so the last of these is the closest to them.
     let (tree, variants) = (realistic_tree(), ["", "--lean", "--no-hw-counters"]);
     let pipelines = variants.map(|flags| Pipeline::start(&tree, flags));
     let own = NodeExporter::start(&format!("{QUIET} --collector.infiniband --path.sysfs={tree}"));
@@ -221,11 +227,11 @@ fn resident() {
     [&floor, &collectd].iter().for_each(|process| process.signal("STOP"));
 
     let [scrape, least, plugin, ours @ ..] = medians(|| {
-        let peers = [cpu_of_scrapes(&own), cpu_of_cycles(&floor), cpu_of_cycles(&collectd)];
+        let others = [cpu_of_scrapes(&own), cpu_of_cycles(&floor), cpu_of_cycles(&collectd)];
         let ours = pipelines
             .iter()
             .flat_map(|it| [cpu_of_cycles(&it.collector), cpu_of_scrapes(&it.exporter)]);
-        <[f64; 9]>::try_from(peers.into_iter().chain(ours).collect::<Vec<_>>()).unwrap()
+        <[f64; 9]>::try_from(others.into_iter().chain(ours).collect::<Vec<_>>()).unwrap()
     });
     let cycle = ours[0];
     println!(
@@ -249,7 +255,7 @@ fn resident() {
 
 /// Its plugin reads only /sys, so it gets a mount namespace. It drops the values, which favours it.
 fn start_collectd(tree: &Scratch) -> Process {
-    tree.sh("for port in @*/ports/1; do (cd $port; echo 0x2651e848 >cap_mask; echo 0x2 >sm_lid; echo 0 | tee sm_sl >lid_mask_count); done");
+    tree.sh("for port in class/infiniband/*/ports/1; do (cd $port; echo 0x2651e848 >cap_mask; echo 0x2 >sm_lid; echo 0 | tee sm_sl >lid_mask_count); done");
     let common = format!(
         "Hostname n\nFQDNLookup false\nBaseDir \"{tree}\"\nInterval {}\nLoadPlugin infiniband\n",
         CYCLE.as_secs_f64()

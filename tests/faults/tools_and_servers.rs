@@ -90,7 +90,7 @@ fn a_hangup_that_was_ignored_at_the_start_stays_ignored() {
     tree.await_value("infiniband_ports", "1");
     process.signal("HUP");
     for value in ["8", "9"] {
-        tree.write("@mthca0/ports/1/counters/link_downed", value);
+        tree.write("class/infiniband/mthca0/ports/1/counters/link_downed", value);
         tree.await_value("infiniband_link_downed_total", value);
     }
     assert_eq!(process.stop("TERM"), 0);
