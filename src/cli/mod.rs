@@ -16,7 +16,7 @@ use argh::FromArgValue;
 
 use self::flags::{Given, Group, asks_for_help, unrecognized};
 use crate::error::{Error, Result, error};
-use crate::ib::check::Plugin;
+use crate::ib::check::CheckFormat;
 use crate::run::{Collector, FAILURE, Reporter, RunConfig, SUCCESS};
 use crate::scan::cursor::is_any;
 use crate::text::{Lossy, Out, message};
@@ -86,21 +86,21 @@ pub fn parse(arguments: &[&[u8]]) -> Command {
 }
 
 /// Finds the format among arguments that argh has refused.
-fn format_of_check(arguments: &[&[u8]]) -> Option<Plugin> {
+fn format_of_check(arguments: &[&[u8]]) -> Option<CheckFormat> {
     arguments.iter().enumerate().find_map(|(index, word)| {
         let name = match word.strip_prefix(b"--format")? {
             [b'=', name @ ..] => name,
             [] => arguments.get(index + 1)?,
             _ => return None,
         };
-        Plugin::from_arg_value(str::from_utf8(name).ok()?).ok()
+        CheckFormat::from_arg_value(str::from_utf8(name).ok()?).ok()
     })
 }
 
 /// The exit code for a crash that comes before the command is known in full.
 pub fn failure_code(arguments: &[&[u8]]) -> u8 {
     match arguments {
-        [b"check", ..] => Plugin::Line.failure_code(),
+        [b"check", ..] => CheckFormat::Line.failure_code(),
         #[cfg(feature = "slurm")]
         [b"drain", ..] if drain::is_hook() => SUCCESS,
         _ => FAILURE,

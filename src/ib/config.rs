@@ -69,13 +69,13 @@ pub struct Wanted {
     pub pcie: bool,
     pub pcie_maximum: bool,
     pub counters: Set,
-    pub stats: Stats,
+    pub stats: HwCounterSet,
     pub rates: bool,
 }
 
 /// Which files of `hw_counters/` are wanted, apart from those that hold a port's traffic.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Stats {
+pub enum HwCounterSet {
     #[default]
     None,
     /// The files that have an error class, and the CRC errors of a RoCE port's interface.

@@ -7,7 +7,7 @@ use super::counters::{Readings, TRAFFIC, Width, hardware};
 use super::formats::{Format, Prometheus, View};
 use super::link::Link;
 use super::read_time::ReadTime;
-use super::sample::{Counters, Coverage, Device, Identity, Port, Sample, Source, Stat};
+use super::sample::{Counters, Coverage, Device, HwCounter, Identity, Port, Sample, Source};
 use super::source::mad;
 use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
@@ -81,7 +81,7 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
             lid: values::lid(text),
         },
         counters: Counters::Read(Source::Sysfs, readings),
-        stats: vec![Stat {
+        stats: vec![HwCounter {
             name: text.to_vec().into(),
             family: Some(hardware::family(text, true)),
             class: hardware::class(text),

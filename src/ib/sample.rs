@@ -58,7 +58,7 @@ pub struct Device {
     pub pci_address: Vec<u8>,
     pub identity: Identity,
     pub pcie: Pcie,
-    pub stats: Vec<Stat>,
+    pub stats: Vec<HwCounter>,
     /// It is partial if `hw_counters/` could not be listed, so that `stats` may lack files.
     pub stat_list: Coverage,
     pub ports: Vec<Port>,
@@ -137,7 +137,7 @@ pub type FileName = Cow<'static, [u8]>;
 
 /// A file of `hw_counters/`.
 #[derive(Clone)]
-pub struct Stat {
+pub struct HwCounter {
     pub name: FileName,
     /// There is none if the file is read only for the traffic that it holds.
     pub family: Option<Family>,
@@ -158,7 +158,7 @@ pub struct Port {
     pub guid: Option<u64>,
     pub netdev: ShortText,
     pub counters: Counters,
-    pub stats: Vec<Stat>,
+    pub stats: Vec<HwCounter>,
     /// It is partial if `hw_counters/` could not be listed, so that `stats` may lack files.
     pub stat_list: Coverage,
     /// There is none without `--peer`, or if it is not certain who is at the other end.

@@ -104,10 +104,10 @@ impl RpcStats {
         limits::RPC_ROWS.allow(self.rows)?;
         let has_times = self.section != Section::Pending;
         // A pending row has only its padding to show that the last digits are there.
-        let is_whole = |row: &Row| {
+        let is_whole = |row: &RpcRow| {
             line.ended || if has_times { !row.has_lost_digits() } else { line.text.ends_with(b" ") }
         };
-        let Some(row) = Row::parse(text, has_times).filter(is_whole) else {
+        let Some(row) = RpcRow::parse(text, has_times).filter(is_whole) else {
             self.has_garbled_row = true;
             return Ok(Some(LineOutcome::Garbled));
         };
@@ -134,7 +134,7 @@ impl RpcStats {
 
     /// Counts a loss if saved text was cut off between two rows of its last table. Each call is in
     /// both tables, so the users' calls then fall short of the operations'.
-    pub fn doubt_last_table(&self, context: &mut Context) {
+    pub fn warn_if_truncated(&self, context: &mut Context) {
         let (all, users) = (sum(&self.by_operation), sum(&self.by_user));
         let may_be_cut = self.section == Section::ByUser && !self.has_garbled_row;
         if may_be_cut && users.count < all.count && users.microseconds < all.microseconds {
@@ -161,14 +161,14 @@ impl RpcStats {
     }
 }
 
-struct Row<'a> {
+struct RpcRow<'a> {
     name: &'a [u8],
     count: u64,
     average: u64,
     total: u64,
 }
 
-impl<'a> Row<'a> {
+impl<'a> RpcRow<'a> {
     /// Parses `jane doe (ext)(     62002) count:6      ave_time:1118   total_time:6709`. It is read
     /// from the right, because a name may hold anything.
     fn parse(text: &'a [u8], has_times: bool) -> Option<Self> {

@@ -5,7 +5,7 @@ use crate::cli::values::{
     NamePattern, PcieSpeed, Span, Text, Thousandths, Whole, flag_value, keep,
 };
 use crate::exposition::is_valid_name;
-use crate::ib::check::Plugin;
+use crate::ib::check::CheckFormat;
 use crate::ib::config::SourceFlag;
 use crate::ib::link::LinkLayer;
 
@@ -60,7 +60,7 @@ flags!(ErrorFlags "New errors" {
 });
 
 flags!(CheckFlags "Output and timing" {
-    format: Option<Plugin> = option "FORMAT", "line (default), json or nagios";
+    format: Option<CheckFormat> = option "FORMAT", "line (default), json or nagios";
     wait: Option<Span> = option "D", "read again each second until the status is OK, for this long";
     timeout: Option<Span> = option "D", "give up a reading after this long (default: 10s)";
 });
@@ -90,7 +90,7 @@ flag_value!(FormatName, "prometheus|collectd|influx|table|csv", |text| match tex
     _ => None,
 });
 
-impl argh::FromArgValue for Plugin {
+impl argh::FromArgValue for CheckFormat {
     fn from_arg_value(text: &str) -> Result<Self, String> {
         match text {
             "line" => Ok(Self::Line),

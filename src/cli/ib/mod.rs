@@ -13,7 +13,7 @@ use super::values::refuse;
 use super::{Command, Subcommand};
 use crate::error::Result;
 use crate::ib::Infiniband;
-use crate::ib::check::{Check, Criteria, Plugin};
+use crate::ib::check::{Check, CheckFormat, Criteria};
 use crate::ib::config::{Config, SourceFlag, Wanted};
 use crate::ib::counters::Set;
 use crate::ib::formats::{Format, Prometheus};
@@ -145,7 +145,7 @@ fn run_check(given: &Given) -> Result<Command> {
 }
 
 /// What a check reads, what it holds that to, and how it prints the result.
-pub fn parts_of_check(given: &Given) -> Result<(Config, Criteria, Plugin)> {
+pub fn parts_of_check(given: &Given) -> Result<(Config, Criteria, CheckFormat)> {
     let (errors, flags): (ErrorFlags, CheckFlags) = (given.parse()?, given.parse()?);
     let criteria = Criteria {
         expectations: expectations(given)?,

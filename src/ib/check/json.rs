@@ -1,7 +1,7 @@
 //! `check --format json`. Its keys are a promise: add to them, never change them.
 
+use super::format::{Outcome, write_line};
 use super::line;
-use super::plugin::{Outcome, write_line};
 use crate::ib::error_counters::End;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;

@@ -1,19 +1,19 @@
 //! The health check: it reads the ports, assesses them, and exits as a monitoring plugin does.
 
+mod format;
 mod history;
 #[cfg(feature = "formats")]
 mod json;
 pub mod line;
 #[cfg(feature = "formats")]
 mod performance;
-mod plugin;
 
 use std::time::Duration;
 
+pub use self::format::CheckFormat;
+use self::format::Outcome;
 pub use self::history::{Stored, boot_id};
-use self::plugin::Outcome;
-pub use self::plugin::Plugin;
-use super::config::{Config, Stats, Wanted};
+use super::config::{Config, HwCounterSet, Wanted};
 use super::counters::Set;
 use super::reader::Reader;
 use super::sample::Sample;
@@ -40,7 +40,7 @@ pub struct Criteria {
 pub struct Check {
     reader: Reader,
     criteria: Criteria,
-    format: Plugin,
+    format: CheckFormat,
     stored: Stored,
     assessment: Assessment,
 }
@@ -49,7 +49,12 @@ impl Criteria {
     pub fn wanted(&self) -> Wanted {
         let wanted = self.expectations.wanted();
         if self.keeps_history() {
-            return Wanted { guid: true, counters: Set::errors(), stats: Stats::Errors, ..wanted };
+            return Wanted {
+                guid: true,
+                counters: Set::errors(),
+                stats: HwCounterSet::Errors,
+                ..wanted
+            };
         }
         wanted
     }
@@ -76,7 +81,7 @@ impl Criteria {
 }
 
 impl Check {
-    pub fn new(config: Config, criteria: Criteria, format: Plugin) -> Self {
+    pub fn new(config: Config, criteria: Criteria, format: CheckFormat) -> Self {
         let (stored, assessment) = Default::default();
         Self { reader: Reader::new(config), criteria, format, stored, assessment }
     }

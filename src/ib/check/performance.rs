@@ -1,6 +1,6 @@
 //! The performance data of `check --format nagios`.
 
-use super::plugin::Outcome;
+use super::format::Outcome;
 use crate::ib::counters::Class;
 use crate::ib::error_counters::End;
 use crate::ib::verdict::{Effect, Finding, Gap, Problem};

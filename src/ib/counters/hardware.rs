@@ -5,7 +5,7 @@
 use super::{Class, Counter, Traffic};
 use crate::scan::cursor::is_any;
 
-pub struct Row {
+pub struct OwnMetric {
     pub file: &'static str,
     pub metric: &'static str,
     pub help: &'static str,
@@ -24,12 +24,12 @@ pub enum Family {
 /// This file is a setting in milliseconds, and no counter.
 pub const LIFESPAN: &str = "lifespan";
 
-const fn row(file: &'static str, metric: &'static str, help: &'static str) -> Row {
-    Row { file, metric, help }
+const fn row(file: &'static str, metric: &'static str, help: &'static str) -> OwnMetric {
+    OwnMetric { file, metric, help }
 }
 
 #[rustfmt::skip]
-pub static OWN_METRICS: &[Row] = &[
+pub static OWN_METRICS: &[OwnMetric] = &[
     row(LIFESPAN, "lifespan_seconds", "How long the kernel caches hw_counters."),
     row("duplicate_request", "duplicate_requests_packets_total", "Requests received twice."),
     row("implied_nak_seq_err", "implied_nak_seq_errors_total", "Responses that implied a lost earlier one."),

@@ -10,7 +10,7 @@ mod traffic;
 pub use self::readings::{Readings, Total, Width};
 pub use self::set::Set;
 use self::table::TABLE;
-pub use self::table::{Class, Group, Role, Row};
+pub use self::table::{Class, CounterSpec, Group, Role};
 pub use self::traffic::{Flow, Traffic};
 
 const COUNT: usize = TABLE.len();
@@ -52,7 +52,7 @@ impl Counter {
         Self::all().find(|counter| !field.is_empty() && spells(counter.row().fields))
     }
 
-    pub fn row(self) -> &'static Row {
+    pub fn row(self) -> &'static CounterSpec {
         &TABLE[usize::from(self.0)]
     }
 

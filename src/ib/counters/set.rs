@@ -1,6 +1,6 @@
 //! A set of standard counters, one bit each.
 
-use super::{COUNT, Counter, Role, Row};
+use super::{COUNT, Counter, CounterSpec, Role};
 
 type Bits = u64;
 const _: () = assert!(COUNT <= Bits::BITS as usize, "the table has outgrown Bits; widen that");
@@ -12,7 +12,7 @@ impl Set {
     pub const EMPTY: Self = Self(0);
     pub const ALL: Self = Self(Bits::MAX >> (Bits::BITS as usize - COUNT));
 
-    pub fn matching(fits: impl Fn(&Row) -> bool) -> Self {
+    pub fn matching(fits: impl Fn(&CounterSpec) -> bool) -> Self {
         Counter::all().filter(|counter| fits(counter.row())).collect()
     }
 

@@ -35,7 +35,7 @@ pub enum Class {
     Adapter,
 }
 
-pub struct Row {
+pub struct CounterSpec {
     pub group: Group,
     pub file: &'static str,
     /// The names that perfquery has had for it, separated by spaces.
@@ -81,16 +81,16 @@ const fn port(
     role: Role,
     metric: Text,
     help: Text,
-) -> Row {
-    Row { group: Group::Standard, file, fields, offsets, bits, role, metric, help }
+) -> CounterSpec {
+    CounterSpec { group: Group::Standard, file, fields, offsets, bits, role, metric, help }
 }
 
-const fn extended(file: Text, role: Role, metric: Text, help: Text) -> Row {
-    Row { group: Group::Extended, ..port(file, "", NOWHERE, 64, role, metric, help) }
+const fn extended(file: Text, role: Role, metric: Text, help: Text) -> CounterSpec {
+    CounterSpec { group: Group::Extended, ..port(file, "", NOWHERE, 64, role, metric, help) }
 }
 
 #[rustfmt::skip]
-pub static TABLE: &[Row] = {
+pub static TABLE: &[CounterSpec] = {
     use Class::*;
     use Role::*;
     &[

@@ -1,7 +1,7 @@
 //! The inventory: one row for each port that counts. `--plan` reads it back.
 
 use super::{Format, View};
-use crate::ib::config::{Stats, Wanted};
+use crate::ib::config::{HwCounterSet, Wanted};
 use crate::ib::counters::{Class, Set};
 use crate::ib::error_counters::{self, End};
 use crate::ib::link::LinkLayer;
@@ -27,7 +27,7 @@ impl Format for Csv {
             guid: true,
             identity: true,
             counters: Set::errors(),
-            stats: Stats::Errors,
+            stats: HwCounterSet::Errors,
             ..Wanted::default()
         }
     }

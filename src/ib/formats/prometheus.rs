@@ -2,11 +2,11 @@
 
 use super::{Format, View};
 use crate::exposition::{Family, LabelText, Page, Type};
-use crate::ib::config::{Stats, Wanted};
+use crate::ib::config::{HwCounterSet, Wanted};
 use crate::ib::counters::{Readings, Set, hardware, lean};
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::peer::Peer;
-use crate::ib::sample::{Device, Pcie, Port, Sample, Source, Stat};
+use crate::ib::sample::{Device, HwCounter, Pcie, Port, Sample, Source};
 use crate::ib::verdict::{Assessment, Expectations, Finding, History, Status, assess};
 use crate::run::status::StatusSeries;
 use crate::run::{Cycle, Reporter};
@@ -250,7 +250,7 @@ impl Format for Prometheus {
             pcie: true,
             pcie_maximum: true,
             counters: self.shown_counters().union(self.expectations.wanted().counters),
-            stats: if self.is_lean { Stats::Lean } else { Stats::All },
+            stats: if self.is_lean { HwCounterSet::Lean } else { HwCounterSet::All },
             rates: false,
         }
     }
@@ -342,7 +342,7 @@ fn stats(sample: &Sample, page: &mut Page) {
         (hardware::Family::Level, Type::Gauge, "hw_level", "A gauge of the driver's hw_counters."),
     ] {
         let mut family = page.family(kind, name, help);
-        let mut samples = |device: &Device, port: Option<&Port>, stats: &[Stat]| {
+        let mut samples = |device: &Device, port: Option<&Port>, stats: &[HwCounter]| {
             for stat in stats.iter().filter(|stat| stat.family == Some(own)) {
                 let Some(value) = stat.value.map(Fixed::whole) else { continue };
                 let (device, counter) = (("device", &*device.name), ("counter", &*stat.name));

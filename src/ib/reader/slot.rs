@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::marker::{MAX_STUCK, Marker};
-use super::task::{DeviceTask, Memories, Presence};
+use super::task::{DeviceTask, PortStates, Presence};
 use crate::ib::config::Config;
 use crate::ib::sample::{Device, Function};
 use crate::ib::source::context::{Progress, Stage};
@@ -36,7 +36,7 @@ pub struct Slot {
     pub has_sibling: bool,
     state: State,
     hangs: Vec<Hang>,
-    memories: Arc<Mutex<Memories>>,
+    port_states: Arc<Mutex<PortStates>>,
     /// The sample holds the task's device, and must give it back before the next start.
     has_lent_device: bool,
 }
@@ -76,7 +76,7 @@ impl Slot {
             has_sibling: false,
             state: State::Unused,
             hangs,
-            memories: Arc::default(),
+            port_states: Arc::default(),
             has_lent_device: false,
         }
     }
@@ -103,7 +103,7 @@ impl Slot {
                 self.path.clone(),
                 Arc::clone(config),
                 keep_below,
-                Arc::clone(&self.memories),
+                Arc::clone(&self.port_states),
             )
         };
         let mut task = match std::mem::replace(&mut self.state, State::Unused) {

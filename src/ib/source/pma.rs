@@ -11,7 +11,7 @@ pub struct Capabilities(pub u64);
 
 /// The form in which each of an agent's counters is read. None is in both sets.
 #[derive(Clone, Copy)]
-pub struct Offer {
+pub struct SupportedCounters {
     pub wide: Set,
     pub narrow: Set,
 }
@@ -49,7 +49,7 @@ impl Capabilities {
 
     /// This is for a reader that knows CapMask2 before it asks. [`Widths`] learns the same from
     /// the fields that perfquery prints.
-    pub fn offer(self, has_wide_errors: bool) -> Offer {
+    pub fn supported(self, has_wide_errors: bool) -> SupportedCounters {
         let wide = Set::matching(|row| {
             let is_filled = match row.role {
                 Role::Data | Role::Packets => true,
@@ -61,7 +61,7 @@ impl Capabilities {
         let narrow = Set::matching(|row| {
             row.offsets.plain.is_some() && (row.role != Role::Wait || self.has_transmit_wait())
         });
-        Offer { wide, narrow: narrow.without(wide) }
+        SupportedCounters { wide, narrow: narrow.without(wide) }
     }
 }
 
@@ -186,8 +186,8 @@ mod tests {
             (0x5a00, false, 8, 13),
             (0x5a00, true, 21, 0),
         ] {
-            let offer = Capabilities(mask).offer(has_wide_errors);
-            assert_eq!((offer.wide.len(), offer.narrow.len()), (wide, narrow), "{mask:x}");
+            let supported = Capabilities(mask).supported(has_wide_errors);
+            assert_eq!((supported.wide.len(), supported.narrow.len()), (wide, narrow), "{mask:x}");
         }
     }
 

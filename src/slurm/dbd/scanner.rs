@@ -51,7 +51,7 @@ pub fn scan(window: &mut Window, stats: &mut Stats, context: &mut Context) -> Re
     stats.rpcs.require_both_tables("sacctmgr show stats")?;
     // The old layout, which has no date, keeps only the first users, so its tables need not agree.
     if window.is_saved() && stats.since.is_some() {
-        stats.rpcs.doubt_last_table(context);
+        stats.rpcs.warn_if_truncated(context);
     }
     Ok(())
 }

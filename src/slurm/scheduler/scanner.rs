@@ -30,7 +30,7 @@ pub fn scan(window: &mut Window, scheduler: &mut Scheduler, context: &mut Contex
         return Err(error!("no \"Main schedule statistics\"; expected the text of sdiag"));
     }
     if window.is_saved() && scheduler.rpcs.users() < MAX_USERS {
-        scheduler.rpcs.doubt_last_table(context);
+        scheduler.rpcs.warn_if_truncated(context);
     }
     Ok(())
 }

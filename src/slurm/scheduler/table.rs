@@ -27,7 +27,7 @@ pub enum Unit {
     UnixTime,
 }
 
-pub struct Line {
+pub struct LineSpec {
     pub section: Section,
     pub label: &'static str,
     pub unit: Unit,
@@ -48,12 +48,12 @@ const fn line(
     unit: Unit,
     metric: &'static str,
     help: &'static str,
-) -> Line {
-    Line { section, label, unit, metric, help }
+) -> LineSpec {
+    LineSpec { section, label, unit, metric, help }
 }
 
 #[rustfmt::skip]
-pub static LINES: [Line; 34] = [
+pub static LINES: [LineSpec; 34] = [
     line(General, "Data since", UnixTime, "stats_since_timestamp_seconds", "When these statistics were reset."),
     line(General, "Server thread count:", Plain, "threads", "Threads that serve requests."),
     line(General, "Agent queue size:", Plain, "queue_size", "Outgoing messages that wait to be sent."),

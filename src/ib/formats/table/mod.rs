@@ -14,7 +14,7 @@ use self::row::{Row, Urgency};
 use self::screen::{Colour, Screen};
 use self::trend::Trend;
 use super::{Format, View};
-use crate::ib::config::{Stats, Wanted};
+use crate::ib::config::{HwCounterSet, Wanted};
 use crate::ib::counters::{Role, Set};
 use crate::ib::peer::Peer;
 use crate::ib::sample::Sample;
@@ -51,7 +51,7 @@ impl Format for Table {
             pcie: true,
             pcie_maximum: true,
             counters,
-            stats: Stats::Errors,
+            stats: HwCounterSet::Errors,
             rates: true,
             ..Wanted::default()
         }

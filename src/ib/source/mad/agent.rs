@@ -6,7 +6,7 @@ use super::fault::Fault;
 use super::packet::{Attribute, Data, Request, Target, Transport};
 use crate::ib::counters::{Readings, Set, Width};
 use crate::ib::read_time::ReadTime;
-use crate::ib::source::pma::{Capabilities, Offer};
+use crate::ib::source::pma::{Capabilities, SupportedCounters};
 
 // The fields of ClassPortInfo. CapMask2 shares its four bytes with five other bits.
 const CAP_MASK: usize = 2;
@@ -16,7 +16,7 @@ const HAS_WIDE_ERRORS: u64 = 0x2 << 5;
 #[derive(Default)]
 pub struct Agent {
     /// The agent is asked for this once.
-    offer: Option<Offer>,
+    supported: Option<SupportedCounters>,
 }
 
 impl Agent {
@@ -29,17 +29,17 @@ impl Agent {
         wanted: Set,
     ) -> (Option<Readings>, Option<Fault>) {
         let request = |attribute| Request { target: Target::Lid(lid), attribute, port };
-        let offer = match self.offer {
-            Some(offer) => offer,
+        let supported = match self.supported {
+            Some(supported) => supported,
             None => match transport.get(request(Attribute::ClassPortInfo)) {
-                Ok(data) => *self.offer.insert(decode_offer(data)),
+                Ok(data) => *self.supported.insert(decode_supported_counters(data)),
                 Err(fault) => return (None, Some(fault)),
             },
         };
         let (mut readings, mut fault) = (Readings::default(), None);
         for (attribute, width, offered) in [
-            (Attribute::PortCountersExtended, Width::Wide, offer.wide),
-            (Attribute::PortCounters, Width::Narrow, offer.narrow),
+            (Attribute::PortCountersExtended, Width::Wide, supported.wide),
+            (Attribute::PortCounters, Width::Narrow, supported.narrow),
         ] {
             let (counters, start) = (offered.intersection(wanted), Instant::now());
             if counters.is_empty() {
@@ -55,9 +55,9 @@ impl Agent {
     }
 }
 
-fn decode_offer(class_port_info: Data) -> Offer {
+fn decode_supported_counters(class_port_info: Data) -> SupportedCounters {
     let has_wide_errors = class_port_info.number(CAP_MASK_2, 32) & HAS_WIDE_ERRORS != 0;
-    Capabilities(class_port_info.number(CAP_MASK, 16)).offer(has_wide_errors)
+    Capabilities(class_port_info.number(CAP_MASK, 16)).supported(has_wide_errors)
 }
 
 fn store(data: Data, counters: Set, width: Width, time: ReadTime, readings: &mut Readings) {

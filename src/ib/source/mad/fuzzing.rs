@@ -3,7 +3,7 @@
 use super::agent::Agent;
 use super::fault::Fault;
 use super::packet::{Data, Envelope, PACKET, Request, Transport};
-use super::peer::{PeerMemory, Question};
+use super::peer::{PeerMemory, PeerQuery};
 use crate::ib::counters::Set;
 use crate::ib::peer::Peer;
 use crate::ib::sample::{Counters, Port, Source};
@@ -23,9 +23,9 @@ impl Transport for Script<'_> {
 
 pub fn port(packets: &[u8], report: &mut Report) -> Port {
     let (script, mut port) = (&mut Script(packets.chunks(PACKET)), Port::new(1));
-    let question = Question { own_port: 1, own_lid: None, counters: Set::of_peers(), now: 1 };
+    let query = PeerQuery { own_port: 1, own_lid: None, counters: Set::of_peers(), now: 1 };
     let mut memory = PeerMemory::default();
-    let counters = memory.read(script, &question, &mut |loss, fault| {
+    let counters = memory.read(script, &query, &mut |loss, fault| {
         fault.describe(loss, report.skip_values(1));
     });
     port.peer = memory.last_known().map(|peer| Peer { counters: counters.ok().flatten(), ..peer });

@@ -7,7 +7,7 @@ use super::agent::Agent;
 use super::fault::{Fault, Loss};
 use super::packet::{Attribute, Request, Target, Transport};
 use super::silence::{SilenceBackoff, Silences};
-use super::subnet::{self, Endpoint, Rates};
+use super::subnet::{self, Endpoint, LinkAbilities};
 use crate::ib::counters::{Counter, Readings, Set};
 use crate::ib::peer::{NodeKind, Peer, PeerId, PeerName};
 use crate::ib::sample::Port;
@@ -48,7 +48,7 @@ struct Recent {
     agent: Agent,
 }
 
-pub struct Question {
+pub struct PeerQuery {
     pub own_port: u8,
     /// If the peer has this LID too, a query to it would return our own counters.
     pub own_lid: Option<u32>,
@@ -89,10 +89,10 @@ impl PeerMemory {
     pub fn read(
         &mut self,
         transport: &mut dyn Transport,
-        question: &Question,
+        query: &PeerQuery,
         lose: &mut dyn FnMut(Loss, Fault),
     ) -> Result<Option<Readings>, Fault> {
-        let Question { own_port, own_lid, counters: wanted, now } = *question;
+        let PeerQuery { own_port, own_lid, counters: wanted, now } = *query;
         let transport = &mut SilenceBackoff::new(transport, &mut self.silences, now);
         let id = ask_id(transport)?;
         let endpoint = ask_endpoint(transport, id);
@@ -187,8 +187,10 @@ fn ask_best(
 ) -> Result<u64, Fault> {
     let request =
         Request { target: Target::OwnNode, attribute: Attribute::PortInfo, port: own_port };
-    let own = transport.get(request).map(|info| Rates::decode(info, Endpoint::decode(info)))?;
-    let far = Rates::decode(transport.get(neighbor(Attribute::PortInfo, id.port))?, endpoint);
+    let own =
+        transport.get(request).map(|info| LinkAbilities::decode(info, Endpoint::decode(info)))?;
+    let far =
+        LinkAbilities::decode(transport.get(neighbor(Attribute::PortInfo, id.port))?, endpoint);
     own.best_megabits(far).ok_or(Fault::Garbled)
 }
 
@@ -214,8 +216,8 @@ mod tests {
         fn read_at(&mut self, seconds: u64) -> Result<Peer, Fault> {
             self.fabric.asked.clear();
             let now = 1_700_000_000 + seconds;
-            let question = Question { own_port: 1, own_lid: None, counters: Set::of_peers(), now };
-            let counters = self.memory.read(&mut self.fabric, &question, &mut |_, _| {})?;
+            let query = PeerQuery { own_port: 1, own_lid: None, counters: Set::of_peers(), now };
+            let counters = self.memory.read(&mut self.fabric, &query, &mut |_, _| {})?;
             Ok(Peer { counters, ..self.memory.last_known().unwrap() })
         }
     }

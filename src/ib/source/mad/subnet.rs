@@ -28,9 +28,9 @@ const HAS_XDR_FIELD: u64 = 0x0800;
 const XDR_SUPPORTED_AND_ENABLED: u8 = 0x08 | 0x01;
 const NO_EXTENDED_SPEED_ENABLED: u8 = 30;
 
-/// The lanes for each bit of [`Rates::widths`]. 2X came last.
+/// The lanes for each bit of [`LinkAbilities::widths`]. 2X came last.
 const LANES: [u32; 5] = [1, 4, 8, 12, 2];
-/// The megabits of one lane for each bit of [`Rates::speeds`], SDR to XDR, as sysfs counts them.
+/// The megabits of one lane for each bit of [`LinkAbilities::speeds`], SDR to XDR, as sysfs counts them.
 const LANE_MEGABITS: [u32; 8] = [2_500, 5_000, 10_000, 14_000, 25_000, 50_000, 100_000, 200_000];
 
 /// The part of PortInfo that a switch fills in only for its port 0.
@@ -43,7 +43,7 @@ pub struct Endpoint {
 
 /// The widths and speeds that a port supports and has enabled, one bit each.
 #[derive(Clone, Copy)]
-pub struct Rates {
+pub struct LinkAbilities {
     widths: u8,
     speeds: u8,
 }
@@ -82,7 +82,7 @@ impl Endpoint {
     }
 }
 
-impl Rates {
+impl LinkAbilities {
     /// `endpoint` says which of the fields are valid.
     pub fn decode(port_info: Data, endpoint: Endpoint) -> Self {
         let byte = |at: usize| port_info.byte(at);

@@ -25,12 +25,12 @@ pub struct Umad {
     /// The agent of each queue pair, once one was needed.
     agents: [Option<u32>; 2],
     envelope: Envelope,
-    patience: Patience,
+    timeout: QueryTimeout,
     packet: [u8; PACKET],
 }
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct QueryTimeout {
     pub deadline: Deadline,
     /// A query may take one of this many shares of the time that is left. With two or more, no
     /// number of queries reaches the deadline.
@@ -40,10 +40,10 @@ pub struct Patience {
 }
 
 impl Umad {
-    pub fn new(device: OwnedFd, own_port: u8, pkey_index: u16, patience: Patience) -> Self {
+    pub fn new(device: OwnedFd, own_port: u8, pkey_index: u16, timeout: QueryTimeout) -> Self {
         let envelope =
-            Envelope { own_port, pkey_index, retries: patience.retries, ..Envelope::default() };
-        Self { device, agents: [None; 2], envelope, patience, packet: [0; PACKET] }
+            Envelope { own_port, pkey_index, retries: timeout.retries, ..Envelope::default() };
+        Self { device, agents: [None; 2], envelope, timeout, packet: [0; PACKET] }
     }
 
     fn send(&mut self, request: Request, wait: Duration) -> Result<(), Fault> {
@@ -83,10 +83,9 @@ impl Umad {
 
 impl Transport for Umad {
     fn get(&mut self, request: Request) -> Result<Data<'_>, Fault> {
-        let deadline = self.patience.deadline.share(self.patience.shares).within(LONGEST_WAIT);
+        let deadline = self.timeout.deadline.share(self.timeout.shares).within(LONGEST_WAIT);
         let wait = deadline.remaining();
-        let shortest =
-            if self.patience.retries == 0 { SHORTEST_SINGLE_WAIT } else { SHORTEST_WAIT };
+        let shortest = if self.timeout.retries == 0 { SHORTEST_SINGLE_WAIT } else { SHORTEST_WAIT };
         if wait < shortest {
             return Err(Fault::NoTime);
         }
@@ -125,7 +124,8 @@ mod tests {
             kernel.send(packet).unwrap();
         }
         let deadline = Deadline::after(Duration::from_secs(60));
-        let mut umad = Umad::new(ours.into(), 1, 0, Patience { deadline, shares: 2, retries: 0 });
+        let mut umad =
+            Umad::new(ours.into(), 1, 0, QueryTimeout { deadline, shares: 2, retries: 0 });
         umad.agents = [Some(0); 2];
         umad.get(REQUEST).map(|data| data.number(4, 16))
     }

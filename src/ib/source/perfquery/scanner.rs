@@ -29,7 +29,7 @@ pub enum Event<'a> {
 }
 
 impl Heading {
-    fn makes_up(self, counter: Counter) -> bool {
+    fn is_placeholder(self, counter: Counter) -> bool {
         self.width == Width::Narrow
             && counter.row().role == Role::Wait
             && self.capabilities.is_some_and(|mask| !mask.has_transmit_wait())
@@ -68,7 +68,7 @@ pub fn scan(window: &mut Window, each: &mut dyn FnMut(Event) -> Result<()>) -> R
         } else if let Some(heading) = block
             && let Some((field, dots_and_value)) = split(text, ":")
             && let Some(counter) = Counter::from_field(field)
-            && !heading.makes_up(counter)
+            && !heading.is_placeholder(counter)
         {
             line.require_whole()?;
             each(Event::Field(heading, counter, heading.value(counter, dots_and_value, is_ended)))?;

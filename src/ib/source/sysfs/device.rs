@@ -8,7 +8,7 @@ use super::netdev::{self, Netdevs};
 use super::pcie_path::PathMemory;
 use super::port::{PortFiles, store_link};
 use super::values;
-use crate::ib::config::Stats;
+use crate::ib::config::HwCounterSet;
 use crate::ib::link::{Link, LinkLayer};
 use crate::ib::sample::{Counters, Coverage, Device, Doubt, Function, PciePath, Port};
 use crate::ib::source::context::{ReadContext, Stage};
@@ -128,7 +128,7 @@ impl DeviceFiles {
                 numbers.insert(place, number);
             }
         }
-        if (config.wanted.identity || config.wanted.stats == Stats::Errors)
+        if (config.wanted.identity || config.wanted.stats == HwCounterSet::Errors)
             && device.function != Function::SubDevice
         {
             self.netdevs = self.pci.as_ref().and_then(|pci| Netdevs::discover(pci, context));
@@ -196,7 +196,7 @@ impl DeviceFiles {
             self.root.add("hca_type", Item::Device(DeviceItem::HcaType));
             self.root.add("node_desc", Item::Device(DeviceItem::Description));
         }
-        if wanted.stats != Stats::None && context.config.hw_counters {
+        if wanted.stats != HwCounterSet::None && context.config.hw_counters {
             let directory = self.root.listable_child(hw_counters::NAME, context);
             self.hardware = directory
                 .map(|own| HwCounters::discover(own, Owner::Device, &mut device.stats, context));

@@ -26,7 +26,7 @@ pub enum Item {
     Device(DeviceItem),
     Counter(Counter),
     /// The file of `hw_counters/` at this place in its owner's `stats`.
-    Stat(usize),
+    HwCounter(usize),
 }
 
 #[derive(Clone, Copy, PartialEq)]

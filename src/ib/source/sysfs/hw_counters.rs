@@ -4,11 +4,11 @@ use rustix::fs::FileType;
 
 use super::directory::{Content, Directory, Item};
 use super::values::NO_COUNTER;
-use crate::ib::config::{Config, Stats};
+use crate::ib::config::{Config, HwCounterSet};
 use crate::ib::counters::hardware::{self, TRAFFIC_FILES};
 use crate::ib::counters::{Class, Flow, Set, TRAFFIC, Traffic, Width, lean};
 use crate::ib::read_time::ReadTime;
-use crate::ib::sample::{Counters, Device, FileName, Port, Source, Stat};
+use crate::ib::sample::{Counters, Device, FileName, HwCounter, Port, Source};
 use crate::ib::source::context::ReadContext;
 use crate::limits;
 use crate::scan::cursor::{is_any, number};
@@ -34,7 +34,7 @@ impl HwCounters {
     pub fn discover(
         mut directory: Directory,
         owner: Owner,
-        stats: &mut Vec<Stat>,
+        stats: &mut Vec<HwCounter>,
         context: &ReadContext,
     ) -> Self {
         let Config { wanted, skipped_counters, .. } = context.config;
@@ -65,23 +65,30 @@ impl HwCounters {
         let mut own = Self { directory, traffic };
         // A device's own files may repeat its ports' errors, so only those of the adapter count.
         let class = |name: &[u8]| {
-            let class = (wanted.stats != Stats::All).then(|| hardware::class(name)).flatten();
+            let class =
+                (wanted.stats != HwCounterSet::All).then(|| hardware::class(name)).flatten();
             class.filter(|&class| (class == Class::Adapter) == (owner == Owner::Device))
         };
         let is_wanted = |name: &[u8]| match wanted.stats {
-            Stats::None => false,
-            Stats::Errors => class(name).is_some(),
-            Stats::Lean if owner == Owner::Device => class(name).is_some(),
-            Stats::Lean => lean::has_stat(name),
-            Stats::All => true,
+            HwCounterSet::None => false,
+            HwCounterSet::Errors => class(name).is_some(),
+            HwCounterSet::Lean if owner == Owner::Device => class(name).is_some(),
+            HwCounterSet::Lean => lean::has_stat(name),
+            HwCounterSet::All => true,
         };
         names.retain(|name| is_wanted(name) || flow_of(&traffic, name).is_some());
         own.directory.reserve(names.len());
         stats.reserve_exact(names.len());
         for name in names {
-            own.directory.add_owned(name.clone(), Item::Stat(stats.len()));
+            own.directory.add_owned(name.clone(), Item::HwCounter(stats.len()));
             let family = is_wanted(&name).then(|| hardware::family(&name, owner != Owner::Device));
-            stats.push(Stat { family, class: class(&name), name, interface: None, value: None });
+            stats.push(HwCounter {
+                family,
+                class: class(&name),
+                name,
+                interface: None,
+                value: None,
+            });
         }
         own
     }
@@ -98,7 +105,7 @@ impl HwCounters {
         let traffic = if fills_traffic { self.traffic } else { Traffic::default() };
         let mut times: Traffic<Option<ReadTime>> = Traffic::default();
         self.directory.read(context, &mut |device, item, content| {
-            let Item::Stat(index) = item else { return false };
+            let Item::HwCounter(index) = item else { return false };
             let stat = &mut stats_of(device, port)[index];
             stat.value = content.text().and_then(number);
             let makes_sense = stat.value.is_some() || content.text() == Some(NO_COUNTER);
@@ -123,7 +130,7 @@ fn flow_of(traffic: &Traffic<&[&str]>, name: &[u8]) -> Option<Flow> {
     Flow::ALL.into_iter().find(|&flow| is_any(name, traffic.get(flow)))
 }
 
-fn stats_of(device: &mut Device, port: Option<usize>) -> &mut [Stat] {
+fn stats_of(device: &mut Device, port: Option<usize>) -> &mut [HwCounter] {
     match port {
         Some(index) => &mut device.ports[index].stats,
         None => &mut device.stats,

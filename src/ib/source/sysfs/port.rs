@@ -9,10 +9,10 @@ use super::function::Driver;
 use super::hw_counters::{self, HwCounters, Owner};
 use super::netdev;
 use super::values::{self, NO_COUNTER};
-use crate::ib::config::Stats;
+use crate::ib::config::HwCounterSet;
 use crate::ib::counters::{Class, Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
 use crate::ib::link::{ACTIVE, Link, LinkLayer, ShortText};
-use crate::ib::sample::{Counters, Coverage, Port, Source, Stat};
+use crate::ib::sample::{Counters, Coverage, HwCounter, Port, Source};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::ib::source::may_query;
 use crate::os::fs::{self, CWD};
@@ -67,7 +67,7 @@ impl PortFiles {
         if !wanted.counters.is_empty() {
             files.discover_counters(port, context);
         }
-        if wanted.stats == Stats::Errors && config.hw_counters {
+        if wanted.stats == HwCounterSet::Errors && config.hw_counters {
             files.interface = files.discover_interface(port, context);
         }
         let has_fault = files.hardware.as_ref().is_some_and(|own| own.directory.has_fault());
@@ -119,7 +119,8 @@ impl PortFiles {
         self.extended = with_files(b"counters_ext", Group::Extended);
         self.has_counters = self.standard.is_some();
         let may_hold_traffic = !self.has_standard_files() || self.driver == Driver::BnxtRe;
-        let is_read = config.hw_counters && (wanted.stats != Stats::None || may_hold_traffic);
+        let is_read =
+            config.hw_counters && (wanted.stats != HwCounterSet::None || may_hold_traffic);
         if (is_read || !self.has_counters)
             && let Some(directory) = self.own.listable_child(hw_counters::NAME, context)
         {
@@ -137,11 +138,11 @@ impl PortFiles {
         }
         let netdev = netdev::of_ethernet_port(&self.own, &self.netdev, context.config.sysfs)?;
         let mut directory = Directory::open(fs::join(&[&netdev, b"/statistics"]), context)?;
-        directory.add(FILE, Item::Stat(port.stats.len()));
+        directory.add(FILE, Item::HwCounter(port.stats.len()));
         let (name, class) = (FILE.as_bytes().into(), Some(Class::Link));
         let index = fs::read_short(CWD, &fs::join(&[&netdev, b"/ifindex"]));
         let interface = Some(index.ok().and_then(|text| number(&text)).unwrap_or(0) as u32);
-        port.stats.push(Stat { name, family: None, class, interface, value: None });
+        port.stats.push(HwCounter { name, family: None, class, interface, value: None });
         directory.release(context);
         Some(directory)
     }
@@ -206,7 +207,7 @@ impl PortFiles {
                     Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
                     Item::Netdev if text.is_empty() => port.netdev.clone_from(&self.netdev),
                     Item::Netdev => port.netdev = ShortText::from_slice(text).unwrap_or_default(),
-                    Item::Device(_) | Item::Counter(_) | Item::Stat(_) => return false,
+                    Item::Device(_) | Item::Counter(_) | Item::HwCounter(_) => return false,
                 }
                 item != Item::Gid || values::guid(text).is_some()
             },

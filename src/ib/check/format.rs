@@ -11,7 +11,7 @@ use crate::text::Out;
 
 /// What `--format` asks for.
 #[derive(Clone, Copy, Default)]
-pub enum Plugin {
+pub enum CheckFormat {
     #[default]
     Line,
     #[cfg(feature = "formats")]
@@ -28,7 +28,7 @@ pub struct Outcome<'a> {
     pub has_baseline: Option<bool>,
 }
 
-impl Plugin {
+impl CheckFormat {
     pub(super) fn write(self, outcome: &Outcome, out: &mut Out) {
         let Outcome { sample, assessment, .. } = *outcome;
         let line = line::line(sample, assessment);
@@ -58,7 +58,7 @@ impl Plugin {
     }
 }
 
-impl Reporter for Plugin {
+impl Reporter for CheckFormat {
     fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
         let text = cycle.report.messages().first().map_or("", |text| text);
         self.write_failure("not_checked", text, out);
