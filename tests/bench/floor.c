@@ -1,6 +1,6 @@
 /*
  * The floor: opens, reads and closes files, and renames one output. It knows their names
- * beforehand (files.h, written by main.rs), and parses and formats nothing.
+ * beforehand (files.h, written by compare.rs), and parses and formats nothing.
  *
  *   floor OUTPUT            opens each directory once, and its files from there
  *   floor OUTPUT resident   keeps the files open, and reads them every 10 ms

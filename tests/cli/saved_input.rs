@@ -57,7 +57,8 @@ fn cr_alone_is_refused_by_name() {
 #[test]
 fn no_break_spaces_and_colours_give_the_clean_result_or_are_refused_by_name() {
     for (collector, path) in SAMPLES.iter().filter(|(_, path)| !path.ends_with(".json")) {
-        let text = fixture_text(path);
+        // One node's reason has a colour code of its own, which a pasted line would lose.
+        let text = fixture_text(path).replace('\x1b', "");
         let expected = feed(collector, &text).clean().data();
         // This is how grep colours what it finds.
         let words = ["NodeName", "Gres=", "cpu=", "Remote", "VL15", "cycle"];
