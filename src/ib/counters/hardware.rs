@@ -4,6 +4,7 @@
 
 use super::{Class, Counter, Traffic};
 use crate::scan::cursor::is_any;
+use crate::scan::search::length_before;
 
 pub struct OwnMetric {
     pub file: &'static str,
@@ -120,8 +121,18 @@ pub static ALSO_IN_COUNTERS: &[(&str, Counter)] = &[
 ];
 
 pub fn class(name: &[u8]) -> Option<Class> {
-    let is_among =
-        |names: &str| names.as_bytes().split(|&byte| byte == b',').any(|known| known == name);
+    // Each run of `check --since` asks this of every file, so the commas are found a word at a time.
+    let is_among = |names: &str| {
+        let mut rest = Some(names.as_bytes());
+        while let Some(names) = rest {
+            let (known, later) = names.split_at(length_before(names, b','));
+            if known == name {
+                return true;
+            }
+            rest = later.get(1..);
+        }
+        false
+    };
     CLASSES.iter().find(|(_, names)| is_among(names)).map(|&(class, _)| class)
 }
 
