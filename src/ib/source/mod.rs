@@ -1,6 +1,6 @@
 //! Where a port's standard counters come from. Each source has a folder here.
 //!
-//! All else about a device, its link state and `hw_counters/` too, always comes from `sysfs`.
+//! Everything else about a device, including its link state and `hw_counters/`, always comes from `sysfs`.
 
 pub mod context;
 pub mod mad;
@@ -18,7 +18,7 @@ pub enum Choice {
     From(Source),
     /// No source has counters for this port.
     Nothing,
-    /// What decides could not be read in this cycle.
+    /// The port's link layer or LID could not be read in this cycle, so no source can be chosen.
     Undecided,
 }
 
@@ -27,12 +27,12 @@ pub enum Choice {
 pub struct PortMemory {
     widths: pma::Widths,
     files: sysfs::CounterMemory,
-    /// Whether perfquery is installed, as the first try to run it found. It is decided once too.
+    /// Whether perfquery is installed. The first attempt to run it decides this permanently.
     has_perfquery: Option<bool>,
     datagrams: Option<Box<mad::Client>>,
 }
 
-/// What exists for a port, beside its link.
+/// What `choose` needs to know about a port, apart from its link.
 #[derive(Clone, Copy, Default)]
 pub struct Facts {
     has_sysfs_counters: bool,
@@ -41,8 +41,8 @@ pub struct Facts {
     function: Function,
 }
 
-/// The only place that decides a port's source. It goes by what exists and never by what answered,
-/// since the same counter may have another width or meaning in another source.
+/// The only place that decides a port's source. The choice depends on what exists, never on whether a read
+/// succeeded, because the same counter may have another size or meaning in another source.
 pub fn choose(flag: SourceFlag, facts: Facts, link: &Link) -> Choice {
     let sysfs =
         if facts.has_sysfs_counters { Choice::From(Source::Sysfs) } else { Choice::Nothing };
@@ -51,11 +51,11 @@ pub fn choose(flag: SourceFlag, facts: Facts, link: &Link) -> Choice {
         SourceFlag::Auto if facts.has_sysfs_counters => return sysfs,
         SourceFlag::Auto if facts.lacks_perfquery => Source::Mad,
         SourceFlag::Auto | SourceFlag::Perfquery => Source::Perfquery,
-        SourceFlag::Mad if facts.suits_datagrams() => Source::Mad,
+        SourceFlag::Mad if facts.suits_mads() => Source::Mad,
         SourceFlag::Mad => return sysfs,
     };
     match (link.layer, link.lid) {
-        // Only InfiniBand has management datagrams.
+        // Only InfiniBand has MADs.
         (Some(LinkLayer::Ethernet | LinkLayer::Unknown), _) => sysfs,
         (Some(LinkLayer::InfiniBand), Some(lid)) if pma::is_unicast(lid) => Choice::From(query),
         (Some(LinkLayer::InfiniBand), Some(_)) => Choice::Nothing,
@@ -64,9 +64,9 @@ pub fn choose(flag: SourceFlag, facts: Facts, link: &Link) -> Choice {
 }
 
 impl Facts {
-    /// Omni-Path has formats of its own, and a sub-device has no QP1. A virtual function's sysfs
-    /// counts its own traffic, where a datagram may show the whole port's.
-    fn suits_datagrams(self) -> bool {
+    /// Whether to read this port with MADs. Omni-Path has its own MAD formats, and a sub-device has no QP1.
+    /// For a virtual function, sysfs counts its own traffic, but a MAD may show the whole physical port's.
+    fn suits_mads(self) -> bool {
         match self.function {
             _ if self.is_omni_path => false,
             Function::Physical => true,
@@ -109,9 +109,9 @@ pub fn read_counters(
             return files.read_counters(&mut memory.files, index, context);
         }
         Choice::From(Source::Perfquery) => {
-            // Only running the tool shows that it is missing, since a look along PATH may hang.
+            // We detect a missing perfquery by trying to run it, because searching PATH here may hang.
             let is_optional =
-                *is_perfquery_optional && facts.suits_datagrams() && memory.has_perfquery.is_none();
+                *is_perfquery_optional && facts.suits_mads() && memory.has_perfquery.is_none();
             let answer =
                 perfquery::ask(&mut memory.widths, is_optional, index, ports_left, context);
             memory.has_perfquery = Some(answer.is_some());
@@ -130,7 +130,7 @@ pub fn read_counters(
     context.lock().device.ports[index].counters = counters;
 }
 
-/// Asks the other end of the port's cable, if it has a cable of its own and that is InfiniBand.
+/// Queries the port's peer, if the port has its own InfiniBand link.
 pub fn read_peer(
     files: &sysfs::PortFiles,
     memory: &mut PortMemory,

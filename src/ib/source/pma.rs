@@ -1,38 +1,38 @@
-//! The rules of a port's performance management agent, whichever way it is asked. They are pure.
+//! Pure rules for reading a port's performance management agent (PMA), shared by perfquery and MADs.
 //!
-//! The agent has two attributes. The extended one holds 64-bit counters, and on many adapters only
-//! those for traffic. The plain one holds every counter in its narrow form.
+//! The PMA has two attributes. PortCountersExtended ("extended") has 64-bit ("wide") counters, on many HCAs
+//! only for traffic. PortCounters ("plain") has traffic and error counters of 4 to 32 bits ("narrow").
 
 use crate::ib::counters::{Readings, Role, Set};
 
-/// The CapMask of an agent.
+/// The PMA's CapMask, from ClassPortInfo.
 #[derive(Clone, Copy)]
 pub struct Capabilities(pub u64);
 
-/// The form in which each of an agent's counters is read. None is in both sets.
+/// Which counters to read from PortCountersExtended, and which from PortCounters. None is in both sets.
 #[derive(Clone, Copy)]
 pub struct SupportedCounters {
     pub wide: Set,
     pub narrow: Set,
 }
 
-/// What the agent said of one attribute. Counters that were garbled are its `missing` ones.
+/// The PMA's reply for one attribute. Garbled counters are in `counters.missing`.
 #[derive(Clone, Default)]
 pub struct Answer {
     pub counters: Readings,
-    /// Old versions of perfquery do not show them.
+    /// Old versions of perfquery do not print the CapMask.
     pub capabilities: Option<Capabilities>,
 }
 
-/// Remembers which counters of a port are wide, so that their narrow forms never stand in for them.
-/// That would look like a reset, and then like a burst of new events.
+/// Remembers which of a port's counters are 64-bit, so that we never fall back to their smaller forms. A
+/// fallback would look like a counter reset, followed by a burst of new events.
 #[derive(Clone, Copy, Default)]
 pub struct Widths {
-    /// This is unknown until the extended attribute has answered once.
+    /// `None` until PortCountersExtended has been read once.
     wide: Option<Set>,
 }
 
-/// Only a port with such a LID can be asked.
+/// Only a port with a unicast LID can be queried.
 pub fn is_unicast(lid: u32) -> bool {
     matches!(lid, 1..=0xbfff)
 }
@@ -42,13 +42,13 @@ impl Capabilities {
         self.0 & (0x200 | 0x400) != 0
     }
 
-    /// Without this, the plain `PortXmitWait` is a made-up zero.
+    /// Without this capability, `PortXmitWait` in PortCounters is a meaningless zero.
     pub fn has_transmit_wait(self) -> bool {
         self.0 & 0x1000 != 0
     }
 
-    /// This is for a reader that knows CapMask2 before it asks. [`Widths`] learns the same from
-    /// the fields that perfquery prints.
+    /// For the MAD source, which reads CapMask2 before it queries counters. With perfquery, [`Widths`] learns
+    /// the same from the fields that are printed.
     pub fn supported(self, has_wide_errors: bool) -> SupportedCounters {
         let wide = Set::matching(|row| {
             let is_filled = match row.role {
@@ -72,14 +72,14 @@ impl Answer {
 }
 
 impl Widths {
-    /// The widths of a port whose extended attribute was never asked for.
+    /// For a port whose PortCountersExtended was never queried.
     pub const ALL_NARROW: Self = Self { wide: Some(Set::EMPTY) };
 
     pub fn is_known(self) -> bool {
         self.wide.is_some()
     }
 
-    /// Whether the plain attribute must be asked for too, after this answer to the extended one.
+    /// Whether PortCounters must be queried too, given this reply for PortCountersExtended.
     pub fn needs_plain(extended: Option<&Answer>, wanted: Set) -> bool {
         let errors = wanted.intersection(Set::errors());
         extended.is_none_or(|answer| {
@@ -87,7 +87,7 @@ impl Widths {
         })
     }
 
-    /// Makes one reading of the two answers, either of which may have failed.
+    /// Merges the two replies into one reading. A reply is `None` if its query failed or was not sent.
     pub fn merge(
         &mut self,
         extended: Option<&Answer>,
@@ -110,14 +110,14 @@ impl Widths {
         merged
     }
 
-    /// The counters of a plain answer that are safe to write, since no wide form has another value.
+    /// The counters of a PortCounters reply that are safe to publish, because no 64-bit form can differ.
     fn usable(self, plain: &Answer) -> Set {
         let is_narrow_only = plain.capabilities.is_some_and(|mask| !mask.has_extended_attribute());
         match self.wide {
             Some(wide) if is_narrow_only || wide.is_empty() => Set::ALL.without(wide),
             None if is_narrow_only => Set::ALL,
             Some(wide) => Set::ALL.without(wide).without(Set::traffic()),
-            // Until it is full, a narrow error counter equals any wide form that it may have.
+            // Until it saturates, a small error counter equals its 64-bit form, if it has one.
             None => Set::ALL.without(plain.counters.saturated()).without(Set::traffic()),
         }
     }

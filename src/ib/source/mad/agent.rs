@@ -1,4 +1,4 @@
-//! Reads one port's counters from a performance management agent, ours or the peer's.
+//! Reads one port's counters from a performance management agent (PMA), ours or the peer's.
 
 use std::time::Instant;
 
@@ -15,12 +15,12 @@ const HAS_WIDE_ERRORS: u64 = 0x2 << 5;
 
 #[derive(Default)]
 pub struct Agent {
-    /// The agent is asked for this once.
+    /// Cached from ClassPortInfo, which is queried only once.
     supported: Option<SupportedCounters>,
 }
 
 impl Agent {
-    /// Returns what could be read, and the fault if that is not all.
+    /// Returns the counters that could be read, and the fault if any could not.
     pub fn read(
         &mut self,
         transport: &mut dyn Transport,
@@ -100,7 +100,7 @@ mod tests {
 
     #[test]
     fn narrow_traffic_never_stands_in_for_wide_traffic() {
-        // The capture has no extended attribute, though its agent offers one.
+        // The capture has no PortCountersExtended reply, although its PMA claims to support that.
         let (readings, fault) =
             Agent::default().read(&mut Replay::of(&["peer-counters"]), 1, 2, Set::ALL);
         let readings = readings.unwrap();

@@ -1,9 +1,9 @@
-//! The datagrams of `fixtures/umad`, for unit tests.
+//! The captured MADs in `fixtures/umad`, for unit tests.
 
 use super::fault::Fault;
 use super::packet::{Attribute, Data, Envelope, PACKET, Request, Transport};
 
-/// Each has a kernel header of zeros in front.
+/// A request and its reply. Each starts with a zeroed umad header.
 pub struct Exchange {
     pub request: [u8; PACKET],
     pub reply: [u8; PACKET],
@@ -48,7 +48,7 @@ impl Transport for Replay {
         }
         let mut sent = [0; PACKET];
         request.encode(&Envelope { own_port: 1, ..Envelope::default() }, &mut sent);
-        // From the attribute on, a request has nothing that differs from run to run.
+        // Compare from the attribute ID onwards, because earlier bytes differ from run to run.
         let same = self.exchanges.iter().find(|exchange| exchange.request[80..] == sent[80..]);
         self.reply = same.ok_or(Fault::Silent)?.reply.into();
         if request.attribute == Attribute::NodeInfo
@@ -69,7 +69,7 @@ impl Transport for Replay {
     }
 }
 
-/// The datagrams of one run of a tool.
+/// The MADs of one run of a tool.
 fn all(name: &str) -> Vec<Exchange> {
     let exchange = |line: &str| {
         let words: Vec<&str> = line.split(' ').collect();

@@ -1,5 +1,5 @@
-//! Why a query gave no value, and what to do about it. A fault is plain data, so one that stands
-//! allocates nothing.
+//! Why a MAD query gave no value, and what to do about it. A fault is plain data, so one that recurs in every
+//! cycle allocates nothing.
 
 use rustix::io::Errno;
 
@@ -14,28 +14,28 @@ pub enum Fault {
     Open(u32, Errno),
     /// The open device failed, as it does when the adapter is removed.
     Io(Errno),
-    /// The port has no queue pair for this kind of query. A multi-plane port has none for subnet ones.
+    /// The port lacks the queue pair for this query. For example, a multi-plane port has no QP0 for SMPs.
     NoQueuePair,
-    /// The port sends only packets with a global route header, as an InfiniBand virtual function may.
+    /// The port sends only packets with a global route header (GRH), as some virtual functions do.
     NeedsGrh,
     LimitedMember,
     /// Too little time is left to wait for a reply, so nothing was sent.
     NoTime,
     Silent,
-    /// It was silent, and is left alone for an hour.
+    /// The target did not answer, so it is not queried for an hour.
     Resting,
     Busy,
     Redirected,
     Status(u16),
     Garbled,
     NoLid,
-    /// The LID that was asked could not be confirmed afterwards, so another node may have answered.
+    /// The LID could not be confirmed after the query, so another node may have answered.
     LidChanged,
-    /// Another peer answered the last query of a cycle than the first.
+    /// The peer changed between two queries of one cycle.
     Recabled,
 }
 
-/// What a fault has cost.
+/// What could not be read because of a fault.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Loss {
     OwnCounters,

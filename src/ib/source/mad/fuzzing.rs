@@ -9,7 +9,7 @@ use crate::ib::peer::Peer;
 use crate::ib::sample::{Counters, Port, Source};
 use crate::run::Report;
 
-/// The next packet of the input is the reply to each request.
+/// Answers each request with the next packet of the input.
 struct Script<'a>(std::slice::Chunks<'a, u8>);
 
 impl Transport for Script<'_> {

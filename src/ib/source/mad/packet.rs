@@ -1,6 +1,6 @@
-//! The bytes that go through a umad device: the kernel's header, and behind it one datagram.
+//! Encodes and decodes what goes through a umad device: the kernel's header, followed by one MAD.
 //!
-//! A request has no method to choose. It is always a Get, since a Set of the same attribute would
+//! The method of a request is always Get and cannot be chosen, because a Set of the same attribute would
 //! clear counters or change a port.
 
 use super::fault::Fault;
@@ -20,11 +20,11 @@ mod header {
     pub const PKEY_INDEX: usize = 56;
 }
 
-// The fields of the datagram, which are all big-endian.
+// The fields of the MAD, which are all big-endian.
 const VERSIONS_AND_METHOD: usize = HEADER;
 const STATUS: usize = HEADER + 4;
 const HOP_COUNT: usize = HEADER + 7;
-/// This is the lower half of the transaction id. The kernel owns the upper one.
+/// The lower half of the transaction ID. The kernel sets the upper half.
 const ID: usize = HEADER + 12;
 const ATTRIBUTE: usize = HEADER + 16;
 const PORT_MODIFIER: usize = HEADER + 23;
@@ -41,7 +41,7 @@ const PERMISSIVE_LID: [u8; 2] = [0xff; 2];
 
 const BUSY: u16 = 0x0001;
 const REDIRECT: u16 = 0x0002;
-/// A directed route keeps its direction in this bit of the status.
+/// In a directed-route SMP, this bit of the status is the direction.
 const RETURNING: u16 = 0x8000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,11 +56,11 @@ pub enum Attribute {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
-    /// A subnet query of no hops, which our own adapter answers.
+    /// A directed-route subnet management packet (SMP) with zero hops, which our own HCA answers.
     OwnNode,
-    /// A subnet query of one hop, to whatever is at the other end of the cable.
+    /// A directed-route SMP with one hop, which the node at the other end of the cable answers.
     Neighbor,
-    /// A counter query to the node with this LID.
+    /// A counter query to the PMA at this LID.
     Lid(u16),
 }
 
@@ -68,7 +68,7 @@ pub enum Target {
 pub struct Request {
     pub target: Target,
     pub attribute: Attribute,
-    /// The port that is asked about. It is 0 for an attribute of the whole node.
+    /// The port to query, or 0 for an attribute of the whole node.
     pub port: u8,
 }
 
@@ -76,7 +76,7 @@ pub struct Request {
 #[derive(Clone, Copy, Default)]
 pub struct Envelope {
     pub agent: u32,
-    /// It tells this request's reply from the late reply to another.
+    /// The transaction ID, which distinguishes this request's reply from a late reply to an earlier one.
     pub id: u32,
     /// The port by which the request leaves.
     pub own_port: u8,
@@ -85,15 +85,15 @@ pub struct Envelope {
     pub retries: u32,
 }
 
-/// The attribute in a reply. It cannot be printed, since PortInfo may hold the M_Key.
+/// The attribute data in a reply. It has no `Debug` on purpose, because PortInfo may hold the M_Key.
 #[derive(Clone, Copy)]
 pub struct Data<'a>(&'a [u8; PACKET]);
 
-/// Something that answers requests: a umad device, or a test's stand-in.
+/// Something that answers requests: a umad device, or a mock in tests.
 pub trait Transport {
     fn get(&mut self, request: Request) -> Result<Data<'_>, Fault>;
 
-    /// Sets how often each further request is sent again if it gets no reply.
+    /// Sets how many times each later request is resent if it gets no reply.
     fn set_retries(&mut self, _retries: u32) {}
 }
 
@@ -144,7 +144,7 @@ impl Request {
 
     /// Decodes a packet that [`has_id`] has matched with this request.
     pub fn decode(self, packet: &[u8]) -> Result<Data<'_>, Fault> {
-        // When the kernel gives up, it returns the start of the request with a status of its own.
+        // On a timeout, the kernel returns the start of the request with a nonzero status in the header.
         if field(packet, header::STATUS) != Some([0; 4]) {
             return Err(Fault::Silent);
         }
@@ -194,12 +194,12 @@ impl<'a> Data<'a> {
         self.bytes()[at]
     }
 
-    /// The number of `width` bits that starts at the byte `at`.
+    /// Reads an integer of `width` bits that starts at byte `at`.
     pub fn number(self, at: usize, width: usize) -> u64 {
         self.bits(8 * at, width)
     }
 
-    /// The number of `width` bits that starts at the bit `first`. It must lie within eight bytes.
+    /// Reads an integer of `width` bits that starts at bit `first`. It must lie within eight bytes.
     pub fn bits(self, first: usize, width: usize) -> u64 {
         let word = field(self.bytes(), first / 8).map_or(0, u64::from_be_bytes);
         word << (first % 8) >> (64 - width)

@@ -1,7 +1,7 @@
-//! What to ask the other end of a cable. It is pure, but for the transport.
+//! Decides which queries to send to the other end of a cable. All I/O goes through the `Transport`.
 //!
-//! A steady cycle asks four things: who the peer is, its LID, its counters, and its LID again. All else
-//! is remembered, and is learnt again when the link or the peer changes, or when it has grown old.
+//! A normal cycle sends four queries: the peer's identity, its LID, its counters, and its LID again.
+//! Everything else is cached until the link or the peer changes, or for five minutes.
 
 use super::agent::Agent;
 use super::fault::{Fault, Loss};
@@ -13,12 +13,12 @@ use crate::ib::peer::{NodeKind, Peer, PeerId, PeerName};
 use crate::ib::sample::Port;
 use crate::ib::source::pma;
 
-/// A node can be renamed, and a speed enabled, while the link stays up.
+/// The cache expires because a node can be renamed, or a speed enabled, while the link stays up.
 const MAX_AGE_SECONDS: u64 = 300;
 const LINK_DOWNED: Counter = Counter::named("link_downed");
 
-/// The last known values of what changes when a link does. A cable may be moved between two cycles,
-/// and then only the count of link downs shows it.
+/// The last known state, LID, rate and `link_downed` count of a port, to detect a change of the link. If a
+/// cable is moved between two cycles, only `link_downed` may show it.
 #[derive(Default)]
 pub struct LinkHistory(pub [Option<u64>; 4]);
 
@@ -28,7 +28,7 @@ pub struct PeerMemory {
     pub silences: Silences,
 }
 
-/// What was learnt of one peer.
+/// The cached facts about one peer.
 struct Known {
     id: PeerId,
     /// An old name or best rate stays until a new one has been read.
@@ -37,7 +37,7 @@ struct Known {
     recent: Recent,
 }
 
-/// What was asked of a peer in the last five minutes.
+/// The answers that expire after `MAX_AGE_SECONDS`.
 #[derive(Default)]
 struct Recent {
     since: u64,
@@ -58,7 +58,7 @@ pub struct PeerQuery {
 }
 
 impl LinkHistory {
-    /// A value that cannot be read for a cycle is no change, nor is a count that someone has cleared.
+    /// A value that is unreadable for a cycle does not count as a change, nor does a counter reset to zero.
     pub fn has_changed(&mut self, Port { link, counters, .. }: &Port) -> bool {
         let downs = counters.readings().and_then(|readings| readings.raw(LINK_DOWNED));
         let values = [link.state.map(u64::from), link.lid.map(u64::from), link.megabits(), downs];
@@ -72,8 +72,8 @@ impl LinkHistory {
 }
 
 impl PeerMemory {
-    /// The peer as it was last confirmed, without counters. While the link stays as it is, the same
-    /// peer is at its end. So a cycle that cannot ask still has the best rate to judge the link by.
+    /// The peer as it was last confirmed, without counters. The peer cannot change unless the link does, so a
+    /// cycle whose queries fail can still compare the link with its best rate.
     pub fn last_known(&self) -> Option<Peer> {
         let Known { id, ref name, best_megabits, .. } = *self.known.as_ref()?;
         Some(Peer { id, name: name.clone(), best_megabits, counters: None })
@@ -85,12 +85,13 @@ impl PeerMemory {
         self.silences.end_rests();
     }
 
-    /// Fails if the peer could not be confirmed. `lose` is told of each lesser fault.
+    /// Returns the peer's counters, or an error if the peer could not be identified. `on_loss` is called for
+    /// each fault that loses only its name, best rate or counters.
     pub fn read(
         &mut self,
         transport: &mut dyn Transport,
         query: &PeerQuery,
-        lose: &mut dyn FnMut(Loss, Fault),
+        on_loss: &mut dyn FnMut(Loss, Fault),
     ) -> Result<Option<Readings>, Fault> {
         let PeerQuery { own_port, own_lid, counters: wanted, now } = *query;
         let transport = &mut SilenceBackoff::new(transport, &mut self.silences, now);
@@ -111,7 +112,7 @@ impl PeerMemory {
         let rate_fault = ask_once(&mut recent.has_best_rate, || {
             ask_best(transport, own_port, id, endpoint?).map(|new| *best_megabits = Some(new))
         });
-        // If the cable was moved in between, some of those answers were another node's.
+        // If the cable was moved in between, some of those answers came from another node.
         if (lid, recent.has_name, recent.has_best_rate) != before && ask_id(transport)? != id {
             self.known = None;
             return Err(Fault::Recabled);
@@ -139,7 +140,7 @@ impl PeerMemory {
             (Loss::BestRate, rate_fault),
             (Loss::PeerName, name_fault),
         ] {
-            fault.into_iter().for_each(|fault| lose(loss, fault));
+            fault.into_iter().for_each(|fault| on_loss(loss, fault));
         }
         Ok(counters)
     }
@@ -151,7 +152,7 @@ impl Known {
     }
 }
 
-/// Asks unless an earlier try has succeeded, and returns the fault if that fails.
+/// Runs `ask` unless an earlier try has succeeded. Returns the fault if it fails.
 fn ask_once(is_done: &mut bool, ask: impl FnOnce() -> Result<(), Fault>) -> Option<Fault> {
     let fault = if *is_done { None } else { ask().err() };
     *is_done = fault.is_none();
@@ -202,13 +203,13 @@ mod tests {
     const STEADY: [Attribute; 4] =
         [Attribute::NodeInfo, Attribute::PortInfo, Attribute::PortCounters, Attribute::PortInfo];
 
-    /// The switch of the captures, and a memory of it.
-    struct Scene {
+    /// The captured switch, and our cached state for it.
+    struct Fixture {
         fabric: Replay,
         memory: PeerMemory,
     }
 
-    impl Scene {
+    impl Fixture {
         fn new() -> Self {
             Self { fabric: Replay::of_peer(), memory: PeerMemory::default() }
         }
@@ -224,122 +225,122 @@ mod tests {
 
     #[test]
     fn what_seldom_changes_is_asked_once_in_five_minutes() {
-        let mut scene = Scene::new();
-        let first = scene.read_at(0).unwrap();
+        let mut fixture = Fixture::new();
+        let first = fixture.read_at(0).unwrap();
         assert_eq!(
             first.id,
             PeerId { guid: 0x0002_c900_0000_0100, port: 2, kind: NodeKind::Switch }
         );
-        let first_queries = scene.fabric.asked.clone();
+        let first_queries = fixture.fabric.asked.clone();
 
-        let steady = scene.read_at(299).unwrap();
-        assert_eq!(scene.fabric.asked, STEADY);
+        let steady = fixture.read_at(299).unwrap();
+        assert_eq!(fixture.fabric.asked, STEADY);
         assert_eq!((&*steady.name, steady.best_megabits), (&b"switch"[..], Some(200_000)));
-        scene.read_at(300).unwrap();
-        assert_eq!(scene.fabric.asked, first_queries);
+        fixture.read_at(300).unwrap();
+        assert_eq!(fixture.fabric.asked, first_queries);
     }
 
     #[test]
     fn a_peer_that_has_never_answered_is_left_alone_at_once() {
-        let mut scene = Scene::new();
-        scene.fabric.fault = Some((Attribute::NodeInfo, Fault::Silent));
-        assert_eq!(scene.read_at(0).err(), Some(Fault::Resting));
-        assert_eq!((scene.fabric.asked.len(), scene.fabric.retries), (1, 0));
+        let mut fixture = Fixture::new();
+        fixture.fabric.fault = Some((Attribute::NodeInfo, Fault::Silent));
+        assert_eq!(fixture.read_at(0).err(), Some(Fault::Resting));
+        assert_eq!((fixture.fabric.asked.len(), fixture.fabric.retries), (1, 0));
 
-        scene.fabric.fault = None;
-        assert_eq!(scene.read_at(3599).err(), Some(Fault::Resting));
-        assert_eq!(scene.fabric.asked, []);
-        assert!(scene.read_at(3600).is_ok_and(|peer| peer.counters.is_some()));
+        fixture.fabric.fault = None;
+        assert_eq!(fixture.read_at(3599).err(), Some(Fault::Resting));
+        assert_eq!(fixture.fabric.asked, []);
+        assert!(fixture.read_at(3600).is_ok_and(|peer| peer.counters.is_some()));
     }
 
     #[test]
     fn a_peer_that_has_answered_rests_after_three_silent_cycles_in_a_row() {
         for lost in [Attribute::NodeInfo, Attribute::PortInfo, Attribute::PortCounters] {
-            // Each cycle is x where it loses the reply, and the last one is sound.
+            // Each character is one cycle, and `x` loses the reply. The last cycle loses nothing.
             for (cycles, is_resting) in [(".x.", false), (".xx.xx.", false), (".xxx.", true)] {
-                let (mut scene, mut has_counters) = (Scene::new(), false);
+                let (mut fixture, mut has_counters) = (Fixture::new(), false);
                 for (time, cycle) in (0..).step_by(15).zip(cycles.chars()) {
-                    scene.fabric.fault = (cycle == 'x').then_some((lost, Fault::Silent));
-                    has_counters = scene.read_at(time).is_ok_and(|peer| peer.counters.is_some());
+                    fixture.fabric.fault = (cycle == 'x').then_some((lost, Fault::Silent));
+                    has_counters = fixture.read_at(time).is_ok_and(|peer| peer.counters.is_some());
                 }
                 assert_eq!(has_counters, !is_resting, "{lost:?} {cycles}");
-                assert!(scene.read_at(3700).unwrap().counters.is_some());
+                assert!(fixture.read_at(3700).unwrap().counters.is_some());
             }
         }
     }
 
     #[test]
     fn a_first_counter_query_that_is_lost_starts_no_rest_if_the_peer_has_just_answered() {
-        let mut scene = Scene::new();
-        scene.fabric.fault = Some((Attribute::ClassPortInfo, Fault::Silent));
-        assert!(scene.read_at(0).unwrap().counters.is_none());
-        scene.fabric.fault = None;
-        assert!(scene.read_at(15).unwrap().counters.is_some());
+        let mut fixture = Fixture::new();
+        fixture.fabric.fault = Some((Attribute::ClassPortInfo, Fault::Silent));
+        assert!(fixture.read_at(0).unwrap().counters.is_none());
+        fixture.fabric.fault = None;
+        assert!(fixture.read_at(15).unwrap().counters.is_some());
     }
 
     #[test]
     fn a_busy_agent_never_rests() {
-        let mut scene = Scene::new();
-        scene.fabric.fault = Some((Attribute::PortCounters, Fault::Busy));
-        (0..5).for_each(|time| assert!(scene.read_at(time).unwrap().counters.is_none()));
-        scene.fabric.fault = None;
-        assert!(scene.read_at(5).unwrap().counters.is_some());
+        let mut fixture = Fixture::new();
+        fixture.fabric.fault = Some((Attribute::PortCounters, Fault::Busy));
+        (0..5).for_each(|time| assert!(fixture.read_at(time).unwrap().counters.is_none()));
+        fixture.fabric.fault = None;
+        assert!(fixture.read_at(5).unwrap().counters.is_some());
     }
 
     #[test]
     fn no_failed_query_loses_the_best_rate_of_a_link_that_has_not_changed() {
         for lost in [Attribute::NodeInfo, Attribute::NodeDescription, Attribute::PortInfo] {
             for fault in [Fault::Silent, Fault::Busy, Fault::NoTime] {
-                let mut scene = Scene::new();
-                scene.read_at(0).unwrap();
-                scene.fabric.fault = Some((lost, fault));
+                let mut fixture = Fixture::new();
+                fixture.read_at(0).unwrap();
+                fixture.fabric.fault = Some((lost, fault));
                 for time in [15, 300, 315, 330, 5000] {
-                    let _ = scene.read_at(time);
-                    let peer = scene.memory.last_known().unwrap();
+                    let _ = fixture.read_at(time);
+                    let peer = fixture.memory.last_known().unwrap();
                     assert_eq!((&*peer.name, peer.best_megabits), (&b"switch"[..], Some(200_000)));
                 }
-                scene.memory.forget_peer();
-                assert!(scene.memory.last_known().is_none());
+                fixture.memory.forget_peer();
+                assert!(fixture.memory.last_known().is_none());
             }
         }
     }
 
     #[test]
     fn a_reply_that_is_lost_just_after_the_link_has_retrained_starts_no_rest() {
-        let mut scene = Scene::new();
-        scene.read_at(0).unwrap();
-        scene.memory.forget_peer();
-        scene.fabric.fault = Some((Attribute::NodeInfo, Fault::Silent));
-        assert_eq!((scene.read_at(15).err(), scene.fabric.retries), (Some(Fault::Silent), 1));
-        scene.fabric.fault = None;
-        assert!(scene.read_at(30).is_ok());
+        let mut fixture = Fixture::new();
+        fixture.read_at(0).unwrap();
+        fixture.memory.forget_peer();
+        fixture.fabric.fault = Some((Attribute::NodeInfo, Fault::Silent));
+        assert_eq!((fixture.read_at(15).err(), fixture.fabric.retries), (Some(Fault::Silent), 1));
+        fixture.fabric.fault = None;
+        assert!(fixture.read_at(30).is_ok());
     }
 
     #[test]
     fn a_remembered_lid_is_not_used_when_it_cannot_be_confirmed() {
-        let mut scene = Scene::new();
-        scene.read_at(0).unwrap();
-        scene.fabric.fault = Some((Attribute::PortInfo, Fault::Busy));
-        assert!(scene.read_at(15).unwrap().counters.is_none());
-        assert_eq!(scene.fabric.asked, STEADY[..2]);
+        let mut fixture = Fixture::new();
+        fixture.read_at(0).unwrap();
+        fixture.fabric.fault = Some((Attribute::PortInfo, Fault::Busy));
+        assert!(fixture.read_at(15).unwrap().counters.is_none());
+        assert_eq!(fixture.fabric.asked, STEADY[..2]);
     }
 
     #[test]
     fn counters_are_discarded_if_the_peer_lost_its_lid_while_they_were_read() {
-        let mut scene = Scene::new();
-        assert!(scene.read_at(0).unwrap().counters.is_some());
-        scene.fabric.other_lid_from = Some(2);
-        assert!(scene.read_at(15).unwrap().counters.is_none());
-        assert_eq!(scene.fabric.asked, STEADY);
+        let mut fixture = Fixture::new();
+        assert!(fixture.read_at(0).unwrap().counters.is_some());
+        fixture.fabric.other_lid_from = Some(2);
+        assert!(fixture.read_at(15).unwrap().counters.is_none());
+        assert_eq!(fixture.fabric.asked, STEADY);
     }
 
     #[test]
     fn a_cable_that_is_moved_during_a_reading_gives_no_peer() {
-        let mut scene = Scene::new();
-        scene.fabric.other_node_from = Some(2);
-        assert_eq!(scene.read_at(0).err(), Some(Fault::Recabled));
-        assert!(!scene.fabric.asked.contains(&Attribute::PortCounters));
-        assert!(scene.memory.last_known().is_none());
+        let mut fixture = Fixture::new();
+        fixture.fabric.other_node_from = Some(2);
+        assert_eq!(fixture.read_at(0).err(), Some(Fault::Recabled));
+        assert!(!fixture.fabric.asked.contains(&Attribute::PortCounters));
+        assert!(fixture.memory.last_known().is_none());
     }
 
     #[test]

@@ -1,6 +1,6 @@
-//! Carries what is known about silent peers from one run to the next.
+//! Saves which peers did not answer, so that the next run does not query them again.
 //!
-//! A hook starts anew for every job. Without this, it would raise an M_Key trap each time.
+//! The drain hook starts anew for every job. Without these records, each run would raise an M_Key trap.
 
 use std::sync::Mutex;
 

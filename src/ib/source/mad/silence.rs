@@ -1,21 +1,22 @@
 //! When to stop asking a peer that does not answer.
 //!
-//! On a fabric with an M_Key, each unanswered query raises a trap at the subnet manager. So a target
-//! that has never answered is left alone at once. One that has answered has probably lost a packet.
+//! On a fabric with an M_Key, each unanswered query raises a trap at the subnet manager. So if a target has
+//! never answered, one timeout starts a "rest": an hour without queries. If the target has answered before, a
+//! packet was probably just lost, and we try again.
 
 use super::fault::Fault;
 use super::packet::{Data, Request, Target, Transport};
 
 const REST_SECONDS: u64 = 3600;
-/// A target that has answered before rests after this many silent cycles in a row.
+/// A target that has answered before is rested after this many cycles in a row without a reply.
 const MAX_SILENT_CYCLES: u8 = 3;
 
-// The places of the targets in `Silences`.
+// The index of each target in `Silences`.
 const OWN_NODE: usize = 0;
 const NEIGHBOR: usize = 1;
 const COUNTERS: usize = 2;
 
-/// All that one port remembers about silence. It is plain data, and does not depend on this process.
+/// One port's record of unanswered queries. It is plain data, so it can be saved for another process.
 #[derive(Clone, Copy, Default)]
 pub struct Silences([Silence; 3]);
 
@@ -29,11 +30,11 @@ struct Silence {
     rest_start: u64,
 }
 
-/// A transport for one cycle. It sends nothing to a target that rests, or was silent in this cycle.
+/// Wraps a transport for one cycle. It sends nothing to a target that is resting or timed out in this cycle.
 pub struct SilenceBackoff<'a> {
     transport: &'a mut dyn Transport,
     silences: &'a mut Silences,
-    /// The state when the cycle began. Replies to a cycle's first queries do not excuse a later silence.
+    /// The state when the cycle began. A cycle with a timeout counts as silent even if it had replies first.
     earlier: Silences,
     now: u64,
 }
@@ -51,8 +52,8 @@ impl Silences {
         }))
     }
 
-    /// After a change of the link, all targets are asked again. A link that has just retrained is
-    /// likely to lose a packet, so those that answered before are still given several cycles.
+    /// Call this after the link has changed, to query all targets again. A link that has just retrained often
+    /// loses a packet, so targets that answered before still get several cycles to reply.
     pub fn end_rests(&mut self) {
         for silence in &mut self.0 {
             (silence.cycles, silence.rest_start) = (0, 0);
@@ -74,7 +75,7 @@ impl Transport for SilenceBackoff<'_> {
             Target::Neighbor => NEIGHBOR,
             Target::Lid(_) => COUNTERS,
         };
-        // Without the neighbor's answers, those of the other targets are of no use.
+        // If the neighbor does not answer, the other targets' answers are useless, so check both.
         for needed in [NEIGHBOR, target] {
             let Silence { cycles, rest_start, .. } = self.silences.0[needed];
             if rest_start != 0 && self.now.abs_diff(rest_start) < REST_SECONDS {
@@ -83,10 +84,10 @@ impl Transport for SilenceBackoff<'_> {
                 return Err(Fault::Silent);
             }
         }
-        // A peer that answers has no M_Key in the way, so the other targets get its benefit of the doubt.
+        // If the neighbor has answered, no M_Key blocks us, so treat every target as having answered.
         let has_answered = [NEIGHBOR, target].iter().any(|&it| self.silences.0[it].has_answered);
         let silence = &mut self.silences.0[target];
-        // A single run has no next cycle, so a lost packet is also made up for at once.
+        // Such a target also gets one immediate retry, because a one-shot run has no next cycle.
         self.transport.set_retries(has_answered.into());
         let reply = self.transport.get(request);
         match reply {

@@ -1,4 +1,4 @@
-//! What subnet queries tell: who a node is, its LID, and the rates that a port can run at.
+//! Decodes SMP replies: a node's identity, its LID, and the rates that a port can run at.
 
 use super::fault::Fault;
 use super::packet::Data;
@@ -23,12 +23,12 @@ const EXTENDED_SPEEDS_ENABLED: usize = 63;
 
 const HAS_EXTENDED_SPEEDS: u64 = 0x4000;
 const HAS_CAP_MASK_2: u64 = 0x8000;
-/// This one is a bit of CapMask2.
+/// A bit of CapMask2, unlike the two above.
 const HAS_XDR_FIELD: u64 = 0x0800;
 const XDR_SUPPORTED_AND_ENABLED: u8 = 0x08 | 0x01;
 const NO_EXTENDED_SPEED_ENABLED: u8 = 30;
 
-/// The lanes for each bit of [`LinkAbilities::widths`]. 2X came last.
+/// The number of lanes for each bit of [`LinkAbilities::widths`]. 2X was added to the standard last.
 const LANES: [u32; 5] = [1, 4, 8, 12, 2];
 /// The megabits of one lane for each bit of [`LinkAbilities::speeds`], SDR to XDR, as sysfs counts them.
 const LANE_MEGABITS: [u32; 8] = [2_500, 5_000, 10_000, 14_000, 25_000, 50_000, 100_000, 200_000];
@@ -56,7 +56,7 @@ pub fn peer_id(node_info: Data) -> Result<PeerId, Fault> {
         _ => return Err(Fault::Garbled),
     };
     match node_info.byte(ARRIVAL_PORT) {
-        // No cable ends at these. They would select a switch's own port, or the sum of all its ports.
+        // These ports have no cable: 0 is a switch's management port, and 255 selects the sum of all ports.
         0 | 0xff => Err(Fault::Garbled),
         port => Ok(PeerId { guid: node_info.number(NODE_GUID, 64), port, kind }),
     }

@@ -1,4 +1,4 @@
-//! What sysfs tells about the way to a port's agents: its umad device, its P_Key and its LID.
+//! Reads from sysfs what is needed to send MADs through a port: its umad device, its P_Key and its LID.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
@@ -20,7 +20,7 @@ pub struct PortPaths {
     pub port: Vec<u8>,
     umad_class: Vec<u8>,
     directory: Vec<u8>,
-    /// The N of its `umadN` when that was last found. The kernel gives numbers out again.
+    /// The N of the port's `umadN` when it was last found. The kernel reuses these numbers.
     umad: Option<u32>,
 }
 
@@ -69,7 +69,8 @@ impl PortPaths {
         says("/ibdev", &self.device) && says("/port", &self.port)
     }
 
-    /// The best entry for the default partition. Without any, it is the first, as in perfquery.
+    /// Finds the P_Key of the default partition, preferring full membership. If the table has none, this
+    /// returns the first entry, as perfquery does.
     pub fn find_pkey(&self, context: &mut ReadContext) -> PKey {
         let mut best = PKey::default();
         for entry in (0..=u16::MAX).map_while(|index| self.pkey(index, context)) {
@@ -90,7 +91,7 @@ impl PortPaths {
         self.read_u16(b"lid", context)
     }
 
-    /// Each read is a call of the driver.
+    /// Each of these reads calls the driver, and so may block.
     fn read_u16(&self, file: &[u8], context: &mut ReadContext) -> Option<u16> {
         let directory = open_directory(&self.directory).ok().filter(|_| !context.is_late())?;
         let mut buffer = [0; 80];
@@ -106,8 +107,8 @@ impl PKey {
     }
 }
 
-/// A container may have another port's device under this name, and `--sysfs` may be a copy. So the
-/// node must have the device number that sysfs gives.
+/// Opens `/dev/infiniband/umadN` only if it has the device number that sysfs gives. A container may have
+/// another port's device under this name, and `--sysfs` may point to a copy.
 fn open_node(class: BorrowedFd, umad: u32) -> io::Result<OwnedFd> {
     let path = numbered("/dev/infiniband/umad", umad, "");
     let status = fs::status(CWD, &path)?;

@@ -1,7 +1,7 @@
-//! Asks through a port's `/dev/infiniband/umadN`, one request at a time.
+//! Sends MADs through a port's `/dev/infiniband/umadN`, one request at a time.
 //!
-//! The device is opened anew for each reading. That costs the driver nothing, no reply can outlive its
-//! cycle, and `ib_umad` can still be unloaded while the process stays resident.
+//! The device is reopened for each reading, which is cheap for the driver. That way no reply can arrive in a
+//! later cycle, and `ib_umad` can be unloaded while this process keeps running.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
@@ -13,16 +13,16 @@ use super::packet::{self, Data, Envelope, PACKET, Request, Target, Transport};
 use crate::os::deadline::Deadline;
 use crate::os::umad::register_agent;
 
-/// The InfiniBand tools wait as long, in three tries.
+/// The InfiniBand tools wait this long in total, over three tries.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
-/// With less time than this, a reply that is on its way would be taken for silence.
+/// With less time than this, a reply that is on its way would be mistaken for a timeout.
 const SHORTEST_WAIT: Duration = Duration::from_millis(50);
 /// If a peer does not answer, we may not ask it again for an hour. So wait at least as long as OpenSM.
 const SHORTEST_SINGLE_WAIT: Duration = Duration::from_millis(200);
 
 pub struct Umad {
     device: OwnedFd,
-    /// The agent of each queue pair, once one was needed.
+    /// The ID of the umad agent for QP0 and for QP1. Each is registered on first use.
     agents: [Option<u32>; 2],
     envelope: Envelope,
     timeout: QueryTimeout,
@@ -32,10 +32,10 @@ pub struct Umad {
 #[derive(Clone, Copy)]
 pub struct QueryTimeout {
     pub deadline: Deadline,
-    /// A query may take one of this many shares of the time that is left. With two or more, no
-    /// number of queries reaches the deadline.
+    /// Each query may use `1 / shares` of the remaining time. With two or more shares, some time is always
+    /// left, however many queries time out.
     pub shares: usize,
-    /// How often the kernel sends a request again within that share.
+    /// How many times the kernel resends a request within that time.
     pub retries: u32,
 }
 
@@ -57,7 +57,7 @@ impl Umad {
         request.encode(&self.envelope, &mut self.packet);
         match io::write(&self.device, &self.packet) {
             Ok(_) => Ok(()),
-            // The driver answers such a query within the write, and this is how it says nothing.
+            // The driver handles a query to our own HCA inside `write`. EINVAL means that it has no reply.
             Err(Errno::INVAL) if request.target == Target::OwnNode => Err(Fault::Silent),
             // The kernel's rdma_check_ah_attr refuses an address without a GRH on such a port.
             Err(Errno::INVAL) => Err(Fault::NeedsGrh),
@@ -68,7 +68,7 @@ impl Umad {
     /// Returns the length of the reply to the last request. Replies to earlier ones are dropped.
     fn receive(&mut self, deadline: Deadline) -> Result<usize, Fault> {
         loop {
-            // The kernel has a timeout too, but says nothing of a send that fails in the adapter.
+            // The kernel has a timeout too, but it never reports a send that fails in the HCA.
             deadline.readable(self.device.as_fd()).map_err(|_| Fault::Silent)?;
             match io::read(&self.device, &mut self.packet) {
                 Ok(length) if packet::has_id(&self.packet[..length], self.envelope.id) => {
@@ -117,7 +117,7 @@ mod tests {
     const REQUEST: Request =
         Request { target: Target::Lid(1), attribute: Attribute::PortCounters, port: 2 };
 
-    /// A socket stands in for the device, and already holds these packets.
+    /// Runs a query against a socket that mocks the umad device and already holds these packets.
     fn first_symbol_errors(packets: &[&[u8]]) -> Result<u64, Fault> {
         let (ours, kernel) = UnixDatagram::pair().unwrap();
         for packet in packets {

@@ -1,4 +1,4 @@
-//! Asks perfquery about one of the node's own ports. It is never told to reset anything.
+//! Runs perfquery for one of the node's own ports. No option that resets counters is ever passed.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::os::input::Input;
 use crate::scan::window::{Buffer, Window};
 use crate::text::{Lossy, Message, message, put};
 
-/// The tool must end this long before the deadline, so that its end is not taken for a hung device.
+/// perfquery must end this long before the deadline, so that its timeout is not mistaken for a hung device.
 const MARGIN: Duration = Duration::from_millis(250);
 
 struct Query<'c, 'a> {
@@ -51,7 +51,7 @@ pub fn ask(
 }
 
 impl Query<'_, '_> {
-    /// Fails if the port gave no answer at all.
+    /// Queries PortCountersExtended, then PortCounters if needed. Fails if the port gave no answer at all.
     fn both_attributes(&mut self, widths: &mut Widths) -> Result<Readings> {
         let wanted = self.context.config.wanted.counters;
         let (extended, mut failure) = match self.run(Width::Wide) {
@@ -93,7 +93,7 @@ impl Query<'_, '_> {
         Ok(readings)
     }
 
-    /// The local port is named, and never its LID, which is unique only within one subnet.
+    /// Selects the port by device and number, never by LID, because a LID is unique only within one subnet.
     fn run(&mut self, width: Width) -> Result<Answer> {
         let arguments: [&[u8]; 5] = [b"-x", b"-C", &self.device, b"-P", &self.port];
         let arguments = &arguments[usize::from(width == Width::Narrow)..];
@@ -106,7 +106,7 @@ impl Query<'_, '_> {
                 match event {
                     Event::Block(heading) => answer.capabilities = heading.capabilities,
                     Event::Field(heading, counter, value) => {
-                        // Each counter is kept once, so a flood of output takes no memory.
+                        // Keep one value per counter, so that endless output cannot use up memory.
                         fields.retain(|&(known, ..)| known != counter);
                         fields.push((counter, value, heading.width));
                     }

@@ -30,7 +30,7 @@ pub struct Saved {
     sample: Sample,
 }
 
-/// The ports of the input, in the order of LID and number. Their widths outlast a cycle.
+/// The ports of the input, sorted by LID and number. Their counter sizes are remembered across cycles.
 #[derive(Default)]
 pub struct SavedPorts(Vec<SavedPort>);
 
@@ -94,7 +94,7 @@ impl SavedPorts {
                 }
                 Event::Field(heading, counter, None) => {
                     let counters = &mut self.answer(heading)?.counters;
-                    // An earlier block of the same port is older, and must not stand in.
+                    // Drop any value from an earlier block for the same port, because it is out of date.
                     counters.present.set(counter, false);
                     counters.missing.set(counter, true);
                     let file = counter.row().file;
@@ -167,7 +167,7 @@ impl SavedPorts {
             let port = saved.port(has_failed_extended, name, report);
             let device = message!("lid-{}", u64::from(saved.lid)).as_bytes().to_vec();
             match devices.last_mut().filter(|last| last.name == device) {
-                // Beside the single ports, the sum would count their traffic twice.
+                // Skip the sum if single ports are present, or their traffic would be counted twice.
                 Some(_) if port.number == ALL_PORTS => {}
                 Some(last) => last.ports.push(port),
                 None => devices.push(Device {
@@ -187,7 +187,7 @@ impl SavedPorts {
 impl SavedPort {
     fn port(&mut self, has_failed_extended: bool, name: &str, report: &mut Report) -> Port {
         let (extended, plain) = (self.extended.as_deref(), self.plain.as_deref());
-        // With no sign that `-x` was ever tried, the narrow counters are all that was asked for.
+        // Nothing shows that `perfquery -x` was ever tried, so the user wanted only PortCounters.
         if !self.widths.is_known() && !has_failed_extended {
             self.widths = Widths::ALL_NARROW;
         }
@@ -204,7 +204,7 @@ impl SavedPort {
             let (message, lid) = (report.skip_values(refused.len() as u64), u64::from(self.lid));
             put!(
                 message,
-                "{}: narrow counters of LID {} would stand in for those of -x; left out",
+                "{}: LID {} lacks 64-bit counters (-x); their smaller forms are left out",
                 name,
                 lid
             );

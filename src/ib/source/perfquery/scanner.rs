@@ -1,4 +1,4 @@
-//! Scans perfquery's output, of any age, into one event a line.
+//! Parses the output of any version of perfquery into one event per line.
 
 use crate::error::Result;
 use crate::ib::counters::{Counter, Role, Width};
@@ -12,17 +12,17 @@ use crate::scan::window::Window;
 pub struct Heading {
     pub lid: u32,
     pub port: u32,
-    /// The counters of an extended block are wide, and those of a plain one narrow.
+    /// `Wide` (64-bit) for a block of extended counters, and `Narrow` (up to 32 bits) for a plain one.
     pub width: Width,
-    /// Old versions do not show them.
+    /// Old versions of perfquery do not print the CapMask.
     pub capabilities: Option<Capabilities>,
 }
 
 pub enum Event<'a> {
     Block(Heading),
-    /// A counter's line. It has no value if that is garbled, or may have been cut off.
+    /// A counter's line. The value is `None` if it is garbled or may be truncated.
     Field(Heading, Counter, Option<u64>),
-    /// A heading that makes no sense, or a last line that was cut off before its value.
+    /// A heading that cannot be parsed, or a last line that was truncated before its value.
     Garbled,
     /// What an `iberror` line gives as the cause.
     Failure(&'a [u8]),
@@ -35,7 +35,7 @@ impl Heading {
             && self.capabilities.is_some_and(|mask| !mask.has_transmit_wait())
     }
 
-    /// Without a newline behind it, a number may have lost digits, unless no digit could follow.
+    /// A number with no newline after it may be truncated, so it is accepted only if no digit could follow.
     fn value(self, counter: Counter, text: &[u8], is_ended: bool) -> Option<u64> {
         let ceiling = counter.ceiling().filter(|_| self.width == Width::Narrow).unwrap_or(u64::MAX);
         let mut cursor = Cursor::new(text);
@@ -56,7 +56,7 @@ pub fn scan(window: &mut Window, each: &mut dyn FnMut(Event) -> Result<()>) -> R
             block = None;
             each(Event::Failure(cause.trim_ascii()))?;
         } else if text.starts_with(b"#") || contains(text, "counters: Lid") {
-            // Other kinds of block reuse some field names, so any heading ends the last one.
+            // Other kinds of block reuse some field names, so any heading ends the current block.
             block = None;
             if let Some((width, address)) = counters_heading(text) {
                 line.require_whole()?;
@@ -79,13 +79,13 @@ pub fn scan(window: &mut Window, each: &mut dyn FnMut(Event) -> Result<()>) -> R
     Ok(())
 }
 
-/// A shell's prompt does not: every field starts with a capital, and its name is one plain word.
+/// Tells a field from a shell prompt: a field's name is one alphanumeric word that starts with a capital.
 fn begins_like_a_field(text: &[u8]) -> bool {
     let name = split(text, ":").map_or(text, |(name, _)| name);
     name.first().is_some_and(u8::is_ascii_uppercase) && name.iter().all(u8::is_ascii_alphanumeric)
 }
 
-/// Returns the width of the block, and what follows its title. A prompt may run into the line.
+/// Returns the block's counter size and the text after its title. A shell prompt may precede the title.
 fn counters_heading(text: &[u8]) -> Option<(Width, &[u8])> {
     let titled = |title: &str, width: Width| Some((width, split(text, title)?.1));
     titled("# Port counters:", Width::Narrow)

@@ -1,8 +1,8 @@
-//! Spaces out the tries of what keeps failing, since each may put a line in the kernel's log.
+//! Retries a failing read less and less often, because each attempt may add a line to the kernel's log.
 
 /// After this many failures in a row, cycles are skipped between tries.
 const FAILURES_BEFORE_BACKOFF: u8 = 3;
-/// The pause doubles only this often, so that a recovery is soon seen.
+/// The pause doubles at most this many times, so that a recovery is detected soon.
 const MAX_DOUBLINGS: u8 = 3;
 
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    /// It is to be asked once in each cycle.
+    /// Whether to try in this cycle. Call it once per cycle, because it counts the skipped cycles.
     pub fn is_due(&mut self) -> bool {
         let is_due = self.cycles_to_skip == 0;
         self.cycles_to_skip = self.cycles_to_skip.saturating_sub(1);

@@ -24,32 +24,32 @@ pub struct DeviceFiles {
     port_list: Option<Directory>,
     hardware: Option<HwCounters>,
     netdevs: Option<Netdevs>,
-    /// Under `--link-layer` each port has one of these, even if it is left out.
+    /// With `--link-layer`, one entry for each port, including the ports that are filtered out.
     layer_filters: Vec<LayerFilter>,
-    /// These are in the same order as the device's ports.
+    /// In the same order as `Device::ports`.
     pub ports: Vec<PortFiles>,
     /// A flag leaves the whole device out.
     pub is_filtered_out: bool,
 }
 
-#[allow(clippy::large_enum_variant)] // It is taken apart at once.
+#[allow(clippy::large_enum_variant)] // The caller unpacks the value at once.
 pub enum Discovered {
     Files(DeviceFiles),
-    /// It was removed since the listing, or is no device at all.
+    /// The device was removed since the listing, or the entry is not a device.
     Gone,
-    /// Its link in the class directory leads nowhere.
+    /// The device's symlink in `class/infiniband` is broken.
     Dangling,
 }
 
-/// A port's `link_layer`, and what it said at discovery. An adapter can switch a port's layer.
+/// A port's `link_layer` file and its value at discovery. It is read again because the layer can change.
 struct LayerFilter {
     directory: Directory,
     layer: Option<LinkLayer>,
 }
 
 impl DeviceFiles {
-    /// Finds the files under `path`, and gives the device in `context` the ports that they describe.
-    /// `has_sibling` says that another RDMA device is on the same function.
+    /// Finds the device's files under `path`, and fills in the ports of the device in `context`.
+    /// `has_sibling` means that another RDMA device is on the same PCI function.
     pub fn discover(
         path: &[u8],
         has_sibling: bool,
@@ -219,14 +219,14 @@ impl DeviceFiles {
             })
     }
 
-    /// False if a port may be missing, or may be taken for the wrong kind.
+    /// False if a directory or a `link_layer` was unreadable, so that a port may be missing or misclassified.
     pub fn knows_all_ports(&self) -> bool {
         let own = [Some(&self.root), self.pci.as_ref(), self.port_list.as_ref()];
         !own.into_iter().flatten().any(Directory::has_fault)
             && self.layer_filters.iter().all(|filter| filter.layer.is_some())
     }
 
-    /// Does the device's own part of a stage, after its ports have done theirs.
+    /// Reads the device's own files for a stage. Call it after the ports' files have been read.
     pub fn read_own(&mut self, stage: Stage, ownership: &Ownership, context: &mut ReadContext) {
         match stage {
             Stage::States => {
@@ -244,12 +244,12 @@ impl DeviceFiles {
                     Coverage::complete_if(self.knows_all_ports() && !context.is_late());
             }
             Stage::Pcie => {
-                let is_sound = self
+                let has_read_all = self
                     .pci
                     .as_mut()
                     .is_none_or(|pci| pci.read_some(&|_| true, context, &mut store));
-                context.lock().device.pcie.coverage = Coverage::complete_if(is_sound);
-                // Other functions than physical ones have no PCIe link of their own.
+                context.lock().device.pcie.coverage = Coverage::complete_if(has_read_all);
+                // Only a physical function has its own PCIe link.
                 let is_physical = context.lock().device.function == Function::Physical;
                 let path = match self.pci.as_ref().filter(|_| is_physical) {
                     Some(pci) if pci.has_fault() => PciePath::default(),

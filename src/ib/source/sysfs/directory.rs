@@ -1,4 +1,4 @@
-//! Reads chosen files of one directory, again and again, at one system call a value.
+//! Reads chosen files of one directory in every cycle, with one system call per value.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
@@ -25,7 +25,7 @@ pub enum Item {
     Netdev,
     Device(DeviceItem),
     Counter(Counter),
-    /// The file of `hw_counters/` at this place in its owner's `stats`.
+    /// The file of `hw_counters/` with this index in the `stats` of its port or device.
     HwCounter(usize),
 }
 
@@ -50,7 +50,7 @@ pub enum DeviceItem {
     PcieMaxSpeed,
 }
 
-/// What became of one read.
+/// The result of one read.
 #[derive(Clone, Copy)]
 pub enum Content<'a> {
     /// The text, without the white space around it.
@@ -60,23 +60,23 @@ pub enum Content<'a> {
     Absent,
 }
 
-/// Puts a file's content in its place. It returns false if the text makes no sense.
+/// Parses a file's content and stores it in the device. Returns false if the text is invalid.
 pub type Store<'a> = dyn FnMut(&mut Device, Item, Content) -> bool + 'a;
 
 pub struct Directory {
     path: Vec<u8>,
-    /// This is open while files need opening, and is kept if descriptors allow.
+    /// Open while files are being opened, and kept open afterwards if the descriptor limit allows.
     descriptor: Option<OwnedFd>,
     stamp: Option<Stamp>,
     files: Vec<(File, Item)>,
-    /// Why the directory cannot be used. That is one error in each cycle, and not one a file.
+    /// Why the directory cannot be used. This counts as one error per cycle, not one per file.
     fault: Option<Error>,
     backoff: Backoff,
     flags: OFlags,
 }
 
-/// A stamp changes when a directory is replaced, or gains or loses a subdirectory. The kernel shows
-/// a new device before its ports are complete, so a first look may have been too early.
+/// A directory's inode, link count and ctime, which change when it is replaced, or gains or loses a
+/// subdirectory. The kernel shows a new device before its ports are complete, so discovery may run too early.
 #[derive(Clone, Copy, PartialEq)]
 struct Stamp([u64; 4]);
 
@@ -87,7 +87,7 @@ impl Directory {
         Self::from_opened(path, opened, OFlags::PATH, context)
     }
 
-    /// This must come before `release`.
+    /// Opens a subdirectory. Call this before `release`, which may close the descriptor.
     pub fn child(&self, name: &[u8], context: &ReadContext) -> Option<Self> {
         self.open_child(name, OFlags::PATH, context)
     }
@@ -137,12 +137,12 @@ impl Directory {
         self.fault.is_some()
     }
 
-    /// Whether it has a fault other than that we lack the right to open it.
+    /// Whether the directory has a fault other than EACCES.
     pub fn is_broken(&self) -> bool {
         self.fault.as_ref().is_some_and(|fault| fault.cause() != Cause::System(Errno::ACCESS))
     }
 
-    /// Closes the directory if descriptors are short.
+    /// Closes the directory if there are too few file descriptors to keep it open.
     pub fn release(&mut self, context: &ReadContext) {
         self.descriptor.take_if(|open| open.as_raw_fd() >= context.keep_below);
     }
@@ -151,13 +151,13 @@ impl Directory {
         self.descriptor().is_some_and(|own| fs::status(own, path).is_ok())
     }
 
-    /// The names that `keep` gives for the entries. If the listing fails or is too long, there are none.
+    /// Returns the names that `keep` gives for the entries, or none if the listing fails or exceeds `limit`.
     pub fn list(
         &mut self,
         limit: &Limit,
         keep: &mut dyn FnMut(&Entry) -> Option<FileName>,
     ) -> Vec<FileName> {
-        // This is room for an mlx5 port's counters. Growing in steps has musl map and unmap pages.
+        // Enough for an mlx5 port's counters. Growing the vector in steps makes musl map and unmap pages.
         let mut names = Vec::with_capacity(40);
         let Some(descriptor) = self.descriptor() else { return names };
         let listing = fs::list(descriptor, &mut |entry| {
@@ -189,7 +189,7 @@ impl Directory {
         has_recovered
     }
 
-    /// The file need not exist.
+    /// Adds a file to be read. The file need not exist.
     pub fn add(&mut self, name: &'static str, item: Item) {
         self.add_owned(name.as_bytes().into(), item);
     }
@@ -207,15 +207,15 @@ impl Directory {
         self.files.iter().map(|&(_, item)| item)
     }
 
-    /// Reads each file, or says why the directory cannot be read.
+    /// Reads each file, or reports why the directory cannot be read.
     pub fn read(&mut self, context: &mut ReadContext, store: &mut Store) {
         self.report_fault(context);
         self.read_some(&|_| true, context, store);
-        // A single run has no more use for it.
+        // A one-shot run does not need the descriptor again.
         self.descriptor.take_if(|_| !context.config.repeats);
     }
 
-    /// Reads the files whose items are picked. Returns false unless each that exists gave a value.
+    /// Reads the files that `pick` selects. Returns true if all of them that exist gave a value in time.
     pub fn read_some(
         &mut self,
         pick: &dyn Fn(Item) -> bool,
@@ -225,7 +225,7 @@ impl Directory {
         if self.fault.is_some() {
             return false;
         }
-        let mut is_sound = true;
+        let mut has_read_all = true;
         let Self { path, descriptor, files, .. } = self;
         let keep_below = if context.config.repeats { context.keep_below } else { 0 };
         let mut buffer = [0; LONGEST_VALUE + 1];
@@ -239,15 +239,15 @@ impl Directory {
             let content = match result {
                 Ok(length) => Content::Text(buffer[..length].trim_ascii(), time),
                 Err(Errno::NOENT) if !file.exists => Content::Absent,
-                // This is how the kernel says that the port has no such interface.
+                // The kernel returns EINVAL if the port's GID has no network interface.
                 Err(Errno::INVAL) if *item == Item::Netdev => Content::Text(b"", time),
                 Err(_) => Content::Failed,
             };
-            let makes_sense = store(&mut progress.device, *item, content);
+            let is_valid = store(&mut progress.device, *item, content);
             file.exists = !matches!(content, Content::Absent);
-            if file.exists && (matches!(content, Content::Failed) || !makes_sense) {
-                is_sound = false;
-                // A descriptor gives ENODEV for good once its device has been deleted.
+            if file.exists && (matches!(content, Content::Failed) || !is_valid) {
+                has_read_all = false;
+                // Once a device is removed, its open descriptors return ENODEV forever.
                 context.is_stale |=
                     result == Err(Errno::NOENT) || (was_open && result == Err(Errno::NODEV));
                 let message = progress.report.skip_values(1);
@@ -260,10 +260,10 @@ impl Directory {
             file.exists
         });
         self.release(context);
-        is_sound && !context.is_late()
+        has_read_all && !context.is_late()
     }
 
-    /// A failed system call costs values. A directory that is past a limit fails the cycle.
+    /// A failed system call only omits the directory's values. Too many entries fail the whole cycle.
     pub fn report_fault(&self, context: &ReadContext) {
         let Some(fault) = &self.fault else { return };
         let (report, path) = (&mut context.lock().report, Lossy(&self.path));

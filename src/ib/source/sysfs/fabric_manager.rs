@@ -1,4 +1,5 @@
-//! Recognises the functions that NVIDIA's Fabric Manager owns. Reading them floods the kernel's log.
+//! Detects the PCI functions that NVIDIA's Fabric Manager owns. Reading their ports floods the kernel's log.
+//! They are marked by `SW_MNG` in their vital product data (VPD).
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
@@ -14,22 +15,22 @@ use crate::os::fs::{self, CWD};
 use crate::scan::cursor::contains;
 use crate::text::{Lossy, decimal, put};
 
-/// The PCI standard lets vital product data hold no more than this.
+/// The largest VPD that the PCI standard allows.
 const VPD_SIZE: usize = 32 << 10;
 const MELLANOX: &[u8] = b"0x15b3";
 const CONNECTX_7: &[u8] = b"0x1021";
 
-/// Asking is slow, so an answer is remembered. A failure is no answer, and is tried again.
+/// Caches whether a function is Fabric Manager's, because reading VPD is slow. A failed read is retried.
 #[derive(Default)]
 pub struct Ownership {
-    /// The inode of the PCI function that was asked, and what came of it.
+    /// The inode of the PCI function that was last checked, and the result.
     last: Option<(u64, io::Result<bool>)>,
     looks_like_bridge: bool,
     backoff: Backoff,
 }
 
 impl Ownership {
-    /// A function that cannot be asked is read like any other, since nearly all are not managed.
+    /// Returns false if the VPD cannot be read, because very few functions are Fabric Manager's.
     pub fn is_managed(&mut self, pci: BorrowedFd, pci_path: &[u8]) -> bool {
         let inode = fstat(pci).map_or(0, |status| status.st_ino);
         self.last.take_if(|(known, _)| *known != inode);
@@ -38,19 +39,19 @@ impl Ownership {
         result == Ok(true)
     }
 
-    /// What is left in doubt about the function that was last asked.
+    /// Why the last result of `is_managed` is uncertain, if it is.
     pub fn doubt(&self) -> Option<Doubt> {
         Some(match self.last?.1.err()? {
-            errno if !is_refusal(errno) => Doubt::Unreadable,
+            errno if !is_permission_error(errno) => Doubt::Unreadable,
             _ if self.looks_like_bridge => Doubt::LikelyManaged,
             _ => Doubt::UnlikelyManaged,
         })
     }
 
-    /// After a failure this asks again, and returns true if the function turns out to be managed.
+    /// Retries a failed VPD read. Returns true if the function turns out to be Fabric Manager's.
     pub fn retry(&mut self, pci_path: &[u8]) -> bool {
         let Some((_, result @ Err(_))) = &mut self.last else { return false };
-        if !result.is_err_and(is_refusal) && self.backoff.is_due() {
+        if !result.is_err_and(is_permission_error) && self.backoff.is_due() {
             let pci = fs::open(CWD, pci_path, OFlags::PATH | OFlags::DIRECTORY);
             *result = pci.and_then(|pci| slot_has_mark(pci.as_fd(), pci_path));
             self.backoff.note(result.is_ok());
@@ -60,7 +61,7 @@ impl Ownership {
 
     pub fn report_fault(&self, pci_path: &[u8], context: &ReadContext) {
         if let Some((_, Err(errno))) = self.last
-            && !is_refusal(errno)
+            && !is_permission_error(errno)
         {
             let (report, path) = (&mut context.lock().report, Lossy(pci_path));
             put!(
@@ -73,12 +74,12 @@ impl Ownership {
     }
 }
 
-/// Only root may read the mark. For anyone else that is no fault, and will not change.
-fn is_refusal(errno: Errno) -> bool {
+/// Only root can read `vpd`. For other users, a permission error is expected and not worth retrying.
+fn is_permission_error(errno: Errno) -> bool {
     matches!(errno, Errno::ACCESS | Errno::PERM)
 }
 
-/// The bridge to the NVSwitches is a ConnectX-7 with four physical functions, as few adapters are.
+/// The bridge to the NVSwitches is a ConnectX-7 with four physical functions, which few other HCAs have.
 fn looks_like_bridge(pci: BorrowedFd, pci_path: &[u8]) -> bool {
     fs::read_short(pci, b"device").is_ok_and(|id| id == CONNECTX_7)
         && address(pci_path).is_some_and(|own| physical_function(pci, &own, b'3').is_some())
@@ -88,16 +89,16 @@ fn address(pci_path: &[u8]) -> Option<Vec<u8>> {
     fs::link_name(CWD, pci_path).filter(|name| is_pci_address(name))
 }
 
-/// Opens the function with this number in the slot of `address`, unless that is a virtual one.
+/// Opens function number `digit` in the same PCI slot as `address`, unless it is a virtual function.
 fn physical_function(pci: BorrowedFd, address: &[u8], digit: u8) -> Option<OwnedFd> {
     let path = fs::join(&[b"../", address.split_last()?.1, &[digit]]);
     let function = fs::open(pci, &path, OFlags::PATH).ok()?;
     fs::link_status(function.as_fd(), b"physfn").is_err().then_some(function)
 }
 
-/// Some firmware marks only two of the bridge's four functions, so one mark holds for the slot.
+/// Some firmware puts `SW_MNG` in only two of the bridge's four functions, so one match counts for all four.
 fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
-    // Only in the real sysfs does an inode stand for one file until the next boot.
+    // Cache only for the real sysfs, where an inode identifies the same file until the next boot.
     let remembers = pci_path.starts_with(b"/sys/");
     let mut result = has_mark(pci, remembers);
     let own = address(pci_path).filter(|_| fs::link_status(pci, b"physfn").is_err());
@@ -113,10 +114,10 @@ fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
     result
 }
 
-/// The kernel reads VPD four bytes at a time, and waits for the card each time. So with `remembers`, an
-/// empty file tells later runs that this function has no mark.
+/// Reading VPD is slow: the kernel waits for the card after every four bytes. So with `remembers`, an empty
+/// file `unmanaged.INODE` tells later runs that this function has no `SW_MNG`.
 fn has_mark(pci: BorrowedFd, remembers: bool) -> io::Result<bool> {
-    // Some other vendors' cards stall or log an error when their data is read.
+    // Some other vendors' cards stall or log an error when their VPD is read.
     if fs::read_short(pci, b"vendor").is_ok_and(|id| id.starts_with(b"0x") && id != MELLANOX) {
         return Ok(false);
     }

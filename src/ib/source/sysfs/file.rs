@@ -1,4 +1,4 @@
-//! One file that is read in every cycle: through a kept descriptor, and less often if it keeps failing.
+//! A file that is read in every cycle. It is kept open, and is read less often if it keeps failing.
 
 use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 
@@ -36,7 +36,7 @@ impl File {
         self.descriptor.is_some()
     }
 
-    /// If the file must be opened and `directory` is closed, that is opened from `directory_path`.
+    /// If the file must be opened and `directory` is closed, the directory is reopened from `directory_path`.
     pub fn read(
         &mut self,
         directory_path: &[u8],

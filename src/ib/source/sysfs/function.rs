@@ -1,4 +1,4 @@
-//! Tells what kind of function a device is, and which driver has it. No driver is called.
+//! Detects a device's kind of function (physical, virtual or sub-device) and its driver, without calling it.
 
 use std::os::fd::BorrowedFd;
 
@@ -8,7 +8,7 @@ use crate::ib::sample::Function;
 use crate::os::fs;
 use crate::scan::cursor::contains;
 
-/// The drivers that need treatment of their own.
+/// The drivers that need special handling.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Driver {
     Mlx5,
@@ -19,7 +19,7 @@ pub enum Driver {
 }
 
 impl Driver {
-    /// Where the driver's link cannot be read, the usual names of its devices tell.
+    /// Uses the `driver` symlink. If that cannot be read, guesses from the device's name, such as `mlx5_0`.
     pub fn of(device_name: &[u8], bus_device: Option<BorrowedFd>) -> Self {
         let link = bus_device.and_then(|directory| fs::link_name(directory, b"driver"));
         let known = [
@@ -43,8 +43,8 @@ impl Driver {
         if self == Self::Hfi1 { 8 } else { 4 }
     }
 
-    /// These files exist, but read 0 whatever happens.
-    pub fn never_fills(self) -> Set {
+    /// The counters whose files exist with this driver, but always read 0.
+    pub fn always_zero_counters(self) -> Set {
         const OF_HFI1: [Counter; 3] = [
             Counter::named("port_xmit_wait"),
             Counter::named("symbol_error"),
@@ -54,7 +54,7 @@ impl Driver {
     }
 }
 
-/// Returns the kind of the function behind the device at `path`, and the id of that function.
+/// Returns the kind of function behind the device at `path`, and that function's sysfs inode.
 pub fn identify(base: BorrowedFd, path: &[u8]) -> (Function, Option<u64>) {
     let at = |rest: &[u8]| fs::join(&[path, b"/device", rest]);
     let inode = |rest: &[u8]| fs::status(base, &at(rest)).ok().map(|status| status.st_ino);
@@ -68,8 +68,8 @@ pub fn identify(base: BorrowedFd, path: &[u8]) -> (Function, Option<u64>) {
     (function, inode(b""))
 }
 
-/// This is for an mlx5 device that is not alone on its function. A sub-device may have any name and
-/// has no file that marks it, but unlike its parent it has several ports and no `hw_counters/`.
+/// Call this only for an mlx5 device that shares its PCI function. No name or file identifies a sub-device,
+/// but unlike its parent it has several ports and no `hw_counters/`.
 pub fn is_sub_device(root: &Directory) -> bool {
     root.has(b"ports/2") && !root.has(b"ports/1/hw_counters")
 }

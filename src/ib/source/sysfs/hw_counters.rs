@@ -17,7 +17,7 @@ pub const NAME: &[u8] = b"hw_counters";
 
 pub struct HwCounters {
     pub directory: Directory,
-    /// The names of the files that add up to each flow, where the port's traffic comes from here.
+    /// The files to sum for each flow, if the port's traffic comes from this directory.
     traffic: Traffic<&'static [&'static str]>,
 }
 
@@ -25,12 +25,12 @@ pub struct HwCounters {
 pub enum Owner {
     Device,
     Port,
-    /// The port has no `counters/`, or one that may be dead, so its traffic may come from here.
+    /// The port has no `counters/`, or one that may refuse all reads, so its traffic may come from here.
     PortWithoutCounters,
 }
 
 impl HwCounters {
-    /// Chooses the files to read, and makes a place for each in `stats`.
+    /// Chooses the files to read, and adds an entry for each to `stats`.
     pub fn discover(
         mut directory: Directory,
         owner: Owner,
@@ -40,7 +40,7 @@ impl HwCounters {
         let Config { wanted, skipped_counters, .. } = context.config;
         let mut names = directory.list(&limits::HW_COUNTERS, &mut |entry| {
             let is_skipped = is_any(entry.name, skipped_counters);
-            // Drivers' names are ASCII. Two that are not even text could give the same label.
+            // Real names are ASCII. Two names with invalid UTF-8 or control bytes could give the same label.
             let is_text =
                 str::from_utf8(entry.name).is_ok_and(|name| !name.chars().any(char::is_control));
             (entry.kind != FileType::Directory && is_text && !is_skipped)
@@ -63,7 +63,7 @@ impl HwCounters {
                 .unwrap_or_default()
         });
         let mut own = Self { directory, traffic };
-        // A device's own files may repeat its ports' errors, so only those of the adapter count.
+        // A device's files may repeat its ports' errors, so at device level only class `Adapter` counts.
         let class = |name: &[u8]| {
             let class =
                 (wanted.stats != HwCounterSet::All).then(|| hardware::class(name)).flatten();
@@ -93,14 +93,14 @@ impl HwCounters {
         own
     }
 
-    /// The standard counters that come from here. If the directory cannot be listed, all four may.
+    /// The traffic counters that come from this directory. If it cannot be listed, assume all four do.
     pub fn traffic_counters(&self) -> Set {
         let is_here =
             |&flow: &Flow| self.directory.has_fault() || !self.traffic.get(flow).is_empty();
         Flow::ALL.into_iter().filter(is_here).map(|flow| TRAFFIC.get(flow)).collect()
     }
 
-    /// `port` is the place of the owner among its device's ports, if it is a port.
+    /// `port` is the port's index in `Device::ports`, or `None` for the device's own directory.
     pub fn read(&mut self, port: Option<usize>, fills_traffic: bool, context: &mut ReadContext) {
         let traffic = if fills_traffic { self.traffic } else { Traffic::default() };
         let mut times: Traffic<Option<ReadTime>> = Traffic::default();
@@ -108,7 +108,7 @@ impl HwCounters {
             let Item::HwCounter(index) = item else { return false };
             let stat = &mut stats_of(device, port)[index];
             stat.value = content.text().and_then(number);
-            let makes_sense = stat.value.is_some() || content.text() == Some(NO_COUNTER);
+            let is_valid = stat.value.is_some() || content.text() == Some(NO_COUNTER);
             if let (Some(flow), Content::Text(_, time), Some(port)) =
                 (flow_of(&traffic, &stat.name), content, port)
             {
@@ -116,7 +116,7 @@ impl HwCounters {
                 *times.get_mut(flow) = Some(time);
                 add_up(&mut device.ports[port], flow, traffic.get(flow), time);
             }
-            makes_sense
+            is_valid
         });
     }
 }

@@ -1,7 +1,7 @@
 //! A device's files under `class/infiniband`.
 //!
-//! `device` and `port` choose the files once, `directory` reads them in each cycle, and `values`
-//! makes sense of their text.
+//! `device` and `port` choose the files once, `directory` reads them in each cycle, and `values` parses their
+//! text.
 
 mod backoff;
 mod device;

@@ -1,4 +1,4 @@
-//! What the network devices beside an RDMA device say about its ports.
+//! Finds the network interface of each RDMA port, and detects switchdev representors.
 
 use super::directory::Directory;
 use crate::ib::link::ShortText;
@@ -7,7 +7,7 @@ use crate::limits;
 use crate::os::fs::{self, CWD};
 use crate::scan::cursor::{contains, number};
 
-/// The entries of `device/net`. An InfiniBand port has no other tie to its IPoIB interface.
+/// The entries of `device/net`. Nothing else links an InfiniBand port to its IPoIB interface.
 pub struct Netdevs {
     directory: Directory,
     found: Vec<Netdev>,
@@ -37,7 +37,7 @@ impl Netdevs {
         Some(Self { directory, found })
     }
 
-    /// The name is empty unless exactly one interface claims the port.
+    /// Returns an empty name unless exactly one interface has a `dev_port` that matches the port.
     pub fn of_port(&self, port: u32) -> ShortText {
         let mut claims = self.found.iter().filter(|netdev| netdev.port == u64::from(port));
         claims
@@ -47,15 +47,15 @@ impl Netdevs {
             .unwrap_or_default()
     }
 
-    /// A rename leaves no trace on the directory, so each name is looked up.
+    /// Renaming an interface does not change the directory's stamp, so each name is looked up.
     pub fn has_changed(&mut self) -> bool {
         self.directory.has_changed()
             || self.found.iter().any(|netdev| fs::status(CWD, &netdev.path).is_err())
     }
 }
 
-/// The directory of the interface that a port runs over. Only RoCE and iWARP ports name one.
-/// `claimed` is the interface that claims the port, which serves while that has no GID.
+/// The sysfs directory of a RoCE or iWARP port's interface, which is named in the port's GID table. While the
+/// port has no GID, `claimed` is used instead: the interface whose `dev_port` matches.
 pub fn of_ethernet_port(port: &Directory, claimed: &[u8], mount: &str) -> Option<Vec<u8>> {
     let directory = port.descriptor()?;
     let name = fs::read_short(directory, b"gid_attrs/ndevs/0").ok().or_else(|| {
@@ -68,8 +68,8 @@ pub fn of_ethernet_port(port: &Directory, claimed: &[u8], mount: &str) -> Option
     [beside_device, in_class].into_iter().find(|path| fs::status(CWD, path).is_ok())
 }
 
-/// This is for a port of an mlx5 device that has several, or is not alone on its function.
-/// Such a port tells only if it names its interface, whose own name for it then shows what it is.
+/// Call this only for an mlx5 device that has several ports or shares its PCI function. The answer comes from
+/// the `phys_port_name` of the port's interface, and is false if the port names no interface.
 pub fn is_representor(port: &Directory, mount: &str) -> bool {
     let Some(netdev) = of_ethernet_port(port, b"", mount) else { return false };
     // An uplink is `p0`. A representor is `pf0`, `pf0vf1` or `c1pf0sf2`.

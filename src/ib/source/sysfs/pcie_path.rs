@@ -1,8 +1,8 @@
 //! The PCIe links between an adapter and its root port.
 //!
-//! sysfs nests each function in the bridge above it. The adapter's parent is the far end of its own
-//! link. Above that, each two levels are the ends of one more link: a PCIe switch's upstream port,
-//! and the port that it is plugged into.
+//! sysfs nests each PCI function in the bridge above it. The adapter's parent directory is the other end of
+//! its own link. Above that, each pair of levels is one more link: a PCIe switch's upstream port, and the
+//! port that it is plugged into.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ use crate::os::errno::Strerror;
 use crate::os::fs::{self, CWD};
 use crate::text::{Lossy, put};
 
-/// These links seldom retrain, and reading them wakes each bridge.
+/// The result is cached this long, because these links seldom retrain and reading them wakes each bridge.
 const MAX_AGE: Duration = Duration::from_secs(300);
 const CURRENT: [&[u8]; 2] = [b"current_link_width", b"current_link_speed"];
 const MAXIMUM: [&[u8]; 2] = [b"max_link_width", b"max_link_speed"];
@@ -26,7 +26,7 @@ const MAXIMUM: [&[u8]; 2] = [b"max_link_width", b"max_link_speed"];
 #[derive(Default)]
 pub struct PathMemory {
     path: PciePath,
-    /// There is none before the first reading, and after one that failed.
+    /// `None` before the first reading, and after one that failed.
     read_at: Option<Instant>,
 }
 
@@ -35,7 +35,7 @@ impl PathMemory {
     pub fn read(&mut self, function: &[u8], context: &ReadContext) -> PciePath {
         if self.read_at.is_none_or(|time| context.last_step - time >= MAX_AGE) {
             self.path = PciePath::default();
-            let result = climb(function, &mut self.path);
+            let result = read_uplinks(function, &mut self.path);
             self.path.coverage = Coverage::complete_if(result.is_ok());
             self.read_at = result.is_ok().then_some(context.last_step);
             if let Err(errno) = result {
@@ -52,7 +52,7 @@ impl PathMemory {
     }
 }
 
-fn climb(function: &[u8], path: &mut PciePath) -> io::Result<()> {
+fn read_uplinks(function: &[u8], path: &mut PciePath) -> io::Result<()> {
     let mut port = parent(fs::open(CWD, function, OFlags::PATH)?.as_fd())?;
     let mut port_maximum = rate(port.as_fd(), MAXIMUM)?;
     path.slot_maximum = port_maximum;
@@ -96,7 +96,7 @@ fn rate(bridge: BorrowedFd, [width, speed]: [&[u8]; 2]) -> io::Result<PcieRate> 
     })
 }
 
-/// A directory does not know its own name, so this looks for it in its parent.
+/// Finds a directory's name by searching its parent for its inode.
 fn name_of(directory: BorrowedFd, parent: BorrowedFd) -> io::Result<ShortText> {
     let (inode, mut name) = (fstat(directory)?.st_ino, ShortText::new());
     fs::list(fs::open(parent, b".", OFlags::RDONLY)?.as_fd(), &mut |entry| {

@@ -25,21 +25,21 @@ pub struct PortFiles {
     hardware: Option<HwCounters>,
     /// The `statistics/` of the network interface, which counts a RoCE cable's errors.
     interface: Option<Directory>,
-    /// It has a `counters/` or a `hw_counters/`, whether that is read or not.
+    /// The port has a `counters/` or a `hw_counters/`, whether or not we read it.
     has_counters: bool,
     driver: Driver,
-    /// The name of its interface, for a port that does not name one itself.
+    /// The interface's name from `device/net`, used if the port's GID table names none.
     netdev: ShortText,
     /// This file exists only where the traffic counters are 64 bits wide.
     unicast_file: Vec<u8>,
 }
 
-/// What is known of a port's counters beyond one discovery, so that no series changes its files.
+/// Facts about a port's counters that survive rediscovery, so that a series always comes from the same files.
 #[derive(Default)]
 pub struct CounterMemory {
-    /// Whether its `counters/` never answers. This is decided once.
-    are_dead: Option<bool>,
-    /// Its `counters_ext/` has given traffic, so the narrow files never will.
+    /// Whether the port's `counters/` refuses every read. This is decided once.
+    refuses_reads: Option<bool>,
+    /// Traffic has been read from `counters_ext/`, so we never fall back to the 32-bit files.
     had_extended_traffic: bool,
 }
 
@@ -107,7 +107,7 @@ impl PortFiles {
             let counters = wanted
                 .counters
                 .intersection(Set::matching(|row| row.group == group))
-                .without(self.driver.never_fills());
+                .without(self.driver.always_zero_counters());
             directory.reserve(counters.len());
             counters
                 .iter()
@@ -171,7 +171,7 @@ impl PortFiles {
         directories.into_iter().flatten().any(Directory::has_changed)
     }
 
-    /// `index` is the port's place in its device, here and below.
+    /// `index` is the port's index in `Device::ports`, here and below.
     pub fn read_link(&mut self, stage: Stage, index: usize, context: &mut ReadContext) {
         if stage == Stage::States {
             self.own.report_fault(context);
@@ -188,7 +188,8 @@ impl PortFiles {
             Item::Link(LinkItem::Rate) => Stage::Rates,
             _ => Stage::Addresses,
         };
-        // Each of these files costs up to five firmware commands. The state is read first.
+        // Each of these files costs up to five firmware commands. `state` is read first, so that `phys_state`
+        // can be skipped for an active port.
         let (is_active, wanted) = (Cell::new(false), context.config.wanted);
         let is_needless = |item| {
             item == Item::Link(LinkItem::PhysicalState) && is_active.get() && !wanted.physical_state
@@ -200,9 +201,9 @@ impl PortFiles {
                 let (port, text) = (&mut device.ports[index], content.text().unwrap_or_default());
                 match item {
                     Item::Link(item) => {
-                        let makes_sense = store_link(&mut port.link, item, content);
+                        let is_valid = store_link(&mut port.link, item, content);
                         is_active.set(port.link.state == Some(ACTIVE));
-                        return makes_sense;
+                        return is_valid;
                     }
                     Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
                     Item::Netdev if text.is_empty() => port.netdev.clone_from(&self.netdev),
@@ -221,7 +222,7 @@ impl PortFiles {
         context: &mut ReadContext,
     ) {
         if self.driver == Driver::BnxtRe
-            && *memory.are_dead.get_or_insert_with(|| self.answers_no_counter())
+            && *memory.refuses_reads.get_or_insert_with(|| self.refuses_all_reads())
         {
             self.standard = None;
         }
@@ -246,11 +247,11 @@ impl PortFiles {
                 true
             });
         }
-        self.settle_widths(memory, index, context);
+        self.detect_widths(memory, index, context);
     }
 
     /// Some releases of bnxt_re offer `counters/`, and refuse every read of it.
-    fn answers_no_counter(&self) -> bool {
+    fn refuses_all_reads(&self) -> bool {
         let Some(directory) = &self.standard else { return false };
         let mut results = Counter::all()
             .map(|counter| {
@@ -264,7 +265,7 @@ impl PortFiles {
         results.peek().is_some() && results.all(|result| result == Err(Errno::INVAL))
     }
 
-    /// The readings before the first file is read, in which all that is thought to exist is missing.
+    /// The initial readings of a cycle, in which every counter that is thought to exist is marked as missing.
     fn unread(&self, memory: &CounterMemory) -> Readings {
         let mut readings = Readings::default();
         let directories = [&self.standard, &self.extended].into_iter().flatten();
@@ -289,8 +290,9 @@ impl PortFiles {
             || self.extended.iter().flat_map(Directory::items).any(is_traffic)
     }
 
-    /// Only a read shows which files exist, and with that how wide the traffic counters are.
-    fn settle_widths(&self, memory: &mut CounterMemory, index: usize, context: &ReadContext) {
+    /// Decides whether the traffic counters are 32-bit or 64-bit. That depends on which files exist, which is
+    /// known only after they have been read.
+    fn detect_widths(&self, memory: &mut CounterMemory, index: usize, context: &ReadContext) {
         let mut progress = context.lock();
         let Some(readings) = progress.device.ports[index].counters.readings_mut() else { return };
         readings.has_extended_traffic = self.has_extended_traffic(memory);

@@ -1,10 +1,10 @@
-//! What sysfs files say. Each function takes trimmed text, and gives `None` if it is garbled.
+//! Parsers for sysfs files. Each takes trimmed text, and returns `None` if it is garbled.
 
 use crate::ib::link::{LinkLayer, Rate, ShortText};
 use crate::ib::read_time::ReadTime;
 use crate::scan::cursor::{Cursor, number};
 
-/// Old kernels say this, where new ones have no file.
+/// Old kernels put this text in an unsupported counter's file. New kernels omit the file.
 pub const NO_COUNTER: &[u8] = b"N/A (no PMA)";
 
 /// Reads `4: ACTIVE`.
@@ -45,7 +45,7 @@ pub fn rate(text: &[u8], time: ReadTime) -> Option<Rate> {
     })
 }
 
-/// The inner `None` is a function without a link of its own, or a link that is down.
+/// Returns `Some(None)` if the function has no PCIe link of its own, or if the link is down.
 pub fn pcie_lanes(text: &[u8]) -> Option<Option<u64>> {
     number(text).map(|lanes| Some(lanes).filter(|lanes| !matches!(lanes, 0 | 255)))
 }
