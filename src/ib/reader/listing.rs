@@ -1,4 +1,4 @@
-//! Follows the entries of `class/infiniband`. Listing calls no driver, so no device can hang it.
+//! Tracks the entries of `class/infiniband`. Listing calls no driver, so a hung device cannot block it.
 
 use std::cmp::Ordering;
 use std::os::fd::AsFd;
@@ -18,7 +18,7 @@ use crate::text::{Lossy, is_plain, look_alike, message};
 
 pub struct Listing {
     pub path: Vec<u8>,
-    /// These are in the natural order of their names.
+    /// Sorted by `natural_order`.
     pub entries: Vec<Entry>,
     next_id: u64,
 }
@@ -28,9 +28,9 @@ pub struct Entry {
     /// If the inode changes, another device has taken over the name.
     inode: u64,
     is_listed: bool,
-    /// Its name would give the same label as another's, so it is not read.
+    /// The name would give the same label as another device's, so this device is not read.
     pub is_ambiguous: bool,
-    /// There is no slot for a device that its name filters out.
+    /// `None` if the device filters exclude this name.
     pub slot: Option<Slot>,
 }
 
@@ -43,7 +43,7 @@ impl Listing {
         }
     }
 
-    /// It changes whenever a device appears or is renamed.
+    /// A number that changes whenever a device appears or is renamed.
     pub fn generation(&self) -> u64 {
         self.next_id
     }
@@ -101,7 +101,7 @@ impl Listing {
         Ok(())
     }
 
-    /// Filtered devices count too, or a sub-device would pass for a link once its parent is excluded.
+    /// Filtered devices count too. Otherwise, excluding its parent would make a sub-device look physical.
     fn find_siblings(&mut self) {
         let bus_id = |entry: &Entry| match &entry.slot {
             Some(slot) => slot.bus_id(),
@@ -116,7 +116,7 @@ impl Listing {
         }
     }
 
-    /// Of names that give the same label, a plain one is kept, or else the first.
+    /// If several names give the same label, keeps the one that needs no escaping, or else the first.
     fn find_ambiguous_names(&mut self) {
         for index in 0..self.entries.len() {
             let name = &self.entries[index].name;

@@ -1,7 +1,7 @@
 //! Tells later runs about a thread that an earlier one left stuck in a driver.
 //!
-//! Such a thread cannot be killed, so under a timer each run would add one. At its exit, a run leaves
-//! a locked file that names the thread and its stage. The lock lasts as long as the process does.
+//! Such a thread cannot be killed, so each run from a timer would add another. To prevent that, a run leaves
+//! a locked file with the thread's ID and stage when it exits. The lock lasts as long as the process does.
 
 use std::os::fd::IntoRawFd;
 
@@ -13,10 +13,10 @@ use crate::ib::source::context::Stage;
 use crate::os::fs::{self, CWD};
 use crate::text::decimal;
 
-/// A second thread that gets stuck on a device is the last.
+/// Once two threads are stuck on a device, we stop reading it.
 pub const MAX_STUCK: usize = 2;
 
-/// The place of one stuck thread of one device.
+/// The file that records one stuck thread of one device.
 pub struct Marker {
     path: Vec<u8>,
 }
@@ -37,7 +37,8 @@ impl Marker {
         let is_whole = io::read(&file, &mut content) == Ok(content.len());
         let [stage, thread @ ..] = content;
         let is_alive = |thread: Pid| test_kill_process(thread) != Err(Errno::SRCH);
-        // The lock shows that the number is still that thread's. The process may have other stuck ones.
+        // While the file is locked, the process exists and the ID is still its thread's. Test the thread too,
+        // because another stuck thread may be what keeps the process alive.
         let is_stuck = flock(&file, FlockOperation::NonBlockingLockShared) == Err(Errno::AGAIN)
             && Pid::from_raw(i32::from_ne_bytes(thread).max(0)).is_some_and(is_alive);
         if is_whole && !is_stuck {
@@ -46,7 +47,7 @@ impl Marker {
         Stage::OF_READING.into_iter().find(|&known| is_stuck && known as u8 == stage)
     }
 
-    /// Fails if the place is taken, or if there is no such directory for us.
+    /// Creates the marker. Fails if it exists already, or if the run directory is missing or not writable.
     pub fn leave(&self, stage: Stage, thread: Pid) -> io::Result<()> {
         let file = fs::open(CWD, &self.path, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
         flock(&file, FlockOperation::NonBlockingLockExclusive)?;

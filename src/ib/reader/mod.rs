@@ -1,5 +1,5 @@
-//! Lists the node's devices, has each read by the deadline, and gathers the results into a sample.
-//! `ib` and `check` share it.
+//! Lists the node's devices, reads them on worker threads until the deadline, and gathers the results into a
+//! sample. Both `ib` and `check` use it.
 
 mod listing;
 mod marker;
@@ -42,7 +42,7 @@ pub struct Reader {
     #[cfg(feature = "formats")]
     plan: Option<super::plan::PlanFile>,
     pool: Option<WorkerPool<DeviceTask>>,
-    /// Descriptors from this number on are never spent on kept files, so values cannot lack one.
+    /// Files are kept open only below this descriptor number, so that reads never run out of descriptors.
     keep_below: RawFd,
     max_workers: usize,
     sample: Sample,
@@ -62,7 +62,7 @@ impl Reader {
             keep_below: limit - reserve,
             max_workers: ((reserve - DESCRIPTORS_OF_OUR_OWN) / DESCRIPTORS_A_WORKER).max(1)
                 as usize,
-            // A live query that fails is known by its port.
+            // `answers` is only for saved output. A live query that fails is recorded in its port.
             sample: Sample { answers: Coverage::Complete, ..Sample::default() },
         }
     }
@@ -79,8 +79,8 @@ impl Reader {
         self.read_once(self.config.peer, deadline, report)
     }
 
-    /// Reads about once a second, until `is_good` accepts a sample or the wait ends. The report is
-    /// that of the last reading. Only that one asks the peers, since each query loads their switch.
+    /// Reads about once a second, until `is_good` accepts a sample or the wait ends. The report covers only
+    /// the last reading. Peers are queried only in that reading, because each query loads their switch.
     pub fn read_until(
         &mut self,
         end_of_wait: Deadline,
@@ -124,7 +124,7 @@ impl Reader {
         &self.sample
     }
 
-    /// This is for the moment before the exit, so that the next run does not get stuck as well.
+    /// Call this just before exiting, so that the next run does not get stuck in the same place.
     pub fn mark_stuck_threads(&self) {
         self.listing
             .entries
@@ -133,7 +133,7 @@ impl Reader {
             .for_each(|slot| slot.mark_stuck_threads());
     }
 
-    /// Each device goes back to its task to be filled again, so a steady cycle allocates nothing.
+    /// Returns each `Device` to its task for reuse, so that a steady cycle allocates nothing.
     fn empty_sample(&mut self) {
         self.sample.device_list = Coverage::Partial;
         for device in self.sample.devices.drain(..) {
@@ -158,7 +158,7 @@ impl Reader {
             Some(pool) => pool,
             None => self.pool.insert(WorkerPool::new(self.max_workers)?),
         };
-        // If time runs out, it is the virtual functions that are left out.
+        // Physical functions go first, so that if time runs out, only the others are left out.
         for physical in [true, false] {
             let entries = self.listing.entries.iter_mut().filter(|entry| !entry.is_ambiguous);
             for slot in entries
@@ -174,7 +174,7 @@ impl Reader {
     }
 
     fn gather(&mut self, hang_time: Duration, report: &mut Report) -> Result<()> {
-        // An adapter appears just before its verbs device does, so those are listed last.
+        // The kernel adds an adapter just before its verbs device, so list the verbs devices last.
         self.verbs.refresh(self.listing.generation());
         let class = Lossy(&self.listing.path);
         let (mut ambiguous, mut dangling, mut out_of_time) = (0, 0, 0);
@@ -184,7 +184,7 @@ impl Reader {
                 ambiguous += 1;
                 put!(
                     report.skip_values(1),
-                    "{}/{}: reads like another name; rename it",
+                    "{}/{}: has the same label as another device; rename it",
                     class,
                     name
                 );
@@ -224,11 +224,11 @@ impl Reader {
         if !entries.is_empty() && entries.iter().all(|entry| entry.slot.is_none()) {
             put!(report.warn(), "{}: {}", class, NameFilter::ADMITS_NONE);
         }
-        self.warn_of_bare_ports(report);
+        self.warn_if_no_counters(report);
         limits::PORTS.allow(self.sample.ports().count())
     }
 
-    fn warn_of_bare_ports(&self, report: &mut Report) {
+    fn warn_if_no_counters(&self, report: &mut Report) {
         let mut ports = self.sample.ports().peekable();
         if ports.peek().is_some()
             && ports.all(|(_, port)| matches!(port.counters, Counters::Absent))

@@ -1,4 +1,4 @@
-//! Tells a node without adapters from a wrong `--sysfs`. Neither has a `class/infiniband`.
+//! Distinguishes a node without adapters from a wrong `--sysfs` path. Neither has a `class/infiniband`.
 
 use std::os::fd::AsFd;
 

@@ -9,8 +9,8 @@
 //!                     a Hang, and a new task that leaves out the stage that hangs
 //! ```
 //!
-//! So a device whose counters hang keeps its link state, at the cost of one thread. After a second
-//! hang the device is left alone until one of them ends.
+//! So if a device's counters hang, we lose one thread but still read its link state. Once two threads are
+//! stuck, the device is not read until one of them returns.
 
 use std::os::fd::RawFd;
 use std::sync::{Arc, Mutex};
@@ -37,8 +37,8 @@ pub struct Slot {
     state: State,
     hangs: Vec<Hang>,
     port_states: Arc<Mutex<PortStates>>,
-    /// The sample holds the task's device, and must give it back before the next start.
-    has_lent_device: bool,
+    /// The task's `Device` has been moved into the sample, and must be returned before the next `start`.
+    is_device_in_sample: bool,
 }
 
 enum State {
@@ -56,7 +56,7 @@ enum Hang {
 /// How a device's part of a cycle ended.
 pub enum Outcome {
     Done(Presence),
-    /// A read in this stage does not return.
+    /// A read in this stage is stuck.
     Hung(Stage),
     /// The reads return, but there was no time for all of them.
     OutOfTime,
@@ -77,7 +77,7 @@ impl Slot {
             state: State::Unused,
             hangs,
             port_states: Arc::default(),
-            has_lent_device: false,
+            is_device_in_sample: false,
         }
     }
 
@@ -126,7 +126,7 @@ impl Slot {
         task
     }
 
-    /// A task that has been replaced in the meantime is dropped.
+    /// Takes a task back from the pool. If a new task has replaced it in the meantime, it is dropped.
     pub fn take_back(&mut self, task: Box<DeviceTask>) {
         if matches!(&self.state, State::InFlight(progress) if Arc::ptr_eq(progress, &task.progress))
         {
@@ -135,13 +135,14 @@ impl Slot {
     }
 
     pub fn take_back_device(&mut self, device: Device) {
-        if let (true, State::Idle(task)) = (std::mem::take(&mut self.has_lent_device), &self.state)
+        if let (true, State::Idle(task)) =
+            (std::mem::take(&mut self.is_device_in_sample), &self.state)
         {
             lock(&task.progress).device = device;
         }
     }
 
-    /// Returns what was read. A read that has lasted for `hang_time` is taken for hung.
+    /// Returns what was read. A read that has lasted for `hang_time` counts as hung.
     pub fn gather(
         &mut self,
         hang_time: Duration,
@@ -155,11 +156,11 @@ impl Slot {
         let mut progress = lock(progress);
         report.absorb(&progress.report);
         if let (Stage::Done, Some(presence)) = (progress.stage, presence) {
-            self.has_lent_device = presence == Presence::Present;
-            let device = self.has_lent_device.then(|| std::mem::take(&mut progress.device));
+            self.is_device_in_sample = presence == Presence::Present;
+            let device = self.is_device_in_sample.then(|| std::mem::take(&mut progress.device));
             return (device, Outcome::Done(presence));
         }
-        // The worker may yet go on with it, so this is a copy.
+        // The worker may still be writing to the device, so take a copy.
         let mut device = progress.device.clone();
         if progress.stage <= Stage::States {
             device.ports.retain(|port| port.link.state.is_some());

@@ -1,6 +1,6 @@
 //! Finds out which adapters have a verbs device, without which no job can open them.
 //!
-//! The kernel answers all of this itself, so no driver can hang it.
+//! The kernel serves these files without calling a driver, so the reads cannot hang.
 
 use std::os::fd::{AsFd, BorrowedFd};
 
@@ -50,7 +50,8 @@ impl VerbsDevices {
         (self.stamp, self.coverage) = (stamp.0, Coverage::complete_if(is_listed && has_all));
     }
 
-    /// Storage servers and containers may have no verbs devices at all, and then no adapter lacks one.
+    /// Whether the adapter has a verbs device. Storage servers and containers may have no verbs devices at
+    /// all, and then this is true for every adapter.
     pub fn serves(&self, adapter: &[u8]) -> Option<bool> {
         let is_served = self.owners.is_empty() || self.owners.contains(&Fnv::START.add(adapter).0);
         (is_served || self.coverage.is_complete()).then_some(is_served)
