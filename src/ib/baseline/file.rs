@@ -10,8 +10,8 @@
 //! end 0x3f6c0e5d9a1b2c47
 //! ```
 //!
-//! A `port` line has the GUID, or zero if that is unknown, and the name. The lines below it belong
-//! to that port: the far end, and each counter's origin, width, name and value. The last line has
+//! A `port` line has the GUID, or zero if that is unknown, and the name. The lines below it belong to that
+//! port: the far end, and each counter's origin, size (`wide` is 64-bit), name and value. The last line has
 //! the FNV-1a hash of all lines before it, each with its newline.
 //!
 //! Version 1 has no `port` or `peer` lines. Each counter's line starts with the port's name, and
@@ -33,7 +33,7 @@ impl Baseline {
     pub fn write(&self, out: &mut Out) {
         let mut hash = Fnv::START;
         let mut write = |line: Message| {
-            // The reader trims each line, so the hash must be that of the trimmed one.
+            // `scan` trims each line, so the hash must cover the trimmed line.
             let line = line.trim_ascii();
             hash = hash.add(line.as_bytes()).add(b"\n");
             put!(out, "{}\n", line);
@@ -79,7 +79,7 @@ impl Baseline {
             }
         }
         match version {
-            None => Err(foreign()),
+            None => Err(not_a_baseline()),
             Some(_) if has_ended => Ok(baseline),
             Some(_) => Err(damaged()),
         }
@@ -96,7 +96,7 @@ impl Baseline {
             let far_end = FarEnd::new(guid, port, cursor.skip_spaces().rest());
             self.records.last_mut()?.far_end = Some(far_end);
         } else {
-            // The names of devices and counters may hold spaces, so the width is the landmark.
+            // Device and counter names may hold spaces, so split at the last ` narrow ` or ` wide `.
             let (rest, value) = split_last(text, " ")?;
             let narrow = split_last(rest, " narrow ");
             let wide = split_last(rest, " wide ");
@@ -126,7 +126,7 @@ fn version_of(first_line: &[u8]) -> Result<u64> {
             );
             Err(error.with_cause(Cause::LaterVersion))
         }
-        _ => Err(foreign()),
+        _ => Err(not_a_baseline()),
     }
 }
 
@@ -134,7 +134,7 @@ pub fn is_boot_id(text: &[u8]) -> bool {
     text.len() == 36 && text.iter().all(|&byte| byte == b'-' || byte.is_ascii_hexdigit())
 }
 
-fn foreign() -> Error {
+fn not_a_baseline() -> Error {
     error!("empty, or not written by check --save")
 }
 

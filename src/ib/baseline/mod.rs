@@ -1,4 +1,4 @@
-//! The error counters of an earlier reading, and what a new reading has added to them. It is pure.
+//! The error counters of an earlier reading, and their increase in a new reading. There is no I/O here.
 
 mod file;
 
@@ -13,7 +13,7 @@ use crate::text::{Lossy, message};
 #[derive(Clone, Default)]
 pub struct Baseline {
     pub boot_id: Vec<u8>,
-    /// The ports that were seen last come first.
+    /// The most recently seen ports come first.
     records: Vec<Record>,
 }
 
@@ -37,10 +37,10 @@ struct Value {
 }
 
 impl Baseline {
-    /// Returns the record of each port of the sample, and then those of the ports that are away.
+    /// Returns the record of each port in the sample, followed by the records of ports that are now absent.
     ///
-    /// A port is found by its GUID, since names change. The name serves where the GUID is unknown
-    /// or is shared with another port. A port that is new gets an empty record.
+    /// Ports are matched by GUID, because names change. The name is used if the GUID is unknown or is shared
+    /// with another port. A new port gets an empty record.
     pub fn records_of(&self, sample: &Sample) -> Vec<Record> {
         let mut left: Vec<Option<&Record>> = self.records.iter().map(Some).collect();
         let mut found: Vec<(Option<u64>, Option<&Record>)> = Vec::new();
@@ -55,8 +55,8 @@ impl Baseline {
         for ((device, port), (guid, by_guid)) in sample.ports().zip(found) {
             let name = message!("{} {}", Lossy(&device.name), Lossy(&port.label));
             let name = name.trim_ascii_start().as_bytes();
-            // A record of that name and another GUID goes too, since this port may have changed
-            // its GUID. If it changed back, that record would tell the same errors again.
+            // A record with this name but another GUID is dropped, because the port may have changed its
+            // GUID. If it changed back, the old record would report the same errors again.
             let record = by_guid.or_else(|| {
                 let by_name = take(&mut left, &|record| record.name == name)?;
                 by_name.guid.zip(guid).is_none_or(|(old, new)| old == new).then_some(by_name)
@@ -64,7 +64,7 @@ impl Baseline {
             is_any_unknown |= guid.is_none() && record.is_none();
             records.push(Record { name: name.to_vec(), ..record.cloned().unwrap_or_default() });
         }
-        // For the same reason, no record stays that may be of a renamed port whose GUID is unknown.
+        // For the same reason, drop any record that may belong to a renamed port whose GUID is unknown.
         for record in left.into_iter().flatten() {
             if !is_any_unknown || record.guid.is_none() {
                 records.push(record.clone());
@@ -73,8 +73,8 @@ impl Baseline {
         records
     }
 
-    /// The baseline for the next run. What this sample lacks keeps its old value, so that a counter
-    /// or an adapter that fails for one run loses no errors.
+    /// Returns the baseline for the next run. Values that this sample lacks are carried over, so that no
+    /// errors are missed if a counter or an adapter is unreadable for one run.
     pub fn advanced_to(&self, sample: &Sample) -> Self {
         let mut records = self.records_of(sample);
         for ((device, port), record) in sample.ports().zip(&mut records) {
@@ -95,8 +95,8 @@ fn take<'a>(left: &mut [Option<&'a Record>], fits: &dyn Fn(&Record) -> bool) -> 
 }
 
 impl Record {
-    /// Calls `each` with every counter that was read at this end of the cable, and with what it has
-    /// gained. That is `None` if there is no stored value of the same origin and width.
+    /// Calls `each` with every counter that was read at this end of the cable, and with its increase. The
+    /// increase is `None` if no stored value has the same origin and counter size.
     pub fn compare(
         &self,
         device: &Device,
@@ -109,7 +109,7 @@ impl Record {
             let Some(now) = counter.value else { return };
             let counts_from_zero = was_reset && Place::of(counter.origin) != Place::Driver;
             let added = |before: u64| match now {
-                // Some resets leave a few counters alone.
+                // Some resets skip a few counters, so an unchanged value is not counted as new errors.
                 _ if counts_from_zero && now != before => now,
                 _ => error_counters::growth(before, now),
             };
@@ -117,8 +117,8 @@ impl Record {
         });
     }
 
-    /// Standard counters stop when they are full, so only a reset makes one fall. A driver's own
-    /// counters wrap, and so say nothing about the others.
+    /// Standard counters saturate and never wrap, so if one falls, the counters were reset. A driver's own
+    /// counters do wrap, so a fall there proves nothing.
     fn was_reset(&self, device: &Device, port: &Port, end: End) -> bool {
         let mut was_reset = false;
         end.for_each(device, port, &mut |counter| {
@@ -130,7 +130,7 @@ impl Record {
     }
 
     fn value_of(&self, counter: &ErrorCounter) -> Option<u64> {
-        // A file of version 1 may have a value for each origin and width.
+        // A version 1 file may have several values for a counter, one for each origin and size.
         let mut stored = self.values.iter().filter(|stored| stored.is_of(counter));
         Some(
             stored
@@ -147,7 +147,7 @@ impl Record {
             self.far_end = Some(peer.far_end());
         }
         for (end, place) in [(End::Near, Place::Standard), (End::Far, Place::Far)] {
-            // Nobody knows whether a counter that cannot be read now was reset with the others.
+            // After a reset, drop the old values: a counter that is unreadable now may have been reset too.
             if self.was_reset(device, port, end) {
                 self.values.retain(|old| Place::of(&old.origin) != place);
             }
@@ -166,7 +166,7 @@ impl Record {
 }
 
 impl Value {
-    /// A counter has one stored value, whichever source and width that came from.
+    /// Ignores the source and counter size, so that a new value replaces one from another source.
     fn is_of(&self, counter: &ErrorCounter) -> bool {
         self.counter == counter.name && Place::of(&self.origin) == Place::of(counter.origin)
     }

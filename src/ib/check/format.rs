@@ -20,11 +20,11 @@ pub enum CheckFormat {
     Json,
 }
 
-/// All that a format may show of one check.
+/// Everything that a format needs to print the result of one check.
 pub struct Outcome<'a> {
     pub sample: &'a Sample,
     pub assessment: &'a Assessment,
-    /// There is none without `--since`. It is false if that flag gave no baseline.
+    /// `None` without `--since`, and false if that file gave no usable baseline.
     pub has_baseline: Option<bool>,
 }
 
@@ -45,8 +45,8 @@ impl CheckFormat {
         out.text("\n");
     }
 
-    /// Writes a failure that left nothing to assess. `problem` is its word in JSON. This must not
-    /// allocate, since memory may have run out.
+    /// Writes a failure that left nothing to assess. `problem` is its name in JSON. This function must not
+    /// allocate, because memory may have run out.
     #[cfg_attr(not(feature = "formats"), allow(unused_variables))]
     pub fn write_failure(self, problem: &str, text: &str, out: &mut Out) {
         match self {
@@ -76,6 +76,6 @@ impl Reporter for CheckFormat {
 pub(super) fn write_line(status: Status, text: &str, write: &mut dyn FnMut(&str)) {
     write(status.name());
     write(": ");
-    // After a bar, Nagios would read performance data.
+    // Nagios would read anything after a `|` as performance data.
     text.chars().for_each(|c| write(if c == '|' { '/' } else { c }.encode_utf8(&mut [0; 4])));
 }

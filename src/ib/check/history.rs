@@ -1,9 +1,9 @@
 //! Loads and saves the baseline for `--since` and `--save`.
 //!
-//! Both run on a thread, so that a file on a dead mount cannot hide a node that is CRITICAL.
+//! Both run on a separate thread, so that a file on a dead mount cannot stop `check` from reporting CRITICAL.
 //!
-//! A file is replaced only if it was read, or is damaged. After any other failure it may still hold
-//! the only record of errors that nobody has been told of.
+//! A file is replaced only if it was read, or is damaged. After any other failure it may still hold the only
+//! record of errors that have not been reported yet.
 
 use rustix::fs::FileType;
 use rustix::io::Errno;
@@ -25,9 +25,9 @@ const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 /// What the files of `--since` and `--save` held when the run began.
 #[derive(Default)]
 pub struct Stored {
-    /// It is empty if there is none of this boot.
+    /// Empty if no baseline from this boot was found.
     baseline: Baseline,
-    /// The baseline comes from `--since`, and so errors are judged by it.
+    /// The baseline comes from `--since`, so the error counters are compared with it.
     is_compared: bool,
     /// The path of `--save`, unless that file must stay as it is.
     target: Option<&'static str>,
@@ -52,7 +52,7 @@ impl Stored {
             }
         }
         if let Some(path) = since {
-            match stored.take_over(load(path, false, deadline)) {
+            match stored.adopt(load(path, false, deadline)) {
                 Ok(None) => stored.is_compared = true,
                 Ok(Some(why)) => {
                     stored.note(Effect::Remark, &message!("no baseline: {} {}", path, why))
@@ -61,7 +61,7 @@ impl Stored {
             }
         }
         if let Some(path) = stored.target.filter(|_| save != since)
-            && let Err(error) = stored.take_over(load(path, true, deadline))
+            && let Err(error) = stored.adopt(load(path, true, deadline))
             && error.cause() != Cause::Damaged
         {
             stored.fail(Effect::MayHideWarning, &error.remedy("not saved"));
@@ -77,7 +77,7 @@ impl Stored {
         self.target.map_or(Ok(()), |path| self.save_as(path, sample, deadline))
     }
 
-    /// A reading that found no port has nothing to add.
+    /// Saves nothing if the sample has no ports.
     pub fn save_as(&self, path: &'static str, sample: &Sample, deadline: Deadline) -> Result<()> {
         match sample.ports().next() {
             Some(_) => save(self.baseline.advanced_to(sample), path, deadline),
@@ -89,8 +89,8 @@ impl Stored {
         self.notes.push((effect, message!("{}", text)));
     }
 
-    /// Returns why the file is no baseline, if it is none. That of `--since` is never replaced.
-    fn take_over(&mut self, file: Result<Option<Baseline>>) -> Result<Option<&'static str>> {
+    /// Adopts a loaded baseline, unless one came from `--since`. Returns the reason if the file is unusable.
+    fn adopt(&mut self, file: Result<Option<Baseline>>) -> Result<Option<&'static str>> {
         match file? {
             None => return Ok(Some("does not exist")),
             Some(old) if old.boot_id != self.baseline.boot_id => {
@@ -108,14 +108,14 @@ impl Stored {
     }
 }
 
-/// Counters start anew with each boot, so a baseline holds only within one.
+/// Counters restart from zero at boot, so a baseline is valid only for the boot that saved it.
 pub fn boot_id() -> Result<Vec<u8>> {
     let id = fs::read_short(CWD, BOOT_ID.as_bytes()).map_err(Error::from);
     id.and_then(|id| if is_boot_id(&id) { Ok(id) } else { Err(error!("garbled")) })
         .map_err(|error| error.at(BOOT_ID))
 }
 
-/// Returns `None` if there is no such file. A pipe that is only to be written is not read.
+/// Returns `None` if there is no such file, or if it is the target of `--save` and is a pipe or the like.
 fn load(path: &'static str, is_target: bool, deadline: Deadline) -> Result<Option<Baseline>> {
     let load = move || {
         if is_target && (path == "-" || is_special(path)) {
@@ -136,7 +136,7 @@ fn load(path: &'static str, is_target: bool, deadline: Deadline) -> Result<Optio
 
 fn save(baseline: Baseline, path: &'static str, deadline: Deadline) -> Result<()> {
     let save = move || {
-        // Writing through a link to a file would not be atomic, so the link is replaced.
+        // Writing through a symlink to a file would not be atomic, so the symlink itself is replaced.
         let output = if is_special(path) { Output::File(path) } else { Output::Textfile(path) };
         output.publish(&|| deadline, &|out| baseline.write(out))
     };

@@ -1,4 +1,4 @@
-//! `check --format json`. Its keys are a promise: add to them, never change them.
+//! `check --format json`. Its keys are a stable interface: add new ones, but never change existing ones.
 
 use super::format::{Outcome, write_line};
 use super::line;
@@ -108,7 +108,7 @@ fn far_end(key: &str, far_end: Option<&FarEnd>, out: &mut Out) {
     out.text("}");
 }
 
-/// Writes a member that is not the first of its object, as the next function does.
+/// Writes `,"key":"value"`. The comma means that this and `number` cannot write an object's first member.
 fn string(key: &str, value: &[u8], out: &mut Out) {
     put!(out, ",\"{}\":\"", key);
     write_escaped(value, &mut |bytes| out.bytes(bytes));

@@ -9,7 +9,7 @@ use crate::text::{Lossy, Message, plural, put};
 /// A clause names no more ports than this, since a switchdev device may have hundreds.
 const MAX_SUBJECTS: usize = 16;
 
-/// Clauses come in this order, except that the ones which decided the status come first.
+/// Clauses are printed in this order, except that the ones that decided the status come first.
 #[derive(Clone, Copy, PartialEq)]
 enum Rank {
     /// A port that is down or slow.
@@ -19,11 +19,11 @@ enum Rank {
     Unreadable,
     Warning,
     Disabled,
-    /// This changes no status, and comes after the counts.
+    /// A remark does not change the status, and comes after the counts.
     Remark,
 }
 
-/// The ports or devices of which the same is said.
+/// One part of the line: a text, and all the ports or devices that it applies to.
 struct Clause {
     rank: Rank,
     subjects: Message,
@@ -56,7 +56,7 @@ pub fn line(sample: &Sample, assessment: &Assessment) -> Message {
     line
 }
 
-/// Says `7 of 8 ports healthy`. The 8 are the expected ports, or else those that count.
+/// Writes `7 of 8 ports healthy`. The 8 is the expected number if given, or else the ports that count.
 pub fn counts(count: &Count, text: &mut Message) {
     let whole = if count.is_stated { count.expected } else { count.candidates.max(1) };
     let whole = whole.max(count.at_least);
@@ -64,7 +64,7 @@ pub fn counts(count: &Count, text: &mut Message) {
     put!(text, "{}{} of {} port{} healthy", bound, count.at_least, whole, plural(whole as usize));
 }
 
-/// One finding by itself, in the words of the line.
+/// Describes a single finding, worded as in the line.
 pub fn sentence(sample: &Sample, finding: &Finding, far_end: Option<FarEnd>) -> Message {
     let text = predicate(sample, std::slice::from_ref(finding));
     let (mut clause, mut sentence) = (Clause::new(Rank::Remark, text), Message::default());
@@ -89,13 +89,13 @@ fn clauses(sample: &Sample, assessment: &Assessment) -> Vec<Clause> {
     clauses
 }
 
-/// New errors of one port are listed behind one verb: `added 900 symbol_error, 2 link_downed`.
+/// New errors of one port share one verb: `added 900 symbol_error, 2 link_downed`.
 fn are_listed_together(a: &Finding, b: &Finding) -> bool {
     matches!((&a.problem, &b.problem), (Problem::NewErrors(x), Problem::NewErrors(y)) if x.end == y.end)
         && (a.subject, a.effect) == (b.subject, b.effect)
 }
 
-/// What is said of the subject of these findings, which are listed together.
+/// The text that follows the port's or device's name, for a group of findings that are listed together.
 fn predicate(sample: &Sample, group: &[Finding]) -> Message {
     let mut text = Message::default();
     let [first, others @ ..] = group else { return text };

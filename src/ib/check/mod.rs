@@ -22,7 +22,7 @@ use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report};
 use crate::text::{Message, Out};
 
-/// The ports must be read this long before the deadline, if their counters are then to be saved.
+/// With `--save`, reading must end this long before the deadline, to leave time for saving.
 const TIME_TO_SAVE: Duration = Duration::from_millis(500);
 
 pub struct Criteria {
@@ -33,7 +33,7 @@ pub struct Criteria {
     pub allowance: Allowance,
     /// The time for one reading.
     pub timeout: Duration,
-    /// How long to read again while the status is not OK.
+    /// How long to keep retrying while the status is not OK.
     pub wait: Duration,
 }
 
@@ -59,8 +59,8 @@ impl Criteria {
         wanted
     }
 
-    /// The longest that a whole check can take. A reading may begin just before the wait ends, and
-    /// the last one, which asks the peers, may follow that.
+    /// The longest that a whole check can take. One reading may begin just before the wait ends, and a final
+    /// one, which queries the peers, may follow it.
     pub fn longest_run(&self) -> Duration {
         if self.wait.is_zero() { self.timeout } else { self.wait + 2 * self.timeout }
     }
@@ -103,8 +103,8 @@ impl Collector for Check {
             criteria.assess(sample, stored, assessment);
             assessment.status == Status::Ok
         });
-        // A run that is stopped prints nothing, so it must not use up any errors. Once the save has
-        // begun, it is seen through and the line is printed.
+        // A run that is stopped by a signal prints nothing, so it must not save: the new errors would never
+        // be reported. Once the save has begun, we finish it and print the line.
         if let Err(stop) = Deadline::after(Duration::ZERO).sleep() {
             return report.fail(&stop.into());
         }

@@ -16,10 +16,10 @@ pub fn write(&Outcome { assessment, has_baseline, .. }: &Outcome, out: &mut Out)
         let ([near_errors, far_errors], [near_downs, far_downs]) =
             (sums(Class::Link), sums(Class::LinkDown));
         errors = errors.saturating_add(near_errors).saturating_add(far_errors);
-        // Both ends count the same link down.
+        // Both ends count the same link-down event, so take the larger count and not the sum.
         downs = downs.saturating_add(near_downs.max(far_downs));
     }
-    // A sum that lacks a part would be drawn as a quiet link.
+    // Report an incomplete sum as unknown, or a graph would show the link as free of errors.
     let is_whole = has_baseline && !assessment.findings.iter().any(may_hide_errors);
     write_value("link_errors", is_whole.then_some(errors), out);
     write_value("link_downs", is_whole.then_some(downs), out);

@@ -8,7 +8,7 @@ use crate::ib::source::sysfs::values::is_pci_address;
 use crate::scan::cursor::{Cursor, is_any};
 use crate::text::{Lossy, hexadecimal};
 
-/// Any other word is refused, since a misspelt ACTIVE would make its row expect nothing.
+/// The accepted states besides ACTIVE. Other words are errors, so that a typo cannot disable a row.
 const OTHER_STATES: [&str; 10] = [
     "down",
     "init",
@@ -72,7 +72,7 @@ pub fn planned_port<'a>(
         port.pci_address = pci_address(cell("pci_address"))
             .ok_or_else(|| bad("pci_address", "like 0000:3b:00.0; format it as text"))?;
     }
-    // Two names that give the same label would give one series twice.
+    // Require ASCII, because two other names could give the same label and so a duplicate series.
     if is_pci_address(&port.device) || !port.device.is_ascii() {
         return Err(bad("device", "a name such as mlx5_0"));
     } else if port.device.is_empty() && port.pci_address.is_empty() {
@@ -86,7 +86,7 @@ fn is_active(text: &[u8]) -> Option<u64> {
     is_known.then_some((text == b"active").into())
 }
 
-/// A spreadsheet may give a whole number decimals. Three could also be a separator of thousands.
+/// Accepts `400`, `2.5` or `400,00`. Three decimals are refused, because `1,000` could mean a thousand.
 fn thousandths(cursor: &mut Cursor) -> Option<u64> {
     let mut thousandths = cursor.decimal()?.checked_mul(1000)?;
     if cursor.eat(".") || cursor.eat(",") {
@@ -113,7 +113,7 @@ fn megabits(text: &[u8]) -> Option<u64> {
     is_any(unit, &UNITS_OF_RATE).then_some(megabits)
 }
 
-/// Without `0x` it must have all its digits, since a spreadsheet may have taken it for a number.
+/// Without `0x`, a GUID must have all 16 digits, because a spreadsheet may have changed it as a number.
 fn guid(text: &[u8]) -> Option<u64> {
     let digits: Vec<u8> = text.iter().copied().filter(|&byte| byte != b':').collect();
     let digits = digits.strip_prefix(b"0x").or(Some(&digits[..]).filter(|all| all.len() == 16))?;

@@ -1,7 +1,7 @@
 //! Reads the plan, and reads it again when the file has changed.
 //!
-//! One plan serves a whole cluster, so it is often on a network mount. A thread of its own looks at
-//! it, so that a dead mount costs only the plan. That thread stays, so a cycle allocates nothing.
+//! One plan serves a whole cluster, so it is often on a network mount. A separate thread reads it, so that a
+//! dead mount blocks only the plan. The thread is reused, so that a cycle allocates nothing.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -34,7 +34,7 @@ struct Shared {
     plan: Mutex<Arc<Plan>>,
 }
 
-/// What changes when a file does. A pipe can be read only once, so its stamp is always the same.
+/// A file's inode, size and ctime, to detect changes. It is constant for a pipe, which can be read only once.
 type Stamp = std::result::Result<[u64; 4], Errno>;
 
 impl PlanFile {
@@ -74,7 +74,7 @@ fn start(config: PlanConfig) -> Result<Arc<Shared>> {
             let stamp = stamp(config.path);
             if known.replace(stamp) != Some(stamp) {
                 let plan = load(&config).unwrap_or_else(|error| {
-                    // An I/O error may pass without any change of the file.
+                    // An I/O error may go away although the file is unchanged, so try again next time.
                     known.take_if(|_| stamp.is_ok() && error.cause() != Cause::Other);
                     failed(&error, config.path)
                 });

@@ -8,7 +8,7 @@ use crate::text::{Lossy, Message, message};
 
 pub const SEPARATORS: [u8; 3] = *b",;\t";
 
-/// A column whose name has the first word is probably meant to be the second.
+/// If an unknown column's name contains the first word, the user probably meant the second.
 const NEAR_MISSES: [(&str, &str); 8] = [
     ("host", "host"),
     ("node", "host"),
@@ -22,10 +22,10 @@ const NEAR_MISSES: [(&str, &str); 8] = [
 
 #[derive(Default)]
 pub struct Header {
-    /// The name of each column. It is empty for one that we do not know.
+    /// The name of each column, or an empty string for an unknown column.
     pub columns: Vec<&'static str>,
     pub host_column: Option<usize>,
-    /// It names a column that is ignored, and was probably meant to be checked.
+    /// A remark about an ignored column that the user probably wanted checked.
     pub remark: Option<Message>,
 }
 
@@ -77,7 +77,7 @@ impl Header {
                 Lossy(cell),
                 name
             );
-            // Without its hosts, each node would be held to the rows of all.
+            // This one is an error: without a host column, every node would be checked against all rows.
             if name == "host" {
                 return Err(text.into());
             }
@@ -90,7 +90,8 @@ impl Header {
         self.columns.contains(&name)
     }
 
-    /// A header has a column's name where a row has a value. A note that says "device" has not.
+    /// Whether `row` is a new header. After the first header, it must have a column name in a known column,
+    /// so that a row with "device" in a notes column is not mistaken for a header.
     pub fn is_followed_by(&self, row: &RowParser) -> bool {
         let mut cells = row.cells().zip(&self.columns);
         names_a_port(row)
@@ -98,7 +99,7 @@ impl Header {
                 || cells.any(|(cell, column)| !column.is_empty() && !column_named(cell).is_empty()))
     }
 
-    /// It is empty if there is no such column, or if the row is too short.
+    /// Returns an empty cell if there is no such column, or if the row is too short.
     pub fn cell<'a>(&self, row: &'a RowParser, name: &str) -> &'a [u8] {
         let index = self.columns.iter().position(|&column| column == name);
         index.and_then(|index| row.cells().nth(index)).unwrap_or_default()

@@ -40,16 +40,16 @@ pub struct PlanConfig {
     pub path: &'static str,
     /// The names of this node, each cut at its first dot.
     pub hosts: Vec<Vec<u8>>,
-    /// Rows of another layer expect nothing.
+    /// Rows for any other link layer are ignored.
     pub link_layer: Option<LinkLayer>,
 }
 
 #[derive(Default)]
 pub struct Plan {
-    /// There are none if the plan has an error.
+    /// Empty if the plan has an error.
     pub ports: Vec<PlannedPort>,
     pub error: Option<Message>,
-    /// It says why the plan may check less than its author thinks.
+    /// Why the plan may check less than its author expects.
     pub remark: Option<Message>,
 }
 
@@ -68,7 +68,7 @@ pub struct PlannedPort {
 }
 
 impl Plan {
-    /// Gives a switch that has no name of its own the one that the plan has for its GUID.
+    /// If the switch has no name of its own, returns it with the name that the plan gives for its GUID.
     pub fn named(&self, found: &FarEnd) -> FarEnd {
         let mut planned = self.ports.iter().map(|port| &port.far_end);
         match planned.find(|planned| planned.guid == found.guid && planned.has_own_name()) {
@@ -82,7 +82,8 @@ impl Plan {
 
 #[cfg(feature = "formats")]
 impl Plan {
-    /// One row may give the rate for all hosts, and another the switch for this one.
+    /// Adds a port, and merges it with earlier rows for the same port. For example, one row may give the rate
+    /// for all hosts, and another the switch for this host.
     pub(super) fn add(&mut self, mut port: PlannedPort) -> Result<()> {
         let is_shared = |own: &[u8], other: &[u8]| !own.is_empty() && own == other;
         while let Some(index) = self.ports.iter().position(|other| {

@@ -1,7 +1,7 @@
 //! Finds this node's rows in a plan, as `ib --format csv` prints it or a spreadsheet saves it.
 //!
-//! A row that is skipped by mistake gives a false OK. So one is skipped only if it is plainly for
-//! other hosts, and anything that might hide a row of ours is an error.
+//! Skipping a row by mistake would give a false OK. So a row is skipped only if it is clearly for other
+//! hosts, and anything that might hide one of this node's rows is an error.
 
 use super::cells::planned_port;
 use super::header::{Header, SEPARATORS, column_named, separator_of};
@@ -15,7 +15,7 @@ use crate::scan::search::count_unless_quoted;
 use crate::scan::window::Window;
 use crate::text::{Lossy, message};
 
-/// If this many lines come before any header, the file is something else.
+/// If this many lines come before any header, the file is not a plan.
 const LONGEST_TITLE: usize = 100;
 const OPEN_QUOTE: &str = "a quote is not closed";
 
@@ -36,7 +36,7 @@ pub fn scan(window: &mut Window, config: &PlanConfig) -> Result<Plan> {
     let at_row = |number: usize, error: Error| error.at(&message!("row {}", number));
     let mut number = 0;
     while let Some(line) = lines.next()? {
-        // Rows are numbered as in a spreadsheet, where one may have several lines.
+        // Rows are numbered as in a spreadsheet, where a quoted cell may span several lines.
         number += usize::from(!table.as_ref().is_some_and(|table| table.row.is_open));
         line.require_whole().map_err(|error| at_row(number, error))?;
         if table.is_none() {
@@ -85,7 +85,7 @@ impl<'a> Table<'a> {
             }
             limits::TEXT.allow(self.row.size())?;
         } else if line.is_empty() || line == self.header_line {
-            // The joined output of many nodes has the same header for each.
+            // The concatenated output of many nodes repeats the header for each node.
             return Ok(());
         } else if let (Some(index), Some(separators)) = (self.header.host_column, separators)
             && (is_ended && separators < self.header.columns.len())
@@ -93,7 +93,7 @@ impl<'a> Table<'a> {
             && self.names_us(host) == Some(false)
             && column_named(host).is_empty()
         {
-            // Nearly all rows of a large plan end here, and parsing them would take ten times as long.
+            // Fast path for other hosts' rows, which are most of a large plan. Parsing is ten times slower.
             return self.count_row();
         }
         let starts_row = !self.row.is_open;
@@ -108,7 +108,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// A cell of a line in which no quote hides a separator.
+    /// Returns cell `index` by plain splitting, which is correct only if no separator is quoted.
     fn plain_cell<'l>(&self, line: &'l [u8], index: usize) -> Option<&'l [u8]> {
         line.split(|&byte| byte == self.row.separator).nth(index).map(csv::clean)
     }
@@ -139,7 +139,7 @@ impl<'a> Table<'a> {
         limits::PLAN_ROWS.allow(self.rows)
     }
 
-    /// Returns `None` if that cannot be told.
+    /// Whether the host list includes this node. Returns `None` if the list cannot be parsed.
     fn names_us(&self, list: &[u8]) -> Option<bool> {
         let mut names_us = false;
         for host in &self.config.hosts {
@@ -167,7 +167,7 @@ impl<'a> Table<'a> {
                 ));
             }
         };
-        // A separator in a cell has moved the others, so our name may be in any of them.
+        // An unquoted separator has shifted the cells, so this node's name may be in any of them.
         if row.cells().skip(columns).any(|cell| !cell.is_empty())
             && (is_ours || row.cells().any(|cell| self.names_us(cell) == Some(true)))
         {

@@ -1,7 +1,7 @@
 //! Counts the healthy ports.
 //!
-//! What could not be read makes a port neither healthy nor unhealthy. So the number of healthy ports
-//! is a range, and the status is certain only if the whole range is on one side of what is expected.
+//! A port that could not be read is neither healthy nor unhealthy. So the number of healthy ports is a range,
+//! and the status is certain only if the whole range is on one side of the expected number.
 
 use super::expectations::Expectations;
 use super::plan::{Location, expectations_of};
@@ -11,7 +11,7 @@ use crate::ib::sample::{Device, Doubt, Function, Port, Sample};
 #[derive(Clone, Copy, Default)]
 pub struct Count {
     pub expected: u64,
-    /// That number comes from `--expect-ports` or from the plan, and is not just the default of one.
+    /// `expected` comes from `--expect-ports` or from the plan, and is not just the default of one.
     pub is_stated: bool,
     /// The plan names all the ports that are expected, so no other port matters.
     pub is_all_planned: bool,
@@ -20,9 +20,9 @@ pub struct Count {
     at_most: u64,
     /// This many ports would be healthy if they were up and fast enough.
     pub candidates: u64,
-    /// There may be this many more, on adapters that could not be read.
+    /// Up to this many more ports may exist, on adapters that could not be read.
     unseen: u64,
-    /// No port has a link of its own, as in a virtual machine, so those that share one count.
+    /// No port has its own link, as in a virtual machine, so the ports that share a link are counted.
     is_of_shared_links: bool,
 }
 
@@ -70,9 +70,9 @@ impl Count {
         }
     }
 
-    /// Each planned port is expected, and no other can make up for it. So while one is not healthy,
-    /// the other ports count only as far as `--expect-ports` asks for more than the plan has.
-    pub(super) fn hold_to(
+    /// Adjusts the count for `--plan`. No other port can make up for a planned one. So while a planned port
+    /// is not healthy, other ports count only as far as `--expect-ports` asks for more than the plan has.
+    pub(super) fn apply_plan(
         &mut self,
         plan: &Plan,
         locations: &[Location],
@@ -110,7 +110,7 @@ impl Count {
         self.expected = self.expected.max(planned);
         self.is_stated |= plan.error.is_none();
         self.is_all_planned = planned == self.expected && planned > 0;
-        // The planned ports that are missing have findings of their own.
+        // Missing planned ports have their own findings, so `missing()` must not count them again.
         self.candidates += missing;
         let room = if of_planned[0] == planned { u64::MAX } else { self.expected - planned };
         [self.at_least, self.at_most] =
@@ -127,19 +127,19 @@ impl Count {
         (self.at_least == self.at_most).then_some(self.at_least)
     }
 
-    /// Whether the port is among those from which the healthy ones are counted.
+    /// Whether the port counts towards the number of healthy ports when it is healthy.
     pub fn includes(&self, device: &Device, port: &Port) -> bool {
         self.is_of_shared_links || device.has_own_link(port)
     }
 
     /// There are certainly too few healthy ports.
-    pub(super) fn is_short(&self) -> bool {
+    pub(super) fn has_too_few(&self) -> bool {
         self.at_most < self.expected
     }
 
     /// There may or may not be enough healthy ports.
-    pub(super) fn is_open(&self) -> bool {
-        self.at_least < self.expected && !self.is_short()
+    pub(super) fn is_uncertain(&self) -> bool {
+        self.at_least < self.expected && !self.has_too_few()
     }
 
     pub(super) fn missing(&self) -> u64 {
@@ -150,13 +150,13 @@ impl Count {
 /// Whether the port is certain to be healthy, and whether it may be.
 fn health(device: &Device, port: &Port, expected: &Expectations) -> [bool; 2] {
     let conditions = [expected.has_healthy_link(port), device.is_usable()];
-    // A link of Fabric Manager's leads to the NVSwitches, and not to the fabric.
+    // A Fabric Manager link leads to the NVSwitches, not to the fabric.
     let is_adapter = matches!(device.doubt, None | Some(Doubt::UnlikelyManaged));
     [is_adapter && conditions == [Some(true); 2], !conditions.contains(&Some(false))]
 }
 
-/// An adapter that cannot be read is taken to have no more ports than this. If it could have any
-/// number, it would hide seven dead ports beside it. With no readable adapter there is no limit.
+/// The port count of the largest readable adapter, or no limit if none is readable. We assume that an
+/// unreadable adapter has no more. Otherwise one such adapter could make up for any number of dead ports.
 fn ports_of_largest(sample: &Sample, is_physical: bool) -> u64 {
     let mut largest = 0;
     for device in sample.devices.iter().filter(|device| device.port_list.is_complete()) {

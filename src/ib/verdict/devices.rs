@@ -9,7 +9,7 @@ impl Inspection<'_> {
     pub(super) fn device(&mut self, device: &Device) {
         let counts = device.ports.iter().any(|port| self.count.includes(device, port));
         let (is_expected, pcie) = (self.expected.applies_to(device), &device.pcie);
-        // The PCIe flags describe the expected adapters, and not an Ethernet card beside them.
+        // The PCIe flags apply only to adapters of the expected link layer, not to a spare Ethernet card.
         let flags = if is_expected { self.expected.pcie } else { PcieRate::default() };
         let lacks = |rate: &PcieRate| {
             (flags.lanes.is_some() && rate.lanes.is_none())
@@ -19,7 +19,7 @@ impl Inspection<'_> {
         let lacks_pcie_value = lacks(&pcie.current) || pcie.path.uplinks.iter().any(is_unknown);
         let if_expected = |effect: Effect| if is_expected { effect } else { Effect::Remark };
 
-        // A device that has no PCIe files hides nothing. One whose files failed may.
+        // Absent PCIe files are fine. PCIe files that could not be read may hide a warning.
         let unreadable = if (lacks_pcie_value && !pcie.coverage.is_complete())
             || (flags != PcieRate::default() && !pcie.path.coverage.is_complete())
         {
@@ -53,8 +53,8 @@ impl Inspection<'_> {
         }
     }
 
-    /// Judges either the lanes or the speed, whichever `part` picks. Only a link that is below the
-    /// flag changes the status.
+    /// Checks either the lanes or the speed, whichever `part` picks. A link changes the status only if it is
+    /// below `flag`, the value from the command line.
     fn pcie_links(
         &mut self,
         pcie: &Pcie,
@@ -70,10 +70,10 @@ impl Inspection<'_> {
             let effect = if Some(found) < flag { Effect::Warns } else { Effect::Remark };
             self.report(problem(Shortfall { found, goal, is_expected, bridge }), effect);
         };
-        // A Gen5 card in a Gen4 slot does all that it can.
+        // A Gen5 card in a Gen4 slot is not at fault, so limit the goal to what the slot can do.
         let slot = part(&pcie.path.slot_maximum).unwrap_or(u64::MAX);
         judge(&pcie.current, flag.or(part(&pcie.maximum).map(|own| own.min(slot))), None);
-        // An uplink may be narrower than the adapter's link by design, so it is held to its own ends.
+        // An uplink may have fewer lanes than the adapter by design, so compare it with its own two ends.
         for uplink in &pcie.path.uplinks {
             let [lower, upper] = &uplink.maxima;
             judge(&uplink.current, part(lower).min(part(upper)), Some(&uplink.bridge));

@@ -1,4 +1,4 @@
-//! The rules for a port's error counters: those that are full, and those that rose since a baseline.
+//! The rules for a port's error counters: those that are saturated, and those that rose since a baseline.
 
 use super::{Effect, Gap, Inspection, NewErrors, Problem, Subject};
 use crate::ib::baseline::{Baseline, Record};
@@ -18,7 +18,8 @@ pub struct History<'a> {
     pub notes: &'a [(Effect, Message)],
 }
 
-/// More than this on one port is a warning. The other classes may be another node's fault.
+/// The new errors allowed per port before a warning. Transport errors and drops never warn, because they may
+/// be another node's fault.
 #[derive(Clone, Copy, Default)]
 pub struct Allowance {
     pub link_errors: u64,
@@ -37,10 +38,10 @@ impl Inspection<'_> {
         if let Some(record) = record {
             has_counters = false;
             End::Near.for_each(device, port, &mut |_| has_counters = true);
-            // Both ends count the same link down, so each is held to the allowance by itself.
+            // Both ends count the same link-down event, so compare each end with the allowance separately.
             End::BOTH.into_iter().for_each(|end| self.new_errors(device, port, end, record));
         }
-        // A peer that does not answer is no gap here: the reader's message names it.
+        // A peer that does not answer is not reported here, because the reader already has a message for it.
         if (is_kept && error_counters::are_incomplete(device, port))
             || (warns_if_full && lacks_standard_errors(port))
         {
@@ -68,7 +69,7 @@ impl Inspection<'_> {
         });
         for errors in &risen {
             let of_class = || risen.iter().filter(|other| other.class == errors.class);
-            // Nobody knows how much a counter would have gained had it not become full.
+            // The true increase of a saturated counter is unknown, so it exceeds any allowance.
             let added = of_class().try_fold(0_u64, |sum, other| {
                 sum.checked_add(other.added).filter(|_| !other.is_saturated)
             });
@@ -90,12 +91,13 @@ impl Inspection<'_> {
         }
     }
 
-    /// A management port's errors must not drain a node of which only InfiniBand is expected.
+    /// Turns the effect into a remark for a port of another link layer. For example, errors on a management
+    /// Ethernet port must not drain a node on which only InfiniBand is expected.
     fn if_judged(&self, port: &Port, effect: Effect) -> Effect {
         if self.expected.is_of_other_layer(port) { Effect::Remark } else { effect }
     }
 
-    /// Returns `None` for errors that are only named.
+    /// How many new errors are allowed. `None` for errors that are reported but never cause a warning.
     fn allowed(&self, port: &Port, class: Class) -> Option<u64> {
         match class {
             _ if self.expected.is_of_other_layer(port) => None,
@@ -107,7 +109,7 @@ impl Inspection<'_> {
     }
 }
 
-/// The error counters that are full. Only standard counters are narrow enough for that.
+/// The error counters that are saturated. Only standard counters have few enough bits for that.
 pub fn saturated_errors(port: &Port) -> Set {
     port.counters
         .readings()

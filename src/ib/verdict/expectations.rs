@@ -5,7 +5,7 @@ use crate::ib::counters::Set;
 use crate::ib::link::{ACTIVE, LinkLayer};
 use crate::ib::sample::{Device, PcieRate, Port};
 
-/// A site drains nodes on the answer, so each warning must be asked for.
+/// Sites drain nodes based on the status, so every warning is opt-in.
 #[derive(Clone, Copy, Default)]
 pub struct Expectations {
     pub ports: Option<u64>,
@@ -14,7 +14,7 @@ pub struct Expectations {
     pub link_layer: Option<LinkLayer>,
     pub pcie: PcieRate,
     pub warn_saturated: bool,
-    /// The plan itself may change, so it comes with each sample.
+    /// `--plan` was given. The plan itself comes with each sample, because its file may change.
     pub has_plan: bool,
 }
 
@@ -36,7 +36,7 @@ impl Expectations {
         self.pcie != PcieRate::default()
     }
 
-    /// Returns `None` if what decides could not be read, here and below.
+    /// Returns `None` if a value that it needs could not be read. So do the other `Option<bool>` methods.
     pub(super) fn has_expected_layer(&self, port: &Port) -> Option<bool> {
         self.link_layer.map_or(Some(true), |expected| Some(port.link.layer? == expected))
     }
@@ -45,7 +45,7 @@ impl Expectations {
         self.has_expected_layer(port) == Some(false)
     }
 
-    /// False if all its ports are of another layer than the expected one.
+    /// False if none of the device's ports has the expected link layer, and it has at least one port.
     pub(super) fn applies_to(&self, device: &Device) -> bool {
         device.ports.is_empty() || !device.ports.iter().all(|port| self.is_of_other_layer(port))
     }

@@ -1,4 +1,4 @@
-//! One thing that is wrong, and how much it weighs.
+//! A finding: one thing that is wrong, and how severe it is.
 
 use super::count::Count;
 use super::problem::Problem;
@@ -16,17 +16,17 @@ pub struct Finding {
     pub severity: Severity,
 }
 
-/// The numbers are places in the sample that was assessed: that of the device, then that of its port.
+/// What a finding is about. The numbers are indexes into the sample: first the device's, then the port's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Subject {
     Node,
     Device(usize),
     Port(usize, usize),
-    /// A port that is missing has only its place in the plan.
+    /// A missing port, identified by its index in the plan.
     Planned(usize),
 }
 
-/// What a problem does to the node. How grave that is depends on how many ports are healthy.
+/// What a problem does to the node. Its severity also depends on how many ports are healthy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
     /// A port is not healthy, or is not there.
@@ -36,22 +36,22 @@ pub enum Effect {
     Warns,
     /// Something that could have given a warning was not read, or was not saved.
     MayHideWarning,
-    /// The baseline or the plan could not be loaded, so nothing was held to it.
+    /// The baseline or the plan could not be loaded, so nothing was compared with it.
     HidesAnything,
-    /// It is worth saying, and changes no status.
+    /// The problem is reported, but does not change the status.
     Remark,
-    /// Another finding says it already. For example, a virtual function is down when its adapter is.
+    /// Another finding already covers this one. For example, a virtual function is down when its adapter is.
     Repeat,
 }
 
-/// These are in rising order. There are two kinds of unknown, since a warning outranks only one.
+/// In rising order. Two severities give UNKNOWN: one ranks below a warning, and the other above.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Info,
-    /// The truth is no worse than a warning.
+    /// Something is unknown, but at worst it would be a warning.
     Unchecked,
     Warning,
-    /// The truth may be anything.
+    /// Something is unknown, and it could be critical.
     Undecided,
     Critical,
 }
@@ -70,11 +70,11 @@ impl Effect {
     /// This is the only place that decides a severity.
     pub fn severity(self, count: &Count) -> Severity {
         match self {
-            Self::CostsPort if count.is_short() => Severity::Critical,
-            Self::MayCostPort | Self::MayHideWarning if count.is_open() => Severity::Undecided,
+            Self::CostsPort if count.has_too_few() => Severity::Critical,
+            Self::MayCostPort | Self::MayHideWarning if count.is_uncertain() => Severity::Undecided,
             Self::HidesAnything => Severity::Undecided,
             Self::Warns => Severity::Warning,
-            Self::MayCostPort if count.is_short() => Severity::Unchecked,
+            Self::MayCostPort if count.has_too_few() => Severity::Unchecked,
             Self::MayHideWarning => Severity::Unchecked,
             Self::CostsPort | Self::MayCostPort | Self::Remark | Self::Repeat => Severity::Info,
         }
@@ -104,8 +104,8 @@ impl Status {
 }
 
 impl Subject {
-    /// The name of its device, and the number of its port. Names shift when an adapter is missing,
-    /// so a missing one whose name has passed to another goes by its PCI address.
+    /// The subject's device name and port number. Names shift when an adapter is missing, so a missing
+    /// adapter is shown by its PCI address if another adapter now has its name.
     pub fn names(self, sample: &Sample) -> Option<(&[u8], Option<u32>)> {
         let (Self::Planned(index), Some(plan)) = (self, sample.plan()) else {
             return Some((&self.device(sample)?.name, self.port(sample).map(|port| port.number)));

@@ -1,4 +1,4 @@
-//! The one judgement of a sample, which `check`, the metrics and the table all show. It is pure.
+//! Decides whether a sample is healthy, without I/O. `check`, the metrics and the table all show the result.
 //!
 //! The rules in `devices`, `ports`, `errors` and `plan` each say what they find and what effect that has.
 //! `finding` turns an effect into a severity, and the status is the highest severity.
@@ -46,7 +46,7 @@ struct Inspection<'a> {
     findings: &'a mut Vec<Finding>,
 }
 
-/// Replaces what `assessment` holds. Its memory is used again, so a resident cycle allocates nothing.
+/// Overwrites `assessment`, reusing its memory so that a steady cycle allocates nothing.
 pub fn assess(
     sample: &Sample,
     expected: &Expectations,
@@ -60,7 +60,7 @@ pub fn assess(
         locations.clear();
         locations
             .extend(plan.ports.iter().map(|port| plan::locate(port, sample, expected, &count)));
-        count.hold_to(plan, locations, sample, expected);
+        count.apply_plan(plan, locations, sample, expected);
     }
     let (subject, far_end) = (Subject::Node, None);
     let mut inspection =
@@ -73,7 +73,7 @@ pub fn assess(
         sample.plan().inspect(|plan| inspection.firmware(plan, device_index, device));
         for (port_index, port) in device.ports.iter().enumerate() {
             let record = records.next();
-            // A link that is up may have been moved since the baseline was saved.
+            // Use the baseline's far end only for a link that is down. One that is up may have been recabled.
             let remembered = record.filter(|_| port.link.state == Some(DOWN));
             inspection.subject = Subject::Port(device_index, port_index);
             inspection.far_end =
@@ -113,7 +113,7 @@ impl Assessment {
         }
     }
 
-    /// The far end as people should read it: the one that was found, or else the planned one.
+    /// The far end to display: the one that was found, or else the planned one.
     pub fn shown_end(
         &self,
         sample: &Sample,
@@ -151,11 +151,11 @@ impl Inspection<'_> {
     }
 
     fn node(&mut self, sample: &Sample) {
-        if self.count.is_short() && self.count.missing() > 0 {
+        if self.count.has_too_few() && self.count.missing() > 0 {
             self.report(Problem::Missing(self.count.missing()), Effect::CostsPort);
         }
         let is_explained = self.findings.iter().any(|it| it.severity == Severity::Undecided);
-        if !sample.device_list.is_complete() || (self.count.is_open() && !is_explained) {
+        if !sample.device_list.is_complete() || (self.count.is_uncertain() && !is_explained) {
             self.report(Problem::Unreadable, self.effect_of_unseen_ports());
         }
         for (effect, note) in self.history.notes {

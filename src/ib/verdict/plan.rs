@@ -12,7 +12,7 @@ use crate::ib::sample::{Device, Port, Sample};
 pub enum Location {
     At(Subject),
     Missing,
-    /// It may be on an adapter that could not be read.
+    /// The port was not found, but may be on an adapter that could not be read.
     Unknown,
 }
 
@@ -52,7 +52,7 @@ pub(super) fn locate(
     if may_be_unseen { Location::Unknown } else { Location::Missing }
 }
 
-/// The rows of the plan that are for this port. There are two if one has its name and one its address.
+/// The plan's rows for this port. There are two if one gives its device name and another its PCI address.
 pub fn rows_of<'a>(
     plan: &'a Plan,
     locations: &'a [Location],
@@ -134,7 +134,8 @@ impl Inspection<'_> {
     }
 }
 
-/// Returns `None` if only the switch's name could tell, and it has none.
+/// Whether the far end matches the plan. Returns `None` if the plan gives a switch name but no GUID, and the
+/// switch has no name of its own.
 fn is_planned(found: &FarEnd, planned: &FarEnd) -> Option<bool> {
     if planned.port != 0 && planned.port != found.port {
         return Some(false);

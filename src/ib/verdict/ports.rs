@@ -20,11 +20,11 @@ impl Inspection<'_> {
         if let Some(problem) = link_problem(port, expected) {
             self.report(problem, std::mem::replace(&mut effect, Effect::Repeat));
         } else if let Some(layer) = port.link.layer
-            && (counts && is_of_other_layer && self.count.is_short())
+            && (counts && is_of_other_layer && self.count.has_too_few())
         {
             self.report(Problem::NotChecked(Gap::OtherLayer(layer)), Effect::Remark);
         }
-        // A port is below its best rate whether or not that was to be checked.
+        // Report a port below its best rate even if no flag asked for that check.
         match port.best_megabits() {
             Some(best) if port.link.megabits().is_some_and(|rate| rate < best) => {
                 self.report(Problem::BelowBestRate { best }, effect)
@@ -40,7 +40,7 @@ impl Inspection<'_> {
 fn link_problem(port: &Port, expected: &Expectations) -> Option<Problem> {
     match (port.link.state, port.link.physical_state) {
         (None, _) => Some(Problem::Unreadable),
-        // The expected rate is that of the expected layer, and says nothing of other ports.
+        // The expected rate applies only to ports of the expected link layer.
         (Some(ACTIVE), _) if expected.is_of_other_layer(port) => None,
         (Some(ACTIVE), _) if expected.is_fast_enough(port) == Some(false) => {
             Some(Problem::Slow { expected: expected.megabits? })

@@ -1,4 +1,4 @@
-//! What can be wrong, its name for programs, and its words for people.
+//! The problems that can be found, each with a name for programs and a description for people.
 
 use std::convert::Infallible;
 
@@ -16,25 +16,25 @@ pub enum Problem {
     Down,
     Disabled,
     NoSubnetManager,
-    /// The rate is in megabits a second, here and in the next one.
+    /// The rate is in megabits per second, here and in `BelowBestRate`.
     Slow {
         expected: u64,
     },
-    /// It runs slower than both ends of its cable could.
+    /// The link runs slower than both of its ends could.
     BelowBestRate {
         best: u64,
     },
     NoVerbsDevice,
     PcieNarrow(Shortfall),
     PcieSlow(Shortfall),
-    /// What decides about health cannot be read.
+    /// A value that is needed to decide health could not be read.
     Unreadable,
     NoAnswer,
-    /// The node has this many ports too few.
+    /// The node has this many fewer ports than expected.
     Missing(u64),
     /// A port of the plan is not there, or has another link layer.
     Absent,
-    /// The cable should lead here.
+    /// The cable leads to the wrong place. The value is the planned far end.
     Miscabled(FarEnd),
     WrongFirmware {
         found: PeerName,
@@ -43,31 +43,31 @@ pub enum Problem {
     Saturated(Counter),
     NewErrors(NewErrors),
     NotChecked(Gap),
-    /// A failure outside the sample, in the words of whatever failed.
+    /// A failure outside the sample, such as an unreadable baseline, with its error message.
     Note(Message),
 }
 
-/// A PCIe link's lanes, or its megatransfers a second.
+/// A PCIe link that is below its goal, in lanes or in megatransfers per second.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shortfall {
     pub found: u64,
     pub goal: u64,
     /// The goal comes from a flag, and not from the hardware.
     pub is_expected: bool,
-    /// The PCIe switch whose uplink it is. There is none for the adapter's own link.
+    /// The PCIe switch whose uplink is affected. `None` for the adapter's own link.
     pub bridge: Option<ShortText>,
 }
 
-/// What one counter has gained since the baseline.
+/// One counter's increase since the baseline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewErrors {
     pub class: Class,
     pub end: End,
     pub counter: Vec<u8>,
     pub added: u64,
-    /// The counter has become full, so the truth may be more.
+    /// The counter is now saturated, so the real increase may be larger.
     pub is_saturated: bool,
-    /// False for errors that are only named, since they are of another class or layer.
+    /// False for errors that never cause a warning, because of their class or the port's link layer.
     pub is_judged: bool,
 }
 
@@ -85,7 +85,7 @@ pub enum Gap {
     NoCounters,
     UnreadableCounters,
     Baseline(End),
-    /// A counter was full already.
+    /// A counter was already saturated, so it cannot show new errors.
     Full(End),
 }
 
@@ -118,7 +118,7 @@ impl Problem {
         }
     }
 
-    /// Whether it is a state of the hardware. The metrics and the table show counters in their own way.
+    /// Whether the problem is a state of the hardware. The metrics and the table show counters separately.
     pub fn is_state(&self) -> bool {
         !matches!(
             self,
@@ -175,7 +175,7 @@ impl Problem {
             Self::Unreadable => put!(text, "could not be read"),
             Self::NoAnswer => put!(text, "gave no answer in time"),
             Self::Missing(count) => put!(text, "{} port{} missing", count, plural(*count as usize)),
-            // A build without plans has no use for these words.
+            // A build without `--plan` never has these problems, so leave their text out of the binary.
             Self::Absent | Self::Miscabled(_) | Self::WrongFirmware { .. }
                 if !cfg!(feature = "formats") => {}
             Self::Absent => put!(text, "missing"),
@@ -195,7 +195,7 @@ impl Problem {
 }
 
 impl NewErrors {
-    /// Says `900 symbol_error`.
+    /// Writes, for example, `900 symbol_error`.
     pub fn describe(&self, text: &mut dyn uWrite<Error = Infallible>) {
         let or_more = if self.is_saturated { "+" } else { "" };
         put!(text, "{}{} {}", self.added, or_more, Lossy(&self.counter));

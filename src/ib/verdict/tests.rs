@@ -27,7 +27,7 @@ fn lanes(count: u64) -> PcieRate {
     PcieRate { lanes: Some(count), megatransfers: None }
 }
 
-/// One adapter of one port for each state.
+/// Builds a node with one single-port adapter for each state.
 fn node(states: &[Option<u8>]) -> Sample {
     let adapter = |(index, &state): (usize, &Option<u8>)| Device {
         name: format!("d{index}").into(),
@@ -116,7 +116,7 @@ fn a_warning_outranks_a_hidden_one_but_not_an_open_count() {
 
 #[test]
 fn an_open_count_always_has_a_finding() {
-    // If the dead port is InfiniBand, it is the only one that counts. If not, the function does.
+    // If the dead port is InfiniBand, only that port counts. If not, the virtual function counts.
     let mut sample = node(&[Some(DOWN), Some(ACTIVE)]);
     sample.devices[0].ports[0].link.layer = None;
     sample.devices[1].function = Function::Virtual(None);
