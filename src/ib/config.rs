@@ -14,38 +14,38 @@ pub struct Config {
     pub sysfs: &'static str,
     pub names: NameFilter,
     pub link_layer: Option<LinkLayer>,
-    /// Whether to leave out the ports that share another's link.
+    /// Whether to skip virtual functions, sub-devices and representors, which share another port's link.
     pub skip_shared: bool,
     pub include_managed: bool,
     /// False forbids any read of `hw_counters/`, even for traffic.
     pub hw_counters: bool,
-    /// These files of `hw_counters/` are not read. The standard ones are simply not wanted.
+    /// The files of `hw_counters/` to skip. A skipped standard counter is left out of `wanted` instead.
     pub skipped_counters: Vec<&'static str>,
     pub source: SourceFlag,
     pub perfquery: Tool,
-    /// No flag asks for perfquery, so datagrams take its place where it is not installed.
+    /// No flag asks for perfquery, so we send MADs ourselves if it is not installed.
     pub is_perfquery_optional: bool,
-    /// Whether to ask the other end of each active link.
+    /// Whether to query the peer, which is the port at the other end of each link.
     pub peer: bool,
-    /// A command that keeps state between its runs keeps these too.
+    /// Where a command that keeps state between runs stores which peers did not answer.
     pub peer_records: Option<&'static Mutex<Vec<PeerRecord>>>,
     #[cfg(feature = "formats")]
     pub plan: Option<PlanConfig>,
     pub wanted: Wanted,
-    /// There will be more than one reading, so descriptors are worth keeping.
+    /// There will be more than one reading, so file descriptors are worth keeping open.
     pub repeats: bool,
 }
 
-/// Whether one port's peer has been silent, as plain numbers that can be stored.
+/// Whether one port's peer has failed to answer, as plain numbers that can be saved to a file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PeerRecord {
     pub port: Message,
-    /// The values that show a change of the link, each plus one. Zero is an unknown value.
+    /// The link's state, LID, rate and `link_downed` count, each plus one. Zero means unknown.
     pub link: [u64; 4],
     pub silences: [[u64; 3]; 3],
 }
 
-/// What `--source` asks for. `source::choose` makes each port's source of it.
+/// The value of `--source`. `source::choose` uses it to pick each port's source.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SourceFlag {
     Auto,
@@ -54,13 +54,13 @@ pub enum SourceFlag {
     Mad,
 }
 
-/// What the output uses. On mlx5 most reads are firmware commands, so nothing else is read.
+/// The values that the output needs. Nothing else is read, because on mlx5 most reads are firmware commands.
 #[derive(Clone, Copy, Default)]
 pub struct Wanted {
     pub link_layer: bool,
     /// The logical state, and the physical one of a port that is not active.
     pub state: bool,
-    /// The physical state of an active port too, which can only be LinkUp.
+    /// Also read the physical state of an active port, although that can only be LinkUp.
     pub physical_state: bool,
     pub rate: bool,
     pub lid: bool,
@@ -81,6 +81,6 @@ pub enum HwCounterSet {
     /// The files that have an error class, and the CRC errors of a RoCE port's interface.
     Errors,
     Lean,
-    /// Every file, a device's own too.
+    /// Every file, including those in the device's own `hw_counters/`.
     All,
 }

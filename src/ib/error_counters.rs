@@ -6,7 +6,7 @@ use super::peer::{Peer, PeerId};
 use super::sample::{Counters, Device, Port};
 use crate::text::{decimal, hexadecimal};
 
-/// An end of a port's cable. Each counts the errors that it receives.
+/// An end of a port's cable. Each end counts the errors that it receives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
     Near,
@@ -14,22 +14,23 @@ pub enum End {
 }
 
 pub struct ErrorCounter<'a> {
-    /// The name of its file in sysfs.
+    /// The name of the counter's file in sysfs.
     pub name: &'a [u8],
     pub class: Class,
-    /// There is none if it could not be read.
+    /// `None` if the counter could not be read.
     pub value: Option<u64>,
-    /// Two readings can be compared only if they have the same origin and width.
+    /// The counter's source, such as `sysfs` or `hw_counters`. Two readings can be compared only if they have
+    /// the same origin and counter size.
     pub origin: &'a [u8],
     pub is_narrow: bool,
     pub is_saturated: bool,
 }
 
-/// The three sets of counters that a cable has. A name may be in each of them.
+/// The three sets of counters that a link has. The same name may occur in more than one set.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Standard,
-    /// The counters that only this driver has, and those of its network interface.
+    /// The driver's `hw_counters/`, and the counters of the port's network interface.
     Driver,
     Far,
 }
@@ -51,7 +52,7 @@ impl Place {
 impl End {
     pub const BOTH: [Self; 2] = [Self::Near, Self::Far];
 
-    /// Calls `each` with every error counter that is known of this end of the port's cable.
+    /// Calls `each` with every known error counter at this end of the port's cable.
     pub fn for_each(self, device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
         match (self, &port.peer) {
             (Self::Near, _) => for_each(device, port, each),
@@ -63,7 +64,7 @@ impl End {
     }
 }
 
-/// Says `peer:0x0002c90000000100:12`, so that two far ports are never compared.
+/// Returns an origin like `peer:0x0002c90000000100:12`, so that different peers are never compared.
 pub fn peer_origin(id: PeerId) -> heapless::Vec<u8, 32> {
     numbered(&[FAR_ORIGIN, &hexadecimal(id.guid, 16), b":"], id.port.into())
 }
@@ -116,12 +117,12 @@ fn for_each(device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
     }
 }
 
-/// The device's own counters go with its first port, so that they are stored under a GUID too.
+/// A device's own counters are listed with its first port, so the baseline stores them under a GUID too.
 fn is_first(device: &Device, port: &Port) -> bool {
     device.ports.first().is_some_and(|first| first.number == port.number)
 }
 
-/// Whether the port may have errors that `for_each` does not show.
+/// Whether some error counters could not be read or listed, so that `for_each` may miss errors.
 pub fn are_incomplete(device: &Device, port: &Port) -> bool {
     let mut is_incomplete = matches!(port.counters, Counters::Unreadable(_))
         || !port.stat_list.is_complete()
@@ -130,7 +131,7 @@ pub fn are_incomplete(device: &Device, port: &Port) -> bool {
     is_incomplete
 }
 
-/// What a counter has gained. One that fell was reset, and counts from zero.
+/// A counter's increase. If the value fell, the counter was reset, and the increase is counted from zero.
 pub fn growth(before: u64, now: u64) -> u64 {
     now.checked_sub(before).unwrap_or(now)
 }

@@ -26,7 +26,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("plan", plan),
 ];
 
-/// Holds a node without ports to the rows for the host `n017`, so that each gives its series.
+/// Checks a node without ports against the plan's rows for host `n017`, so that every row gives a series.
 #[cfg(feature = "formats")]
 fn plan(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     use super::plan::{PlanConfig, scanner};
@@ -46,7 +46,7 @@ fn perfquery(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     Ok(metrics(&SavedPorts::default().read(window, "", report)?, report))
 }
 
-/// The input is the replies to one reading of a peer and then of our own port.
+/// The input holds MAD replies: first for one reading of a peer, then for our own port.
 fn datagrams(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     const LENGTH: usize = 4096;
     let replies = window.peek(LENGTH)?;
@@ -55,7 +55,7 @@ fn datagrams(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     Ok(metrics(&Sample { devices: vec![device], ..Sample::default() }, report))
 }
 
-/// A baseline has no metrics, so its page is empty. What is read must read again once it is written.
+/// A baseline has no metrics, so the output is empty. Any baseline that parses must parse again after saving.
 fn baseline(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
     let baseline = Baseline::scan(window)?;
     let written = page(&|out| baseline.write(out));

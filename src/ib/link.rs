@@ -28,7 +28,7 @@ pub struct Link {
 pub enum LinkLayer {
     InfiniBand,
     Ethernet,
-    /// This is the kernel's own word for EFA.
+    /// The kernel itself reports `Unknown` for EFA.
     Unknown,
 }
 

@@ -1,7 +1,7 @@
 //! InfiniBand and RDMA ports.
 //!
-//! The `reader` has each device read from a `source` into a `sample`. The `ib` command shows that in
-//! one of its `formats`, and `check` judges it.
+//! The `reader` reads each device from a `source` into a `sample`. The `ib` command prints the sample in one
+//! of its `formats`, and `check` decides whether it is healthy.
 
 pub mod baseline;
 pub mod check;
@@ -35,7 +35,7 @@ use crate::text::{Message, Out, put};
 pub struct Infiniband {
     origin: Origin,
     format: Box<dyn Format>,
-    /// There is no tracker if the format shows no rates, or the input is a file of unknown age.
+    /// `None` if the format shows no rates, or if the input is a saved file, whose age is unknown.
     rates: Option<RateTracker>,
 }
 

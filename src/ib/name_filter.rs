@@ -29,7 +29,7 @@ impl NameFilter {
 #[cfg(feature = "patterns")]
 impl NamePattern {
     pub fn new(text: &str) -> Result<Self, String> {
-        // It is tried alone first, since `a)|(b` would be valid inside the brackets.
+        // Compile the pattern alone first, because the invalid `a)|(b` would become valid inside the group.
         compile(text)?;
         compile(&["^(?:", text, ")$"].concat()).map(Self)
     }

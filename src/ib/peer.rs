@@ -1,4 +1,4 @@
-//! The other end of a port's cable, as one cycle read it.
+//! The peer: the port at the other end of a cable, as one cycle read it.
 
 use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
@@ -6,18 +6,18 @@ use super::counters::Readings;
 use crate::scan::cursor::Cursor;
 use crate::text::{Lossy, hexadecimal};
 
-/// A node's description. It is someone else's text, and may hold any byte but NUL.
+/// A NodeDescription. Another node supplies this text, so it may hold any byte but NUL.
 pub type PeerName = heapless::Vec<u8, NAME_LENGTH>;
 const NAME_LENGTH: usize = 64;
 
 #[derive(Clone)]
 pub struct Peer {
     pub id: PeerId,
-    /// It is empty if it could not be read.
+    /// Empty if the name could not be read.
     pub name: PeerName,
     /// The highest rate that both ends support and have enabled.
     pub best_megabits: Option<u64>,
-    /// The far port's errors and waits.
+    /// The peer's error counters and its PortXmitWait.
     pub counters: Option<Readings>,
 }
 
@@ -57,7 +57,7 @@ impl FarEnd {
         Self { guid, port, name }
     }
 
-    /// False for the description that the vendor gives to all its unmanaged switches.
+    /// False if the name is empty, or is the default that all unmanaged Mellanox switches share.
     pub fn has_own_name(&self) -> bool {
         !self.name.is_empty() && !self.name.ends_with(b"Mellanox Technologies")
     }
@@ -75,7 +75,7 @@ impl FarEnd {
     }
 }
 
-/// Shows as `leaf07 port 12`. The GUID is added where the name does not tell which switch it is.
+/// Prints `leaf07 port 12`. The GUID is added if the name does not identify the switch.
 impl uDisplay for FarEnd {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
         let mut space = if self.name.is_empty() { "" } else { " " };

@@ -1,10 +1,10 @@
-//! Traffic a second, from the previous sample and the current one.
+//! Computes traffic per second from the previous sample and the current one.
 
 use super::counters::{Total, Traffic};
 use super::read_time::allows_rate;
 use super::sample::{Counters, Device, Port, Sample, Source};
 
-/// Each rate is in thousandths of a byte or a packet a second.
+/// Each rate is in thousandths of a byte, or of a packet, per second.
 pub type Rates = Traffic<Option<u128>>;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct RateTracker {
 /// A device's id and a port's number.
 type Key = (u64, u32);
 
-/// Totals can be subtracted only if all of this is the same for both.
+/// Two totals can be subtracted only if all these fields are the same for both.
 #[derive(Clone, Copy, PartialEq)]
 struct Origin {
     source: Source,
@@ -61,8 +61,8 @@ fn find(entries: &[Entry], key: Key) -> Option<&Entry> {
     entries.get(entries.binary_search_by_key(&key, |entry| entry.key).ok()?)
 }
 
-/// A total that fell was reset, and one that is saturated has stopped. Neither gives a rate, nor do
-/// readings so slow that the time between them is in doubt.
+/// Returns `None` if the total fell (a reset), if the counter is saturated, or if the reads were so slow that
+/// the time between them is too uncertain.
 fn rate(before: Total, now: Total) -> Option<u128> {
     let span = now.time.midpoint().saturating_duration_since(before.time.midpoint());
     let is_timed = allows_rate(before.time.uncertainty() + now.time.uncertainty(), span);

@@ -1,8 +1,8 @@
-//! When a value was read. A slow read leaves that in doubt.
+//! When a value was read. The slower the read, the less certain that time is.
 
 use std::time::{Duration, Instant};
 
-/// Any busy node has this much doubt, so it is always accepted.
+/// This much uncertainty is normal on a busy node, so it is always accepted.
 const ORDINARY_UNCERTAINTY: Duration = Duration::from_millis(50);
 
 /// The value was true at some moment between `start` and `end`.
@@ -18,7 +18,7 @@ impl ReadTime {
         Self { start, end: Instant::now() }
     }
 
-    /// The time of both values together.
+    /// The shortest interval that covers both reads.
     pub fn spanning(self, other: Option<Self>) -> Self {
         let other = other.unwrap_or(self);
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
@@ -33,7 +33,7 @@ impl ReadTime {
     }
 }
 
-/// Whether a rate over `span` is still worth having, if the span is in doubt by `uncertainty`.
+/// Whether a rate over `span` is accurate enough, if the span may be wrong by `uncertainty`.
 pub fn allows_rate(uncertainty: Duration, span: Duration) -> bool {
     uncertainty <= (span / 10).max(ORDINARY_UNCERTAINTY)
 }

@@ -11,8 +11,8 @@ use super::peer::Peer;
 use super::plan::Plan;
 use crate::text::decimal;
 
-/// Whether all of some part was read. The default is the safe one: a part that nobody got to may
-/// hide anything.
+/// Whether some part of the sample was read completely. The default is `Partial`, so that a part that was
+/// never reached is not taken for healthy.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Coverage {
     #[default]
@@ -22,17 +22,17 @@ pub enum Coverage {
 
 #[derive(Clone, Default)]
 pub struct Sample {
-    /// These are in the natural order of their names.
+    /// Sorted by name in natural order: `mlx5_9` comes before `mlx5_10`.
     pub devices: Vec<Device>,
-    /// It is partial if there may be devices that are not here, as when the listing failed.
+    /// Partial if `devices` may be incomplete, for example because the listing failed.
     pub device_list: Coverage,
-    /// This many devices are listed, and are not here since they could not be read.
+    /// The number of devices that sysfs lists, but that are not in `devices` because they could not be read.
     pub unread_devices: u64,
-    /// Saved output has no link state, so its ports cannot be judged.
+    /// The sample comes from saved perfquery output. That has no link state, so port health is unknown.
     pub is_saved: bool,
-    /// It is partial if saved output tells of a query that failed, and does not say for which port.
+    /// Partial if saved output shows that a query failed, but not for which port.
     pub answers: Coverage,
-    /// The far ends of the cables were asked, so a port without a peer has a silent one.
+    /// The peers were queried in this cycle, so a missing `Port::peer` means that there was no usable reply.
     pub has_asked_peers: bool,
     #[cfg(feature = "formats")]
     pub plan: Option<std::sync::Arc<Plan>>,
@@ -41,55 +41,55 @@ pub struct Sample {
 #[derive(Clone, Default)]
 pub struct Device {
     pub name: Vec<u8>,
-    /// A device that takes over another's name has another id.
+    /// A new device gets a new id, even if it reuses the name of an old one.
     pub id: u64,
     pub function: Function,
-    /// The inode of the function in sysfs. Devices on the same function have the same.
+    /// The sysfs inode of the PCI function. Devices on the same function have the same `bus_id`.
     pub bus_id: Option<u64>,
-    /// It is partial if the reading had not ended by the deadline.
+    /// Partial if reading the device did not finish by the deadline.
     pub reading: Coverage,
-    /// It is partial if there may be ports that are not here, or if `function` is in doubt.
+    /// Partial if `ports` may be incomplete, or if `function` may be wrong.
     pub port_list: Coverage,
-    /// It has at least this many ports, of which some may be filtered out or unread.
+    /// The device has at least this many ports, including any that are filtered out or unread.
     pub port_count: usize,
     pub doubt: Option<Doubt>,
-    /// This is also true where no adapter has one, since the site then needs none.
+    /// Also true if no adapter has a verbs device, because the site then needs none.
     pub has_verbs_device: Option<bool>,
     pub pci_address: Vec<u8>,
     pub identity: Identity,
     pub pcie: Pcie,
     pub stats: Vec<HwCounter>,
-    /// It is partial if `hw_counters/` could not be listed, so that `stats` may lack files.
+    /// Partial if `hw_counters/` could not be listed, so that `stats` may be incomplete.
     pub stat_list: Coverage,
     pub ports: Vec<Port>,
 }
 
-/// Only a physical function has links of its own. The others share those of one.
+/// The kind of a device. Only a physical function has its own links, which the other kinds share.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Function {
     #[default]
     Physical,
-    /// An SR-IOV function or a scalable one. It has the `bus_id` of its parent, where that is known.
+    /// An SR-IOV virtual function or a scalable function, with its parent's `bus_id` if that is known.
     Virtual(Option<u64>),
     /// The SMI sub-device of a multi-plane adapter, which shows each plane as a port.
     SubDevice,
 }
 
-/// Why it is not certain that a function is an adapter of the fabric.
+/// Why a function may not be an ordinary HCA on the fabric. "Managed" means owned by NVIDIA's Fabric Manager.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Doubt {
-    /// Only root can read its VPD, and it looks like one of Fabric Manager's functions.
+    /// We may not read its VPD (only root can), and it looks like one of Fabric Manager's functions.
     LikelyManaged,
-    /// Only root can read its VPD, and it looks like an ordinary adapter.
+    /// We may not read its VPD (only root can), and it looks like an ordinary HCA.
     UnlikelyManaged,
-    /// Its VPD or its `device` link failed, so it may be managed or virtual.
+    /// Its VPD or its `device` link could not be read, so it may be managed or virtual.
     Unreadable,
 }
 
-/// A text is empty if its file is absent or failed.
+/// A field is empty if its file is absent or could not be read.
 #[derive(Clone, Default)]
 pub struct Identity {
-    /// It is partial if the files were not reached, or the source has none.
+    /// Partial if the cycle did not get to these files, or if the source has none.
     pub coverage: Coverage,
     pub board_id: Vec<u8>,
     pub firmware: Vec<u8>,
@@ -101,7 +101,7 @@ pub struct Identity {
 pub struct Pcie {
     pub current: PcieRate,
     pub maximum: PcieRate,
-    /// It is partial if one of those values may be missing because its file failed.
+    /// Partial if a value in `current` or `maximum` may be missing because its file could not be read.
     pub coverage: Coverage,
     pub path: PciePath,
 }
@@ -112,12 +112,12 @@ pub struct PcieRate {
     pub megatransfers: Option<u64>,
 }
 
-/// What lies between an adapter and its root port. It may be some minutes old.
+/// The PCIe links between an adapter and its root port. The values are cached for up to five minutes.
 #[derive(Clone, Default)]
 pub struct PciePath {
-    /// What the far end of the adapter's own link can do.
+    /// The maximum width and speed of the slot that the adapter is plugged into.
     pub slot_maximum: PcieRate,
-    /// The nearest comes first. No server has more PCIe switches in a row than this holds.
+    /// Ordered from the adapter upwards. No server has more than four PCIe switches in a row.
     pub uplinks: heapless::Vec<Uplink, 4>,
     pub coverage: Coverage,
 }
@@ -128,7 +128,7 @@ pub struct Uplink {
     /// The PCI address of the switch's upstream port.
     pub bridge: ShortText,
     pub current: PcieRate,
-    /// What each of its ends can do.
+    /// The maximum width and speed of each end of the link.
     pub maxima: [PcieRate; 2],
 }
 
@@ -139,10 +139,10 @@ pub type FileName = Cow<'static, [u8]>;
 #[derive(Clone)]
 pub struct HwCounter {
     pub name: FileName,
-    /// There is none if the file is read only for the traffic that it holds.
+    /// `None` if the file gets no series of its own, as when it is read only for the port's traffic.
     pub family: Option<Family>,
     pub class: Option<Class>,
-    /// The index of the network interface, for a file that is the interface's and not the driver's.
+    /// The network interface's `ifindex`, if the file belongs to the interface and not to the RDMA driver.
     pub interface: Option<u32>,
     pub value: Option<u64>,
 }
@@ -150,28 +150,28 @@ pub struct HwCounter {
 #[derive(Clone, Default)]
 pub struct Port {
     pub number: u32,
-    /// The number as text, which each of its sixty series needs.
+    /// The port number as text, formatted once because about sixty series need it.
     pub label: ShortText,
     pub link: Link,
-    /// It is a port of a switchdev switch, and stands for a function and not for a cable.
+    /// The port is a switchdev representor: it stands for a PCI function and has no cable.
     pub is_representor: bool,
     pub guid: Option<u64>,
     pub netdev: ShortText,
     pub counters: Counters,
     pub stats: Vec<HwCounter>,
-    /// It is partial if `hw_counters/` could not be listed, so that `stats` may lack files.
+    /// Partial if `hw_counters/` could not be listed, so that `stats` may be incomplete.
     pub stat_list: Coverage,
-    /// There is none without `--peer`, or if it is not certain who is at the other end.
+    /// `None` without `--peer`, or if the peer could not be identified with certainty.
     pub peer: Option<Peer>,
 }
 
 #[derive(Clone, Default)]
 #[allow(clippy::large_enum_variant)] // A box would allocate in each cycle.
 pub enum Counters {
-    /// The port has none, or none were wanted.
+    /// The port has no counters, or none were wanted.
     #[default]
     Absent,
-    /// None could be read. The source is unknown if what decides it could not be read either.
+    /// No counter could be read. The source is `None` if it is not yet chosen, as when the LID is unreadable.
     Unreadable(Option<Source>),
     Read(Source, Readings),
 }
@@ -199,7 +199,7 @@ impl Sample {
         self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
     }
 
-    /// A build without `--plan` never has one, so the compiler drops all that depends on it.
+    /// Always `None` in a build without `--plan`, so that the compiler drops all code that uses a plan.
     #[inline(always)]
     pub fn plan(&self) -> Option<&Plan> {
         #[cfg(feature = "formats")]
@@ -215,7 +215,7 @@ impl Sample {
 }
 
 impl Device {
-    /// A copy that knows only which device and function it is.
+    /// A copy that has only the device's name, ids and kind of function.
     pub fn bare(&self) -> Self {
         Self {
             name: self.name.clone(),
@@ -230,12 +230,12 @@ impl Device {
         self.function == Function::Physical && !port.is_representor
     }
 
-    /// Whether `--peer` can ask the other end of the port's cable.
+    /// Whether `--peer` can query the other end of the port's cable.
     pub fn may_have_peer(&self, port: &Port) -> bool {
         port.link.layer == Some(LinkLayer::InfiniBand) && self.has_own_link(port)
     }
 
-    /// False if a job could not open it although a link is up. A sub-device is never opened.
+    /// False if a link is up but jobs have no verbs device to open. Jobs never open a sub-device.
     pub fn is_usable(&self) -> Option<bool> {
         let is_up = self.ports.iter().any(|port| port.link.state == Some(ACTIVE));
         if is_up && self.function != Function::SubDevice {
@@ -291,7 +291,7 @@ impl Counters {
 
     pub fn source(&self) -> Option<Source> {
         match self {
-            // It is sysfs that says that there are none.
+            // We learn from sysfs that a port has no counters.
             Self::Absent => Some(Source::Sysfs),
             Self::Unreadable(source) => *source,
             Self::Read(source, _) => Some(*source),

@@ -1,6 +1,6 @@
 //! The files of `hw_counters/`, which each driver names for itself.
 //!
-//! Those that node_exporter knows have its metric names. All others share two families.
+//! Files that node_exporter knows get its metric names. All others go into `hw_stat_total` or `hw_level`.
 
 use super::{Class, Counter, Traffic};
 use crate::scan::cursor::is_any;
@@ -12,17 +12,17 @@ pub struct OwnMetric {
     pub help: &'static str,
 }
 
-/// The family in which a file is written.
+/// The metric family in which a file's value is written.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Family {
-    /// It has the metric of this row of [`OWN_METRICS`].
+    /// The file has its own metric, in this row of [`OWN_METRICS`].
     Own(usize),
     Total,
-    /// It goes up and down.
+    /// A gauge: the value goes up and down.
     Level,
 }
 
-/// This file is a setting in milliseconds, and no counter.
+/// This file holds a setting in milliseconds, not a counter.
 pub const LIFESPAN: &str = "lifespan";
 
 const fn row(file: &'static str, metric: &'static str, help: &'static str) -> OwnMetric {
@@ -63,8 +63,8 @@ pub static OWN_METRICS: &[OwnMetric] = &[
     row("rx_icrc_encapsulated", "rx_icrc_encapsulated_errors_total", "RoCE packets with a bad ICRC."),
 ];
 
-/// The files of a port that has no `counters/` in which its traffic may be. Each inner list is one
-/// driver's spelling, and its files add up. The order is EFA and bnxt_re, Linux's erdma, Alibaba's, irdma, ionic.
+/// The files that hold the traffic of a port without `counters/`. Each inner list has one driver's names,
+/// whose values are summed. The order is EFA and bnxt_re, Linux's erdma, Alibaba's erdma, irdma, ionic.
 #[rustfmt::skip]
 pub static TRAFFIC_FILES: Traffic<&[&[&str]]> = Traffic {
     bytes_in:    &[&["rx_bytes"], &["rx_bytes_cnt"],   &["hw_rx_bytes_cnt"],   &["ip4InOctets", "ip6InOctets"],   &["rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"]],
@@ -73,11 +73,11 @@ pub static TRAFFIC_FILES: Traffic<&[&[&str]]> = Traffic {
     packets_out: &[&["tx_pkts"],  &["tx_packets_cnt"], &["hw_tx_packets_cnt"], &["ip4OutPkts", "ip6OutPkts"],     &["tx_rdma_ucast_pkts", "tx_rdma_mcast_pkts"]],
 };
 
-/// The error counters, by class. The class `Adapter` is of a device's files, and the others of a port's.
+/// The error counters, by class. Class `Adapter` is for a device's files, and the other classes for a port's.
 /// No name has two classes, so the driver does not matter.
 ///
-/// Errors of the application have no class, nor have congestion notices and single retries. Nor has
-/// what hfi1 repeats from its `counters/`.
+/// Application errors, congestion notifications and single retries have no class. Neither do the files in
+/// which hfi1 repeats its `counters/`.
 #[rustfmt::skip]
 static CLASSES: &[(Class, &str)] = &[
     // mlx5, and bnxt_re where it borrows these names.
@@ -113,7 +113,7 @@ static CLASSES: &[(Class, &str)] = &[
     (Class::Drop, "send_err"),
 ];
 
-/// Where bnxt_re has a working `counters/`, it shows these there too, and they must count once.
+/// If bnxt_re has a working `counters/`, these errors appear there too. They must be counted only once.
 pub static ALSO_IN_COUNTERS: &[(&str, Counter)] = &[
     ("rx_roce_errors", Counter::named("port_rcv_errors")),
     ("rx_roce_discards", Counter::named("port_rcv_constraint_errors")),
@@ -136,7 +136,7 @@ pub fn class(name: &[u8]) -> Option<Class> {
     CLASSES.iter().find(|(_, names)| is_among(names)).map(|&(class, _)| class)
 }
 
-/// Only the files of a port can have a metric of their own, since those have a `port` label.
+/// Only a port's files can have their own metric, because those metrics have a `port` label.
 pub fn family(name: &[u8], is_of_port: bool) -> Family {
     let is_level = name.starts_with(b"active_")
         || name.starts_with(b"watermark_")

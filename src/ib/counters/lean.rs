@@ -3,11 +3,11 @@
 use super::{Class, Counter, Role, Set, hardware};
 use crate::scan::cursor::is_any;
 
-/// These show congestion on RoCE, which is no error.
+/// These files show RoCE congestion, which is not an error.
 const CONGESTION_FILES: [&str; 2] = ["np_cnp_sent", "rp_cnp_handled"];
 
-/// On mlx5 the first three follow the losses that other counters show. The last one is of a
-/// receiver that has posted no buffer, as `out_of_buffer` is.
+/// On mlx5, the first three rise after packet loss that other counters already show. The last one means that
+/// a receiver posted no buffer, which `out_of_buffer` shows too.
 const REDUNDANT_FILES: [&str; 4] =
     ["implied_nak_seq_err", "out_of_sequence", "duplicate_request", "req_rnr_retries_exceeded"];
 
@@ -20,7 +20,7 @@ pub fn standard() -> Set {
     set
 }
 
-/// Whether this file of a port's `hw_counters/` is one of them.
+/// Whether `--lean` includes this file of a port's `hw_counters/`.
 pub fn has_stat(name: &[u8]) -> bool {
     is_any(name, &CONGESTION_FILES)
         || (hardware::class(name).is_some() && !is_any(name, &REDUNDANT_FILES))

@@ -34,7 +34,7 @@ pub const EXTENDED_TRAFFIC: Traffic<Counter> = Traffic {
 };
 
 impl Counter {
-    /// This is for constants, where a file that is not in the table does not compile.
+    /// Finds a counter by its file name. Use it in constants, where an unknown name is a compile error.
     pub const fn named(file: &str) -> Self {
         let mut index = 0;
         while !TABLE[index].file.eq_ignore_ascii_case(file) {
@@ -60,14 +60,14 @@ impl Counter {
         if let Role::Error(class) = self.row().role { Some(class) } else { None }
     }
 
-    /// The flow that it counts, if it is a traffic counter.
+    /// The flow that this counter counts, if it is a traffic counter.
     pub fn flow(self) -> Option<Flow> {
         let is_own = |&flow: &Flow| self == TRAFFIC.get(flow) || self == EXTENDED_TRAFFIC.get(flow);
         matches!(self.row().role, Role::Data | Role::Packets)
             .then(|| Flow::ALL.into_iter().find(is_own))?
     }
 
-    /// The value at which its narrow form stops, if it has one.
+    /// The value at which the counter saturates in PortCounters. `None` if it is always 64-bit.
     pub fn ceiling(self) -> Option<u64> {
         1_u64.checked_shl(self.row().bits.into()).map(|past| past - 1)
     }

@@ -5,7 +5,7 @@ use crate::ib::read_time::ReadTime;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Width {
-    /// The counter may have only the bits that the table gives it.
+    /// The counter may be as small as in PortCounters (4 to 32 bits, see the table). `Wide` is 64-bit.
     Narrow,
     Wide,
 }
@@ -14,14 +14,14 @@ pub enum Width {
 pub struct Readings {
     raw: [u64; COUNT],
     pub present: Set,
-    /// These exist and were wanted, but could not be read.
+    /// The counters that exist and were wanted, but could not be read.
     pub missing: Set,
     pub narrow: Set,
     /// The bytes that one unit of a data counter stands for.
     pub word_bytes: u8,
-    /// The port has 64-bit traffic counters in `counters_ext/`, whether they answered or not.
+    /// The port has 64-bit traffic counters in `counters_ext/`, whether or not they could be read.
     pub has_extended_traffic: bool,
-    /// Rates divide by time, so each flow has its own. The other counters share one.
+    /// Each traffic counter has its own read time, because rates divide by it. The rest share `other_time`.
     traffic_times: Traffic<Option<ReadTime>>,
     pub other_time: Option<ReadTime>,
 }
@@ -31,7 +31,7 @@ pub struct Readings {
 pub struct Total {
     pub value: u128,
     pub time: ReadTime,
-    /// The counter is full, and so has stopped.
+    /// The counter has reached its maximum and stopped counting.
     pub is_saturated: bool,
 }
 
@@ -74,7 +74,7 @@ impl Readings {
         }
     }
 
-    /// A query gives all counters at once, those that were to be skipped too.
+    /// Drops unwanted counters. A query returns all counters at once, even those that the user skips.
     pub fn keep_only(&mut self, wanted: Set) {
         (self.present, self.missing) =
             (self.present.intersection(wanted), self.missing.intersection(wanted));
@@ -90,12 +90,12 @@ impl Readings {
         Some(u128::from(self.raw(counter)?) * u128::from(scale))
     }
 
-    /// The narrow counters that have stopped at all ones.
+    /// The counters of 32 bits or fewer that have stopped at their maximum (all ones).
     pub fn saturated(&self) -> Set {
         self.narrow.iter().filter(|&counter| self.raw(counter) == counter.ceiling()).collect()
     }
 
-    /// The counter that stands for a flow. A narrow one never stands in for a wide one that failed.
+    /// The counter to use for a flow. If a 64-bit counter fails, we never fall back to the 32-bit one.
     pub fn traffic_counter(&self, flow: Flow) -> Counter {
         if self.has_extended_traffic { EXTENDED_TRAFFIC } else { TRAFFIC }.get(flow)
     }

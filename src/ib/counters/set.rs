@@ -20,7 +20,7 @@ impl Set {
         Self::matching(|row| matches!(row.role, Role::Error(_)))
     }
 
-    /// What is read of a far port. Its traffic only mirrors ours.
+    /// The counters that are read from a peer. Its traffic is left out, because it only mirrors ours.
     pub fn of_peers() -> Self {
         Self::matching(|row| matches!(row.role, Role::Error(_) | Role::Wait))
     }

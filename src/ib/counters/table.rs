@@ -1,35 +1,35 @@
-//! The standard counters of a port. A new one is one row.
+//! The standard counters of a port. To add a counter, add one row to `TABLE`.
 //!
 //! The metric names are node_exporter's.
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Group {
-    /// These are in `counters/`.
+    /// The files in `counters/`.
     Standard,
-    /// These are in `counters_ext/`, which old kernels and vendor stacks have.
+    /// The files in `counters_ext/`, which old kernels and vendor stacks have.
     Extended,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// It counts words of four bytes, or of eight on Omni-Path, whatever the link's width.
+    /// Traffic in words of four bytes, or eight on Omni-Path, whatever the link's width.
     Data,
     Packets,
     Error(Class),
-    /// It shows congestion, which is no fault.
+    /// PortXmitWait, which shows congestion and is not an error.
     Wait,
     Other,
 }
 
-/// What an error counter points at.
+/// The likely cause of the errors that a counter counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Class {
-    /// This port's cable, or a connector of it.
+    /// This port's cable or one of its connectors.
     Link,
     LinkDown,
-    /// The path or the other node: retries, timeouts, and packets that an earlier hop spoiled.
+    /// The path or the remote node: retries, timeouts, and packets corrupted on an earlier hop.
     Transport,
-    /// A sound packet that was thrown away, for lack of room or by a rule.
+    /// A valid packet was dropped, for lack of buffer space or by a rule.
     Drop,
     /// The adapter itself, as when its firmware does not answer.
     Adapter,
@@ -41,7 +41,7 @@ pub struct CounterSpec {
     /// The names that perfquery has had for it, separated by spaces.
     pub fields: &'static str,
     pub offsets: Offsets,
-    /// The width of its narrow form, which stops counting at all ones. It is 64 if there is none.
+    /// The counter's size in PortCounters, where it saturates at all ones. 64 if it has no smaller form.
     pub bits: u8,
     pub role: Role,
     pub metric: &'static str,
@@ -66,7 +66,7 @@ const fn wide_at(extended: u16) -> Offsets {
     Offsets { plain: None, extended: Some(8 * extended) }
 }
 
-/// Two narrow counters share a byte.
+/// For a 4-bit counter in the low half of a byte that two counters share.
 const fn in_low_half_at(plain: u16, extended: u16) -> Offsets {
     Offsets { plain: Some(8 * plain + 4), ..wide_at(extended) }
 }

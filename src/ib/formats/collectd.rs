@@ -85,8 +85,8 @@ impl Format for Collectd {
 }
 
 impl Collectd {
-    /// collectd makes a rate of these and of their time. Its type for that cannot be unknown, and is
-    /// clamped at 63 bits.
+    /// collectd computes a rate from these totals and their time. Its type for them has no unknown value and
+    /// is limited to 63 bits, so return `None` if either total is unusable.
     fn totals(&self, port: &Port, flows: [Flow; 2]) -> Option<(Instant, [Fixed; 2])> {
         let usable = |flow: Flow| {
             port.total(flow).filter(|total| !total.is_saturated && total.value <= i64::MAX as u128)
@@ -105,7 +105,7 @@ impl Collectd {
         out.text("/infiniband-");
         write_name(&device.name, out);
         put!(out, "/{}-port{}{} ", kind, Lossy(&port.label), quote);
-        // Whole seconds would put up to one of them into the span that collectd divides by.
+        // Print milliseconds, or the time span that collectd divides by could be off by up to a second.
         put!(out, "interval={} {}", Fixed::seconds(self.interval, 9), Fixed::seconds(time, 3));
     }
 }

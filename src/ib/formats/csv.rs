@@ -1,4 +1,4 @@
-//! The inventory: one row for each port that counts. `--plan` reads it back.
+//! The inventory: one row for each port that the health check counts. `--plan` can read it back.
 
 use super::{Format, View};
 use crate::ib::config::{HwCounterSet, Wanted};
@@ -71,7 +71,7 @@ impl Format for Csv {
     }
 }
 
-/// There is no sum if the port has no such counter, or if one could not be read.
+/// Sums the counters of one class. `None` if the port has none, or if any error counter is unreadable.
 fn total(device: &Device, port: &Port, class: Class) -> Option<Fixed> {
     let mut sum: Option<u128> = None;
     End::Near.for_each(device, port, &mut |counter| {
@@ -82,10 +82,10 @@ fn total(device: &Device, port: &Port, class: Class) -> Option<Fixed> {
     sum.filter(|_| !error_counters::are_incomplete(device, port)).map(Fixed::whole)
 }
 
-/// A row stays one line, since pdsh mixes the lines of its hosts.
+/// A row never spans lines, because pdsh interleaves the lines of its hosts.
 fn write_row(cells: [&[u8]; COLUMNS.len()], out: &mut Out) {
     for (index, cell) in cells.into_iter().enumerate() {
-        // A spreadsheet looks for a formula behind any spaces, and may split the row at a semicolon.
+        // Spreadsheets detect a formula even after leading spaces, and may split the row at a semicolon.
         let cell = &cell[cell.iter().take_while(|&&byte| byte <= b' ').count()..];
         let quote = if cell.iter().any(|byte| b"\",;".contains(byte)) { "\"" } else { "" };
         put!(out, "{}{}", if index > 0 { "," } else { "" }, quote);

@@ -21,23 +21,23 @@ const MEASUREMENTS: [(&str, &[Flow]); 6] = [
 
 pub struct Influx {
     pub host: Vec<u8>,
-    /// Whether there is one line a measurement for the whole node.
+    /// Whether to sum the ports, and write one line per measurement for the whole node.
     pub sum: bool,
-    /// The time between two lines of a series, by which a reader may divide.
+    /// The time between two lines of a series. A consumer may divide by it to get a rate.
     pub interval: Duration,
-    pub parts: Parts,
+    pub parts: SummedPorts,
 }
 
-/// Notices when a port drops out of the sum, as one does that loses its LID or its driver.
+/// Detects when a port drops out of the sum, for example because it lost its LID or its driver.
 #[derive(Default)]
-pub struct Parts {
-    /// The device's name and the number of each port that has been summed, in the sample's order.
+pub struct SummedPorts {
+    /// The device name and port number of each port that is normally in the sum, in the sample's order.
     usual: Vec<(Vec<u8>, u32)>,
-    /// Since when one of them has been away.
-    short_since: Option<Instant>,
+    /// When one of those ports went missing. No totals are written while this is set.
+    missing_since: Option<Instant>,
 }
 
-/// A port that is away for longer is taken to be gone, and the totals then look reset once.
+/// After this long, a missing port is taken to be gone. The totals then resume, and look like a reset once.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(600);
 
 /// Calls its argument with each port that belongs to a line.
@@ -71,25 +71,25 @@ impl Format for Influx {
     }
 }
 
-impl Parts {
-    /// Ports are told by name, since a count would let a new one hide the loss of another.
+impl SummedPorts {
+    /// Ports are compared by name, because with a count a new port could hide the loss of another.
     fn update(&mut self, sample: &Sample) {
         let current = || summed_ports(sample).map(|(device, port)| (&device.name, port.number));
         let usual = || self.usual.iter().map(|(name, number)| (name, *number));
         if !usual().eq(current()) {
-            let is_short = usual().any(|part| {
+            let is_any_missing = usual().any(|part| {
                 !sample.ports().any(|(device, port)| {
                     (&device.name, port.number) == part && is_summed(device, port, sample)
                 })
             });
-            if is_short
-                && self.short_since.get_or_insert_with(Instant::now).elapsed() <= LONGEST_ABSENCE
+            if is_any_missing
+                && self.missing_since.get_or_insert_with(Instant::now).elapsed() <= LONGEST_ABSENCE
             {
                 return;
             }
             self.usual = current().map(|(name, number)| (name.clone(), number)).collect();
         }
-        self.short_since = None;
+        self.missing_since = None;
     }
 }
 
@@ -109,7 +109,7 @@ impl Influx {
         for (name, flows) in MEASUREMENTS {
             let sum = add_up(ports, flows, &|_, port, flow| Some(port.total(flow)?.value));
             if let Some((value, time)) = sum.filter(|(_, time)| {
-                self.parts.short_since.is_none() && allows_rate(time.uncertainty(), self.interval)
+                self.parts.missing_since.is_none() && allows_rate(time.uncertainty(), self.interval)
             }) {
                 line(name, "", Fixed::whole(value), time);
             }
@@ -139,7 +139,7 @@ fn has_own_traffic(device: &Device, port: &Port, sample: &Sample) -> bool {
         // Each representor repeats the counters of its physical function.
         _ if port.is_representor => false,
         Function::Physical | Function::Virtual(None) => true,
-        // sysfs counts for each function, but a query sees all that crosses the physical port.
+        // sysfs counts each function separately, but a PMA query counts all traffic of the physical port.
         Function::Virtual(parent) => !physical.any(|other| {
             other.bus_id == parent
                 && other.ports.iter().any(|port| port.counters.source() != Some(Source::Sysfs))
@@ -158,7 +158,7 @@ fn may_have_traffic(port: &Port) -> bool {
     }
 }
 
-/// A sum that lacks a part would look like a reset, so there is none.
+/// Returns `None` if any part is missing, because a partial sum would look like a counter reset.
 fn add_up(
     ports: &Ports,
     flows: &[Flow],
@@ -174,8 +174,8 @@ fn add_up(
     sum.zip(time)
 }
 
-/// The protocol has no empty tag and no newline. Nor has it an escape for a backslash, which is
-/// therefore replaced where it would run into a delimiter.
+/// The protocol allows no empty tag and no newline. It also cannot escape a backslash, so a backslash is
+/// replaced if it would come before a delimiter.
 fn write_tag(name: &str, value: &[u8], out: &mut Out) {
     if value.is_empty() {
         return;

@@ -29,7 +29,7 @@ use crate::text::Out;
 pub trait Format: Send {
     fn wanted(&self) -> Wanted;
 
-    /// Notes what the next `render` needs beyond the sample, since that makes no system call.
+    /// Computes what the next `render` needs besides the sample. `render` itself makes no system call.
     fn prepare(&mut self, _sample: &Sample) {}
 
     fn render(&self, view: &View, out: &mut Out);

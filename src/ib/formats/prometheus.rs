@@ -1,4 +1,4 @@
-//! The metrics. Those that node_exporter has too keep its names, labels and values.
+//! The Prometheus metrics. Those that node_exporter also has use the same names, labels and values.
 
 use super::{Format, View};
 use crate::exposition::{Family, LabelText, Page, Type};
@@ -15,7 +15,7 @@ use crate::text::{Fixed, Out, decimal, hexadecimal};
 const BYTES_A_MEGABIT: u128 = 125_000;
 
 pub struct Prometheus {
-    /// This ends in its underscore.
+    /// The prefix of all metric names, including its trailing underscore.
     prefix: &'static str,
     expectations: Expectations,
     is_lean: bool,
@@ -86,7 +86,7 @@ impl Prometheus {
     fn problems(&self, sample: &Sample, page: &mut Page) {
         let mut family =
             page.family(Type::Gauge, "problem", "What is wrong with a port or a device.");
-        // Several PCIe links of one device may have the same problem, which is one series.
+        // Several PCIe links of one device may have the same problem. Write only one series for them.
         let is_same = |a: &Finding, b: &Finding| {
             (a.subject, a.problem.name()) == (b.subject, b.problem.name())
         };
@@ -112,7 +112,7 @@ impl Prometheus {
             "plan_info",
             "A planned port, and where its cable should lead.",
         );
-        // Two rows may come to the same port, one by its name and one by its address.
+        // Two rows may refer to the same port, one by device name and one by PCI address.
         let subjects = || self.assessment.planned_subjects();
         for (index, subject) in subjects().enumerate() {
             if subjects().take(index).any(|earlier| earlier.names(sample) == subject.names(sample))
@@ -225,7 +225,7 @@ impl Prometheus {
     }
 }
 
-/// An alert on `check_status` must see UNKNOWN, and not an absence, when the collector is stuck.
+/// When the collector is stuck, `check_status` must be UNKNOWN and not absent, so that alerts on it fire.
 impl Reporter for Prometheus {
     fn render(&self, cycle: &Cycle, out: &mut Out) {
         Self::STATUS.render(cycle, out);

@@ -22,7 +22,7 @@ pub enum Column {
 
 #[derive(Default)]
 pub struct Cell {
-    /// This has room for a note on every counter of both ends at once.
+    /// Large enough for a note on every counter of both ends at once.
     pub text: heapless::String<2560>,
     pub colour: Colour,
 }
@@ -54,7 +54,7 @@ impl Column {
         }
     }
 
-    /// Traffic gets the width of its longest form, so that a live table stands still.
+    /// Traffic columns are as wide as their longest value, so that a live table does not shift.
     pub fn min_width(self) -> usize {
         if self.has_bar() { "99.9 Gb/s".len() } else { self.title().len() }
     }
@@ -79,7 +79,7 @@ impl Cell {
         self.text.chars().map(screen::columns).sum()
     }
 
-    /// Begins the next note. The cell takes the colour of the gravest.
+    /// Begins the next note. The cell takes the colour of its most severe note.
     pub fn note(&mut self, colour: Colour) -> &mut Self {
         self.colour = self.colour.max(colour);
         let separator = if self.text.is_empty() { "" } else { ", " };

@@ -6,11 +6,11 @@ use super::screen::{Colour, Screen};
 use crate::text::put;
 
 const GAP: usize = 2;
-/// What a bar adds to its column beside itself: a space before it, and ` 100%` after it.
-const BAR_TRIM: usize = 6;
+/// The width that a bar needs besides its own: a space before it, and ` 100%` after it.
+const BAR_MARGIN: usize = 6;
 const SHORTEST_BAR: usize = 4;
 const LONGEST_BAR: usize = 20;
-/// Notes get a column where this much is left for them, and else lines below the table.
+/// Notes get a column if this much width is left. Otherwise they are printed below the table.
 const NOTES_WIDTH: usize = 56;
 
 pub struct Layout {
@@ -18,7 +18,7 @@ pub struct Layout {
     columns: heapless::Vec<(Column, usize), { Column::ALL.len() }>,
     /// The length of a bar, which is zero if there is no room for any.
     bar: usize,
-    /// The room for notes in a row, which may be zero too.
+    /// The width of the notes column, or zero if there is none.
     notes: usize,
     utf8: bool,
 }
@@ -40,11 +40,11 @@ impl Layout {
         }
         let spare =
             (room + GAP).saturating_sub(layout.columns.iter().map(|(_, width)| width + GAP).sum());
-        let has_notes = spare >= NOTES_WIDTH + 2 * (BAR_TRIM + 2 * SHORTEST_BAR);
+        let has_notes = spare >= NOTES_WIDTH + 2 * (BAR_MARGIN + 2 * SHORTEST_BAR);
         let for_bars = if has_notes { spare - NOTES_WIDTH } else { spare };
-        let bar = (for_bars / 2).saturating_sub(BAR_TRIM).min(LONGEST_BAR);
+        let bar = (for_bars / 2).saturating_sub(BAR_MARGIN).min(LONGEST_BAR);
         layout.bar = if bar < SHORTEST_BAR { 0 } else { bar };
-        layout.notes = if has_notes { spare - 2 * (bar + BAR_TRIM) - GAP } else { 0 };
+        layout.notes = if has_notes { spare - 2 * (bar + BAR_MARGIN) - GAP } else { 0 };
         layout
     }
 
@@ -52,7 +52,7 @@ impl Layout {
         for &(column, width) in &self.columns {
             place(&Cell::new(column.title(), Colour::Bold), column, width, screen);
             screen.space(
-                GAP + if column.has_bar() && self.bar > 0 { self.bar + BAR_TRIM } else { 0 },
+                GAP + if column.has_bar() && self.bar > 0 { self.bar + BAR_MARGIN } else { 0 },
             );
         }
         if self.notes > 0 {
@@ -91,7 +91,7 @@ fn place(cell: &Cell, column: Column, width: usize, screen: &mut Screen) {
     let padding = width.saturating_sub(cell.width());
     let before = if column.is_number() { padding } else { 0 };
     screen.space(before);
-    // A number that is cut at the edge would be another number.
+    // Omit a number that does not fit, because a truncated one would read as a different number.
     if screen.has_room(cell.width()) || !column.is_number() {
         screen.write(&cell.text, cell.colour);
     } else {
@@ -101,7 +101,7 @@ fn place(cell: &Cell, column: Column, width: usize, screen: &mut Screen) {
 }
 
 fn bar(per_mille: Option<usize>, length: usize, utf8: bool, screen: &mut Screen) {
-    let Some(per_mille) = per_mille else { return screen.space(length + BAR_TRIM) };
+    let Some(per_mille) = per_mille else { return screen.space(length + BAR_MARGIN) };
     let (full, empty) = if utf8 { ("█", "░") } else { ("#", ".") };
     let filled = (per_mille.min(1000) * length + 500) / 1000;
     screen.space(1);
@@ -112,5 +112,5 @@ fn bar(per_mille: Option<usize>, length: usize, utf8: bool, screen: &mut Screen)
     }
     let mut percent = Cell::default();
     put!(percent, "{}%", ((per_mille + 5) / 10).min(999));
-    place(&percent, Column::Errors, BAR_TRIM - 1, screen);
+    place(&percent, Column::Errors, BAR_MARGIN - 1, screen);
 }

@@ -1,4 +1,4 @@
-//! One row a port, for a person.
+//! The table for people to read, with one row per port.
 
 mod cells;
 mod layout;
@@ -24,7 +24,7 @@ use crate::ib::verdict::{
 use crate::os::terminal::{self, Abilities, Size};
 use crate::text::{Lossy, Out, plural, put};
 
-/// Output that goes to no terminal is laid out for this width.
+/// The width to use when the output is not a terminal.
 const PAGE_WIDTH: usize = 160;
 
 pub struct Table {
@@ -121,7 +121,7 @@ impl Table {
         })
     }
 
-    /// Only drawing shows how many lines the notes take, so this draws a frame that goes nowhere.
+    /// Only drawing shows how many lines the notes take, so this draws a frame and discards it.
     fn overflows(&self, view: &View, layout: &Layout) -> bool {
         let has_overflowed = std::cell::Cell::new(false);
         let Ok(()) = Out::stream::<Infallible>(&mut |_| Ok(()), &|out| {
@@ -161,7 +161,8 @@ impl Table {
             .for_each(|row| layout.footnote(&row, screen));
     }
 
-    /// These are of devices without a port, of missing ports, and of what the plan could not be held to.
+    /// Prints the findings that no row shows: devices without ports, missing ports, and parts of the plan
+    /// that could not be checked.
     fn findings_without_rows(&self, sample: &Sample, screen: &mut Screen) {
         for finding in &self.assessment.findings {
             let is_shown = match (finding.subject.device(sample), &finding.problem) {
@@ -211,7 +212,7 @@ impl Table {
     }
 }
 
-/// A table that redraws shows them itself, since the next frame would wipe them from standard error.
+/// A table that redraws prints the messages itself, because the next frame would erase them from stderr.
 fn messages(view: &View, screen: &mut Screen) {
     if screen.redraws() {
         view.cycle

@@ -15,17 +15,17 @@ use crate::text::{Fixed, Lossy, put};
 pub struct Row<'a> {
     pub table: &'a Table,
     pub device: &'a Device,
-    /// The device's place in the sample.
+    /// The device's index in the sample.
     pub device_index: usize,
     pub port: &'a Port,
     pub rates: Rates,
     pub problem: Option<&'a Problem>,
-    /// A port may be miscabled beside any other problem.
+    /// Separate from `problem`, because a port can be miscabled and have another problem too.
     pub miscabling: Option<&'a Problem>,
     pub far_end: Option<FarEnd>,
 }
 
-/// On a screen that is too small for all, rows come in this order.
+/// If the screen is too small for all rows, they are sorted in this order.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Urgency {
     Faulty,
@@ -33,7 +33,7 @@ pub enum Urgency {
     Healthy,
 }
 
-/// The sums over a port's error counters. A sum is `None` if no counter has a part in it.
+/// The sums over a port's error counters. A sum is `None` if no counter contributed to it.
 #[derive(Default)]
 struct ErrorSums {
     total: Option<u128>,
@@ -90,7 +90,7 @@ impl Row<'_> {
             Column::Rising => cell = count_cell(self.error_sums(End::Near).rising, "", Colour::Red),
             Column::FarEnd => {
                 self.far_end.iter().for_each(|far_end| put!(cell, "{}", far_end));
-                // A far end that only the plan names is faint.
+                // Dim a far end that comes only from the plan.
                 cell.colour = if self.port.peer.is_some() { Colour::Plain } else { Colour::Faint };
             }
         }
@@ -137,7 +137,7 @@ impl Row<'_> {
     }
 
     fn note_errors(&self, end: End, prefix: &str, notes: &mut Cell) {
-        // What points at the cable comes first, since the rest may be another node's fault.
+        // Adapter and cable errors come first, because the others may be another node's fault.
         for class in [Class::Adapter, Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
             end.for_each(self.device, self.port, &mut |counter| {
                 let name = Lossy(counter.name);
@@ -169,7 +169,7 @@ impl Row<'_> {
         }
     }
 
-    /// The share of the link's rate that a traffic column shows, in thousandths.
+    /// The traffic in this column as a share of the link's rate, in thousandths.
     pub fn utilisation(&self, column: Column) -> Option<usize> {
         let per_mille = self
             .bits_a_second(column)?

@@ -3,7 +3,7 @@
 use crate::os::terminal::{Abilities, Size};
 use crate::text::{Out, put};
 
-/// The last two are ordered by how much they alarm.
+/// The order matters: `Red` is more severe than `Yellow`, and a cell takes the maximum.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Colour {
     #[default]
@@ -22,16 +22,16 @@ const CLEAR_BELOW: &str = "\x1b[J";
 
 pub struct Screen<'p, 'o> {
     out: &'p mut Out<'o>,
-    /// The edges. Where there are none, these are out of reach.
+    /// The size of the screen. A dimension without a limit is `usize::MAX`.
     page: Size,
     coloured: bool,
     redraws: bool,
-    /// Frames that follow each other in a log are set apart.
+    /// Whether to print a blank line after each frame, as when frames follow each other in a log.
     spaced: bool,
     colour: Colour,
     column: usize,
     row: usize,
-    /// These are written only if text follows, so that no line ends in spaces.
+    /// Pending spaces. They are written only if text follows, so that no line ends in spaces.
     spaces_due: usize,
 }
 
@@ -67,7 +67,7 @@ impl<'p, 'o> Screen<'p, 'o> {
         self.spaces_due += count;
     }
 
-    /// What lies beyond the edges is cut.
+    /// Text beyond the edges of the screen is cut off.
     pub fn write(&mut self, text: &str, colour: Colour) {
         if text.is_empty() || self.is_below_page() {
             return;
@@ -79,7 +79,7 @@ impl<'p, 'o> Screen<'p, 'o> {
         text.chars().for_each(|character| self.character(character));
     }
 
-    /// Writes to the end of a line, going on in the next where a word does not fit.
+    /// Writes the text and ends the line, wrapping where a word does not fit.
     pub fn write_wrapped(&mut self, text: &str, colour: Colour) {
         for word in text.split(' ') {
             if !self.has_room(word.len()) && self.column > 0 {
@@ -151,8 +151,8 @@ impl<'p, 'o> Screen<'p, 'o> {
     }
 }
 
-/// The width of a character. It is two for the main blocks of East Asian script and for emoji.
-/// The full table would outweigh this file.
+/// The width of a character in columns: two for the main East Asian blocks and for emoji. This is an
+/// approximation, because the full Unicode table would be larger than this file.
 pub fn columns(character: char) -> usize {
     1 + usize::from(matches!(u32::from(character), 0x2e80..=0xd7a3 | 0x1f300..=0x3ffff))
 }

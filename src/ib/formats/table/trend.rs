@@ -26,7 +26,7 @@ impl Trend {
         self.current.sort_unstable();
     }
 
-    /// What the counter has gained since the last frame, if both frames have it.
+    /// The counter's increase since the last frame, if both frames have the counter.
     pub fn growth(&self, device: &Device, port: &Port, counter: &ErrorCounter) -> Option<u64> {
         let place =
             self.previous.binary_search_by_key(&key(device, port, counter), |&(key, _)| key);
