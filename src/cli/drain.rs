@@ -68,7 +68,7 @@ fn drain(given: &Given) -> Result<Command> {
     let role = match variable("SLURM_SCRIPT_CONTEXT").as_deref().unwrap_or_default() {
         b"prolog_slurmd" => Role::Prolog,
         b"epilog_slurmd" => Role::Epilog,
-        // These run on another host or as the job's user.
+        // These hooks run on another host or as the job's user, so `drain` does nothing in them.
         context
             if ["_slurmctld", "_task", "_srun"]
                 .iter()
@@ -78,18 +78,20 @@ fn drain(given: &Given) -> Result<Command> {
         }
         _ => Role::HealthCheck,
     };
-    let is_trial = given.parse::<DrainFlags>()?.dry_run;
+    let is_manual_dry_run = given.parse::<DrainFlags>()?.dry_run;
     Ok(command(&|settings, node| {
-        site(settings, given, role, node, is_trial).map_err(|error| error.at(settings_path()))
+        site(settings, given, role, node, is_manual_dry_run)
+            .map_err(|error| error.at(settings_path()))
     }))
 }
 
-/// A hook's wrong arguments are told as its wrong settings are.
+/// Reports wrong arguments of a Slurm hook like wrong settings:
+/// in the log and the metrics, with exit code 0.
 pub fn refusal(error: Error) -> Command {
     command(&|_, _| Err(Error::new(error.text())))
 }
 
-/// Makes the setup from the settings and the name of the node.
+/// Builds the hook's configuration from the settings and the node name.
 type MakeSite<'a> = dyn Fn(&Settings, &[u8]) -> Result<(Site, Config)> + 'a;
 
 fn command(site: &MakeSite) -> Command {
@@ -112,7 +114,7 @@ fn settings_path() -> &'static str {
     text_or(variable("HPC_TEXTFILE_SETTINGS").as_deref(), "/etc/default/hpc-textfile")
 }
 
-/// Whether Slurm has started us, and so takes any exit code but 0 for a broken node.
+/// Whether Slurm started this process. Slurm takes any exit code but 0 to mean that the node is broken.
 pub fn is_hook() -> bool {
     variable("SLURMD_NODENAME").is_some() || variable("SLURM_SCRIPT_CONTEXT").is_some()
 }
@@ -122,15 +124,15 @@ fn site(
     given: &Given,
     role: Role,
     node: &[u8],
-    is_trial: bool,
+    is_manual_dry_run: bool,
 ) -> Result<(Site, Config)> {
     let of_site = settings::flags_of(settings, "DRAIN_OPTIONS", DRAIN.groups)?;
     let flags: DrainFlags =
         of_site.overlaid(given).parse().map_err(|error| error.at("DRAIN_OPTIONS"))?;
     let on_warning = settings.value("DRAIN_ON_WARNING");
     let drains_on_warning = is_any(on_warning, &["yes", "true", "1"]);
-    let complaint =
-        (!drains_on_warning && !is_any(on_warning, &["", "no", "false", "0"])).then(|| {
+    let setting_error = (!drains_on_warning && !is_any(on_warning, &["", "no", "false", "0"]))
+        .then(|| {
             error!(
                 "DRAIN_ON_WARNING is '{}', which counts as no; write yes or no",
                 Lossy(on_warning)
@@ -148,7 +150,8 @@ fn site(
         fails_prolog: flags.fail_prolog,
     };
 
-    // The hook has baselines and a wait of its own. Any --since makes the check read the error counters.
+    // The hook sets its own baselines and wait.
+    // Any value of --since makes the check read the error counters.
     let of_check = settings::flags_of_check(settings)?.with("--since", "latest");
     #[cfg_attr(not(feature = "formats"), allow(unused_mut))]
     let (mut config, mut criteria, _) = ib::parts_of_check(&of_check)?;
@@ -161,7 +164,7 @@ fn site(
         path => vec![keep(&message!("SLURM_CONF={}", Lossy(path)))].leak(),
     };
     let program = text_or(Some(settings.value("SCONTROL")), "scontrol");
-    // A user's SCONTROL_* variables change what it prints.
+    // Remove the user's SCONTROL_* variables, because they change scontrol's output.
     let scontrol = Tool {
         program,
         sudo: false,
@@ -169,7 +172,15 @@ fn site(
     };
     let job = variable("SLURM_JOB_ID").and_then(|id| number(&id));
     Ok((
-        Site { node: node.to_vec(), job, criteria, options, scontrol, is_trial, complaint },
+        Site {
+            node: node.to_vec(),
+            job,
+            criteria,
+            options,
+            scontrol,
+            is_manual_dry_run,
+            setting_error,
+        },
         config,
     ))
 }

@@ -1,14 +1,14 @@
-//! Carries out a decision, and keeps to the limit. It is pure, but for the controller.
+//! Carries out a decision, and enforces `--limit`. All I/O goes through the `Controller` trait.
 //!
 //! The limit needs no coordinator. A node counts the drained nodes, drains itself if there is room,
 //! counts again, and undoes its drain if there are too many. The last node to count sees all the
 //! drains that stayed, so the limit holds even when every node fails at once.
 
-use super::decision::{Action, decide, learn, needs_slurm, undrained};
+use super::decision::{Action, decide, needs_slurm, note_manual_changes, undrained};
 use super::health::Health;
 use super::log::{Log, Priority};
 use super::memory::{Contact, Event, Memory, State};
-use super::node::{Census, Holder, Node};
+use super::node::{ClusterView, Holder, Node};
 use super::options::{Limit, Options};
 use super::reason;
 use crate::error::{Result, error};
@@ -16,12 +16,13 @@ use crate::slurm::nodes::state::DRAIN;
 use crate::text::{Lossy, Message, message};
 
 pub trait Controller {
-    /// Without `with_others`, the census has only this node.
-    fn show(&mut self, with_others: bool) -> Result<Census>;
+    /// Queries the state of this node.
+    /// With `with_others`, also counts the other nodes that we have drained.
+    fn show(&mut self, with_others: bool) -> Result<ClusterView>;
     fn update(&mut self, change: Change) -> Result<()>;
     /// Waits for a random time. Without that, nodes that fail together would all undo their drains.
     fn pause(&mut self);
-    /// Whether there is time for a drain, a count and an undo.
+    /// Whether there is time left to drain the node, count the drained nodes, and undo the drain.
     fn has_time(&self) -> bool;
 }
 
@@ -29,10 +30,11 @@ pub trait Controller {
 pub enum Change<'a> {
     Drain(&'a [u8]),
     Resume,
-    /// Takes back a drain. A node that was drained before gets this reason back.
+    /// Undoes our drain. If the node was already drained before it, the value is the reason to restore.
     Undo(Option<&'a [u8]>),
 }
 
+/// One run's exchange with Slurm.
 pub struct Run<'a> {
     pub health: &'a mut Health,
     pub memory: &'a mut Memory,
@@ -42,13 +44,13 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Leaves the outcome in the memory, also after a failure.
+    /// Decides what to do, and does it. The outcome is stored in `memory`, even after a failure.
     pub fn settle(&mut self) -> Result<()> {
         if !needs_slurm(self.health, self.memory, self.options) {
             let action = undrained(self.health, self.memory, self.options);
-            return self.carry_out(action, &Census::default());
+            return self.carry_out(action, &ClusterView::default());
         }
-        let result = self.look_and_act();
+        let result = self.query_and_act();
         if result.is_ok() {
             self.memory.contact = Contact::Sure;
             return result;
@@ -62,46 +64,45 @@ impl Run<'_> {
         result
     }
 
-    fn look_and_act(&mut self) -> Result<()> {
-        // A node that is held back still takes jobs, so its hooks must not pause while there is no room.
+    fn query_and_act(&mut self) -> Result<()> {
+        // A node that --limit holds back still runs jobs. Count first, so that its hooks do not
+        // pause while the limit is reached.
         let counts_first = self.memory.state == State::HeldBack;
-        let (mut action, mut census) = self.look(counts_first)?;
+        let (mut action, mut view) = self.query(counts_first)?;
         if matches!(action, Action::Drain { .. })
             && self.options.limit != Limit::OFF
-            && !(counts_first && self.is_full(&census))
+            && !(counts_first && self.is_full(&view))
         {
             if !self.options.is_dry_run {
                 self.slurm.pause();
             }
-            // Someone may have drained the node meanwhile, so this decides again.
-            (action, census) = self.look(true)?;
+            // Someone may have drained the node during the pause, so decide again.
+            (action, view) = self.query(true)?;
         }
-        self.carry_out(action, &census)
+        self.carry_out(action, &view)
     }
 
-    fn look(&mut self, with_others: bool) -> Result<(Action, Census)> {
-        let census = self.slurm.show(with_others)?;
-        learn(&census.node, self.health, self.memory);
-        if census.node.holder() == Holder::Nobody && self.memory.state == State::Drained {
+    fn query(&mut self, with_others: bool) -> Result<(Action, ClusterView)> {
+        let view = self.slurm.show(with_others)?;
+        note_manual_changes(&view.node, self.health, self.memory);
+        if view.node.holder() == Holder::Nobody && self.memory.state == State::Drained {
             self.memory.state = State::InService;
             self.log.add(
                 Priority::Notice,
                 message!("someone has resumed the node, so its errors are forgiven"),
             );
         }
-        Ok((decide(self.health, &census.node, self.memory, self.options), census))
+        Ok((decide(self.health, &view.node, self.memory, self.options), view))
     }
 
-    fn carry_out(&mut self, action: Action, census: &Census) -> Result<()> {
-        let (is_dry_run, old_reason) = (self.options.is_dry_run, Lossy(&census.node.reason));
+    fn carry_out(&mut self, action: Action, view: &ClusterView) -> Result<()> {
+        let (is_dry_run, old_reason) = (self.options.is_dry_run, Lossy(&view.node.reason));
         self.memory.state = match action {
             Action::Leave(state, why) => {
                 self.log.add(Priority::Notice, message!("{}", why));
                 state
             }
-            Action::Drain { reason, resumes_first } => {
-                self.drain(&reason, resumes_first, census)?
-            }
+            Action::Drain { reason, resumes_first } => self.drain(&reason, resumes_first, view)?,
             Action::Reword(_) if is_dry_run => State::Drained,
             Action::Reword(reason) => {
                 self.memory.state = State::Drained;
@@ -126,7 +127,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn drain(&mut self, text: &Message, resumes_first: bool, before: &Census) -> Result<State> {
+    fn drain(
+        &mut self,
+        text: &Message,
+        resumes_first: bool,
+        before: &ClusterView,
+    ) -> Result<State> {
         let (node, is_held) = (&before.node, before.node.holder() == Holder::Us);
         if let Some(refusal) = self.refusal(text, before) {
             if is_held && !resumes_first && !self.options.is_dry_run {
@@ -145,9 +151,9 @@ impl Run<'_> {
             self.change(Change::Resume)?;
         }
         let mut outcome = self.change(Change::Drain(reason::sealed(text.as_bytes()).as_bytes()));
-        // Even a drain that seems to have failed may have reached Slurm, so it is checked too.
+        // A drain that reported a failure may still have reached Slurm, so count in that case too.
         if self.options.limit != Limit::OFF {
-            // A count that fails may have taken long enough for a person to drain the node.
+            // A person may have drained the node while a failing count hung, so check whose drain it is.
             let after = self.slurm.show(true).or_else(|error| {
                 let own = self.slurm.show(false).ok();
                 own.filter(|own| own.node.holder() != Holder::Us).ok_or(error)
@@ -160,7 +166,7 @@ impl Run<'_> {
                 }
                 Ok(after) => self.refusal(text, &after).map(Ok),
                 Err(error) => Some(Err(
-                    error.remedy("the drain is taken back, since the limit cannot be checked")
+                    error.remedy("the drain is undone, since the limit cannot be checked")
                 )),
             };
             if let Some(refusal) = refusal {
@@ -176,15 +182,15 @@ impl Run<'_> {
         Ok(State::Drained)
     }
 
-    fn is_full(&self, census: &Census) -> bool {
+    fn is_full(&self, view: &ClusterView) -> bool {
         let limit = self.options.limit;
-        limit != Limit::OFF && census.others_held >= limit.of(census.partition_size)
+        limit != Limit::OFF && view.others_held >= limit.of(view.partition_size)
     }
 
-    /// Says why the limit leaves no room for this node, if so.
-    fn refusal(&self, text: &Message, census: &Census) -> Option<Message> {
-        let (limit, others) = (self.options.limit.of(census.partition_size), census.others_held);
-        self.is_full(census).then(|| {
+    /// Returns the message to log if `--limit` does not allow draining this node.
+    fn refusal(&self, text: &Message, view: &ClusterView) -> Option<Message> {
+        let (limit, others) = (self.options.limit.of(view.partition_size), view.others_held);
+        self.is_full(view).then(|| {
             message!(
                 "held back, since {} nodes are drained and --limit allows {}: {}",
                 others,
@@ -194,8 +200,8 @@ impl Run<'_> {
         })
     }
 
-    /// Until Slurm has confirmed the change, the next run must ask what became of it. That run must
-    /// not take our own resume for a person's.
+    /// Sends a change to Slurm. `Unsure` makes the next run ask Slurm for the outcome, unless this
+    /// run confirms it. `Waiting` keeps the next run from mistaking our own resume for a person's.
     fn change(&mut self, change: Change) -> Result<()> {
         (self.memory.contact, self.memory.state) = (Contact::Unsure, State::Waiting);
         self.slurm.update(change)

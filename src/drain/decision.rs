@@ -1,4 +1,4 @@
-//! What to do with the node. It is pure.
+//! Decides whether to drain the node, resume it or leave it alone. This module does no I/O.
 
 use super::health::{Health, Urgency};
 use super::memory::{Contact, Memory, State};
@@ -11,22 +11,23 @@ use crate::text::{Lossy, Message, message};
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
-    /// Nothing changes. The text says why, unless there is nothing to tell.
+    /// Change nothing in Slurm. The text is the explanation to log, and may be empty.
     Leave(State, &'static str),
-    /// The node is drained, if the limit allows.
+    /// Drain the node, if `--limit` allows.
     Drain {
         reason: Message,
-        /// A reboot's next state would erase the drain when the node registers. A RESUME ends that.
+        /// Send RESUME first. That clears a reboot's NextState,
+        /// which would erase the drain when the node registers.
         resumes_first: bool,
     },
-    /// The node stays drained, with a reason that names the current faults.
+    /// Keep the node drained, and update its reason to name the current faults.
     Reword(Message),
     Resume,
 }
 
-/// Whether the run needs to know the node's state in Slurm. On a sound node it does not.
+/// Whether this run must query the node's state in Slurm. A healthy node normally need not.
 pub fn needs_slurm(health: &Health, memory: &Memory, options: &Options) -> bool {
-    // A Prolog never resumes, so it can leave the first look of a boot to another hook.
+    // A Prolog never resumes a node, so it can leave the first query after a boot to another hook.
     let may_hold = match memory.contact {
         Contact::NotYet => options.role != Role::Prolog,
         Contact::Unsure => true,
@@ -35,7 +36,7 @@ pub fn needs_slurm(health: &Health, memory: &Memory, options: &Options) -> bool 
     may_hold || urgency(health, memory, options) == Urgency::Now
 }
 
-/// What holds for a node that nobody keeps out of service, and that is not drained in this run.
+/// Returns the state of a node that nobody has taken out of service, and that this run does not drain.
 pub fn undrained(health: &Health, memory: &Memory, options: &Options) -> Action {
     match urgency(health, memory, options) {
         Urgency::Never => Action::Leave(State::InService, ""),
@@ -52,14 +53,14 @@ pub fn undrained(health: &Health, memory: &Memory, options: &Options) -> Action 
     }
 }
 
-/// Learns from the node's state what people have done since the last run. Call it before `decide`.
-pub fn learn(node: &Node, health: &mut Health, memory: &mut Memory) {
+/// Updates `health` and `memory` for what people have done since the last run. Call this before `decide`.
+pub fn note_manual_changes(node: &Node, health: &mut Health, memory: &mut Memory) {
     let own_text = reason::unsealed(&node.reason).unwrap_or_default();
     let is_forgiven = match node.holder() {
         Holder::Nobody => matches!(memory.state, State::Drained | State::NotOurs),
-        // Work on a node that is out of service adds errors, which are only logged.
+        // Repairs on a node that someone else has drained add errors, so those are only logged.
         Holder::SomeoneElse => true,
-        // A reboot's next state is no person's word: `scontrol reboot ASAP` sets RESUME by itself.
+        // NextState=RESUME is not a person's resume, because `scontrol reboot ASAP` sets it by itself.
         Holder::Us => false,
     };
     if is_forgiven {
@@ -71,7 +72,7 @@ pub fn learn(node: &Node, health: &mut Health, memory: &mut Memory) {
             memory.earlier_reason = message!("{}", Lossy(own_text));
         }
     } else if node.holder() == Holder::Us && !health.has_history {
-        // Nothing says which port this drain was for, and repairing that one adds errors.
+        // We have no record of which port caused this drain, and repairing that port adds errors.
         memory.forget_errors();
         health.has_excused_errors = true;
     }
@@ -80,7 +81,8 @@ pub fn learn(node: &Node, health: &mut Health, memory: &mut Memory) {
 pub fn decide(health: &Health, node: &Node, memory: &Memory, options: &Options) -> Action {
     let urgency = urgency(health, memory, options);
     let is_erased_by_registering = node.has(REBOOT_ISSUED) && !node.next_state.is_empty();
-    // Only the first run of a boot can be sure that the reboot is over, and so may end it.
+    // Only the first run after a boot can be sure that the reboot is over,
+    // and may clear its state in Slurm.
     let may_end_reboot = health.is_first_of_boot && !node.next_state.starts_with(b"DOWN");
     let drain = || Action::Drain {
         reason: health.reason(memory, true).unwrap_or_default(),
@@ -99,9 +101,9 @@ pub fn decide(health: &Health, node: &Node, memory: &Memory, options: &Options) 
         (Holder::Nobody, Urgency::Now) => drain(),
         (Holder::Nobody, _) => undrained(health, memory, options),
         (Holder::Us, Urgency::Now) if is_erased_by_registering && may_end_reboot => drain(),
-        // An earlier run could neither confirm nor undo this drain, so it may be above the limit.
+        // An earlier run could neither confirm nor undo this drain, so check it against the limit again.
         (Holder::Us, _)
-            if is_unconfirmed(memory) && !node.has_reboot() && !is_mended(health, memory) =>
+            if is_unconfirmed(memory) && !node.has_reboot() && !is_fixed(health, memory) =>
         {
             let own_text = Lossy(reason::unsealed(&node.reason).unwrap_or_default());
             let reason = health.reason(memory, false).unwrap_or(message!("{}", own_text));
@@ -119,7 +121,7 @@ fn keep_or_resume(
     urgency: Urgency,
 ) -> Action {
     let keep = |why: &'static str| Action::Leave(State::Drained, why);
-    if !is_mended(health, memory) {
+    if !is_fixed(health, memory) {
         let is_new = |text: &Message| reason::unsealed(&node.reason) != Some(text.as_bytes());
         match health.reason(memory, false) {
             _ if health.status == Status::Unknown && urgency != Urgency::Now => {
@@ -127,11 +129,11 @@ fn keep_or_resume(
             }
             Some(text) if is_new(&text) => Action::Reword(text),
             Some(_) => keep(""),
-            None if health.is_sound => keep("not resumed before a check finds no new errors"),
-            None => keep("not resumed, since not all could be checked"),
+            None if health.is_healthy => keep("not resumed until a check finds no new errors"),
+            None => keep("not resumed, since the check was incomplete"),
         }
     } else if node.has_reboot() || node.has(DOWN | FAIL) {
-        // A RESUME would end these states too, and even UNDRAIN cancels a reboot's ASAP.
+        // A RESUME would also clear these states, and even UNDRAIN cancels a reboot's ASAP.
         keep("not resumed, since the node is also DOWN, FAIL or to be rebooted")
     } else if options.role == Role::HealthCheck || is_unconfirmed(memory) {
         Action::Resume
@@ -154,8 +156,8 @@ fn urgency(health: &Health, memory: &Memory, options: &Options) -> Urgency {
     }
 }
 
-fn is_mended(health: &Health, memory: &Memory) -> bool {
-    health.is_sound && !health.has_new_errors && !memory.needs_person() && !memory.is_flapping()
+fn is_fixed(health: &Health, memory: &Memory) -> bool {
+    health.is_healthy && !health.has_new_errors && !memory.needs_person() && !memory.is_flapping()
 }
 
 fn is_unconfirmed(memory: &Memory) -> bool {

@@ -1,12 +1,12 @@
-//! The node's directory, which is `/run/hpc-textfile/slurm/NODE` by default.
+//! The hook's files for one node, which are in `/run/hpc-textfile/slurm/NODE` by default.
 //!
 //! | File | Holds |
 //! |---|---|
-//! | `lock` | Nothing. Hooks run at the same time, and each must see what the last one left. |
-//! | `state` | The memory |
+//! | `lock` | Nothing. Hooks can start at the same time, and take turns by locking this file. |
+//! | `state` | The [`Memory`] that one run passes to the next |
 //! | `latest` | The error counters at the last run |
-//! | `job.N` | The counters from which job N's Epilog judges |
-//! | `start.N` | The counters when job N started, once `job.N` has moved past errors that were dealt with |
+//! | `job.N` | The baseline with which job N's Epilog compares the counters |
+//! | `start.N` | The counters at job N's start, if `job.N` was later advanced past handled errors |
 
 use std::os::fd::{AsFd, OwnedFd};
 
@@ -44,7 +44,7 @@ impl Directory {
     pub fn lock(self, deadline: Deadline) -> Result<Lock> {
         let path = self.file("lock");
         for (end, _) in path.bytes().enumerate().filter(|&(_, byte)| byte == b'/') {
-            // If this matters, the open below fails too.
+            // Ignore the error. If the directory is really missing, the open below fails too.
             let _ = mkdir(fs::c_string(&[&path.as_bytes()[..end]]), Mode::from(0o755));
         }
         let lock = || {
@@ -60,7 +60,7 @@ impl Directory {
         lock().map_err(|error| error.at(path))
     }
 
-    /// Returns `None` if there is no file of this boot.
+    /// Returns `None` if the state file is missing, or is from an earlier boot.
     pub fn load_memory(self, boot_id: &[u8], deadline: Deadline) -> Result<Option<Memory>> {
         let path = self.file("state");
         match Input::file(path, deadline).and_then(|file| file.read_all(&limits::BASELINE)) {
@@ -71,8 +71,8 @@ impl Directory {
         }
     }
 
-    /// After a failure there is no file. An old one might say that we do not hold the node, and
-    /// nothing would then resume it.
+    /// If saving fails, the old file is removed. It might say that we have not drained the node,
+    /// and then no later run would resume it.
     pub fn save_memory(self, memory: &Memory, boot_id: &[u8], deadline: Deadline) -> Result<()> {
         let path = self.file("state");
         let result =
@@ -80,7 +80,7 @@ impl Directory {
         result.inspect_err(|_| remove(path))
     }
 
-    /// The jobs whose Prolog has run, and whose Epilog has not, in rising order.
+    /// Returns the jobs whose Prolog has run and whose Epilog has not, in ascending order.
     pub fn jobs(self) -> Vec<u64> {
         let mut jobs: Vec<u64> = Vec::new();
         let directory = fs::open(CWD, self.0.as_bytes(), OFlags::RDONLY | OFlags::DIRECTORY);
@@ -95,7 +95,7 @@ impl Directory {
         jobs
     }
 
-    /// Call this before the job's baseline is replaced. Only the first call has an effect.
+    /// Renames `job.N` to `start.N`, unless that exists. Call this before replacing the job's baseline.
     pub fn keep_start(self, job: u64) {
         let [from, to] =
             [self.job_file(job), self.start_file(job)].map(|path| fs::c_string(&[path.as_bytes()]));
@@ -107,13 +107,15 @@ impl Directory {
         remove(self.start_file(job));
     }
 
-    /// A run that had to be killed may hold its lock for good. Later runs then make a new file.
+    /// Removes the lock file, because a killed run that is stuck may never unlock it.
+    /// The next run makes a new one.
     pub fn break_lock(self) -> Result<()> {
         Ok(rustix::fs::unlink(self.file("lock").as_bytes())?)
     }
 }
 
-/// A thread that is stuck in a driver keeps the file open, so closing it would not be enough.
+/// Unlocks explicitly. Closing is not enough,
+/// because a thread that is stuck in a driver keeps the file open.
 impl Drop for Lock {
     fn drop(&mut self) {
         let _ = flock(&self.0, FlockOperation::Unlock);

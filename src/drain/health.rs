@@ -1,5 +1,5 @@
-//! Weighs one assessment against the earlier ones: how long a fault has lasted, and what caused
-//! an error. It is pure.
+//! Compares an assessment with earlier runs, to find how long a fault has lasted and what caused
+//! new errors. This module does no I/O.
 
 use super::memory::{Memory, PortMemory, State};
 use super::options::Options;
@@ -15,23 +15,24 @@ use crate::ib::verdict::{
 };
 use crate::text::{Lossy, Message, message, put};
 
-/// A fault that the first run of a boot finds has had its wait, and gets no grace.
+/// The start time of a fault that the first run after a boot finds. That run has already waited for
+/// the links, so the fault gets no grace period.
 const SINCE_THE_BOOT: u64 = 0;
 
 pub struct Reading<'a> {
     pub sample: &'a Sample,
     pub expected: &'a Expectations,
-    /// Its new errors are those since the last run.
+    /// The assessment of `sample`. Its new errors are those since the last run.
     pub assessment: &'a Assessment,
     /// In an Epilog, these are the findings since the job's baseline.
     pub of_job: &'a [Finding],
-    /// The jobs to name for new errors.
+    /// The jobs to name in the reason if there are new errors.
     pub suspects: &'a [u64],
     pub is_first_of_boot: bool,
     pub now: u64,
 }
 
-/// When a fault calls for a drain. These are in rising order.
+/// How soon a fault requires a drain, in ascending order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub enum Urgency {
     #[default]
@@ -40,22 +41,22 @@ pub enum Urgency {
     Now,
 }
 
-/// Each text is a list of clauses, and each clause ends in `; `.
+/// The node's health in this run. Each `Message` but `counts` is a list of clauses that end in `; `.
 #[derive(Clone, Default)]
 pub struct Health {
     pub status: Status,
     pub is_first_of_boot: bool,
-    /// An earlier run has left its memory. After an upgrade from the script there is only a baseline.
+    /// An earlier run saved a state file. After an upgrade from the shell script there is only a baseline.
     pub has_history: bool,
-    /// This is for the faults that a person's resume does not forgive, such as a dead port.
+    /// The urgency of faults that persist after a person resumes the node, such as a dead port.
     pub urgency: Urgency,
-    /// None of those faults is there, and nothing that could hide one.
-    pub is_sound: bool,
+    /// The node has no such fault, and nothing went unchecked that could hide one.
+    pub is_healthy: bool,
     /// Some counter rose by more than its limit, for whatever cause.
     pub has_new_errors: bool,
-    /// This run has found errors that only a person may forgive.
+    /// This run found errors that keep the node drained until a person resumes it.
     pub has_found_errors: bool,
-    /// Some link errors were put down to a link that went down or is faulty.
+    /// Some errors are excused, because their link went down or is faulty, or a person has dealt with them.
     pub has_excused_errors: bool,
     pub link_downs: Message,
     faults: Message,
@@ -63,7 +64,7 @@ pub struct Health {
 }
 
 impl Health {
-    /// Also brings the memory up to date.
+    /// Computes the node's health from a reading, and updates `memory`.
     pub fn of(reading: &Reading, memory: &mut Memory, options: &Options) -> Self {
         let Reading { sample, assessment, .. } = *reading;
         let mut health = Self {
@@ -83,7 +84,7 @@ impl Health {
         for (subject, name) in ports(sample) {
             let is_known = subject.port(sample).is_some_and(|port| port.link.state.is_some());
             let port = memory.port(name);
-            // A link that has gone down is not repaired before the subnet manager has brought it up.
+            // A link that went down counts as faulty until the subnet manager has brought it up again.
             let went_down = link_downs(&assessment.findings, subject, End::Near) > 0;
             let is_coming_up = port.in_init_since.is_some() && (port.was_faulty || went_down);
             port.was_faulty = is_faulty(&assessment.findings, subject)
@@ -97,15 +98,15 @@ impl Health {
         health
     }
 
-    /// A person has resumed the node, and so has dealt with what the counters show.
+    /// Forgets the new errors and link downs, because a person has dealt with the node.
     pub fn forgive(&mut self) {
         (self.has_new_errors, self.has_found_errors) = (false, false);
         self.has_excused_errors = true;
         self.link_downs.clear();
     }
 
-    /// The reason for keeping the node drained, without its seal. There is none if all is mended.
-    /// Link downs are past events, so they make a reason only for a node that has none yet.
+    /// Returns the drain reason without its checksum, or `None` if all faults are fixed. Link downs
+    /// are past events, so they are a reason only for a new drain (`is_first`).
     pub fn reason(&self, memory: &Memory, is_first: bool) -> Option<Message> {
         let mut text = self.faults.clone();
         for port in &memory.ports {
@@ -132,10 +133,10 @@ impl Health {
         let is_due =
             |since: u64| since == SINCE_THE_BOOT || now.saturating_sub(since) >= options.grace;
 
-        // The node must be CRITICAL even if the subnet manager brings up the ports that have grace.
-        let mut hoped_for = sample.clone();
+        // Drain now only if the node would be CRITICAL even with the ports in their grace period ACTIVE.
+        let mut best_sample = sample.clone();
         for ((subject, name), port) in
-            ports(sample).zip(hoped_for.devices.iter_mut().flat_map(|device| &mut device.ports))
+            ports(sample).zip(best_sample.devices.iter_mut().flat_map(|device| &mut device.ports))
         {
             let since = &mut memory.port(name).in_init_since;
             if assessment.states_of(subject).any(|problem| *problem == Problem::NoSubnetManager) {
@@ -148,7 +149,7 @@ impl Health {
         }
         if self.status == Status::Critical {
             let mut best_case = Assessment::default();
-            assess(&hoped_for, reading.expected, &History::default(), &mut best_case);
+            assess(&best_sample, reading.expected, &History::default(), &mut best_case);
             self.raise(best_case.status == Status::Critical);
         }
 
@@ -160,7 +161,7 @@ impl Health {
             self.raise(is_due(since));
         }
 
-        self.is_sound = self.status != Status::Critical;
+        self.is_healthy = self.status != Status::Critical;
         let mut lesser_faults = Message::default();
         for finding in &assessment.findings {
             let is_warning = options.drains_on_warning
@@ -169,7 +170,7 @@ impl Health {
             if is_warning {
                 self.raise(self.status != Status::Unknown);
             }
-            self.is_sound &= !is_warning && !may_hide_a_fault(sample, finding);
+            self.is_healthy &= !is_warning && !may_hide_a_fault(sample, finding);
             if is_warning
                 || finding.severity == Severity::Critical
                 || (drains_unreadable.is_some() && is_unreadable_part(finding))
@@ -211,7 +212,8 @@ impl Health {
                 let is_excused = is_explained && new.class == Class::Link && !new.is_saturated;
                 self.has_excused_errors |= is_excused && !is_of_job;
                 let is_link_down = new.class == Class::LinkDown && !new.is_saturated;
-                // The run that first saw a link down has counted it, so a job's do not count again.
+                // The run that first saw a link down has already counted it,
+                // so do not count it for the job.
                 if finding.effect != Effect::Warns || (is_of_job && (is_link_down || is_excused)) {
                     continue;
                 }
@@ -228,7 +230,7 @@ impl Health {
                     port.errors = errors;
                 }
             } else if !is_of_job {
-                // They drain nothing, but they keep a drained node from being resumed.
+                // These errors do not drain the node, but they keep a drained node from being resumed.
                 put!(self.faults, "{}", errors);
             }
         }
@@ -242,7 +244,7 @@ impl Health {
 
 fn follow_link_downs(reading: &Reading, memory: &mut Memory, options: &Options) {
     let (now, flaps) = (reading.now, options.flaps);
-    // Where runs are further apart than the window, only this share is certain to lie within one.
+    // If the last run was N windows ago, only 1/N of the new link downs are certain to fall in one window.
     let windows = now.saturating_sub(memory.last_run).div_ceil(flaps.window).max(1);
     let windows = if memory.last_run == 0 { 1 } else { windows };
     for port in &mut memory.ports {
@@ -250,7 +252,7 @@ fn follow_link_downs(reading: &Reading, memory: &mut Memory, options: &Options) 
         port.is_flapping &= !port.downs.is_empty();
     }
     for (subject, name) in ports(reading.sample) {
-        // The far end counts the same link downs, and may show them a run later.
+        // Count only our end. The peer counts the same link downs, and may show them one run later.
         let new = link_downs(&reading.assessment.findings, subject, End::Near).div_ceil(windows);
         let port = memory.port(name);
         for _ in 0..new.min(flaps.downs) {
@@ -258,7 +260,8 @@ fn follow_link_downs(reading: &Reading, memory: &mut Memory, options: &Options) 
         }
         port.downs.truncate(flaps.downs as usize);
         port.is_flapping |= port.downs.len() as u64 == flaps.downs;
-        // This INIT is a new one, and gets a new grace. A flapping port must not get one after another.
+        // A new link down restarts the grace period, except on a flapping port, where
+        // it would never expire.
         if new > 0 && !port.is_flapping {
             port.in_init_since = None;
         }
@@ -286,7 +289,8 @@ fn is_faulty(findings: &[Finding], subject: Subject) -> bool {
     })
 }
 
-/// Whether an adapter that is unreadable or hung is a cause of UNKNOWN. Our own files are not.
+/// Whether the finding is UNKNOWN because of an unreadable or hung adapter,
+/// and not because of our own files.
 fn is_unreadable_part(finding: &Finding) -> bool {
     finding.severity.status() == Status::Unknown
         && matches!(
@@ -295,7 +299,8 @@ fn is_unreadable_part(finding: &Finding) -> bool {
         )
 }
 
-/// A silent peer drains no node, but its silence does not show that a slow link is mended.
+/// A peer that does not answer never drains a node.
+/// But without it, we cannot tell that a slow link is fixed.
 fn may_hide_a_fault(sample: &Sample, finding: &Finding) -> bool {
     let has_peer =
         |subject: Subject| Some(subject.device(sample)?.may_have_peer(subject.port(sample)?));
@@ -304,7 +309,7 @@ fn may_hide_a_fault(sample: &Sample, finding: &Finding) -> bool {
             && has_peer(finding.subject) == Some(true))
 }
 
-/// `sinfo -R` shows 20 characters, so the cause comes before the far end.
+/// Appends a finding to a reason. `sinfo -R` shows only 20 characters, so the fault comes before the peer.
 fn add_clause(reading: &Reading, finding: &Finding, text: &mut Message) {
     put!(text, "{}", line::sentence(reading.sample, finding, None));
     if let Some(far_end) = reading.assessment.end_of(reading.sample, finding) {

@@ -1,4 +1,5 @@
-//! One run of the hook: it reads the ports, weighs them, settles with Slurm, and saves what it knows.
+//! One run of the hook: reads the ports, assesses them, updates Slurm,
+//! and saves the state for the next run.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -26,25 +27,27 @@ use crate::os::{crash, process};
 use crate::run::Report;
 use crate::text::{Message, message, put};
 
-/// The readings end this long before the deadline, which leaves time for Slurm.
+/// Reading the ports must end this long before the deadline, to leave time for scontrol.
 const TIME_FOR_SLURM: Duration = Duration::from_secs(14);
-/// The waits for the lock and for the links end this long before it, which leaves time for a reading.
+/// Waiting for the lock and the links must end this long before the deadline, to leave
+/// time to read the ports.
 pub const TIME_AFTER_WAITS: Duration = Duration::from_secs(19);
 const TIME_FOR_A_FILE: Duration = Duration::from_secs(2);
 
 static PEERS: Mutex<Vec<PeerRecord>> = Mutex::new(Vec::new());
 
-/// What the settings and the environment give.
+/// The hook's configuration, from the settings file and the environment.
 pub struct Site {
     pub node: Vec<u8>,
     pub job: Option<u64>,
     pub criteria: Criteria,
     pub options: Options,
     pub scontrol: Tool,
-    /// It is a dry run by hand, which must use up no errors, and so saves nothing.
-    pub is_trial: bool,
-    /// A setting is wrong, but the run can do without it.
-    pub complaint: Option<Error>,
+    /// `--dry-run` is on the command line.
+    /// Nothing is saved, so that the next real run still sees new errors.
+    pub is_manual_dry_run: bool,
+    /// An invalid setting that is reported, but does not stop the run.
+    pub setting_error: Option<Error>,
 }
 
 pub struct Hook<'a> {
@@ -57,7 +60,7 @@ pub struct Hook<'a> {
 
 pub struct Outcome {
     pub memory: Memory,
-    /// This is `check`'s line.
+    /// The status line, as `check` prints it.
     pub line: Message,
     pub fails_prolog: bool,
 }
@@ -65,11 +68,12 @@ pub struct Outcome {
 impl Hook<'_> {
     /// The caller holds the lock.
     pub fn run(&mut self, mut config: Config) -> Result<Outcome> {
-        let (Site { criteria, options, is_trial, .. }, directory) = (self.site, self.directory);
+        let (Site { criteria, options, is_manual_dry_run, .. }, directory) =
+            (self.site, self.directory);
         let (boot_id, path) = (check::boot_id()?, Some(directory.file("latest")));
         let latest = Stored::load(path, path, self.time_for_a_file());
         let stored = directory.load_memory(&boot_id, self.time_for_a_file());
-        // A release that kept no memory has left only the baseline.
+        // Older releases had no state file, so a baseline alone also shows an earlier run in this boot.
         let is_first_of_boot = matches!(stored, Ok(None)) && latest.baseline_to_compare().is_none();
         let mut memory = self.check(stored).flatten().unwrap_or_default();
 
@@ -81,7 +85,7 @@ impl Hook<'_> {
         memory.peers = lock(&PEERS).clone();
 
         let mut jobs = directory.jobs();
-        if is_first_of_boot && !is_trial {
+        if is_first_of_boot && !is_manual_dry_run {
             jobs.drain(..).for_each(|job| directory.forget(job));
         }
         let ending_job =
@@ -103,19 +107,19 @@ impl Hook<'_> {
             self.log_job(job, sample, since_start.as_ref().or(of_job.as_ref()));
         }
 
-        // The errors must be in the memory before the baseline moves past them. If this run is
-        // killed while it talks to Slurm, the next one must ask what became of that.
+        // Save the errors in the state file before the baseline advances past them. Save `Unsure` too,
+        // so that if this run is killed during a call to Slurm, the next run asks for the outcome.
         let asks_slurm = needs_slurm(&health, &memory, options);
         let mut is_saved = true;
-        if asks_slurm && !is_trial {
+        if asks_slurm && !is_manual_dry_run {
             let contact = memory.contact;
             if contact == Contact::Sure {
                 memory.contact = Contact::Unsure;
             }
             is_saved = self.save(&memory, &boot_id, &latest, sample);
             memory.contact = contact;
-        } else if *is_trial && !asks_slurm {
-            // Whoever tries it by hand wants to know that scontrol works too.
+        } else if *is_manual_dry_run && !asks_slurm {
+            // Force a query, because someone who tries the hook by hand wants to know that scontrol works.
             memory.contact = Contact::NotYet;
         }
         let had_new_errors = health.has_new_errors;
@@ -129,9 +133,9 @@ impl Hook<'_> {
             && !options.is_dry_run
             && (options.role, health.status, is_drained) == (Role::Prolog, Status::Critical, true);
 
-        if !is_trial && is_saved && self.save(&memory, &boot_id, &latest, sample) {
-            // Errors that have been dealt with must not come up again in an Epilog. Only those that
-            // an Epilog has found stay, so that each other job that saw them can add its name.
+        if !is_manual_dry_run && is_saved && self.save(&memory, &boot_id, &latest, sample) {
+            // Advance the jobs' baselines, so that no Epilog reports errors that were already handled.
+            // Errors that an Epilog found are the exception, so that every job that saw them is named.
             let is_dealt_with = health.has_excused_errors
                 || (had_new_errors && !(ending_job.is_some() && health.has_found_errors));
             self.update_jobs(
@@ -144,7 +148,8 @@ impl Hook<'_> {
         Ok(Outcome { memory, line, fails_prolog })
     }
 
-    /// Returns the assessment of the last reading, and its line.
+    /// Reads the ports, and waits for the links after a boot.
+    /// Returns the last assessment and its status line.
     fn read(
         &mut self,
         reader: &mut Reader,
@@ -165,12 +170,12 @@ impl Hook<'_> {
         put!(line, "{}", line::line(sample, &assessment));
         self.report.messages().iter().for_each(|text| put!(line, "; {}", text));
         reader.mark_stuck_threads();
-        // After either of these, the sample says nothing about the node.
+        // After a stop signal or a crash, the sample says nothing about the node.
         Deadline::after(Duration::ZERO).sleep()?;
         crash::happened().map_or(Ok((assessment, line)), |crash| Err(Error::new(crash.text())))
     }
 
-    /// Returns `None` if the file is no baseline.
+    /// Assesses the sample against the baseline in `path`. Returns `None` if that has no usable baseline.
     fn assess_since(&self, path: &'static str, sample: &Sample) -> Option<Assessment> {
         let (stored, mut assessment) =
             (Stored::load(Some(path), None, self.time_for_a_file()), Assessment::default());
@@ -193,20 +198,20 @@ impl Hook<'_> {
         }
     }
 
-    /// Tells what the job added, also below the limits, and what could not be counted.
+    /// Logs the errors that the job added, even those below the limits, and what could not be counted.
     fn log_job(&mut self, job: u64, sample: &Sample, assessment: Option<&Assessment>) {
         let mut text = Message::default();
         for (assessment, finding) in
             assessment.iter().flat_map(|all| all.findings.iter().map(move |it| (all, it)))
         {
-            let is_told = match &finding.problem {
+            let is_logged = match &finding.problem {
                 Problem::NewErrors(new) => matches!(new.class, Class::Link | Class::LinkDown),
                 Problem::NotChecked(gap) => {
                     matches!(gap, Gap::Baseline(_) | Gap::Full(_) | Gap::UnreadableCounters)
                 }
                 _ => finding.effect == Effect::MayHideWarning,
             };
-            if is_told {
+            if is_logged {
                 put!(
                     text,
                     "{}{}",
@@ -232,7 +237,8 @@ impl Hook<'_> {
         is_saved
     }
 
-    /// Moves the baselines of these jobs on to now, and notes the start or the end of our own job.
+    /// Advances the baselines of `jobs` to the current counters,
+    /// and records the start or end of our own job.
     fn update_jobs(&mut self, jobs: &[u64], may_start: bool, latest: &Stored, sample: &Sample) {
         let directory = self.directory;
         let starting =
@@ -247,7 +253,7 @@ impl Hook<'_> {
         }
     }
 
-    /// Logs a failure after which the run goes on.
+    /// Logs an error and turns it into `None`, for failures that do not stop the run.
     fn check<T>(&mut self, result: Result<T>) -> Option<T> {
         result.inspect_err(|error| self.fail(error)).ok()
     }
@@ -257,7 +263,8 @@ impl Hook<'_> {
         self.log.add(Priority::Error, message!("{}", error.text()));
     }
 
-    /// A request to stop must not cut a save short.
+    /// The deadline for one file operation.
+    /// It ignores stop signals, so that SIGTERM cannot interrupt a save.
     fn time_for_a_file(&self) -> Deadline {
         Deadline::grace(TIME_FOR_A_FILE)
     }

@@ -1,4 +1,4 @@
-//! What a run has to tell. It goes to standard error, and to syslog, since Slurm discards the first.
+//! The hook's log. It goes to standard error and also to syslog, because Slurm discards standard error.
 
 use std::time::Duration;
 
@@ -37,7 +37,7 @@ impl Log {
             let priority =
                 ["user.err", "user.warning", "user.notice", "user.info"][*priority as usize];
             let arguments = [b"-p", priority.as_bytes(), b"-t", TAG, b"--", text.as_bytes()];
-            // If syslog fails, standard error is the only one left to tell.
+            // Ignore a failure of `logger`. The messages still go to standard error below.
             let call = Input::tool(&logger, &arguments, deadline.within(LONGEST_CALL));
             let _ = call.and_then(|call| call.read_all(&limits::TEXT));
         }

@@ -1,55 +1,55 @@
-//! What one run must know of the earlier ones. It lasts for one boot.
+//! The state that one run of the hook passes to the next. A reboot discards it.
 
 use crate::ib::config::PeerRecord;
 use crate::text::Message;
 
-/// Times are milliseconds since the boot, so setting the clock changes no grace.
+/// Times are in milliseconds since the boot, so that setting the clock does not affect a grace period.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
     pub state: State,
     pub contact: Contact,
     pub last_run: u64,
     pub unreadable_since: Option<u64>,
-    /// Ports and adapters of which there is nothing to remember are not here.
+    /// Only the ports and adapters that have something to remember.
     pub ports: Vec<PortMemory>,
     /// The jobs that ran while the errors of `ports` appeared.
     pub jobs: Vec<u64>,
-    /// Our reason from before the boot or the upgrade, if it needs a person.
+    /// Our drain reason from before a reboot or an upgrade, if it says that a person must resume the node.
     pub earlier_reason: Message,
-    /// These are counted in the order of [`Event`].
+    /// How often each [`Event`] has happened, indexed by the event.
     pub events: [u64; 3],
     pub peers: Vec<PeerRecord>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PortMemory {
-    /// It is like `mlx5_0/1`, or `efa0` for errors of a whole adapter.
+    /// A port such as `mlx5_0/1`, or an adapter such as `efa0` for errors that belong to no port.
     pub name: Message,
-    /// The last run found the link down or unhealthy, so mending it may add errors.
+    /// The last run found the link down or unhealthy, so repairing it may add errors.
     pub was_faulty: bool,
     pub in_init_since: Option<u64>,
     /// The times of its last link downs.
     pub downs: Vec<u64>,
     pub is_flapping: bool,
-    /// Errors that only a person may forgive, in the words of the reason.
+    /// Errors that keep the node drained until a person resumes it, worded as in the drain reason.
     pub errors: Message,
 }
 
-/// How the last run left the node. The numbers are stored.
+/// How the last run left the node. The state file stores these numbers, so do not change them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State {
     #[default]
     InService = 0,
-    /// There is a fault, and the drain is put off.
+    /// The node has a fault, but the drain is postponed.
     Waiting = 1,
     Drained = 2,
     WouldDrain = 3,
-    /// The limit keeps a faulty node in service.
+    /// The node is faulty, but stays in service because `--limit` is reached.
     HeldBack = 4,
     NotOurs = 5,
 }
 
-/// Whether we know if we hold the node. The numbers are stored.
+/// Whether we know that Slurm has our drain, or does not. The state file stores these numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Contact {
     /// Slurm has not been asked since the boot.

@@ -14,7 +14,7 @@ use crate::text::{Fixed, Out};
 
 const STATUS: StatusSeries = StatusSeries { collector: "drain", slurm_exporter: false };
 
-/// A run that failed before it had the memory knows no state, and writes only the status series.
+/// `memory` is `None` if the run failed before loading its state. Only the status series are written then.
 pub fn publish(
     path: &'static str,
     memory: Option<Memory>,

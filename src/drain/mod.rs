@@ -4,8 +4,8 @@
 //! assessment + memory -> health -> decision -> action -> scontrol
 //! ```
 //!
-//! `hook` does one run with its files. `health`, `decision` and `action` hold all the rules, and
-//! touch nothing. This file keeps the run within its time, and tells how it went.
+//! `hook` performs one run, and reads and writes its files. `health`, `decision` and `action` hold
+//! all the rules, and do no I/O. This file enforces the timeouts and reports the outcome.
 
 mod action;
 mod decision;
@@ -39,19 +39,20 @@ use crate::os::{blocking, guard, output};
 use crate::run::{FAILURE, Report, SUCCESS};
 use crate::text::{message, put};
 
-/// Slurm kills a health check after 60 s. The work ends first, then its logging, then the guard's wait.
+/// Slurm kills a health check after 60 s. These are the timeouts of the work, its logging, and the parent.
 const TIME_TO_WORK: Duration = Duration::from_secs(52);
-const TIME_TO_TELL: Duration = Duration::from_millis(53_500);
+const TIME_TO_REPORT: Duration = Duration::from_millis(53_500);
 const TIME_TO_RETURN: Duration = Duration::from_secs(54);
-/// The guard has this long for each step of telling that the work did not return.
+/// The parent's timeout for each step of reporting that the child process did not finish.
 const LAST_STEP: Duration = Duration::from_millis(250);
 
 pub struct Drain {
-    /// The error is that of wrong settings.
+    /// The configuration, or the error if the settings are invalid.
     pub site: Result<(Site, Config)>,
     pub directory: Directory,
     pub metrics_file: &'static str,
-    /// Slurm drains the node and holds the job if a hook fails, so only a run by hand shows a failure.
+    /// Slurm started us. A failing hook drains the node and holds the job,
+    /// so only manual runs exit with errors.
     pub is_hook: bool,
 }
 
@@ -66,7 +67,7 @@ impl Drain {
                 work(&site, config, directory, metrics_file, start, failure_code)
             }
             Some(Err(error)) => {
-                tell_failure(
+                report_failure(
                     &error.remedy("the node was not checked"),
                     metrics_file,
                     start,
@@ -81,7 +82,7 @@ impl Drain {
                 let break_lock = Box::new(move || directory.break_lock());
                 let _ = blocking::run(Deadline::grace(LAST_STEP), break_lock);
             }
-            tell_failure(&error, metrics_file, start, LAST_STEP);
+            report_failure(&error, metrics_file, start, LAST_STEP);
             failure_code
         })
     }
@@ -95,20 +96,21 @@ fn work(
     start: Instant,
     failure_code: u8,
 ) -> u8 {
-    let (end, time_to_tell) = (Deadline::after(TIME_TO_WORK), Deadline::grace(TIME_TO_TELL));
+    let (end, report_deadline) = (Deadline::after(TIME_TO_WORK), Deadline::grace(TIME_TO_REPORT));
     let (mut log, mut report) = (Log::default(), Report::default());
     let mut hook = Hook { site, directory, end, log: &mut log, report: &mut report };
-    let lock =
-        (!site.is_trial).then(|| directory.lock(end.earlier_by(TIME_AFTER_WAITS))).transpose();
+    let lock = (!site.is_manual_dry_run)
+        .then(|| directory.lock(end.earlier_by(TIME_AFTER_WAITS)))
+        .transpose();
     let (lock, outcome) = match lock {
         Ok(lock) => (lock, hook.run(config)),
         Err(error) => (None, Err(error)),
     };
-    // A job that has ended must not be suspected of later errors, whatever went wrong here.
-    if outcome.is_err() && site.options.role == Role::Epilog && !site.is_trial {
+    // Forget the job even after a failure, so that a job that has ended is not blamed for later errors.
+    if outcome.is_err() && site.options.role == Role::Epilog && !site.is_manual_dry_run {
         site.job.inspect(|&job| directory.forget(job));
     }
-    site.complaint.iter().for_each(|error| hook.fail(error));
+    site.setting_error.iter().for_each(|error| hook.fail(error));
     let outcome =
         outcome.map_err(|error| hook.fail(&error.remedy("the node was not checked"))).ok();
     let code = match outcome {
@@ -122,24 +124,24 @@ fn work(
         _ if report.failure.is_some() => failure_code,
         _ => SUCCESS,
     };
-    // The lock is still held, so that an older run's file cannot replace this one.
-    // After a failure the last state still holds, and an alert on it must not end.
-    let last_state = || directory.load_memory(&boot_id().ok()?, time_to_tell).ok()?;
+    // Publish while holding the lock, so that an older run cannot overwrite our metrics. After a
+    // failure, publish the last saved state, so that an alert on that state keeps firing.
+    let last_state = || directory.load_memory(&boot_id().ok()?, report_deadline).ok()?;
     let memory: Option<Memory> =
         outcome.as_ref().map(|outcome| outcome.memory.clone()).or_else(last_state);
-    let deadline = time_to_tell.earlier_by(2 * LAST_STEP).within(8 * LAST_STEP);
+    let deadline = report_deadline.earlier_by(2 * LAST_STEP).within(8 * LAST_STEP);
     if let Err(error) = metrics::publish(metrics_file, memory, report, start.elapsed(), deadline) {
         log.add(Priority::Error, message!("{}", error.text()));
     }
     drop(lock);
-    log.send(time_to_tell);
+    log.send(report_deadline);
     if let Some(Outcome { memory, line, .. }) = outcome {
         output::print(&|out| put!(out, "{}: {}\n", memory.state.name(), line));
     }
     code
 }
 
-fn tell_failure(error: &Error, metrics_file: &'static str, start: Instant, span: Duration) {
+fn report_failure(error: &Error, metrics_file: &'static str, start: Instant, span: Duration) {
     let _ = metrics::publish(
         metrics_file,
         None,

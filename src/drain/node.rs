@@ -1,4 +1,4 @@
-//! What Slurm says about this node and about the others, from the text of `scontrol show node`.
+//! Parses `scontrol show node` for the state of this node, and counts the other nodes that we have drained.
 
 use super::reason;
 use crate::error::{Result, error};
@@ -14,9 +14,9 @@ use crate::slurm::nodes::{REASON_INDENT, reason::signed};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     pub states: Mask,
-    /// It is empty if there is none.
+    /// The reason without Slurm's ` [user@time]`. Empty if the node has none.
     pub reason: Vec<u8>,
-    /// What `scontrol reboot` has asked the node to be afterwards, such as `RESUME`. It may be empty.
+    /// The state that `scontrol reboot` will set after the reboot, such as `RESUME`. May be empty.
     pub next_state: Vec<u8>,
 }
 
@@ -29,8 +29,9 @@ pub enum Holder {
     SomeoneElse,
 }
 
+/// The result of one query to Slurm: this node, and the counts that `--limit` needs.
 #[derive(Clone, Default)]
-pub struct Census {
+pub struct ClusterView {
     pub node: Node,
     /// The number of other nodes that this tool keeps drained.
     pub others_held: u64,
@@ -72,7 +73,7 @@ impl Node {
     }
 }
 
-impl Census {
+impl ClusterView {
     pub fn scan(window: &mut Window, name: &[u8]) -> Result<Self> {
         let (mut lines, mut record) = (Lines::new(window), None::<Record>);
         let (mut own, mut others_held) = (None::<Record>, 0);
@@ -105,7 +106,7 @@ impl Census {
                 break;
             }
         }
-        let own = own.ok_or_else(|| error!("it does not show this node"))?;
+        let own = own.ok_or_else(|| error!("this node is not in the output"))?;
         sizes.retain(|(name, _)| own.partitions().any(|partition| partition == name));
         let partition_size = sizes.iter().map(|&(_, size)| size).min().unwrap_or(0);
         Ok(Self { node: own.node, others_held, partition_size })
@@ -117,7 +118,7 @@ impl Record {
         let mut cursor = Cursor::new(line);
         let indent = cursor.take_while(|byte| byte == b' ').len();
         if self.is_in_free_text {
-            // Someone has added a line to the reason, and so has made it theirs.
+            // Someone has added a line to the reason. The newline breaks the checksum, so it is not ours.
             if indent >= REASON_INDENT && !self.node.reason.is_empty() {
                 self.node.reason.push(b'\n');
             }

@@ -1,6 +1,6 @@
-//! What the site has asked for, and as which hook Slurm runs us.
+//! The hook's options, and whether Slurm runs it as health check, Prolog or Epilog.
 
-/// Times are in milliseconds, here and in all of this module's pure parts.
+/// Times are in milliseconds, here and in `health`, `decision` and `action`.
 #[derive(Clone, Copy)]
 pub struct Options {
     pub role: Role,
@@ -36,7 +36,7 @@ pub struct Flaps {
 
 impl Limit {
     pub const OFF: Self = Self::Percent(100);
-    /// A percentage of a small partition would allow no drain at all.
+    /// A percentage always allows this many nodes. Otherwise it might allow none in a small partition.
     const LEAST_OF_A_PERCENTAGE: u64 = 4;
 
     pub fn of(self, partition_size: u64) -> u64 {

@@ -1,23 +1,23 @@
-//! The reason that we give Slurm for a drain, and the two things that we read back from it.
+//! Builds and parses the reason that we give Slurm for a drain.
 //!
 //! ```text
 //! mlx5_0/1 added 40000 symbol_error; 2 of 2 ports healthy; new errors during job 7 [hpc-textfile 9c1e]
 //! ```
 //!
-//! The seal at the end is a checksum of the text, so a reason that someone has edited is no longer
-//! ours. The marker `; new errors` says that only a person may resume the node. Both are in the
-//! reason because it is the only record that outlives a reboot. Releases must never change them.
+//! The bracket at the end, called the seal, holds a checksum of the text. It detects edits: a reason that
+//! someone has changed is no longer ours. The marker `; new errors` means that only a person may resume
+//! the node. Both are in the reason because nothing else survives a reboot. Never change their format.
 
 use crate::scan::cursor::{contains, is_any, split_last};
 use crate::text::{Lossy, Message, hexadecimal, message, put};
 
 const MARKER: &str = "; new errors";
 const SEAL: &str = " [hpc-textfile ";
-/// The faults and the jobs are each cut to fit, so that no reason floods `sinfo` or the database.
+/// The faults (in characters) and the jobs are truncated, so that no reason floods `sinfo` or the database.
 const MAX_FAULTS: usize = 400;
 const MAX_JOBS: usize = 8;
 
-/// Slurm appends these to any reason, each behind ` : `.
+/// Slurm may append these to any reason, each after ` : `.
 const SUFFIXES: [&str; 5] = [
     "reboot issued",
     "reboot complete",
@@ -26,7 +26,7 @@ const SUFFIXES: [&str; 5] = [
     "ResumeTimeout reached",
 ];
 
-/// Returns the text to be sealed. `jobs` is `Some` if the node has errors that need a person.
+/// Returns the reason without its seal. `jobs` is `Some` if only a person may resume the node.
 pub fn compose(faults: &str, jobs: Option<&[u64]>) -> Message {
     let mut text = Message::default();
     for (index, character) in faults.char_indices().take(MAX_FAULTS) {
@@ -47,7 +47,7 @@ pub fn compose(faults: &str, jobs: Option<&[u64]>) -> Message {
     text
 }
 
-/// Says ` during job 7, job 12`.
+/// Appends text such as ` during job 7, job 12`.
 pub fn name_jobs(jobs: &[u64], text: &mut Message) {
     for (index, job) in jobs.iter().take(MAX_JOBS).enumerate() {
         put!(text, "{} job {}", if index == 0 { " during" } else { "," }, *job);
@@ -62,7 +62,7 @@ pub fn sealed(text: &[u8]) -> Message {
     message!("{}{}{}]", Lossy(text), SEAL, Lossy(&checksum[2..]))
 }
 
-/// Returns the text before the seal, if the reason is ours.
+/// Returns the text before the seal, or `None` if the seal is missing or its checksum does not match.
 pub fn unsealed(reason: &[u8]) -> Option<&[u8]> {
     let reason = without_suffixes(reason);
     let (text, _) = split_last(reason, SEAL)?;
@@ -73,7 +73,7 @@ pub fn needs_person(text: &[u8]) -> bool {
     contains(text, MARKER)
 }
 
-/// Whether Slurm itself gave this reason, for a reboot that came without one.
+/// Whether this is the default reason that Slurm sets for `scontrol reboot`.
 pub fn is_of_reboot(reason: &[u8]) -> bool {
     is_any(without_suffixes(reason), &["reboot requested", "Reboot ASAP"])
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::action::{Change, Controller};
-use super::node::Census;
+use super::node::ClusterView;
 use crate::error::{Cause, Error, Result, error};
 use crate::limits;
 use crate::os::deadline::Deadline;
@@ -12,10 +12,12 @@ use crate::os::tool::Tool;
 use crate::os::{fs, process};
 use crate::scan::window::{Buffer, Window};
 
-/// This is a little more than Slurm's own `MessageTimeout`, so that scontrol can say what failed.
+/// The timeout of one call. It is just above Slurm's `MessageTimeout`,
+/// so that scontrol can say what failed.
 const LONGEST_CALL: Duration = Duration::from_secs(12);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
-/// A drain with its count needs this long, and so does an undo. All other calls leave it that time.
+/// The time for a drain with its count, or for an undo.
+/// Other calls end early enough to leave it for an undo.
 const TIME_FOR_A_STEP: Duration = Duration::from_millis(4500);
 
 pub struct Scontrol<'a> {
@@ -37,14 +39,14 @@ impl Scontrol<'_> {
 }
 
 impl Controller for Scontrol<'_> {
-    fn show(&mut self, with_others: bool) -> Result<Census> {
+    fn show(&mut self, with_others: bool) -> Result<ClusterView> {
         let arguments: &[&[u8]] =
             if with_others { &[b"show", b"nodes"] } else { &[b"show", b"node", self.node] };
-        let census = Input::tool(self.tool, arguments, self.deadline()).and_then(|mut input| {
+        let view = Input::tool(self.tool, arguments, self.deadline()).and_then(|mut input| {
             let mut fill = |buffer: &mut [u8]| input.read(buffer);
-            Census::scan(&mut Window::new(&mut Buffer::default(), &mut fill), self.node)
+            ClusterView::scan(&mut Window::new(&mut Buffer::default(), &mut fill), self.node)
         });
-        census.map_err(|error| self.failure(error, arguments))
+        view.map_err(|error| self.failure(error, arguments))
     }
 
     fn update(&mut self, change: Change) -> Result<()> {

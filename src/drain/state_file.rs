@@ -1,4 +1,4 @@
-//! The file `state`, which holds the memory between runs. Every later release must read it.
+//! Writes and parses the file `state`, which holds [`Memory`]. Every later release must be able to read it.
 //!
 //! ```text
 //! hpc-textfile drain 1 5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77
@@ -10,9 +10,9 @@
 //! end:
 //! ```
 //!
-//! The first line has the format's version and the boot id. Each other line has a key, numbers, and
-//! a text behind the colon. They are the fields of [`Memory`], in the order of `write`. A time that
-//! may be absent is stored plus one.
+//! The first line has the format version and the boot id. Every other line has a key, numbers, a
+//! colon and a text. These are the fields of [`Memory`], in the order in which `write` lists them.
+//! An optional time is stored as the time plus one, and 0 means none.
 
 use super::memory::{Contact, Memory, State};
 use crate::error::{Result, error};
@@ -47,7 +47,7 @@ impl Memory {
         line("end", &[], &[], "");
     }
 
-    /// Returns `None` for a file of another boot.
+    /// Returns `None` if the file is from another boot.
     pub fn parse(text: &[u8], boot_id: &[u8]) -> Result<Option<Self>> {
         let (mut cursor, mut memory) = (Cursor::new(text), Self::default());
         let mut parse = || {

@@ -1,10 +1,10 @@
-//! A made-up slurmctld, and a way to let many hooks talk to it at the same time.
+//! A fake slurmctld, and a way to interleave the calls of many hooks to it.
 
 use crate::drain::action::{Change, Controller, Run};
 use crate::drain::health::Health;
 use crate::drain::log::Log;
 use crate::drain::memory::Memory;
-use crate::drain::node::{Census, Node};
+use crate::drain::node::{ClusterView, Node};
 use crate::drain::options::Options;
 use crate::error::{Result, error};
 use crate::slurm::nodes::state::{DOWN, DRAIN, FAIL, REBOOT_ISSUED, REBOOT_REQUESTED};
@@ -14,34 +14,34 @@ pub struct Slurm {
     pub calls: usize,
 }
 
-/// What becomes of one call.
+/// Whether a call to Slurm succeeds, or loses its request or its reply.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
+pub enum Delivery {
     Answered,
     RequestLost,
     ReplyLost,
 }
 
-/// A hook that is in the middle of its talk with Slurm. Each step runs it again from its start,
-/// gives it the replies that it has had, and lets only its next call reach Slurm.
-pub struct Talk {
+/// A hook that is partway through its calls to Slurm. Each step reruns the hook from the start,
+/// replays the replies that it has already had, and lets only its next call reach Slurm.
+pub struct PendingHook {
     pub node: usize,
     health: Health,
     memory: Memory,
     options: Options,
-    replies: Vec<Option<Census>>,
+    replies: Vec<Option<ClusterView>>,
 }
 
 struct Replay<'a> {
     slurm: &'a mut Slurm,
     node: usize,
-    replies: &'a mut Vec<Option<Census>>,
+    replies: &'a mut Vec<Option<ClusterView>>,
     known: usize,
     calls: usize,
-    fate: Fate,
+    delivery: Delivery,
 }
 
-/// This does not use the product's test of the seal.
+/// Whether the hook drained the node. This check is independent of the checksum code under test.
 pub fn is_ours(node: &Node) -> bool {
     node.has(DRAIN)
         && String::from_utf8_lossy(&node.reason).split(" : ").next().unwrap().ends_with(']')
@@ -91,17 +91,23 @@ impl Slurm {
     }
 }
 
-impl Talk {
+impl PendingHook {
     pub fn new(node: usize, health: Health, memory: &Memory, options: &Options) -> Self {
         Self { node, health, memory: memory.clone(), options: *options, replies: Vec::new() }
     }
 
     /// Returns the memory once the hook has ended, and whether it succeeded.
-    pub fn step(&mut self, slurm: &mut Slurm, fate: Fate) -> Option<(Memory, bool)> {
+    pub fn step(&mut self, slurm: &mut Slurm, delivery: Delivery) -> Option<(Memory, bool)> {
         let (mut health, mut memory, known) =
             (self.health.clone(), self.memory.clone(), self.replies.len());
-        let mut replay =
-            Replay { slurm, node: self.node, replies: &mut self.replies, known, calls: 0, fate };
+        let mut replay = Replay {
+            slurm,
+            node: self.node,
+            replies: &mut self.replies,
+            known,
+            calls: 0,
+            delivery,
+        };
         let (options, log) = (&self.options, &mut Log::default());
         let result =
             Run { health: &mut health, memory: &mut memory, options, slurm: &mut replay, log }
@@ -110,16 +116,16 @@ impl Talk {
     }
 
     pub fn finish(mut self, slurm: &mut Slurm) -> Memory {
-        std::iter::repeat_with(|| self.step(slurm, Fate::Answered)).flatten().next().unwrap().0
+        std::iter::repeat_with(|| self.step(slurm, Delivery::Answered)).flatten().next().unwrap().0
     }
 }
 
 impl Replay<'_> {
-    fn call(&mut self, serve: impl FnOnce(&mut Slurm) -> Census) -> Result<Census> {
+    fn call(&mut self, serve: impl FnOnce(&mut Slurm) -> ClusterView) -> Result<ClusterView> {
         if self.calls == self.known {
             self.slurm.calls += 1;
-            let reply = (self.fate != Fate::RequestLost).then(|| serve(self.slurm));
-            self.replies.push(reply.filter(|_| self.fate == Fate::Answered));
+            let reply = (self.delivery != Delivery::RequestLost).then(|| serve(self.slurm));
+            self.replies.push(reply.filter(|_| self.delivery == Delivery::Answered));
         }
         self.calls += 1;
         self.replies.get(self.calls - 1).cloned().flatten().ok_or_else(|| error!("no reply"))
@@ -127,12 +133,12 @@ impl Replay<'_> {
 }
 
 impl Controller for Replay<'_> {
-    fn show(&mut self, _: bool) -> Result<Census> {
+    fn show(&mut self, _: bool) -> Result<ClusterView> {
         let index = self.node;
         self.call(|slurm| {
             let node = slurm.nodes[index].clone();
             let others_held = (slurm.held() - usize::from(is_ours(&node))) as u64;
-            Census { node, others_held, partition_size: slurm.nodes.len() as u64 }
+            ClusterView { node, others_held, partition_size: slurm.nodes.len() as u64 }
         })
     }
 
@@ -140,7 +146,7 @@ impl Controller for Replay<'_> {
         let index = self.node;
         let serve = |slurm: &mut Slurm| {
             slurm.update(index, change);
-            Census::default()
+            ClusterView::default()
         };
         self.call(serve).map(drop)
     }

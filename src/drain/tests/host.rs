@@ -1,4 +1,4 @@
-//! A made-up node of two ports, which keeps what the hook keeps in its files.
+//! A fake node with two ports. It keeps in memory what the real hook keeps in files.
 
 use std::time::Instant;
 
@@ -17,7 +17,7 @@ pub const MINUTE: u64 = 60_000;
 
 #[derive(Clone, Copy)]
 pub struct Cable {
-    /// There is none while the adapter cannot be read.
+    /// The port state, or `None` while the adapter cannot be read.
     pub state: Option<u8>,
     pub downs: u64,
     pub errors: u64,

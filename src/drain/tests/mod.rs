@@ -1,4 +1,4 @@
-//! The rules of draining, on made-up nodes and a made-up slurmctld.
+//! Tests of the drain rules, with fake nodes and a fake slurmctld.
 
 mod controller;
 mod host;

@@ -1,8 +1,8 @@
-//! A cluster over some days, in which everything goes wrong at random.
+//! Simulates a cluster for several days, with random faults, reboots and lost messages.
 
 use fastrand::Rng;
 
-use super::controller::{Fate, Slurm, Talk, is_ours};
+use super::controller::{Delivery, PendingHook, Slurm, is_ours};
 use super::host::{Host, MINUTE};
 use crate::drain::action::Change;
 use crate::drain::memory::{Contact, State};
@@ -14,14 +14,14 @@ const NODES: usize = 24;
 const LIMIT: usize = 6;
 /// There is a round of health checks every five minutes, for three days.
 const ROUNDS: u64 = 3 * 288;
-/// After this many quiet rounds, an hour of flaps has passed, and so has a clean check.
+/// After this many rounds without trouble, the flap window of an hour and one clean check have passed.
 const QUIET_ROUNDS: u64 = 14;
 const THEIR_REASON: &[u8] = b"new memory, ask before use";
 
-/// What really is the case on a node. The product sees none of it.
+/// The true state of a node, which the code under test cannot see.
 #[derive(Clone, Default)]
 struct Truth {
-    /// The rounds in which the cable's fault ends, and in which anything last happened.
+    /// The rounds in which each fault ends, and the last round that had any trouble.
     dead_until: u64,
     init_until: u64,
     flapping_until: u64,
@@ -123,22 +123,22 @@ impl Cluster {
     /// All hooks start at once, and their calls reach Slurm in any order.
     fn run_hooks(&mut self, role: Role, nodes: &[usize]) {
         let (options, now) = (Options { role, ..self.options }, (self.round + 1) * 5 * MINUTE);
-        let mut talks: Vec<Talk> = Vec::new();
+        let mut hooks: Vec<PendingHook> = Vec::new();
         for &index in nodes {
             let health = self.hosts[index].check(&options, now);
-            talks.push(Talk::new(index, health, &self.hosts[index].memory, &options));
+            hooks.push(PendingHook::new(index, health, &self.hosts[index].memory, &options));
         }
-        while !talks.is_empty() {
-            let fate = match self.random.u32(..60) {
-                _ if self.round < self.silent_until => Fate::RequestLost,
-                0 => Fate::RequestLost,
-                1 => Fate::ReplyLost,
-                _ => Fate::Answered,
+        while !hooks.is_empty() {
+            let delivery = match self.random.u32(..60) {
+                _ if self.round < self.silent_until => Delivery::RequestLost,
+                0 => Delivery::RequestLost,
+                1 => Delivery::ReplyLost,
+                _ => Delivery::Answered,
             };
-            let place = self.random.usize(..talks.len());
-            let (index, calls) = (talks[place].node, self.slurm.calls);
+            let place = self.random.usize(..hooks.len());
+            let (index, calls) = (hooks[place].node, self.slurm.calls);
             let before = self.slurm.nodes[index].clone();
-            let outcome = talks[place].step(&mut self.slurm, fate);
+            let outcome = hooks[place].step(&mut self.slurm, delivery);
             if before.reason.starts_with(THEIR_REASON) {
                 assert_eq!(self.slurm.nodes[index], before, "someone else's reason was touched");
             }
@@ -153,7 +153,7 @@ impl Cluster {
             if let Some((memory, has_succeeded)) = outcome {
                 self.seen[memory.state as usize] += 1;
                 (self.hosts[index].memory, truth.has_succeeded) = (memory, has_succeeded);
-                talks.swap_remove(place);
+                hooks.swap_remove(place);
             }
         }
     }

@@ -1,9 +1,9 @@
-//! The decision, case by case.
+//! Table-driven tests of the drain decision.
 
-use super::controller::{Fate, Slurm, Talk};
+use super::controller::{Delivery, PendingHook, Slurm};
 use super::host::{Host, MINUTE};
 use crate::drain::action::Change;
-use crate::drain::decision::{Action, decide, learn};
+use crate::drain::decision::{Action, decide, note_manual_changes};
 use crate::drain::memory::{Contact, State};
 use crate::drain::node::Node;
 use crate::drain::options::{Flaps, Limit, Options, Role};
@@ -32,7 +32,7 @@ fn the_first_health_check_of_a_boot_decides_by_the_nodes_state_in_slurm() {
     let (issued, asap) = ("reboot requested : reboot issued", "Reboot ASAP : reboot issued");
     #[rustfmt::skip]
     let cases: &[(&str, &str, &str, &str, &str)] = &[
-        // States, reason and next state; then the action with a dead port, and with a sound one.
+        // States, reason and next state; then the action with a dead port, and with a healthy one.
         ("IDLE",                        "",                     "",       "drain",         "in_service"),
         ("ALLOCATED+POWERING_UP",       "",                     "",       "drain",         "in_service"),
         ("IDLE+DRAIN",                  ours,                   "",       "drained",       "resume"),
@@ -62,7 +62,7 @@ fn the_first_health_check_of_a_boot_decides_by_the_nodes_state_in_slurm() {
             host.cables[0].state = Some(state);
             let (mut health, node) =
                 (host.check(&options, MINUTE), node(states, reason, next_state));
-            learn(&node, &mut health, &mut host.memory);
+            note_manual_changes(&node, &mut health, &mut host.memory);
             let action = match decide(&health, &node, &host.memory, &options) {
                 Action::Leave(state, _) => state.name(),
                 Action::Drain { resumes_first: false, .. } => "drain",
@@ -75,10 +75,10 @@ fn the_first_health_check_of_a_boot_decides_by_the_nodes_state_in_slurm() {
     }
 }
 
-/// Each step is five minutes, in which the listed things happen to port 0. A health check follows,
-/// and must give the state, and the reason up to its counts.
+/// Runs a scenario in steps of five minutes. Each step applies its events, by default to port 0, and
+/// runs the hook. The expected text is the state, followed by the reason without its port counts.
 #[track_caller]
-fn story(options: Options, steps: &[(&str, &str)]) {
+fn scenario(options: Options, steps: &[(&str, &str)]) {
     let (mut host, mut slurm) = (Host::booted(), Slurm::of(8));
     for (&(events, expected), now) in steps.iter().zip((MINUTE..).step_by(5 * MINUTE as usize)) {
         let mut options = options;
@@ -101,8 +101,8 @@ fn story(options: Options, steps: &[(&str, &str)]) {
                 _ => panic!("{event}"),
             }
         }
-        host.memory =
-            Talk::new(0, host.check(&options, now), &host.memory, &options).finish(&mut slurm);
+        host.memory = PendingHook::new(0, host.check(&options, now), &host.memory, &options)
+            .finish(&mut slurm);
         let text = String::from_utf8_lossy(unsealed(&slurm.nodes[0].reason).unwrap_or_default());
         let clauses =
             text.split("; ").filter(|clause| !clause.is_empty() && !clause.ends_with("healthy"));
@@ -124,24 +124,27 @@ const IS_FLAPPING: &str = "drained; d0/1 flapping";
 
 #[test]
 fn a_lost_subnet_manager_gets_a_grace_but_not_at_boot_or_beside_a_dead_port() {
-    story(strict(), &[("", OK), ("down init", "waiting"), ("", "waiting"), ("up", OK)]);
-    story(strict(), &[("", OK), ("init", "waiting"), ("hang", OK), ("init", IS_INIT), ("up", OK)]);
-    story(strict(), &[("init", IS_INIT)]);
-    story(
+    scenario(strict(), &[("", OK), ("down init", "waiting"), ("", "waiting"), ("up", OK)]);
+    scenario(
+        strict(),
+        &[("", OK), ("init", "waiting"), ("hang", OK), ("init", IS_INIT), ("up", OK)],
+    );
+    scenario(strict(), &[("init", IS_INIT)]);
+    scenario(
         strict(),
         &[("", OK), ("init other-down", "drained; d1/1 DOWN; d0/1 INIT (no subnet manager)")],
     );
-    story(strict(), &[("", OK), ("down", IS_DOWN), ("init", IS_INIT), ("up", OK)]);
+    scenario(strict(), &[("", OK), ("down", IS_DOWN), ("init", IS_INIT), ("up", OK)]);
 }
 
 #[test]
 fn each_outage_has_its_own_grace_and_init_alone_excuses_no_errors() {
     let again = ("down init", "waiting");
-    story(
+    scenario(
         Options::default(),
         &[("", OK), ("init", "waiting"), ("", "waiting"), again, ("", "waiting"), ("", IS_INIT)],
     );
-    story(
+    scenario(
         Options::default(),
         &[
             ("", OK),
@@ -151,34 +154,36 @@ fn each_outage_has_its_own_grace_and_init_alone_excuses_no_errors() {
             ("down init", "drained; d0/1 INIT (no subnet manager); d0/1 flapping"),
         ],
     );
-    story(strict(), &[("", OK), ("init", "waiting"), ("up errors", HAS_ERRORS)]);
-    story(strict(), &[("", OK), again, ("up errors", OK)]);
+    scenario(strict(), &[("", OK), ("init", "waiting"), ("up errors", HAS_ERRORS)]);
+    scenario(strict(), &[("", OK), again, ("up errors", OK)]);
 }
 
 #[test]
 fn an_undo_leaves_a_drain_that_a_person_made_while_the_count_hung() {
     let (mut host, mut slurm, options) = (Host::booted(), Slurm::of(8), Options::default());
     host.cables[0].state = Some(DOWN);
-    let mut talk = Talk::new(0, host.check(&options, MINUTE), &host.memory, &options);
-    for fate in [Fate::Answered, Fate::Answered, Fate::Answered, Fate::RequestLost] {
-        assert!(talk.step(&mut slurm, fate).is_none());
+    let mut hook = PendingHook::new(0, host.check(&options, MINUTE), &host.memory, &options);
+    for delivery in
+        [Delivery::Answered, Delivery::Answered, Delivery::Answered, Delivery::RequestLost]
+    {
+        assert!(hook.step(&mut slurm, delivery).is_none());
     }
     slurm.update(0, Change::Drain(b"keep out"));
-    talk.finish(&mut slurm);
+    hook.finish(&mut slurm);
     assert_eq!(slurm.nodes[0], node("DRAIN", "keep out", ""));
 }
 
 #[test]
 fn a_link_down_heals_itself_with_the_errors_that_it_caused() {
-    story(strict(), &[("", OK), ("down up errors", WENT_DOWN), ("prolog", WENT_DOWN), ("", OK)]);
-    story(strict(), &[("", OK), ("down", IS_DOWN), ("up errors", IS_DOWN), ("", OK)]);
-    story(Options::default(), &[("", OK), ("down up errors", OK)]);
+    scenario(strict(), &[("", OK), ("down up errors", WENT_DOWN), ("prolog", WENT_DOWN), ("", OK)]);
+    scenario(strict(), &[("", OK), ("down", IS_DOWN), ("up errors", IS_DOWN), ("", OK)]);
+    scenario(Options::default(), &[("", OK), ("down up errors", OK)]);
 }
 
 #[test]
 fn errors_need_a_person_even_after_a_reboot() {
     let both = "drained; d1/1 DOWN; d0/1 added 900 symbol_error; new errors";
-    story(
+    scenario(
         strict(),
         &[
             ("", OK),
@@ -191,11 +196,11 @@ fn errors_need_a_person_even_after_a_reboot() {
         ],
     );
     let later = "drained; d1/1 DOWN; earlier: d0/1 added 900 symbol_error; 2 of 2 ports healthy, new errors; new errors";
-    story(
+    scenario(
         strict(),
         &[("", OK), ("errors", HAS_ERRORS), ("reboot other-down", later), ("other-up", HAS_ERRORS)],
     );
-    story(
+    scenario(
         strict(),
         &[
             ("", OK),
@@ -206,8 +211,8 @@ fn errors_need_a_person_even_after_a_reboot() {
 
 #[test]
 fn without_drain_on_warning_errors_only_put_off_a_resume() {
-    story(Options::default(), &[("", OK), ("errors", OK), ("down", IS_DOWN), ("up", OK)]);
-    story(
+    scenario(Options::default(), &[("", OK), ("errors", OK), ("down", IS_DOWN), ("up", OK)]);
+    scenario(
         Options::default(),
         &[("down", IS_DOWN), ("up other-errors", "drained; d1/1 added 50 symbol_error"), ("", OK)],
     );
@@ -219,17 +224,17 @@ fn a_flapping_port_stays_drained_until_it_has_been_quiet_for_the_window() {
     let quiet = [("", IS_FLAPPING), ("", IS_FLAPPING), ("", IS_FLAPPING), ("", OK)];
     let start =
         [("", OK), ("down up", WENT_DOWN), ("down up", WENT_DOWN), ("down up", IS_FLAPPING)];
-    story(Options { flaps, ..strict() }, &[start, quiet].concat());
+    scenario(Options { flaps, ..strict() }, &[start, quiet].concat());
     let start = [
         ("", OK),
         ("down up down up", OK),
         ("down", "drained; d0/1 DOWN; d0/1 flapping"),
         ("up", IS_FLAPPING),
     ];
-    story(Options { flaps, ..Options::default() }, &[&start, &quiet[1..]].concat());
-    // These three may have been minutes apart.
+    scenario(Options { flaps, ..Options::default() }, &[&start, &quiet[1..]].concat());
+    // These three link downs may have been minutes apart, so they are not flapping.
     let flaps = Flaps { downs: 3, window: MINUTE };
-    story(
+    scenario(
         Options { flaps, ..strict() },
         &[("", OK), ("down down down up", "drained; d0/1 added 3 link_downed")],
     );
@@ -237,7 +242,7 @@ fn a_flapping_port_stays_drained_until_it_has_been_quiet_for_the_window() {
 
 #[test]
 fn a_persons_resume_forgives_the_work_on_the_cable_but_not_a_dead_port() {
-    story(
+    scenario(
         strict(),
         &[
             ("", OK),
@@ -247,16 +252,16 @@ fn a_persons_resume_forgives_the_work_on_the_cable_but_not_a_dead_port() {
             ("errors", HAS_ERRORS),
         ],
     );
-    story(strict(), &[("", OK), ("errors", HAS_ERRORS), ("down resume", IS_DOWN)]);
+    scenario(strict(), &[("", OK), ("errors", HAS_ERRORS), ("down resume", IS_DOWN)]);
 }
 
 #[test]
 fn unknown_changes_nothing_and_loses_nothing_unless_the_site_asks() {
-    story(
+    scenario(
         strict(),
         &[("", OK), ("hang", OK), ("", OK), ("", OK), ("down", IS_DOWN), ("hang", IS_DOWN)],
     );
-    story(
+    scenario(
         strict(),
         &[
             ("", OK),
@@ -265,7 +270,7 @@ fn unknown_changes_nothing_and_loses_nothing_unless_the_site_asks() {
         ],
     );
     let options = Options { drains_unreadable: true, ..Options::default() };
-    story(
+    scenario(
         options,
         &[
             ("", OK),
@@ -281,19 +286,19 @@ fn unknown_changes_nothing_and_loses_nothing_unless_the_site_asks() {
 
 #[test]
 fn a_node_that_is_held_back_keeps_its_errors() {
-    story(
+    scenario(
         strict(),
         &[("", OK), ("full errors", "held_back"), ("", "held_back"), ("room", HAS_ERRORS)],
     );
-    story(strict(), &[("", OK), ("full down", "held_back"), ("up", OK)]);
-    story(Options { limit: Limit::OFF, ..strict() }, &[("full down", IS_DOWN)]);
-    story(Options { limit: Limit::Nodes(5), ..strict() }, &[("full down", IS_DOWN)]);
+    scenario(strict(), &[("", OK), ("full down", "held_back"), ("up", OK)]);
+    scenario(Options { limit: Limit::OFF, ..strict() }, &[("full down", IS_DOWN)]);
+    scenario(Options { limit: Limit::Nodes(5), ..strict() }, &[("full down", IS_DOWN)]);
 }
 
 #[test]
 fn a_dry_run_changes_nothing() {
     let options = Options { is_dry_run: true, ..strict() };
-    story(
+    scenario(
         options,
         &[
             ("", OK),
@@ -307,22 +312,23 @@ fn a_dry_run_changes_nothing() {
 
 #[test]
 fn a_drain_that_cannot_be_counted_is_taken_back_now_or_by_the_next_run() {
-    use Fate::{Answered, RequestLost};
+    use Delivery::{Answered, RequestLost};
     let asap = node("MIXED+DRAIN+REBOOT_REQUESTED", "Reboot ASAP", "RESUME");
-    // The calls are the look, the count, the drain, the second count, a last look and the undo.
+    // The calls are: show the node, count, drain, count again, show the node again, undo.
     for (before, undo) in
         [(Node::default(), Answered), (asap, Answered), (Node::default(), RequestLost)]
     {
         let (mut host, mut slurm, options) = (Host::booted(), Slurm::of(8), Options::default());
         (host.cables[0].state, slurm.nodes[0]) = (Some(DOWN), before.clone());
-        let mut talk = Talk::new(0, host.check(&options, MINUTE), &host.memory, &options);
-        let fates = [Answered, Answered, Answered, RequestLost, RequestLost, undo];
-        (host.memory, _) = fates.into_iter().find_map(|fate| talk.step(&mut slurm, fate)).unwrap();
+        let mut hook = PendingHook::new(0, host.check(&options, MINUTE), &host.memory, &options);
+        let deliveries = [Answered, Answered, Answered, RequestLost, RequestLost, undo];
+        (host.memory, _) =
+            deliveries.into_iter().find_map(|delivery| hook.step(&mut slurm, delivery)).unwrap();
         assert_eq!((host.memory.state, host.memory.contact), (State::Waiting, Contact::Unsure));
         assert_eq!(slurm.nodes[0] == before, undo == Answered);
 
         (1..5).for_each(|other| slurm.update(other, Change::Drain(b"x [seal]")));
-        let memory = Talk::new(0, host.check(&options, 2 * MINUTE), &host.memory, &options)
+        let memory = PendingHook::new(0, host.check(&options, 2 * MINUTE), &host.memory, &options)
             .finish(&mut slurm);
         assert_eq!((memory.state, &slurm.nodes[0]), (State::HeldBack, &before));
     }
