@@ -1,7 +1,7 @@
-//! Groups of flags. Each flag is defined once, and that definition gives its field, its line of
-//! `--help`, and through the help its entry in the man page.
+//! Groups of flags. Each flag is defined once. The definition produces its struct field and its
+//! line in `--help`, and the man page is generated from the help.
 //!
-//! argh has no groups, so each group is a struct of its own, and gets only its own flags to parse.
+//! argh does not support groups, so each group is a separate struct that parses only its own flags.
 
 use argh::{EarlyExit, FromArgs};
 
@@ -10,8 +10,9 @@ use crate::error::{Error, Result, error};
 use crate::scan::cursor::is_any;
 use crate::text::Lossy;
 
-/// Declares a group. Each line has a field, argh's kind, the name of its value if it takes one, and
-/// its help. A group without a title continues the one before it.
+/// Declares a group of flags. Each line has the field, argh's kind (`switch` or `option`), the name
+/// of the value if there is one, and the help. In `--help`, a group with an empty title continues
+/// the previous group.
 macro_rules! flags {
     ($name:ident $title:literal { $($field:ident: $type:ident $(<$inner:ident>)? = $kind:ident $($value:literal)?, $help:literal;)* }) => {
         #[derive(argh::FromArgs)]
@@ -32,14 +33,14 @@ pub trait Flags: FromArgs {
     const GROUP: Group;
 }
 
-/// The title and the flags in one text, since a table of strings would take 4 KiB more.
+/// A group's title and flags, packed into one string. A table of strings would add 4 KiB to the binary.
 #[derive(Clone, Copy)]
 pub struct Group(pub &'static str);
 
 pub struct Definition {
-    /// It has `_` where the flag has `-`.
+    /// The name of the struct field, such as `dry_run` for `--dry-run`.
     pub field: &'static str,
-    /// It is empty for a switch.
+    /// The placeholder in the help, such as `FILE`. Empty for a switch.
     pub value_name: &'static str,
     pub help: &'static str,
 }
@@ -65,7 +66,7 @@ impl Group {
     }
 }
 
-/// Splits at the first such byte. Without one, the second part is empty.
+/// Splits `text` at the first `mark`. If there is no `mark`, the second part is empty.
 pub fn before(text: &str, mark: u8) -> (&str, &str) {
     let length = text.bytes().take_while(|&byte| byte != mark).count();
     (text.get(..length).unwrap_or_default(), text.get(length + 1..).unwrap_or_default())
@@ -88,7 +89,7 @@ pub fn asks_for_help(word: &[u8]) -> bool {
 }
 
 impl Given {
-    /// Returns `None` if the words ask for help.
+    /// Splits arguments into flags and their values. Returns `None` if the arguments ask for help.
     pub fn of(words: &[&[u8]], groups: &[Group]) -> Result<Option<Self>> {
         let text = |word: &[u8]| match str::from_utf8(word) {
             Ok(text) => Ok(keep(text)),
@@ -143,7 +144,7 @@ impl Given {
         self.overlaid(&Self(vec![(flag, Some(value))]))
     }
 
-    /// Where both have the same flag, `upper` wins.
+    /// Merges two sets of flags. Where both have the same flag, `upper` wins.
     pub fn overlaid(self, upper: &Self) -> Self {
         let mut all = upper.0.iter().fold(self, |lower, (flag, _)| lower.without(flag));
         upper.0.iter().for_each(|&flag| all.0.push(flag));

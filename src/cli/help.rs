@@ -4,7 +4,7 @@ use super::flags::before;
 use super::{COMMANDS, Subcommand};
 use crate::text::{Out, put};
 
-/// A flag's help starts in this column, and so has 72 characters a line.
+/// The column in which a flag's help starts. That leaves 72 characters for each line of help.
 const HELP_COLUMN: usize = 28;
 
 pub fn of_program(out: &mut Out) {
@@ -44,7 +44,7 @@ pub fn of_command(command: &Subcommand, out: &mut Out) {
     }
 }
 
-/// Writes each line of the text in this column. The first line has `used` characters already.
+/// Writes each line of `text` indented to `column`. The first line already has `used` characters.
 fn column(mut used: usize, column: usize, mut text: &str, out: &mut Out) {
     while !text.is_empty() {
         let line;

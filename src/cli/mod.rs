@@ -1,4 +1,4 @@
-//! Turns the arguments into one validated command, before anything is touched.
+//! Parses and validates the command line, before anything is collected or written.
 
 #[cfg(feature = "slurm")]
 mod drain;
@@ -40,13 +40,13 @@ pub enum Command {
         render: Box<dyn Fn(&mut Out)>,
         code: u8,
     },
-    /// The usage is wrong.
+    /// The arguments are invalid. Logs the error, and exits with 2.
     Refuse(Error),
 }
 
 struct Subcommand {
     name: &'static str,
-    /// Its first line is the summary in the list of commands.
+    /// The description in `--help`. Its first line is the summary in the list of commands.
     about: &'static str,
     groups: &'static [Group],
     /// Each line has the flags of one example.
@@ -73,7 +73,7 @@ const COMMANDS: &[Subcommand] = &[
 
 pub fn parse(arguments: &[&[u8]]) -> Command {
     command(arguments).unwrap_or_else(|error| match arguments {
-        // Monitoring systems show standard output alone, so wrong usage is said there.
+        // Monitoring systems show only standard output, so `check` reports usage errors there.
         [b"check", ..] => {
             let format = format_of_check(arguments).unwrap_or_default();
             let render = move |out: &mut Out| format.write_failure("usage", error.text(), out);
@@ -85,7 +85,8 @@ pub fn parse(arguments: &[&[u8]]) -> Command {
     })
 }
 
-/// Finds the format among arguments that argh has refused.
+/// Finds `--format` in arguments that failed to parse,
+/// so that the usage error can be printed in that format.
 fn format_of_check(arguments: &[&[u8]]) -> Option<CheckFormat> {
     arguments.iter().enumerate().find_map(|(index, word)| {
         let name = match word.strip_prefix(b"--format")? {
@@ -97,7 +98,7 @@ fn format_of_check(arguments: &[&[u8]]) -> Option<CheckFormat> {
     })
 }
 
-/// The exit code for a crash that comes before the command is known in full.
+/// The exit code for a crash of the main thread, which may happen before the arguments are parsed.
 pub fn failure_code(arguments: &[&[u8]]) -> u8 {
     match arguments {
         [b"check", ..] => CheckFormat::Line.failure_code(),
@@ -117,7 +118,7 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
     };
     let Some(command) = COMMANDS.iter().find(|command| command.name.as_bytes() == *name) else {
         let text = message!("{}", Lossy(name));
-        // A build without these still knows their names, to say what it lacks. CI ties this to the help.
+        // A build without these commands names the missing feature. CI checks this list against the help.
         let is_of_slurm =
             is_any(name, &["drain", "nodes", "queue", "scheduler", "jobs", "slurmdbd"]);
         return Err(if is_of_slurm { not_built_in(&text, "slurm") } else { unrecognized(&text) });

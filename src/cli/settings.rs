@@ -1,4 +1,4 @@
-//! Takes flags from the settings file that the units read, `/etc/default/hpc-textfile`.
+//! Reads flags from the settings file that the systemd units use, `/etc/default/hpc-textfile`.
 
 use std::time::Duration;
 
@@ -16,22 +16,22 @@ pub fn read(path: &str) -> Result<Settings> {
     Ok(Settings::parse(&text.map_err(|error| error.at(path))?))
 }
 
-/// The site's flags for `check`: those of `IB_OPTIONS`, and over them those of `CHECK_OPTIONS`.
-/// The flags that only `ib` has are in none of `check`'s groups, and so are never parsed.
+/// Returns the flags for `check` from `IB_OPTIONS` and `CHECK_OPTIONS`. The latter wins on a
+/// conflict. Flags that only `ib` has are ignored, because they are in none of `check`'s groups.
 pub fn flags_of_check(settings: &Settings) -> Result<Given> {
     let of_ib = flags_of(settings, "IB_OPTIONS", &[ib::IB.groups, ib::CHECK.groups].concat())?;
-    // Whoever reads the output chooses its format.
+    // Ignore --format in the settings, because the caller of `check` chooses the format that it can read.
     Ok(of_ib.overlaid(&flags_of(settings, "CHECK_OPTIONS", ib::CHECK.groups)?).without("--format"))
 }
 
 pub fn flags_of(settings: &Settings, name: &str, groups: &[Group]) -> Result<Given> {
     let words = settings.words(name);
-    // systemd passes over such a line, and a node without its expectations would be OK.
+    // systemd ignores a line with `export`. The node would then have no expectations, and be reported OK.
     if words.is_empty() && !settings.value(&["export ", name].concat()).is_empty() {
         return Err(error!("{}: systemd does not read a line with export; remove that word", name));
     }
     let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).collect();
     let given = Given::of(&words, groups)
-        .and_then(|given| given.ok_or_else(|| error!("--help is no setting")));
+        .and_then(|given| given.ok_or_else(|| error!("--help is not allowed here")));
     given.map_err(|error| error.at(name))
 }

@@ -29,14 +29,14 @@ flags!(InputFlags "" {
     input: Option<Text> = option "FILE", "read saved output of the tool instead (- is standard input)";
 });
 
-/// What differs between the collectors.
+/// The defaults and restrictions that differ between collectors.
 pub struct Profile {
-    /// Formats other than Prometheus's have none.
+    /// The status series, or `None` for formats other than Prometheus.
     pub status: Option<StatusSeries>,
     pub timeout: Duration,
     pub interval: Option<Duration>,
-    /// The names that `--label` may not have. This list never grows, since a name that a release
-    /// took stays valid: a later family's own label overrides it.
+    /// The names that `--label` rejects. Never add to this list: a name that one release accepted
+    /// must stay valid. If a newer metric has a label of the same name, the metric's label wins.
     pub labels_in_use: &'static [&'static str],
 }
 
@@ -70,7 +70,8 @@ pub fn run_config(given: &Given, profile: &Profile) -> Result<(RunConfig, Option
     Ok((config, input))
 }
 
-/// `flag` is `--` and the tool's usual name. `instead` is a given flag that names another source.
+/// Sets up a tool from its flag, such as `--scontrol`, which also gives the default program name.
+/// `instead` is a flag such as `--input`, if the user gave one that replaces the tool.
 pub fn tool(
     flag: &'static str,
     path: Option<Text>,
@@ -100,7 +101,7 @@ fn output(
             let directory = directory.trim_end_matches('/');
             Ok(Output::Textfile([directory, "/hpc_", status.collector, ".prom"].concat().leak()))
         }
-        // Opened anew, standard output would be truncated if it is a log, and refused if a socket.
+        // Do not reopen /dev/stdout: that would truncate a log file, and fail on a socket.
         (None, Some(Text(file)), _) if file != "-" && file != "/dev/stdout" => {
             Ok(Output::File(file))
         }

@@ -138,7 +138,7 @@ fn nodes(given: &Given) -> Result<Command> {
                 user.iter().flat_map(|name| name.bytes()).any(|b| b.is_ascii_control());
             refuse(adds_header, "--user", "holds a control character")?;
             Source::Rest(Box::new(Rest::new(
-                // argh would quote a URL that it refuses, and with it any password.
+                // Parse the URL here, because argh's error would quote it, including any password.
                 Endpoint::parse(url).map_err(|error| error.at("--url"))?,
                 flags.token_file.map(|path| path.0),
                 user,

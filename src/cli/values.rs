@@ -1,4 +1,4 @@
-//! The kinds of value that flags take. argh parses them, and names the flag when one is refused.
+//! The types of flag values. argh parses them, and names the flag in the error if a value is invalid.
 
 use std::time::Duration;
 
@@ -9,7 +9,8 @@ use crate::exposition::{Label, is_valid_name};
 pub use crate::ib::name_filter::NamePattern;
 use crate::scan::cursor::{Cursor, number};
 
-/// Lets argh parse a type, by a function from text to `Option` and the words for what it takes.
+/// Implements argh's parsing for a type, given a description of valid values and a
+/// parser that returns `Option`.
 macro_rules! flag_value {
     ($name:ty, $expected:literal, |$text:ident| $parse:expr) => {
         impl argh::FromArgValue for $name {
@@ -56,7 +57,8 @@ impl FromArgValue for NamePattern {
     }
 }
 
-/// Arguments are needed until the process ends. Never freeing them lets any thread borrow them.
+/// Leaks a copy of `text`. Arguments are needed until the process exits,
+/// and any thread can then borrow them.
 pub fn keep(text: &str) -> &'static str {
     Box::leak(text.into())
 }
@@ -92,7 +94,7 @@ fn label(text: &str) -> Option<Label> {
     Some(Label { name: keep(name), value: keep(value) })
 }
 
-/// Refuses a flag for how it goes with the others.
+/// Returns a usage error if `is_wrong`, for a flag that conflicts with another flag or needs one.
 pub fn refuse(is_wrong: bool, flag: &str, fault: &str) -> error::Result<()> {
     if is_wrong { Err(error!("{} {}", flag, fault)) } else { Ok(()) }
 }

@@ -115,7 +115,7 @@ flag_value!(SourceFlag, "auto|sysfs|perfquery|mad", |text| match text {
 
 flag_value!(LinkLayer, "infiniband|ethernet|roce|unknown", |text| Self::named(text.as_bytes()));
 
-// The excluded name would give a second family called hpc_textfile_build_info.
+// The prefix hpc_textfile_build is rejected, because it would give a second hpc_textfile_build_info.
 flag_value!(Prefix, "a name like node_infiniband", |text| {
     (is_valid_name(text) && text != "hpc_textfile_build").then(|| Self(keep(text)))
 });

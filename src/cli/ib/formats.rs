@@ -1,4 +1,4 @@
-//! Sets up the formats other than Prometheus's, and the plan.
+//! Sets up `--plan`, and the output formats other than Prometheus.
 
 use std::time::Duration;
 
@@ -17,7 +17,8 @@ use crate::run::RunConfig;
 use crate::text::Lossy;
 
 const TABLE_WINDOW: Duration = Duration::from_secs(1);
-/// A single run cannot know how often it is started, and assumes this.
+/// The interval that we assume without `--interval`,
+/// since a single run cannot know how often it is started.
 const SINGLE_RUN_INTERVAL: Duration = Duration::from_secs(60);
 
 pub fn profile(name: FormatName, has_interval: bool) -> Result<Profile> {
@@ -88,7 +89,7 @@ fn host(given: &Given, from_environment: Option<Vec<u8>>) -> Result<Vec<u8>> {
     Ok(name.or(from_environment).unwrap_or_else(host_name))
 }
 
-/// collectd writes it in its own locale: `10.000` or `60,000`.
+/// Parses `COLLECTD_INTERVAL`, which collectd formats in its own locale: `10.000` or `60,000`.
 fn collectd_interval() -> Result<Option<Duration>> {
     let Some(text) = variable("COLLECTD_INTERVAL") else { return Ok(None) };
     let dotted: Vec<u8> = text.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect();

@@ -24,7 +24,7 @@ use crate::os::process::random_span;
 use crate::run::RunConfig;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// The first page waits no longer than this, however long the interval is.
+/// The longest random delay before the first cycle, however long the interval is.
 const MAX_STAGGER: Duration = Duration::from_secs(15);
 
 pub(super) const IB: Subcommand = Subcommand {
@@ -95,8 +95,8 @@ fn collector(given: &Given) -> Result<Command> {
             formats::format(name, given, expectations, &mut run)?
         }
         _ => {
-            // Hosts that start together would query their switch in the same instant of every cycle,
-            // on the lane that the subnet manager needs.
+            // Add a random delay. Otherwise hosts that start together would query their switch at
+            // the same moment of every cycle, on the virtual lane that the subnet manager needs.
             let staggered = run.interval.filter(|_| given.has("--peer"));
             run.delay = staggered.map(|interval| random_span(interval.min(MAX_STAGGER)));
             let prefix = flags.prefix.map_or("infiniband", |prefix| prefix.0);
@@ -128,7 +128,7 @@ fn check(given: &Given) -> Result<Command> {
             .and_then(|flags| run_check(&flags.overlaid(given)));
         return command.map_err(|error| error.at(path.0));
     }
-    // A site's settings may have these without a baseline, since they serve runs with and without one.
+    // A settings file may have these flags without --since, because it serves runs with and without one.
     let has_allowance = given.has("--max-link-errors") || given.has("--max-link-downs");
     refuse(
         has_allowance && !given.has("--since"),
@@ -144,7 +144,7 @@ fn run_check(given: &Given) -> Result<Command> {
     Ok(Command::Run(Box::new(Check::new(config, criteria, format)), run))
 }
 
-/// What a check reads, what it holds that to, and how it prints the result.
+/// Returns what `check` reads, the criteria that it applies, and its output format.
 pub fn parts_of_check(given: &Given) -> Result<(Config, Criteria, CheckFormat)> {
     let (errors, flags): (ErrorFlags, CheckFlags) = (given.parse()?, given.parse()?);
     let criteria = Criteria {
