@@ -1,9 +1,9 @@
-//! Replaces a file so that a reader sees the old one or the new one, whole.
+//! Replaces a file atomically, so that a reader sees either the old or the new file in full.
 //!
-//! The draft is written beside the target, under the first free one of a fixed series of names, and
-//! is locked while its writer lives. Only the holder of the lock renames or removes a draft. So
-//! writers never mix and never wait for each other, and a killed run's draft is cleared by
-//! the next run that comes to its name.
+//! We write a temporary file beside the target, and rename it. Its name is the first free one of
+//! `TARGET.tmp0`, `TARGET.tmp1` and so on. The writer locks it with `flock`, and only the lock's
+//! holder may rename or remove it. So concurrent writers never mix their output or wait for each
+//! other, and the file that a killed run left behind is removed by the next run that tries its name.
 
 #![allow(unsafe_code)]
 
@@ -18,60 +18,62 @@ use super::fs::{self, CWD};
 use crate::error::{Result, error};
 use crate::text::{Out, decimal, since_epoch};
 
-/// More than there will ever be writers at one moment.
-const DRAFT_NAMES: u64 = 1000;
+/// The number of temporary names to try. There will never be this many concurrent writers.
+const TEMP_NAMES: u64 = 1000;
 
 type Name = heapless::Vec<u8, { libc::PATH_MAX as usize }>;
 
 pub fn replace(target: &[u8], render: &dyn Fn(&mut Out)) -> Result<()> {
     let mut name = Name::new();
-    let draft = claim_draft(target, &mut name)?;
-    let result = Out::stream(&mut |bytes| write_all(&draft, bytes), render)
-        .and_then(|()| Ok(put_in_place(&draft, &name, target)?));
+    let temp_file = create_temp_file(target, &mut name)?;
+    let result = Out::stream(&mut |bytes| write_all(&temp_file, bytes), render)
+        .and_then(|()| Ok(put_in_place(&temp_file, &name, target)?));
     if result.is_err() {
         let _ = remove(&name);
     }
     result
 }
 
-fn claim_draft(target: &[u8], name: &mut Name) -> Result<OwnedFd> {
-    for number in 0..DRAFT_NAMES {
+fn create_temp_file(target: &[u8], name: &mut Name) -> Result<OwnedFd> {
+    for number in 0..TEMP_NAMES {
         name.clear();
-        // The ending keeps node_exporter, which reads `*.prom`, away from it.
+        // node_exporter reads only `*.prom`, so it ignores a file with this suffix.
         for part in [target, b".tmp", &decimal(number)] {
             name.extend_from_slice(part).map_err(|_| Errno::NAMETOOLONG)?;
         }
-        let mut draft = create(name)?;
-        if draft.is_none() && remove_if_abandoned(name) == Ok(true) {
-            draft = create(name)?;
+        let mut temp_file = create(name)?;
+        if temp_file.is_none() && remove_if_abandoned(name) == Ok(true) {
+            temp_file = create(name)?;
         }
-        if let Some(draft) = draft {
-            return Ok(draft);
+        if let Some(temp_file) = temp_file {
+            return Ok(temp_file);
         }
     }
     Err(error!("every temporary name is taken; remove the .tmp files beside it"))
 }
 
-/// `None` if the name is someone else's. `EXCL` never follows a link.
+/// Creates and locks the file, or returns `None` if another writer has the name.
+/// `EXCL` never follows a link.
 fn create(name: &[u8]) -> io::Result<Option<OwnedFd>> {
-    let draft = match fs::open(CWD, name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL) {
+    let temp_file = match fs::open(CWD, name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL) {
         Err(Errno::EXIST) => return Ok(None),
         other => other?,
     };
-    // Until it is locked, another writer may take it for abandoned.
-    let contested = flock(&draft, FlockOperation::NonBlockingLockExclusive) == Err(Errno::AGAIN);
-    Ok((!contested && fstat(&draft)?.st_nlink > 0).then_some(draft))
+    // Until we hold the lock, another writer may think that the file is abandoned, and remove it.
+    let contested =
+        flock(&temp_file, FlockOperation::NonBlockingLockExclusive) == Err(Errno::AGAIN);
+    Ok((!contested && fstat(&temp_file)?.st_nlink > 0).then_some(temp_file))
 }
 
 fn remove_if_abandoned(name: &[u8]) -> io::Result<bool> {
-    let draft = fs::open(CWD, name, OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK)?;
-    match flock(&draft, FlockOperation::NonBlockingLockExclusive) {
+    let temp_file = fs::open(CWD, name, OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK)?;
+    match flock(&temp_file, FlockOperation::NonBlockingLockExclusive) {
         Ok(()) => {}
-        // Where the file system has no locks, only its age can tell.
-        Err(errno) if errno != Errno::AGAIN && is_older_than_an_hour(&draft) => {}
+        // If the file system does not support locks, only the file's age shows that it is abandoned.
+        Err(errno) if errno != Errno::AGAIN && is_older_than_an_hour(&temp_file) => {}
         Err(errno) => return Err(errno),
     }
-    Ok(is_named(&draft, name) && remove(name).is_ok())
+    Ok(is_named(&temp_file, name) && remove(name).is_ok())
 }
 
 fn is_older_than_an_hour(file: &OwnedFd) -> bool {
@@ -95,11 +97,12 @@ fn write_all(file: &OwnedFd, mut bytes: &[u8]) -> Result<()> {
 }
 
 /// There is no fsync: after a crash, the next cycle writes the file again.
-fn put_in_place(draft: &OwnedFd, name: &[u8], target: &[u8]) -> io::Result<()> {
-    fchmod(draft, Mode::from_raw_mode(0o644))?;
-    // NFS reports a full disk only at a close. Closing a copy asks, and keeps the lock.
-    let copy = io::fcntl_dupfd_cloexec(draft.as_fd(), 0)?;
-    // SAFETY: the copy is ours, and is given up here.
+fn put_in_place(temp_file: &OwnedFd, name: &[u8], target: &[u8]) -> io::Result<()> {
+    fchmod(temp_file, Mode::from_raw_mode(0o644))?;
+    // NFS reports a full disk only on close.
+    // Closing a duplicate descriptor detects that, and keeps the lock.
+    let copy = io::fcntl_dupfd_cloexec(temp_file.as_fd(), 0)?;
+    // SAFETY: we own the duplicate, and do not use it again.
     if unsafe { libc::close(copy.into_raw_fd()) } != 0 {
         return Err(errno::last());
     }

@@ -1,4 +1,4 @@
-//! Gives a deadline to a call that has none, where the caller has something to say even without it.
+//! Adds a timeout to a blocking call, for callers that must carry on even if the call hangs.
 
 use std::sync::{Arc, Mutex};
 
@@ -7,7 +7,7 @@ use super::event_fd::EventFd;
 use super::thread::{self, lock};
 use crate::error::Result;
 
-/// Runs `work` on a thread, which is left behind if it has not ended by the deadline.
+/// Runs `work` on a new thread. If it has not finished by the deadline, the thread is abandoned.
 pub fn run<T: Default + Send + 'static>(
     deadline: Deadline,
     work: Box<dyn FnOnce() -> Result<T> + Send>,

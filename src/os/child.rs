@@ -1,4 +1,4 @@
-//! A running tool: its output, its complaints, its exit status and its end.
+//! A tool running as a child process: reads its output and exit status, and kills it when dropped.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Mutex;
@@ -16,26 +16,27 @@ use super::tool::CommandLine;
 use crate::error::{Cause, Error, Result, error};
 use crate::text::{Lossy, message, put};
 
-/// How long a tool has to end after TERM, and again after KILL.
+/// How long a tool has to exit after SIGTERM, and again after SIGKILL.
 const GRACE: Duration = Duration::from_millis(50);
-/// Silence for this long after the tool's exit ends its output, though a grandchild holds the pipe.
+/// After the tool exits, this much silence ends its output, even if a grandchild keeps the pipe open.
 const QUIET: Duration = Duration::from_millis(100);
-/// The exit status is polled this often. A pidfd would spare that, but many clusters run Linux 4.18.
+/// How often we poll for the exit status. A pidfd would avoid polling, but many clusters run Linux 4.18.
 const POLL_INTERVAL: Duration = Duration::from_micros(500);
-/// Once this many children cannot be killed, a resident process starts no more.
+/// Once this many children cannot be killed, we start no more.
 const MAX_UNREAPED: usize = 64;
 
-/// These children outlived KILL. They are stuck in a driver, or out of our reach behind sudo.
+/// Children that survived SIGKILL.
+/// They are stuck in a driver, or run under sudo where we cannot signal them.
 static UNREAPED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 pub struct Child {
     pid: Pid,
     start_failure: StartFailure,
-    /// Each pipe is `None` once it has ended.
+    /// Each pipe becomes `None` at end of file.
     stdout: Option<OwnedFd>,
     stderr: Option<OwnedFd>,
     /// The start of standard error. The rest is read and dropped, so the tool never blocks on it.
-    complaint: heapless::Vec<u8, 320>,
+    error_text: heapless::Vec<u8, 320>,
 }
 
 impl Child {
@@ -61,11 +62,12 @@ impl Child {
             start_failure,
             stdout: Some(stdout),
             stderr: Some(stderr),
-            complaint: heapless::Vec::new(),
+            error_text: heapless::Vec::new(),
         })
     }
 
-    /// Reads standard output. Its end comes only with the exit status, and is an error unless that is 0.
+    /// Reads standard output. Returns 0 only after the tool has exited with 0,
+    /// and an error if the tool failed.
     pub fn read(&mut self, buffer: &mut [u8], deadline: Deadline) -> Result<usize> {
         let mut pause = POLL_INTERVAL;
         loop {
@@ -77,19 +79,20 @@ impl Child {
             };
             pause = (pause * 2).min(QUIET);
             let streams = [&self.stdout, &self.stderr].map(|pipe| pipe.as_ref().map(AsFd::as_fd));
-            let [output, complaint] = match deadline.within(span).wait_any(streams, PollFlags::IN) {
-                Err(Halt::TimedOut) if !deadline.has_passed() => match exit {
-                    Some(exit) if self.is_drained() => return self.outcome(exit),
-                    _ => continue,
-                },
-                other => other?,
-            };
-            if complaint {
+            let [has_output, has_errors] =
+                match deadline.within(span).wait_any(streams, PollFlags::IN) {
+                    Err(Halt::TimedOut) if !deadline.has_passed() => match exit {
+                        Some(exit) if self.is_drained() => return self.outcome(exit),
+                        _ => continue,
+                    },
+                    other => other?,
+                };
+            if has_errors {
                 let length = read_pipe(&mut self.stderr, buffer)?;
-                let room = self.complaint.capacity() - self.complaint.len();
-                let _ = self.complaint.extend_from_slice(&buffer[..length.min(room)]);
+                let room = self.error_text.capacity() - self.error_text.len();
+                let _ = self.error_text.extend_from_slice(&buffer[..length.min(room)]);
             }
-            if output && let length @ 1.. = read_pipe(&mut self.stdout, buffer)? {
+            if has_output && let length @ 1.. = read_pipe(&mut self.stdout, buffer)? {
                 return Ok(length);
             }
         }
@@ -100,7 +103,8 @@ impl Child {
         self.stdout.as_ref().is_none_or(|pipe| io::ioctl_fionread(pipe) == Ok(0))
     }
 
-    /// Leaves the child unreaped, so that its number cannot pass to another process group.
+    /// Polls for the exit status without reaping the child,
+    /// so that no other process group can reuse its pid.
     fn exit(&self) -> Option<WaitIdStatus> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         process::waitid(WaitId::Pid(self.pid), options).ok().flatten()
@@ -117,11 +121,12 @@ impl Child {
                 message!("killed by signal {}", exit.terminating_signal().unwrap_or(0) as usize)
             }
         };
-        if !self.complaint.trim_ascii().is_empty() {
-            put!(text, ": {}", Lossy(&without_process_ids(self.complaint.trim_ascii())));
+        if !self.error_text.trim_ascii().is_empty() {
+            put!(text, ": {}", Lossy(&without_process_ids(self.error_text.trim_ascii())));
         }
-        // sudo exits with 1 when it refuses, as a tool may, so only its words tell the two apart.
-        let is_refusal = self.complaint.starts_with(b"sudo: ") && exit.exit_status() == Some(1);
+        // sudo exits with 1 when it denies a command, but so may the tool.
+        // Only the message tells them apart.
+        let is_refusal = self.error_text.starts_with(b"sudo: ") && exit.exit_status() == Some(1);
         Err(Error::from(text).with_cause(if is_refusal {
             Cause::SudoRefused
         } else {
@@ -131,7 +136,7 @@ impl Child {
 
     fn signal_and_wait(&self, signal: Signal) {
         let _ = process::kill_process_group(self.pid, signal);
-        // It may have left its group.
+        // The tool may have left its process group.
         if process::getpgid(Some(self.pid)) != Ok(self.pid) {
             let _ = process::kill_process(self.pid, signal);
         }
@@ -143,7 +148,7 @@ impl Child {
 }
 
 impl Drop for Child {
-    /// Nothing of the process group stays behind, whether the tool finished or not.
+    /// Kills the whole process group, whether or not the tool has finished.
     fn drop(&mut self) {
         self.signal_and_wait(Signal::TERM);
         self.signal_and_wait(Signal::KILL);
@@ -165,7 +170,8 @@ fn read_pipe(pipe: &mut Option<OwnedFd>, buffer: &mut [u8]) -> io::Result<usize>
     Ok(length)
 }
 
-/// Drops each `[1234] `, which would make a standing message look new in every cycle.
+/// Removes each pid such as `[1234] `.
+/// It would make a repeated message look new, and be logged every cycle.
 fn without_process_ids(text: &[u8]) -> Vec<u8> {
     let mut kept = Vec::new();
     let mut rest = text;

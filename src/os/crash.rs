@@ -1,7 +1,7 @@
-//! Catches a crash, so that the program can write that it failed.
+//! Catches crashes, so that the program can still report that it failed.
 //!
-//! Running out of memory and a panic both end in an abort, which is a signal. The handler parks
-//! the thread that got it and wakes the main thread, which can still publish the failure.
+//! Running out of memory and a panic both abort, which raises a signal. The handler suspends the
+//! thread that crashed and wakes the main thread, which publishes the failure.
 //!
 //! A stack overflow is not caught, since the handler would need a stack of its own. Instead, every
 //! recursion has a limit on its depth.
@@ -25,19 +25,19 @@ pub enum Crash {
     Bug,
 }
 
-/// An abort is one of the first three, by the build and the processor.
+/// An abort raises one of the first three, depending on the build and the processor.
 const SIGNALS: [libc::c_int; 5] =
     [libc::SIGABRT, libc::SIGILL, libc::SIGTRAP, libc::SIGSEGV, libc::SIGBUS];
 
 const NO_CRASH: u8 = u8::MAX;
 
-/// The first crash, as its place in `Crash::ALL`. A handler may not take the lock of a `OnceLock`.
+/// The first crash, as an index into `Crash::ALL`. A `OnceLock` would not be safe in a signal handler.
 static CRASH: AtomicU8 = AtomicU8::new(NO_CRASH);
 static EXIT_CODE: AtomicU8 = AtomicU8::new(1);
 static WAKE_MAIN: OnceLock<EventFd> = OnceLock::new();
 
 thread_local! {
-    /// The main thread counts its signals. The other threads have no count.
+    /// How many crash signals the main thread has received. `None` on all other threads.
     static SIGNALS_ON_MAIN: std::cell::Cell<Option<u8>> = const { std::cell::Cell::new(None) };
 }
 
@@ -52,7 +52,8 @@ impl Crash {
     }
 }
 
-/// The calling thread becomes the main one. If that itself crashes, the process exits with `code`.
+/// Installs the handler. Call this on the main thread.
+/// If that thread crashes, the process exits with `code`.
 pub fn catch(code: u8) {
     EXIT_CODE.store(code, SeqCst);
     SIGNALS_ON_MAIN.set(Some(0));
@@ -65,7 +66,7 @@ pub fn catch(code: u8) {
     }
 }
 
-/// A forked child calls this. With the handler, its crash would be taken for its parent's.
+/// Removes the handler in a forked child, whose crash would otherwise be reported as the parent's.
 pub(super) fn stop_catching() {
     for signal in SIGNALS {
         // SAFETY: no handler is installed.
@@ -73,7 +74,7 @@ pub(super) fn stop_catching() {
     }
 }
 
-/// A descriptor that stays readable after a crash.
+/// A file descriptor that becomes readable after a crash, and stays so.
 pub fn notice() -> Option<BorrowedFd<'static>> {
     WAKE_MAIN.get().map(EventFd::descriptor)
 }
@@ -82,7 +83,7 @@ pub fn happened() -> Option<Crash> {
     Crash::ALL.get(usize::from(CRASH.load(SeqCst))).copied()
 }
 
-/// Lets a signal, or else an alarm after `span`, end the process whatever it then waits for.
+/// Makes sure that the process ends even if it blocks: on a stop signal, or by SIGALRM after `span`.
 pub fn limit_remaining_life(span: Duration) {
     signals::unblock_stop();
     // SAFETY: it only sets a timer.
@@ -90,7 +91,7 @@ pub fn limit_remaining_life(span: Duration) {
 }
 
 extern "C" fn handle(_signal: libc::c_int) {
-    // The allocation that failed has left its error number in this thread.
+    // A failed allocation leaves ENOMEM in this thread's errno.
     let is_out_of_memory = errno::last() == Errno::NOMEM;
     let crash = if is_out_of_memory { Crash::OutOfMemory } else { Crash::Bug };
     let _ = CRASH.compare_exchange(NO_CRASH, crash as u8, SeqCst, SeqCst);
@@ -98,7 +99,7 @@ extern "C" fn handle(_signal: libc::c_int) {
     match SIGNALS_ON_MAIN.get() {
         // If another process sent the signal, the main thread goes on and reports it.
         Some(0) => SIGNALS_ON_MAIN.set(Some(1)),
-        // The same instruction has faulted again, so nobody is left to publish.
+        // The same instruction has faulted again. The main thread cannot publish the failure, so exit.
         Some(_) => {
             for text in ["hpc-textfile: ", crash.text(), "\n"] {
                 let _ = io::write(stdio::stderr(), text.as_bytes());

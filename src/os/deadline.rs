@@ -1,4 +1,4 @@
-//! The one way to wait: until a point in time, or until the process is asked to stop.
+//! Timeouts. Every wait ends at a deadline, or on a stop signal (SIGTERM, SIGINT or SIGHUP).
 
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use crate::error::{Cause, Error, error};
 #[derive(Clone, Copy, PartialEq)]
 pub struct Deadline {
     at: Instant,
-    heeds_stop: bool,
+    ends_on_stop_signal: bool,
 }
 
 /// Why a wait ended without what it waited for.
@@ -23,12 +23,12 @@ pub enum Halt {
 
 impl Deadline {
     pub fn after(span: Duration) -> Self {
-        Self { at: Instant::now() + span, heeds_stop: true }
+        Self { at: Instant::now() + span, ends_on_stop_signal: true }
     }
 
-    /// A short time for tidying up, which a request to stop does not cut.
+    /// A deadline that ignores stop signals, for short clean-up work.
     pub fn grace(span: Duration) -> Self {
-        Self { heeds_stop: false, ..Self::after(span) }
+        Self { ends_on_stop_signal: false, ..Self::after(span) }
     }
 
     pub fn remaining(self) -> Duration {
@@ -57,7 +57,7 @@ impl Deadline {
         self.within(self.remaining() / parts.max(1) as u32)
     }
 
-    /// Waits for the deadline itself.
+    /// Sleeps until the deadline. Returns an error only on a stop signal.
     pub fn sleep(self) -> Result<(), Halt> {
         match self.wait_any([None, None], PollFlags::IN) {
             Err(Halt::Stopped) => Err(Halt::Stopped),
@@ -65,7 +65,8 @@ impl Deadline {
         }
     }
 
-    /// For what cannot be polled: waits a moment before another try, if there is time for one.
+    /// Sleeps up to 10 ms before a retry of something that cannot be polled.
+    /// Fails if the deadline has passed.
     pub fn pause(self) -> Result<(), Halt> {
         if self.has_passed() {
             Err(Halt::TimedOut)
@@ -82,13 +83,14 @@ impl Deadline {
         self.wait_any([Some(descriptor), None], PollFlags::OUT).map(drop)
     }
 
-    /// Tells which descriptors are ready. Past the deadline none is, so a flood of input ends too.
+    /// Waits until a descriptor is ready, and returns which ones are. After the deadline it always
+    /// times out, so that endless input cannot keep the caller running.
     pub fn wait_any(
         self,
         descriptors: [Option<BorrowedFd>; 2],
         events: PollFlags,
     ) -> Result<[bool; 2], Halt> {
-        let stop = signals::stop_request().filter(|_| self.heeds_stop);
+        let stop = signals::stop_request().filter(|_| self.ends_on_stop_signal);
         let wanted = [(stop, PollFlags::IN), (descriptors[0], events), (descriptors[1], events)];
         loop {
             let mut polled: heapless::Vec<PollFd, 3> = heapless::Vec::new();

@@ -1,4 +1,4 @@
-//! The system's errors, in words.
+//! Turns errno values into error messages.
 
 #![allow(unsafe_code)]
 
@@ -10,7 +10,7 @@ use ufmt::{Formatter, uDisplay, uWrite};
 use crate::error::{Cause, Error, error};
 use crate::text::Lossy;
 
-/// Shows an error number as the C library words it.
+/// Formats an errno value with `strerror_r`.
 pub struct Strerror(pub Errno);
 
 impl uDisplay for Strerror {

@@ -1,4 +1,5 @@
-//! Files and directories, by byte paths. Only a path of more than 255 bytes allocates.
+//! File and directory operations on paths given as bytes.
+//! A path is copied to the heap only above 255 bytes.
 
 use std::ffi::CString;
 use std::mem::MaybeUninit;
@@ -17,23 +18,24 @@ pub fn join(parts: &[&[u8]]) -> Vec<u8> {
     path
 }
 
-/// Arguments, variables and file names cannot hold a NUL, so nothing is lost here.
+/// Joins the parts into a C string.
+/// Arguments, variables and file names never hold a NUL, so this cannot fail.
 pub fn c_string(parts: &[&[u8]]) -> CString {
     CString::new(join(parts)).unwrap_or_default()
 }
 
-/// A file that this creates is private until its mode is set.
+/// Opens a file with `O_CLOEXEC`. A new file gets mode 0600.
 pub fn open(base: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd> {
     let flags = flags | OFlags::CLOEXEC | OFlags::NOCTTY;
     rustix::fs::openat(base, path, flags, Mode::RUSR | Mode::WUSR)
 }
 
-/// The status of what the path leads to.
+/// `stat`, which follows symbolic links.
 pub fn status(base: BorrowedFd, path: &[u8]) -> Result<Stat> {
     status_with(base, path, AtFlags::empty())
 }
 
-/// The status of the name itself, even if it is a link.
+/// `lstat`, which does not follow a symbolic link.
 pub fn link_status(base: BorrowedFd, path: &[u8]) -> Result<Stat> {
     status_with(base, path, AtFlags::SYMLINK_NOFOLLOW)
 }
@@ -81,7 +83,7 @@ pub fn read_short(base: BorrowedFd, path: &[u8]) -> Result<Vec<u8>> {
     read_into(base, path, &mut [0; 255]).map(|text| text.trim_ascii().to_vec())
 }
 
-/// Reads as much as one call gives, which is all of a small file of the kernel.
+/// Reads a file with a single `read`, which returns all of a small sysfs or procfs file.
 pub fn read_into<'a>(base: BorrowedFd, path: &[u8], buffer: &'a mut [u8]) -> Result<&'a [u8]> {
     let length = rustix::io::read(open(base, path, OFlags::RDONLY)?, &mut *buffer)?;
     Ok(&buffer[..length])

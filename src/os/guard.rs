@@ -1,7 +1,7 @@
-//! Runs work in a child process, and returns its result without waiting for the child to end.
+//! Runs work in a child process, and returns its result even if the child cannot exit.
 //!
-//! A process cannot end while one of its threads is stuck in a driver, so whoever waits for it
-//! hangs too. With the work in a child, the process that they wait for has no such thread.
+//! A process cannot exit while one of its threads is stuck in a driver, so a caller such as Slurm would
+//! hang waiting for it. With the work in a child, the process that the caller waits for has no such thread.
 
 #![allow(unsafe_code)]
 
@@ -16,7 +16,7 @@ use super::deadline::{Deadline, Halt};
 use super::{errno, streams, thread};
 use crate::error::{Cause, Result, error};
 
-/// After a request to stop, the child has this long to leave things in order.
+/// After a stop signal, the child has this long to clean up.
 const STOP_GRACE: Duration = Duration::from_secs(5);
 
 /// Returns the exit code that `work` gives. No other thread may have been started yet.

@@ -1,4 +1,4 @@
-//! Fills a buffer before a deadline, from a file, a child process or a socket.
+//! Reads from a file, a child process or a socket, with a deadline.
 
 use std::os::fd::{AsFd, OwnedFd};
 
@@ -27,14 +27,14 @@ impl Input {
     pub fn file(path: &str, deadline: Deadline) -> Result<Self> {
         let file = match path {
             "-" => io::fcntl_dupfd_cloexec(rustix::stdio::stdin(), 0)?,
-            // Without NONBLOCK, opening a pipe would wait for its writer, beyond any deadline.
+            // Without NONBLOCK, opening a FIFO would block until it has a writer, ignoring the deadline.
             _ => fs::open(fs::CWD, path.as_bytes(), OFlags::RDONLY | OFlags::NONBLOCK)?,
         };
         limits::INPUT.allow(fstat(&file)?.st_size.try_into().unwrap_or(usize::MAX))?;
         Ok(Self::descriptor(file, deadline))
     }
 
-    /// The tool's standard output. Its end is an error unless the tool exits with 0.
+    /// Runs a tool and reads its standard output. The last read fails unless the tool exits with 0.
     pub fn tool(tool: &Tool, arguments: &[&[u8]], deadline: Deadline) -> Result<Self> {
         let child = Child::start(&tool.command_line(arguments))?;
         Ok(Self { origin: Origin::Child(Box::new(child)), deadline })
@@ -53,7 +53,7 @@ impl Input {
         Ok(text)
     }
 
-    /// Zero is the end of the input.
+    /// Returns 0 at the end of the input.
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
         match &mut self.origin {
             Origin::Child(child) => child.read(buffer, self.deadline),
@@ -68,7 +68,7 @@ impl Input {
     }
 }
 
-/// How messages name what [`Input::file`] reads.
+/// The name that messages use for a path given to [`Input::file`].
 pub fn file_name(path: &str) -> &str {
     if path == "-" { "standard input" } else { path }
 }

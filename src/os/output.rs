@@ -1,4 +1,4 @@
-//! Where output goes: a file that is replaced, or a stream that is written through.
+//! Writes output, either by replacing a file atomically or to a stream such as standard output.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
@@ -14,18 +14,20 @@ use super::fs::{self, CWD};
 use crate::error::{Cause, Error, Result, error};
 use crate::text::{Out, put, whole_lines};
 
-/// How long the reader of standard error may stall.
+/// The timeout for a write to standard error.
 pub const LOG_STALL: Duration = Duration::from_secs(1);
 
-/// Gives the deadline of the next write. It is asked anew each time, so a slow reader is no fault.
+/// Returns the deadline for the next write. Each write gets a new one, so a slow reader is not an error.
 pub type NextWrite<'a> = dyn Fn() -> Deadline + 'a;
 
 #[derive(Clone, Copy)]
 pub enum Output {
     Stdout,
-    /// This file is replaced, unless it exists and is itself no regular file.
+    /// The file is replaced atomically.
+    /// If the path is a symbolic link, FIFO or device, we write to it instead.
     File(&'static str),
-    /// This file is always replaced: a link planted in a shared directory must not lead us elsewhere.
+    /// The file is always replaced,
+    /// so that a symbolic link planted in a shared directory is never followed.
     Textfile(&'static str),
 }
 
@@ -56,7 +58,8 @@ impl Output {
         })
     }
 
-    /// Removes a file that `publish` replaces. What it only writes through is not ours.
+    /// Removes the file that `publish` replaces.
+    /// A link, FIFO or device that it only writes to is left alone.
     pub fn remove(&self) -> Result<()> {
         match self {
             Self::Stdout => Ok(()),
@@ -69,7 +72,7 @@ impl Output {
     }
 }
 
-/// Writes to standard output, or says why it could not.
+/// Writes to standard output. If that fails, logs the error and returns false.
 pub fn print(render: &dyn Fn(&mut Out)) -> bool {
     Output::Stdout
         .publish(&|| Deadline::after(Duration::from_secs(10)), render)
@@ -77,7 +80,7 @@ pub fn print(render: &dyn Fn(&mut Out)) -> bool {
         .is_ok()
 }
 
-/// Writes one line on standard error. Returns false if that fails, and then there is nobody left to tell.
+/// Writes one line to standard error. Returns false if that fails, since there is nowhere to report it.
 pub fn log_error(message: &str) -> bool {
     stream(stdio::stderr(), &|| Deadline::after(LOG_STALL), &|out| {
         put!(out, "hpc-textfile: {}\n", message)
@@ -108,7 +111,7 @@ fn stream(descriptor: BorrowedFd, next_write: &NextWrite, render: &dyn Fn(&mut O
     Out::stream(&mut |bytes| write_all(descriptor, bytes, next_write), render)
 }
 
-/// A pipe gets whole lines, so what follows a stall of its reader does not run on from half of one.
+/// Writes whole lines where it can, so that output after a timeout does not continue half a line in a pipe.
 pub(super) fn write_all(
     descriptor: BorrowedFd,
     bytes: &[u8],
@@ -117,7 +120,7 @@ pub(super) fn write_all(
     let mut rest = bytes;
     while !rest.is_empty() {
         match next_write().writable(descriptor) {
-            // A reader that keeps up still gets the whole page.
+            // After a stop signal, finish the output as long as the reader keeps up.
             Err(Halt::Stopped) => Deadline::grace(Duration::from_millis(100))
                 .writable(descriptor)
                 .map_err(|_| Halt::Stopped)?,
@@ -127,7 +130,7 @@ pub(super) fn write_all(
         match write_without_blocking(descriptor, whole_lines(piece)) {
             Ok(length) => rest = &rest[length..],
             Err(Errno::AGAIN | Errno::INTR) => {}
-            // Unlike a path, standard output cannot be opened anew.
+            // Unlike a path, standard output cannot be reopened, so this error is permanent.
             Err(errno @ (Errno::PIPE | Errno::BADF))
                 if descriptor.as_raw_fd() == stdio::raw_stdout() =>
             {
@@ -139,8 +142,8 @@ pub(super) fn write_all(
     Ok(())
 }
 
-/// The descriptor may be a blocking one that we share with others. A pipe or socket that polls
-/// writable takes `PIPE_BUF` bytes. A terminal may take fewer, so it is unblocked for the moment.
+/// The descriptor may be blocking, and shared with other processes. A pipe or socket that polls as writable
+/// accepts `PIPE_BUF` bytes. A terminal may accept fewer, so we set `O_NONBLOCK` just for this write.
 fn write_without_blocking(descriptor: BorrowedFd, bytes: &[u8]) -> io::Result<usize> {
     if !isatty(descriptor) {
         return io::write(descriptor, bytes);

@@ -23,29 +23,29 @@ pub fn host_name() -> Vec<u8> {
 
 /// A host's name up to its first dot.
 pub fn short_name(host: &[u8]) -> &[u8] {
-    // Nodes that are named by their addresses would all get the same short name.
+    // Do not shorten an IP address, or all such nodes would get the same name.
     let is_address = host.iter().all(|&byte| byte == b'.' || byte.is_ascii_digit());
-    // A dot at the very start stays, since no reader takes an empty name.
+    // Keep a leading dot, because no consumer of the output accepts an empty name.
     match host.iter().position(|&byte| byte == b'.') {
         Some(dot @ 1..) if !is_address => &host[..dot],
         _ => host,
     }
 }
 
-/// The first descriptor number that the process may not use.
+/// The limit on open files (`RLIMIT_NOFILE`): the first file descriptor that the process may not use.
 pub fn descriptor_limit() -> RawFd {
     let limit = getrlimit(Resource::Nofile).current;
     limit.and_then(|limit| limit.try_into().ok()).unwrap_or(RawFd::MAX)
 }
 
-/// Milliseconds since the boot. Unlike the date, they never jump.
+/// Milliseconds since the boot. Unlike the wall clock, this never jumps.
 pub fn uptime() -> Result<u64> {
     const PATH: &str = "/proc/uptime";
     let text = fs::read_short(CWD, PATH.as_bytes()).map_err(|errno| Error::from(errno).at(PATH))?;
     Cursor::new(&text).fixed(3).ok_or_else(|| error!("garbled").at(PATH))
 }
 
-/// A span below `longest` that differs between hosts, even if they all ask at the same moment.
+/// A random duration below `longest`. It differs between hosts, even if they all ask at the same moment.
 pub fn random_span(longest: Duration) -> Duration {
     let nanoseconds = since_epoch(SystemTime::now()).subsec_nanos();
     let random = Fnv::START.add(&host_name()).add(&nanoseconds.to_ne_bytes()).0;

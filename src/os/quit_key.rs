@@ -9,11 +9,11 @@ use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termi
 use super::deadline::{Deadline, Halt};
 use super::thread;
 
-/// It holds the terminal's settings, and puts them back when it is dropped.
+/// Holds the terminal's original settings, and restores them when dropped.
 pub struct QuitKey(Termios);
 
 impl QuitKey {
-    /// Returns `None` unless both standard input and output are a terminal that is ours.
+    /// Returns `None` unless standard input and output are terminals, and we are in the foreground.
     pub fn listen() -> Option<Self> {
         let original = termios::tcgetattr(stdin())
             .ok()
@@ -40,7 +40,7 @@ fn await_key() {
     while !matches!(key, [b'q' | b'Q']) {
         let is_over = match Deadline::after(Duration::from_secs(3600)).readable(stdin()) {
             Ok(()) if is_in_foreground() => rustix::io::read(stdin(), &mut key) != Ok(1),
-            // The key is meant for the shell, which has the terminal for now.
+            // We are in the background, so the key is meant for the shell.
             Ok(()) => Deadline::after(Duration::from_millis(200)).sleep().is_err(),
             Err(halt) => halt == Halt::Stopped,
         };

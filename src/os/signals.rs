@@ -1,7 +1,7 @@
-//! Signals are blocked and stay pending, so none interrupts the program.
+//! Blocks signals, so that they stay pending and never interrupt the program.
 //!
-//! A broken pipe or a file size limit is then a plain error. A request to stop makes a descriptor
-//! readable, which every wait in every thread polls.
+//! A broken pipe or a file size limit then gives an ordinary error. A stop signal (SIGTERM, SIGINT
+//! or SIGHUP) makes a signalfd readable, which the waits of all threads poll.
 
 #![allow(unsafe_code)]
 
@@ -16,12 +16,12 @@ static STOP_REQUEST: OnceLock<OwnedFd> = OnceLock::new();
 
 /// This must run before any thread starts, since threads inherit the mask.
 pub fn block() {
-    // Whoever starts us with SIGHUP ignored, as nohup does, wants us to outlive the terminal.
+    // If SIGHUP is ignored, as under nohup, the user wants us to keep running after the terminal closes.
     let stop = signal_set(if is_ignored(libc::SIGHUP) { &STOP[..2] } else { &STOP });
     let errors = signal_set(&[libc::SIGPIPE, libc::SIGXFSZ]);
     // SAFETY: both sets are initialised, and the new descriptor has no other owner.
     unsafe {
-        // If our parent left this ignored, the kernel would discard our tools' exit statuses.
+        // If our parent left SIGCHLD ignored, the kernel would discard our tools' exit statuses.
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         libc::sigprocmask(libc::SIG_BLOCK, &errors, null_mut());
         let descriptor = libc::signalfd(-1, &stop, libc::SFD_CLOEXEC);
@@ -32,12 +32,12 @@ pub fn block() {
     }
 }
 
-/// A descriptor that stays readable once the process has been asked to stop.
+/// A file descriptor that becomes readable on a stop signal, and stays so.
 pub(super) fn stop_request() -> Option<BorrowedFd<'static>> {
     STOP_REQUEST.get().map(AsFd::as_fd)
 }
 
-/// Lets a request to stop end the process at once.
+/// Unblocks the stop signals, so that they end the process at once.
 pub(super) fn unblock_stop() {
     // SAFETY: the set is initialised.
     unsafe { libc::sigprocmask(libc::SIG_UNBLOCK, &signal_set(&STOP), null_mut()) };

@@ -1,7 +1,7 @@
 //! Starts a program, without ever waiting for the file system.
 //!
-//! The child looks for the program and loads it, so on a dead network mount only the child hangs,
-//! and it can be killed. `std::process` and `posix_spawn` would wait for the loading.
+//! The child process searches for the program and executes it. On a dead network mount only the child
+//! hangs, and we can kill it. `std::process` and `posix_spawn` would block until `execve` has finished.
 
 #![allow(unsafe_code)]
 
@@ -19,7 +19,7 @@ use super::tool::CommandLine;
 use super::{crash, errno, fs, signals};
 use crate::error::{Cause, Error, error};
 
-/// The child says here why it could not become the program: whose fault it was, and an error number.
+/// A pipe on which the child reports a failure to start, in two bytes: `SUDO` or `TOOL`, and an errno.
 pub struct StartFailure(OwnedFd);
 
 const SUDO: u8 = 0;
@@ -29,11 +29,11 @@ const NOT_ON_PATH: u8 = 0;
 /// Runs the command in a process group of its own, with these standard streams.
 pub fn spawn(command: &CommandLine, streams: [BorrowedFd; 3]) -> io::Result<(Pid, StartFailure)> {
     let (failure, their_failure) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
-    // The child fills in the two paths. sudo gets the tool's full one, which its rule names.
+    // The child fills in the paths of sudo and the tool. sudo gets the full path, which sudoers rules name.
     let mut words = pointers(&[null(), c"-n".as_ptr(), null()], &command.arguments);
     let environment = pointers(&[], &command.environment);
-    // SAFETY: until it is replaced or exits, the child makes only system calls. It neither
-    // allocates nor locks, so it does not matter what the other threads held.
+    // SAFETY: until it calls `execve` or exits, the child makes only system calls. It neither
+    // allocates nor locks, so it does not matter which locks the other threads held.
     match unsafe { libc::fork() } {
         0 => {
             detach(streams);
@@ -43,7 +43,7 @@ pub fn spawn(command: &CommandLine, streams: [BorrowedFd; 3]) -> io::Result<(Pid
         }
         number => {
             let pid = Pid::from_raw(number.max(0)).ok_or_else(errno::last)?;
-            // Both sides do this, so that the group exists whichever runs first.
+            // Parent and child both set the process group, so that it exists whichever runs first.
             let _ = process::setpgid(Some(pid), Some(pid));
             Ok((pid, StartFailure(failure)))
         }
@@ -51,7 +51,7 @@ pub fn spawn(command: &CommandLine, streams: [BorrowedFd; 3]) -> io::Result<(Pid
 }
 
 impl StartFailure {
-    /// Once the child has ended, this tells whether the program never ran.
+    /// Returns the error if the program could not be started. Call this after the child has exited.
     pub fn error(&self) -> Option<Error> {
         let mut words = [0; 2];
         io::read(&self.0, &mut words).ok().filter(|&length| length == words.len())?;
@@ -67,7 +67,7 @@ impl StartFailure {
     }
 }
 
-/// A list as `execve` takes it.
+/// Builds a null-terminated array of pointers for `execve`.
 fn pointers(first: &[*const c_char], rest: &[CString]) -> Vec<*const c_char> {
     first.iter().copied().chain(rest.iter().map(|word| word.as_ptr())).chain([null()]).collect()
 }
@@ -75,7 +75,7 @@ fn pointers(first: &[*const c_char], rest: &[CString]) -> Vec<*const c_char> {
 fn detach([stdin, stdout, stderr]: [BorrowedFd; 3]) {
     crash::stop_catching();
     let _ = process::setpgid(None, None);
-    // If we crash or are killed, nobody else would end the tool.
+    // Have the kernel kill the tool if we crash or are killed.
     let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
     let _ = stdio::dup2_stdin(stdin);
     let _ = stdio::dup2_stdout(stdout);
@@ -83,7 +83,7 @@ fn detach([stdin, stdout, stderr]: [BorrowedFd; 3]) {
     signals::restore_defaults();
 }
 
-/// Returns only if it fails, with what [`StartFailure`] reads.
+/// Executes the program. Returns only on failure, with the two bytes for [`StartFailure`].
 fn execute(
     command: &CommandLine,
     words: &mut [*const c_char],
@@ -105,7 +105,7 @@ fn execute(
     [program, errno::last().raw_os_error() as u8]
 }
 
-/// A path that was given is taken as it is, so that the error says what is wrong with it.
+/// Finds the first executable path. A single path is not checked, so that `execve` reports what is wrong.
 fn locate(paths: &[CString]) -> Option<&CStr> {
     let is_executable = |path: &CStr| {
         rustix::fs::stat(path).is_ok_and(|status| fs::file_type(&status) == FileType::RegularFile)

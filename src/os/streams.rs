@@ -1,4 +1,4 @@
-//! The standard streams. Their numbers must never pass to another file, which would get our output.
+//! Keeps file descriptors 0 to 2 in use. Otherwise another file could get one, and receive our output.
 
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
 
@@ -7,7 +7,7 @@ use rustix::{io, stdio};
 
 use super::fs;
 
-/// Puts a placeholder in each stream that is closed. It must run before anything is opened.
+/// Opens a placeholder for each standard stream that is closed. Call this before opening anything else.
 pub fn reserve() {
     while let Ok(placeholder) = placeholder()
         && placeholder.as_raw_fd() <= stdio::raw_stderr()
@@ -16,7 +16,8 @@ pub fn reserve() {
     }
 }
 
-/// Ends the streams, so that their readers need not wait for a thread that delays our exit.
+/// Closes the standard streams,
+/// so that their readers see end of file even if a stuck thread delays our exit.
 pub fn release() {
     if let Ok(placeholder) = placeholder() {
         let _ = stdio::dup2_stdin(&placeholder);

@@ -1,4 +1,4 @@
-//! What standard output can show.
+//! Detects the size and the capabilities of the terminal on standard output.
 
 use rustix::stdio::stdout;
 use rustix::termios::tcgetwinsize;

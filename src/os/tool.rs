@@ -1,4 +1,4 @@
-//! An external program: where it may be, and how it is called.
+//! Builds the command line for an external program: its possible paths, arguments and environment.
 
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
@@ -7,9 +7,9 @@ use super::fs::c_string;
 use super::{fs, process};
 use crate::text::{Lossy, Message, message, put};
 
-/// These are searched after `PATH`, which in a timer or for an ordinary user often lacks them.
+/// Searched after `PATH`, which often lacks these directories in a timer or for an ordinary user.
 const FALLBACK_PATH: &[u8] = b"/usr/sbin:/sbin";
-/// This stands in for an unset `PATH`, as in an initramfs.
+/// Used if `PATH` is not set, as in an initramfs.
 const DEFAULT_PATH: &[u8] = b"/usr/local/bin:/usr/bin:/bin";
 
 pub struct Tool {
@@ -28,7 +28,7 @@ pub struct Environment {
     pub remove: &'static [&'static str],
 }
 
-/// All that it takes to start a tool. It is prepared without a look at the file system.
+/// Everything that is needed to start a tool. Building it does not access the file system.
 pub(super) struct CommandLine {
     /// The places where sudo may be, if it is used.
     pub sudo_paths: Option<Vec<CString>>,

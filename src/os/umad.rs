@@ -12,7 +12,7 @@ use rustix::ioctl::{Opcode, Updater, ioctl, opcode};
 struct Registration {
     agent: u32,
     queue_pair: u32,
-    /// The class and the methods to serve. With none, an agent gets only the replies to its requests.
+    /// The management class and the methods to serve. With all zeros, the agent receives only replies.
     served: [u64; 4],
 }
 
