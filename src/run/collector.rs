@@ -1,4 +1,4 @@
-//! What the run loop asks of a command.
+//! The traits that a command implements for the run loop.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -11,16 +11,16 @@ pub const SUCCESS: u8 = 0;
 pub const FAILURE: u8 = 1;
 
 pub trait Collector: Send {
-    /// Names the file, tool or URL that it reads, for a message about a read that never returns.
+    /// Names the file, tool or URL that the collector reads, for the error message if a read hangs.
     fn input_name(&self) -> Message;
 
-    /// Replaces what it holds with a new reading.
+    /// Takes a new reading, which replaces the previous one.
     fn collect(&mut self, deadline: Deadline, report: &mut Report);
 
-    /// Writes that reading, and makes no system call of its own.
+    /// Writes the last reading. This must make no system call of its own.
     fn render(&self, cycle: &Cycle, out: &mut Out);
 
-    /// The exit code for that reading, where it is not simply success or failure.
+    /// The exit code for the last reading, if the command has more codes than success and failure.
     fn exit_code(&self) -> Option<u8> {
         None
     }
@@ -29,8 +29,8 @@ pub trait Collector: Send {
     fn finish(&mut self) {}
 }
 
-/// Tells a command's readers how a cycle went. It is apart from the collector, so that it can still
-/// speak when the collector is stuck.
+/// Writes the status of a cycle in the command's output format. A reporter is separate from the
+/// collector, so that it can report a failure while the collector is stuck.
 pub trait Reporter: Send + Sync {
     /// Writes what follows the collector's output.
     fn render(&self, _cycle: &Cycle, _out: &mut Out) {}
@@ -45,23 +45,23 @@ pub trait Reporter: Send + Sync {
         FAILURE
     }
 
-    /// False if the output itself holds the cycle's messages.
+    /// Whether to log the cycle's messages to standard error. False if the output already contains them.
     fn logs_messages(&self) -> bool {
         true
     }
 }
 
-/// The reporter of formats that have no place for a status: it leaves that to standard error.
+/// The reporter for formats that cannot hold a status. Failures then show only on standard error.
 pub struct LogOnly;
 
 impl Reporter for LogOnly {}
 
-/// The circumstances of a reading.
+/// What rendering needs to know about a cycle: its errors, the `--label`s and its timing.
 pub struct Cycle<'a> {
     pub report: &'a Report,
     pub labels: &'a [Label],
     pub duration: Duration,
-    /// When the reading ended. The next field is the same moment on the other clock.
+    /// When the reading ended, on the monotonic clock. The next field is the same moment in Unix time.
     pub ended: Instant,
     ended_in_unix_time: Duration,
 }
@@ -72,7 +72,7 @@ impl<'a> Cycle<'a> {
         Self { report, labels, duration, ended: Instant::now(), ended_in_unix_time }
     }
 
-    /// How long after 1970 a moment of this cycle was.
+    /// Converts a moment of this cycle to Unix time.
     pub fn unix_time(&self, moment: Instant) -> Duration {
         self.ended_in_unix_time.saturating_sub(self.ended.saturating_duration_since(moment))
     }

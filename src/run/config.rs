@@ -8,7 +8,7 @@ use crate::os::output::Output;
 
 pub struct RunConfig {
     pub output: Output,
-    /// Whether a request to stop removes the output file.
+    /// Whether a stop signal removes the output file.
     pub removes_on_stop: bool,
     pub labels: Vec<Label>,
     pub timeout: Duration,
@@ -17,7 +17,7 @@ pub struct RunConfig {
     pub count: Option<u64>,
     /// An extra reading is taken this long before the first cycle, so that the cycle has rates.
     pub window: Option<Duration>,
-    /// The first cycle, and so every later one, is put off by this long.
+    /// Delays the first cycle, and so shifts all later ones.
     pub delay: Option<Duration>,
     pub reporter: Box<dyn Reporter>,
     /// Whether `q` on the terminal stops the process.

@@ -1,7 +1,8 @@
 //! Runs a collector once or every interval, publishes its output, and picks the exit code.
-//! It knows no collector.
+//! This module does not depend on any particular collector.
 //!
-//! The cycles run on a `runner` thread. The main thread is its `watchdog`, and a `watch` lies between them.
+//! The cycles run on a `runner` thread.
+//! The main thread is its `watchdog`, and follows it through a `watch`.
 
 mod collector;
 mod config;

@@ -1,19 +1,19 @@
-//! What went wrong in one cycle. A report is reused, so a standing fault allocates nothing.
+//! The errors and warnings of one cycle. A report is reused, so a persistent fault allocates nothing.
 
 use crate::error::{Cause, Error};
 use crate::text::{Message, put};
 
 /// A driver that fails every read must not flood the journal.
 const MAX_WARNINGS: usize = 8;
-/// Failures have room beyond the warnings, so they are never crowded out by them.
+/// The limit for failures is higher than that for warnings, so that warnings cannot crowd them out.
 const MAX_MESSAGES: usize = 64;
 
-/// How a cycle failed. Where it failed in several ways, the last of these counts.
+/// How a cycle failed. If it failed in several ways, the variant that is listed last wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Failure {
     Failed,
     TimedOut,
-    /// Standard output is gone, so there is no point in staying resident.
+    /// Standard output is closed, so there is no point in running more cycles.
     Disconnected,
     Stopped,
 }
@@ -34,7 +34,7 @@ pub struct Report {
     /// Values or rows that exist but could not be read.
     pub errors: u64,
     pub failure: Option<Failure>,
-    /// The first `used` messages are this cycle's. The others are kept for their memory.
+    /// The first `used` messages belong to this cycle. The others are kept to reuse their buffers.
     messages: Vec<Message>,
     used: usize,
 }
@@ -59,7 +59,8 @@ impl Report {
         put!(self.next_message(MAX_MESSAGES), "{}", error.text());
     }
 
-    /// Counts values that are left out, and returns the message in which to say why.
+    /// Counts values that are omitted from the output.
+    /// The caller writes the reason into the returned message.
     pub fn skip_values(&mut self, values: u64) -> &mut Message {
         self.errors += values;
         self.warn()
@@ -83,7 +84,7 @@ impl Report {
         &self.messages[..self.used]
     }
 
-    /// Without room, the message is written to a spare place and not kept.
+    /// Returns an empty message to fill in. If there are already `room` messages, the new one is discarded.
     fn next_message(&mut self, room: usize) -> &mut Message {
         let index = self.used;
         if index == self.messages.len() {

@@ -1,7 +1,7 @@
-//! The cycles: collect, publish, log, and sleep until the next tick.
+//! Runs the cycles: collect, publish, log, and sleep until the next one is due.
 //!
-//! Each of the first three steps holds a lock. A runner that is stuck in one keeps that lock, so its
-//! successor goes round the step and does not get stuck beside it. That bounds the threads.
+//! Each of the first three steps holds a lock. A runner that is stuck in a step keeps its lock, so the
+//! replacement runner skips that step and does not get stuck too. That limits the number of threads.
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -18,17 +18,17 @@ use crate::os::output::{self, LOG_STALL};
 use crate::os::thread::{lock, try_lock};
 use crate::text::{Message, Out, message};
 
-/// What outlives a runner that is stuck.
+/// The state that passes from a stuck runner to its replacement.
 pub struct Shared {
     pub config: RunConfig,
-    /// The exit code of the last whole cycle.
+    /// The exit code of the last completed cycle.
     pub exit_code: AtomicU8,
     input_name: Message,
     collector: Mutex<Box<dyn Collector>>,
     publishing: Mutex<()>,
     /// The messages of the last cycle, which are not logged again.
     logged: Mutex<Report>,
-    /// It starts with the first cycle, after any `--window`.
+    /// `None` until the first cycle, which starts after any `--window`.
     schedule: Mutex<Option<Schedule>>,
 }
 
@@ -40,7 +40,7 @@ pub struct Runner {
 
 impl Shared {
     pub fn new(collector: Box<dyn Collector>, config: RunConfig) -> Self {
-        // Stopping a resident process is its normal end. A single run that is stopped has failed.
+        // With --interval, a stop signal is the normal way to end. A single run that is stopped has failed.
         let code = if config.interval.is_some() { SUCCESS } else { config.reporter.failure_code() };
         Self {
             config,
@@ -55,7 +55,7 @@ impl Shared {
 }
 
 impl Runner {
-    /// `stuck` is the step in which the runner before this one was given up.
+    /// `stuck` is the step in which the previous runner hung, if this runner replaces one.
     pub fn run(shared: Arc<Shared>, watch: Watch, stuck: Option<Step>) {
         let mut runner = Self { shared, watch, report: Report::default() };
         if runner.cycles(stuck).is_ok() && runner.watch.enter(Step::Finish, LOG_STALL).is_ok() {
@@ -95,7 +95,7 @@ impl Runner {
         }
     }
 
-    /// If the last runner got stuck, this finishes its cycle and takes that step as failed.
+    /// Runs one cycle. If the previous runner hung, this finishes its cycle and treats the step as failed.
     fn cycle(&mut self, stuck: Option<Step>) -> Result<(), Replaced> {
         let shared = Arc::clone(&self.shared);
         if stuck == Some(Step::Log) {

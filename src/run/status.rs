@@ -1,7 +1,7 @@
-//! The series that tell how a collection went.
+//! The status series, such as `hpc_textfile_collect_success`, which say whether a collection succeeded.
 //!
-//! node_exporter drops a family whose HELP differs between two files, and those files may come from
-//! two versions of this program: never reword these texts.
+//! Never reword their HELP texts. node_exporter drops a family whose HELP differs between two
+//! files, and those files may come from two versions of this program.
 
 use super::collector::{Cycle, Reporter};
 use super::report::Failure;

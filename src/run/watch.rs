@@ -1,4 +1,4 @@
-//! A runner announces each step here with its deadline, and the watchdog waits for one to be missed.
+//! The runner announces each step and its deadline here, so that the watchdog can detect a missed deadline.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -11,9 +11,9 @@ use crate::os::deadline::{Deadline, Halt};
 use crate::os::event_fd::EventFd;
 use crate::os::thread::{self, lock};
 
-/// A step that met its own deadline has this long to end its tools and return.
+/// After its deadline, a step has this long to kill its tools and return before it counts as stuck.
 const GRACE: Duration = Duration::from_millis(500);
-/// After a request to stop, the runner has this long to do the same.
+/// After a stop signal, the runner has this long to kill its tools and return.
 pub const STOP_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,12 +25,12 @@ pub enum Step {
     Finish,
 }
 
-/// Each runner has its own.
+/// The progress of one runner, shared with the watchdog. A replacement runner gets a new `Watch`.
 #[derive(Clone)]
 pub struct Watch(Arc<Progress>);
 
 struct Progress {
-    /// The runner's step and its deadline, or `None` once the runner has been given up.
+    /// The runner's step and its deadline, or `None` once the watchdog has abandoned the runner.
     step: Mutex<Option<(Step, Deadline)>>,
     finished: EventFd,
 }
@@ -38,7 +38,7 @@ struct Progress {
 /// Tells a runner that another has taken its place, so that it must write nothing more.
 pub struct Replaced;
 
-/// Why the watchdog is done with a runner.
+/// Why the watchdog stopped supervising a runner.
 pub enum End {
     Finished,
     Stuck(Step),
@@ -63,10 +63,12 @@ impl Watch {
         self.0.finished.notify();
     }
 
-    /// Deadlines only move forward, so this sleeps through most steps and costs them nothing.
+    /// Waits until the runner finishes, hangs or crashes. Deadlines only move forward, so the
+    /// runner need not wake the watchdog for each step.
     pub fn supervise(&self) -> End {
         let events = [Some(self.0.finished.descriptor()), crash::notice()];
-        // The grace starts when we notice, since the whole process may have been suspended.
+        // The grace period starts when we see the missed deadline,
+        // since the process may have been suspended.
         let mut suspected = None;
         let end = loop {
             let mut current = lock(&self.0.step);

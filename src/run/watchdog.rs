@@ -1,4 +1,4 @@
-//! Keeps the deadlines that a system call can outlast, as any call on a dead network mount does.
+//! Enforces deadlines even when a system call hangs, as any call on a dead network mount does.
 //!
 //! The main thread does three things. It starts a new runner if the old one misses a deadline. It
 //! exits on SIGTERM. After a crash it writes a file with `collect_success 0`. Until then it touches
@@ -24,11 +24,11 @@ use crate::text::message;
 
 /// Returns the exit code.
 pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
-    // These are made now, since there may be no memory left when one is needed.
+    // Allocate these now, because there may be no memory left after a crash.
     let crash_reports = Crash::ALL.map(|crash| Report::failed(&Error::new(crash.text())));
     let _quit_key = (cfg!(feature = "formats") && config.quits_on_key).then(QuitKey::listen);
     let shared = Arc::new(Shared::new(collector, config));
-    // The exit closes the collector's descriptors faster than dropping it would.
+    // Never drop the collector. Exiting the process closes its file descriptors faster.
     std::mem::forget(Arc::clone(&shared));
     let mut stuck = None;
     loop {
@@ -50,10 +50,10 @@ fn start_runner(shared: &Arc<Shared>, stuck: Option<Step>) -> Result<Watch> {
     Ok(watch)
 }
 
-/// Does what is left once the last runner has ended, and returns the exit code.
+/// Removes the output file for `--remove-on-exit`, and returns the exit code.
 fn finish(Shared { config, exit_code, .. }: &Shared) -> u8 {
     if config.removes_on_stop && Deadline::after(Duration::ZERO).sleep().is_err() {
-        // The directory may be on a dead mount, and a stop must still end the process.
+        // Use a timeout, because the process must exit even if the directory is on a dead mount.
         let output = config.output;
         let removal = blocking::run(Deadline::grace(STOP_GRACE), Box::new(move || output.remove()));
         if let Err(error) = removal {
@@ -68,7 +68,7 @@ fn finish(Shared { config, exit_code, .. }: &Shared) -> u8 {
     exit_code.load(Relaxed)
 }
 
-/// Publishes a failure after which nothing can go on, so that old values are not served for ever.
+/// Publishes a fatal error, so that node_exporter does not keep serving the old values.
 fn give_up(config: &RunConfig, report: &Report) -> u8 {
     crash::limit_remaining_life(config.timeout);
     let cycle = Cycle::ending_now(report, &config.labels, Duration::ZERO);
