@@ -1,9 +1,9 @@
-//! The cells of one row of CSV, which may span several lines.
+//! Parses one row of CSV, which may span several lines, into cells.
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
 
-/// A spreadsheet runs a cell that starts with one of these as a formula, unless a guard stands in
-/// front. The guard is among them, so that removing it always gives back the cell.
+/// A spreadsheet runs a cell that starts with one of these as a formula, unless `GUARD` is put in
+/// front. `GUARD` itself is in the list, so that removing one guard always restores the original cell.
 const NEEDS_GUARD: &[u8] = b"=+-@'";
 pub const GUARD: u8 = b'\'';
 
@@ -11,7 +11,7 @@ pub struct RowParser {
     reader: Reader,
     pub separator: u8,
     cells: Vec<Vec<u8>>,
-    /// A quoted cell goes on in the next line.
+    /// The row is incomplete, because a quoted cell continues on the next line.
     pub is_open: bool,
 }
 
@@ -55,7 +55,7 @@ pub fn needs_guard(cell: &[u8]) -> bool {
     cell.first().is_some_and(|first| NEEDS_GUARD.contains(first))
 }
 
-/// Removes the spaces around a cell, quotes that came behind a space, and the guard.
+/// Removes the spaces around a cell, any quotes inside those spaces, and a leading `GUARD`.
 pub fn clean(mut cell: &[u8]) -> &[u8] {
     loop {
         cell = match cell {

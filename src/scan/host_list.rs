@@ -2,11 +2,12 @@
 
 use super::cursor::Cursor;
 
-/// Each further pair of brackets multiplies the ways in which a name's digits can be split.
+/// Limits backtracking: each pair of brackets multiplies the ways to split a host name's digits.
 const MAX_BRACKETS: usize = 4;
 
-/// Returns `None` if the list has a character that none may have, or is malformed where it may name this
-/// host. Letter case does not matter, and a name in the list ends at its first dot, unless the host has one too.
+/// Whether `list` names `host`, ignoring case. A name in the list ends at its first dot, unless
+/// `host` has a dot too. Returns `None` if the list has an invalid character, or a malformed entry
+/// that might name `host`.
 pub fn contains(list: &[u8], host: &[u8]) -> Option<bool> {
     let (mut depth, mut start, mut is_found) = (0_usize, 0, false);
     for (index, &byte) in list.iter().enumerate() {
@@ -39,7 +40,7 @@ fn matches(mut pattern: &[u8], mut host: &[u8], brackets_left: usize) -> Option<
         _ => {}
     }
     let (ranges, mut is_found) = (cursor.until("]")?, false);
-    // The empty number is in no range, and is tried so that a malformed range is always noticed.
+    // Length 0 matches no range. It is tried so that a malformed range is always detected.
     for length in 0..=host.iter().take_while(|byte| byte.is_ascii_digit()).count() {
         let (digits, rest) = host.split_at(length);
         if is_in_ranges(ranges, digits)? {

@@ -1,4 +1,4 @@
-//! An HTTP/1 reply: its status, and its body however that is framed.
+//! Parses an HTTP/1 reply. Its body may have a Content-Length, be chunked, or end with the connection.
 
 use super::cursor::{Cursor, number, split};
 use super::lines::Lines;
@@ -6,7 +6,7 @@ use super::window::Window;
 use crate::error::{Error, Result, error};
 use crate::limits;
 
-/// All heads of a reply together may have this many lines, informational heads included.
+/// The most header lines in a reply, including those of informational (1xx) responses.
 const MAX_HEADER_LINES: usize = 1000;
 
 pub struct Reply<'w, 'a> {
@@ -36,7 +36,7 @@ impl<'w, 'a> Reply<'w, 'a> {
         Ok(reply)
     }
 
-    /// Reads the body without its framing. It can serve as a [`super::window::Fill`].
+    /// Reads the body, decoding any chunks. This method can serve as a [`super::window::Fill`].
     pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
         if self.left == 0 && self.framing != Framing::Length {
             self.begin_chunk()?;
@@ -96,7 +96,7 @@ impl<'w, 'a> Reply<'w, 'a> {
         let size = split(line, ";").map_or(line, |(size, _extensions)| size);
         self.left = Cursor::whole(size.trim_ascii(), Cursor::hexadecimal)
             .ok_or_else(|| malformed("chunk size"))?;
-        // Trailers may follow the last chunk. They say nothing that is needed.
+        // Trailers may follow the last chunk. We do not need them, so they are not read.
         self.framing = if self.left == 0 { Framing::Length } else { Framing::LaterChunk };
         Ok(())
     }

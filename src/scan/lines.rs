@@ -17,21 +17,22 @@ pub struct Lines<'w, 'a> {
 pub struct Line<'a> {
     /// The line without its ending. If the line is overlong, this is only its start.
     pub text: &'a [u8],
-    /// This is false for a last line without a newline, which may have been cut off.
+    /// False for a last line without a newline, which may have been truncated.
     pub ended: bool,
-    /// No-break spaces or colour codes were taken out of it.
+    /// No-break spaces or colour codes were removed from the line.
     pub was_cleaned: bool,
     overlong: bool,
 }
 
 impl Line<'_> {
-    /// Refuses an overlong line. Call it before a line is used; a skipped one may have any length.
+    /// Fails if the line is overlong. Call this before using a line; a skipped line may have any length.
     pub fn require_whole(&self) -> Result<()> {
         if self.overlong { Err(limits::TEXT.exceeded()) } else { Ok(()) }
     }
 }
 
-/// Refuses saved text that would pass for one long line. The window must be at its start.
+/// Rejects saved text whose lines end in CR alone, which looks like one line.
+/// The window must be at its start.
 pub fn refuse_cr_alone(window: &mut Window) -> Result<()> {
     if window.is_saved() {
         let start = window.peek_at_most(limits::TEXT.max)?;
@@ -47,7 +48,7 @@ impl<'w, 'a> Lines<'w, 'a> {
         Self { window, inside_line: false, cleans_pastes: false }
     }
 
-    /// The lines of a tool's output. If that was saved, they are cleaned of what pasting adds.
+    /// Reads a tool's output. Saved output is cleaned of no-break spaces and colour codes; see [`paste`].
     pub fn of_tool(window: &'w mut Window<'a>) -> Self {
         Self { cleans_pastes: window.is_saved(), ..Self::new(window) }
     }
@@ -86,7 +87,7 @@ impl<'w, 'a> Lines<'w, 'a> {
         Ok(())
     }
 
-    /// How much of the line the window can show, and whether a newline follows.
+    /// Returns the length of the line, as far as it fits in the window, and whether a newline follows.
     fn find_end(&mut self) -> Result<(usize, bool)> {
         let mut length = 0;
         loop {

@@ -1,4 +1,4 @@
-//! Zero-copy scanning of bytes. It knows no metric, and does no I/O of its own.
+//! Zero-copy parsing of bytes. This module defines no metric, and does no I/O of its own.
 
 #[cfg(feature = "formats")]
 pub mod csv;

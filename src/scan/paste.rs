@@ -1,7 +1,7 @@
 //! Cleans saved text that was copied from a web page or from a terminal's log.
 //!
-//! Such a copy holds no-break spaces or colour codes. They do not show, but they would make a
-//! scanner miss a line or misread a name. A live tool's output is never cleaned.
+//! Such text may hold no-break spaces or ANSI colour codes, called marks here. They are invisible,
+//! but would make a scanner miss a line or misread a name. A live tool's output is never cleaned.
 
 use super::cursor::{Cursor, split};
 use super::search::ascii_length;
@@ -10,7 +10,7 @@ use super::search::ascii_length;
 pub fn clean(line: &mut [u8]) -> usize {
     let mut from = ascii_length(line);
     let mut to = from;
-    // A mark in a node's reason is part of what someone wrote, if the line has none before it.
+    // If the line has no mark before `Reason=`, any later mark is part of the node's reason, and stays.
     if from == line.len() || is_plain_up_to_reason(line) {
         return line.len();
     }
@@ -36,7 +36,7 @@ pub fn mark(text: &[u8]) -> Option<(usize, Option<u8>)> {
     let shown = cursor.eat("\u{a0}").then_some(b' ');
     if shown.is_none() {
         cursor.expect("\x1b[")?.take_while(|byte| byte.is_ascii_digit() || byte == b';');
-        // These end the codes for a colour, and for erasing the rest of the line.
+        // `m` ends a colour code, and `K` ends the code that erases the rest of the line.
         (cursor.eat("m") || cursor.eat("K")).then_some(())?;
     }
     Some((text.len() - cursor.rest().len(), shown))

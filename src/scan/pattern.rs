@@ -1,8 +1,8 @@
-//! The regular expressions that flags give.
+//! Compiles the regular expressions that are given in flags.
 
 use regex_lite::Regex;
 
-/// It lasts as long as the process, so the binary needs no code to free it.
+/// A pattern is leaked, so that the binary needs no code to free it.
 pub type Pattern = &'static Regex;
 
 pub fn compile(text: &str) -> Result<Pattern, String> {

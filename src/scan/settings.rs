@@ -1,5 +1,5 @@
-//! A settings file, read as systemd reads an `EnvironmentFile=`, so that the units and the commands
-//! that share the file see the same words.
+//! Parses a settings file by the rules of systemd's `EnvironmentFile=`, so that the systemd units
+//! and the commands that read the file themselves see the same values.
 
 /// Each assignment of the file, in its order.
 #[derive(Default)]
@@ -8,9 +8,9 @@ pub struct Settings(Vec<(Vec<u8>, Vec<u8>)>);
 type Bytes<'a> = std::iter::Peekable<std::iter::Copied<std::slice::Iter<'a, u8>>>;
 
 impl Settings {
-    /// systemd passes over whatever it does not understand, so this cannot fail.
+    /// Parsing cannot fail, because systemd ignores whatever it does not understand.
     pub fn parse(text: &[u8]) -> Self {
-        // Unlike systemd, this does not lose the first line to a byte order mark.
+        // Skip a byte order mark. systemd does not, and loses the first line.
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let (bytes, mut settings) = (&mut text.iter().copied().peekable(), Self::default());
         while let Some(first) = bytes.find(|&byte| !is_space(byte)) {
@@ -27,12 +27,12 @@ impl Settings {
         settings
     }
 
-    /// The value of `${NAME}`. It is empty if there is no such setting, and the last one wins.
+    /// The value as systemd expands `${NAME}`. The last assignment wins, and a missing setting is empty.
     pub fn value(&self, name: &str) -> &[u8] {
         self.0.iter().rfind(|(key, _)| key == name.as_bytes()).map_or(&[], |(_, value)| value)
     }
 
-    /// The words of `$NAME`. Quotes and backslashes are removed here for a second time.
+    /// The value split into words, as systemd expands `$NAME`. That removes quotes and backslashes again.
     pub fn words(&self, name: &str) -> Vec<Vec<u8>> {
         let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
         let mut bytes = self.value(name).iter().copied();

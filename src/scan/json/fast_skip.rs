@@ -1,16 +1,16 @@
-//! The fast way past members that nobody wants, which are most of a node.
+//! The fast path for skipping JSON members that we do not need, which are most of a node's record.
 //!
-//! Each function takes bytes and returns what follows its part of them. It gives up, with `None`, at
-//! the end of the bytes and at anything unusual. The careful scanner then takes that member, and it
-//! alone decides what is an error.
+//! Each function consumes one element and returns the remaining bytes. It returns `None` at the end
+//! of the buffer and on anything unusual. The full scanner then parses that member, and only the
+//! full scanner reports errors.
 //!
-//! The binary is built for size, so this path asks to be inlined.
+//! The binary is optimised for size, so these functions need `#[inline]` hints.
 
 use super::token::{literal_length, number_length};
 use crate::scan::search::{leading_spaces, unescaped_length};
 
-/// Passes over `, "key": value` for as long as the keys are not wanted. Returns true if it has come
-/// to a wanted key, and has passed that and its colon.
+/// Skips `, "key": value` until it finds a wanted key. Returns the remaining bytes, and true if it
+/// found such a key and consumed it with its colon.
 #[inline(always)]
 pub fn members<'a>(
     mut bytes: &'a [u8],
@@ -68,7 +68,7 @@ fn key(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((key, rest))
 }
 
-/// Starts behind an opening quote. Returns the text, and what follows the closing quote.
+/// `bytes` starts after an opening quote. Returns the text, and what follows the closing quote.
 #[inline(always)]
 fn string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (text, [b'"', rest @ ..]) = bytes.split_at_checked(unescaped_length(bytes))? else {
@@ -77,7 +77,7 @@ fn string(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     Some((text, rest))
 }
 
-/// Passes over one space, or over a newline and its indent, which is all that Slurm writes.
+/// Skips one space, or a newline and its indent. Slurm writes no other whitespace.
 #[inline(always)]
 fn gap(bytes: &[u8]) -> &[u8] {
     match bytes {

@@ -1,7 +1,7 @@
-//! A pull scanner for JSON of any size.
+//! A streaming pull parser for JSON of any size.
 //!
-//! It holds the whole document to RFC 8259, skipped parts too, with two exceptions: strings need
-//! not be UTF-8, since Slurm passes any byte through, and half a surrogate pair becomes U+FFFD.
+//! The whole document must follow RFC 8259, even the skipped parts, with two exceptions. Strings
+//! need not be UTF-8, since Slurm passes any byte through. An unpaired surrogate becomes U+FFFD.
 
 mod fast_skip;
 #[cfg(test)]
@@ -29,10 +29,10 @@ pub enum Kind {
 
 pub struct Json<'w, 'a> {
     window: &'w mut Window<'a>,
-    /// A string is copied here if it has escapes, or lies across the window's edge.
+    /// A string is copied here if it has escapes, or continues past the end of the window.
     spill: &'w mut Vec<u8>,
     depth: usize,
-    /// An object or array was just entered, so no comma is due.
+    /// An object or array was just entered, so no comma is expected.
     at_first_member: bool,
 }
 
@@ -41,7 +41,7 @@ impl<'w, 'a> Json<'w, 'a> {
         Self { window, spill, depth: 0, at_first_member: false }
     }
 
-    /// The kind of the next value. The method for that kind, or `skip`, must follow.
+    /// Returns the kind of the next value. The caller must then call the method for that kind, or `skip`.
     pub fn kind(&mut self) -> Result<Kind> {
         Ok(match self.next_token()? {
             b'{' => Kind::Object,
@@ -71,7 +71,7 @@ impl<'w, 'a> Json<'w, 'a> {
         Ok(if self.find_member(&is_known)? { known.take() } else { None })
     }
 
-    /// This is not generic, so that the fast way past other members is compiled only once.
+    /// Not generic, so that the inlined fast path is compiled only once.
     fn find_member(&mut self, is_wanted: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
         loop {
             if !self.at_first_member {
@@ -98,14 +98,14 @@ impl<'w, 'a> Json<'w, 'a> {
         self.next_member(b']')
     }
 
-    /// Returns a string, and refuses one that is past the limit for text.
+    /// Returns a string, or an error if it is longer than `limits::TEXT`.
     pub fn string(&mut self) -> Result<&[u8]> {
         let text = self.string_start()?;
         limits::TEXT.allow(text.len()).map(|()| text)
     }
 
-    /// Consumes a string of any length. If it is past the limit for text, only a start that is
-    /// still past the limit is returned.
+    /// Consumes a string of any length. A string longer than `limits::TEXT` may be truncated, but
+    /// stays longer than that limit, so that the caller can detect it.
     pub fn string_start(&mut self) -> Result<&[u8]> {
         self.window.skip(1);
         let unread = self.window.unread();
@@ -117,7 +117,7 @@ impl<'w, 'a> Json<'w, 'a> {
         Ok(self.spill)
     }
 
-    /// The value, if the number is written as a whole one that fits.
+    /// Consumes a number. Returns `None` unless it is written as an integer that fits in a `u64`.
     pub fn number(&mut self) -> Result<Option<u64>> {
         self.number_text().map(number)
     }
@@ -127,7 +127,7 @@ impl<'w, 'a> Json<'w, 'a> {
         self.skip().map(|()| value)
     }
 
-    /// Passes over the next value. The depth limit bounds the recursion.
+    /// Skips the next value. The depth limit bounds the recursion.
     pub fn skip(&mut self) -> Result<()> {
         match self.kind()? {
             Kind::Object => {
@@ -153,7 +153,7 @@ impl<'w, 'a> Json<'w, 'a> {
         Ok(())
     }
 
-    /// Reads to the end of the input, where the source reports whether it was complete.
+    /// Reads to the end of the input. Only there does the source report a failed tool or a truncated reply.
     pub fn finish(&mut self) -> Result<()> {
         match self.skip_whitespace()? {
             None => Ok(()),
@@ -221,7 +221,7 @@ impl<'w, 'a> Json<'w, 'a> {
     fn number_text(&mut self) -> Result<&[u8]> {
         loop {
             let (length, is_valid) = number_length(self.window.unread());
-            // A number that reaches the window's edge may go on behind it.
+            // A number that reaches the end of the window may continue in the next read.
             if length < self.window.unread().len() || !self.window.fill()? {
                 limits::TEXT.allow(length)?;
                 if is_valid {

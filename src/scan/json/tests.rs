@@ -1,4 +1,4 @@
-//! Holds the scanner to serde_json, on seeded random documents.
+//! Compares the scanner with serde_json on seeded random documents.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use super::{Json, Kind};
 use crate::error::Result;
 use crate::run::fuzz_target::in_pieces;
 
-/// Puts at most one byte in the place of at most three.
+/// Replaces up to three bytes at a random position with up to one random byte.
 fn mutated(random: &mut Rng, text: &[u8]) -> Vec<u8> {
     let at = random.usize(..text.len());
     let rest = text.get(at + random.usize(..4)..).unwrap_or_default();
@@ -39,7 +39,7 @@ fn random_value(random: &mut Rng, depth: usize) -> Value {
     }
 }
 
-/// What the scanner makes of a value. Members that are not wanted are skipped, the fast way too.
+/// Parses a value with our scanner. Unwanted members are skipped, which also tests the fast path.
 fn scanned(json: &mut Json) -> Result<Value> {
     Ok(match json.kind()? {
         Kind::Object => {
@@ -67,7 +67,7 @@ fn scanned(json: &mut Json) -> Result<Value> {
     })
 }
 
-/// What the scanner promises to keep of a value.
+/// Reduces serde_json's value to the parts that our scanner should return.
 fn wanted(value: Value) -> Value {
     match value {
         Value::Object(members) => members
@@ -93,7 +93,7 @@ fn the_json_scanner_agrees_with_serde_json() {
             text
         };
         let bytes = if random.bool() { mutated(&mut random, text.as_bytes()) } else { text.into() };
-        // Ours lets invalid UTF-8, half a surrogate pair and a huge exponent pass, on purpose.
+        // Our scanner deliberately accepts invalid UTF-8, unpaired surrogates and huge exponents.
         let text = String::from_utf8_lossy(&bytes);
         let theirs = serde_json::from_str::<Value>(&text).map(wanted);
         let is_exempt = |error: &serde_json::Error| {

@@ -1,4 +1,4 @@
-//! The spelling of numbers, literals and escapes.
+//! The syntax of JSON numbers, literals and escapes.
 
 use crate::scan::cursor::Cursor;
 
@@ -12,7 +12,7 @@ pub fn literal_length(text: &[u8]) -> Option<usize> {
     }
 }
 
-/// How far the number at the start of `text` goes, and whether it is complete there.
+/// Returns the length of the number at the start of `text`, and whether those bytes are a valid number.
 #[inline(always)]
 pub fn number_length(text: &[u8]) -> (usize, bool) {
     let mut start = usize::from(text.first() == Some(&b'-'));
@@ -37,7 +37,7 @@ fn after_digits(text: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// The character that `text` starts with, and the length of its escape.
+/// Decodes the escape at the start of `text`. Returns the character, and the length of the escape.
 pub fn decode_escape(text: &[u8]) -> Option<(char, usize)> {
     let short = match *text.get(1)? {
         b'u' => None,
