@@ -1,4 +1,4 @@
-//! The collector that scans one source into one snapshot, and shows only a whole one.
+//! The collector for a Slurm tool. It parses the input into a snapshot, and renders that only on success.
 
 use std::time::SystemTime;
 
@@ -10,9 +10,9 @@ use crate::run::{Collector, Cycle, Report};
 use crate::scan::window::{Buffer, Window};
 use crate::text::{Message, Out, put, since_epoch};
 
-/// What a command has learned from its input.
+/// The data that a command has parsed from its input.
 pub trait Snapshot: Send {
-    /// Replaces what it holds with the contents of a whole input.
+    /// Parses a whole input, replacing the previous data.
     fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()>;
 
     fn render(&self, labels: &[Label], out: &mut Out);
@@ -20,7 +20,7 @@ pub trait Snapshot: Send {
 
 /// What a scanner needs beside its input.
 pub struct Context<'a> {
-    /// Messages name the input by this.
+    /// The name of the input, for messages.
     pub input_name: &'a str,
     pub deadline: Deadline,
     /// The Unix time at which the cycle began.
@@ -29,7 +29,8 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// Counts values that are left out, and returns the message in which to say why.
+    /// Counts values that are omitted from the output.
+    /// The caller appends the reason to the returned message.
     pub fn skip_values(&mut self, values: u64) -> &mut Message {
         let message = self.report.skip_values(values);
         put!(message, "{}: ", self.input_name);
@@ -41,12 +42,12 @@ pub struct SourceCollector {
     source: Source,
     buffer: Buffer,
     snapshot: Box<dyn Snapshot>,
-    is_whole: bool,
+    is_complete: bool,
 }
 
 impl SourceCollector {
     pub fn new(source: Source, snapshot: Box<dyn Snapshot>) -> Self {
-        Self { source, buffer: Buffer::default(), snapshot, is_whole: false }
+        Self { source, buffer: Buffer::default(), snapshot, is_complete: false }
     }
 }
 
@@ -63,11 +64,11 @@ impl Collector for SourceCollector {
         let context = &mut Context { input_name: &self.source.name(), deadline, now, report };
         let scan = &mut |window: &mut Window| self.snapshot.scan(window, context);
         let result = self.source.read(deadline, &mut self.buffer, scan);
-        self.is_whole = result.map_err(|error| report.fail(&error)).is_ok();
+        self.is_complete = result.map_err(|error| report.fail(&error)).is_ok();
     }
 
     fn render(&self, cycle: &Cycle, out: &mut Out) {
-        if self.is_whole {
+        if self.is_complete {
             self.snapshot.render(cycle.labels, out);
         }
     }

@@ -44,7 +44,7 @@ fn http(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     node_list(&mut Window::new(&mut Buffer::default(), &mut |buffer| reply.read(buffer)), report)
 }
 
-/// Takes the input for the name of a cgroup, and for each file of a process.
+/// Parses the same input as a cgroup's name, and as each file of `/proc` that `jobs` reads.
 fn process(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
     let text = window.peek_at_most(1024)?;
     let id_in_name = match values::job_name(text) {

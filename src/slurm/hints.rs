@@ -1,8 +1,8 @@
-//! What to do about a failure, chosen by its cause and by who failed.
+//! Adds advice to an error message, depending on its cause and on the program that failed.
 //!
-//! Slurm's exit codes and HTTP statuses do not tell one fault from another, so its own words are
-//! searched too. That is done only for causes whose message is a quotation of Slurm, and before a
-//! path or a URL is put in front of it.
+//! Slurm's exit codes and HTTP statuses do not distinguish its failures, so we also search its
+//! error text. We search only messages that quote Slurm, and do so before a path or URL is put in
+//! front, which might match by accident.
 
 use super::Program;
 use crate::error::{Cause, Error};
@@ -14,48 +14,48 @@ const DAEMONS_SLOW: &str = "check that Slurm's daemons respond, or raise --timeo
 
 /// A fault that Slurm is known to report.
 #[derive(Clone, Copy)]
-enum Complaint {
+enum KnownError {
     AccessDenied,
     DaemonDown,
     DaemonSlow,
     BadCredential,
 }
 
-/// The first entry whose words are in Slurm's text is taken.
-const COMPLAINTS: [(&str, Complaint); 7] = [
-    ("RC:2002", Complaint::AccessDenied),
-    ("permission denied", Complaint::AccessDenied),
-    ("Unable to contact", Complaint::DaemonDown),
-    ("Connection refused", Complaint::DaemonDown),
-    ("No response", Complaint::DaemonSlow),
-    ("timed out", Complaint::DaemonSlow),
-    ("authentication", Complaint::BadCredential),
+/// The first entry whose text occurs in Slurm's message applies.
+const KNOWN_ERRORS: [(&str, KnownError); 7] = [
+    ("RC:2002", KnownError::AccessDenied),
+    ("permission denied", KnownError::AccessDenied),
+    ("Unable to contact", KnownError::DaemonDown),
+    ("Connection refused", KnownError::DaemonDown),
+    ("No response", KnownError::DaemonSlow),
+    ("timed out", KnownError::DaemonSlow),
+    ("authentication", KnownError::BadCredential),
 ];
 
-fn complaint(error: &Error) -> Option<Complaint> {
+fn known_error(error: &Error) -> Option<KnownError> {
     if !matches!(error.cause(), Cause::ToolFailed | Cause::Http(_) | Cause::ErrorReply) {
         return None;
     }
-    let known = COMPLAINTS.iter().find(|(words, _)| contains(error.text().as_bytes(), words));
-    known.map(|&(_, complaint)| complaint)
+    let known = KNOWN_ERRORS.iter().find(|(words, _)| contains(error.text().as_bytes(), words));
+    known.map(|&(_, known_error)| known_error)
 }
 
 pub fn for_tool(error: Error, program: &Program) -> Error {
     let Program { flag, daemon, access_hint, .. } = *program;
-    let hint: &str = match (error.cause(), complaint(&error)) {
+    let hint: &str = match (error.cause(), known_error(&error)) {
         (Cause::ToolMissing, _) => {
             &message!("install Slurm's client tools, or give the path by {}", flag)
         }
         (Cause::SudoMissing, _) => "install sudo, or leave out --sudo",
         (Cause::SudoRefused, _) => "allow exactly this command in sudoers, with NOPASSWD",
-        (Cause::TimedOut, _) | (_, Some(Complaint::DaemonSlow)) => {
+        (Cause::TimedOut, _) | (_, Some(KnownError::DaemonSlow)) => {
             &message!("check that {} responds, or raise --timeout", daemon)
         }
-        (_, Some(Complaint::DaemonDown)) => {
+        (_, Some(KnownError::DaemonDown)) => {
             &message!("check that {} is running and can be reached", daemon)
         }
-        (_, Some(Complaint::AccessDenied)) => access_hint,
-        (_, Some(Complaint::BadCredential)) => {
+        (_, Some(KnownError::AccessDenied)) => access_hint,
+        (_, Some(KnownError::BadCredential)) => {
             "check munge, and that SLURM_JWT is unset or holds a valid token"
         }
         (_, None) => return error,
@@ -74,21 +74,21 @@ pub fn for_connection(error: Error) -> Error {
 
 /// Advises on a failure that slurmrestd reports.
 pub fn for_reply(error: Error) -> Error {
-    let hint = match (error.cause(), complaint(&error)) {
+    let hint = match (error.cause(), known_error(&error)) {
         (Cause::Http(401), _) => {
             "give a token by --token-file and its owner by --user; \
             on a unix socket, run as root or slurmrestd's user"
         }
         (Cause::Http(404), _) => "check the URL's path and --api-version",
-        (Cause::Http(511), _) | (_, Some(Complaint::BadCredential)) => {
+        (Cause::Http(511), _) | (_, Some(KnownError::BadCredential)) => {
             "give a valid token (scontrol token) by --token-file, and its owner by --user"
         }
-        (_, Some(Complaint::AccessDenied)) => PRIVATE_NODES,
-        (_, Some(Complaint::DaemonSlow)) => DAEMONS_SLOW,
-        (Cause::Http(501..=509), _) | (_, Some(Complaint::DaemonDown)) => {
+        (_, Some(KnownError::AccessDenied)) => PRIVATE_NODES,
+        (_, Some(KnownError::DaemonSlow)) => DAEMONS_SLOW,
+        (Cause::Http(501..=509), _) | (_, Some(KnownError::DaemonDown)) => {
             "check that slurmctld is running and can be reached"
         }
-        // Slurm 22.05 says the same whatever is wrong.
+        // Slurm 22.05 gives the same reply whatever is wrong.
         (Cause::Http(500), None) => {
             "check that the token is valid, that slurmctld is running, and PrivateData"
         }

@@ -1,4 +1,4 @@
-//! What all of Slurm's JSON documents have in common: a list beside `errors`, and wrapped numbers.
+//! Parses what all of Slurm's JSON documents share: a list next to an `errors` list, and wrapped numbers.
 
 use crate::error::{Cause, Result, error};
 use crate::scan::json::{Json, Kind};
@@ -6,7 +6,7 @@ use crate::scan::window::Window;
 use crate::text::{Lossy, Message, put};
 
 /// Each text in `errors` is cut to this many bytes.
-const LONGEST_COMPLAINT: usize = 200;
+const LONGEST_ERROR_TEXT: usize = 200;
 
 /// Scans one element of an array.
 pub type Element<'a> = dyn FnMut(&mut Json) -> Result<()> + 'a;
@@ -15,22 +15,22 @@ pub type Element<'a> = dyn FnMut(&mut Json) -> Result<()> + 'a;
 struct Document {
     has_list: bool,
     /// The first entry of `errors`, as `: text`.
-    complaint: Option<Message>,
+    error_text: Option<Message>,
 }
 
 /// Scans each element of the list under `key`. Returns false if the document has no such list.
 pub fn scan_list(json: &mut Json, key: &str, element: &mut Element) -> Result<bool> {
     let document = document(json, key, element)?;
-    match document.complaint {
+    match document.error_text {
         Some(text) => Err(error!("Slurm reports an error{}", text).with_cause(Cause::ErrorReply)),
         None => Ok(document.has_list),
     }
 }
 
-/// What the body of a failed request says, as `: text`. It is empty unless the body is Slurm's.
-pub fn complaint(window: &mut Window) -> Message {
+/// Returns the error in the body of a failed request, as `: text`. Empty unless the body is Slurm's JSON.
+pub fn error_text(window: &mut Window) -> Message {
     let result = document(&mut Json::new(window, &mut Vec::new()), "", &mut |json| json.skip());
-    result.ok().and_then(|document| document.complaint).unwrap_or_default()
+    result.ok().and_then(|document| document.error_text).unwrap_or_default()
 }
 
 /// The list and the errors may come in either order, so the whole document is read.
@@ -52,8 +52,8 @@ fn document(json: &mut Json, list_key: &str, element: &mut Element) -> Result<Do
                 each_element(json, element)?;
             }
             (Key::Errors, Kind::Array) => {
-                each_element(json, &mut |json| match document.complaint {
-                    None => error_entry(json, document.complaint.insert(Message::default())),
+                each_element(json, &mut |json| match document.error_text {
+                    None => error_entry(json, document.error_text.insert(Message::default())),
                     Some(_) => json.skip(),
                 })?;
             }
@@ -95,18 +95,18 @@ pub fn wrapped_number(json: &mut Json) -> Result<Option<u64>> {
     Ok(number.filter(|_| is_real))
 }
 
-fn error_entry(json: &mut Json, complaint: &mut Message) -> Result<()> {
+fn error_entry(json: &mut Json, error_text: &mut Message) -> Result<()> {
     match json.kind()? {
         Kind::String => {
             let text = json.string_start()?;
-            if !text.is_empty() && complaint.len() < LONGEST_COMPLAINT {
-                put!(complaint, ": {}", Lossy(&text[..text.len().min(LONGEST_COMPLAINT)]));
+            if !text.is_empty() && error_text.len() < LONGEST_ERROR_TEXT {
+                put!(error_text, ": {}", Lossy(&text[..text.len().min(LONGEST_ERROR_TEXT)]));
             }
         }
         Kind::Object => {
             json.enter()?;
             while next_key(json, &[("error", ()), ("description", ())])?.is_some() {
-                error_entry(json, complaint)?;
+                error_entry(json, error_text)?;
             }
         }
         _ => json.skip()?,

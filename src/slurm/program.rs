@@ -2,9 +2,9 @@
 
 use crate::os::tool::Environment;
 
-/// How one of Slurm's tools is called, and what a hint about it needs to know.
+/// How to run one of Slurm's tools, and the details for the advice in its error messages.
 pub struct Program {
-    /// The flag that gives its path. That is `--` and the tool's usual name.
+    /// The flag that sets the tool's path, such as `--squeue`.
     pub flag: &'static str,
     pub arguments: &'static [&'static [u8]],
     pub environment: Environment,

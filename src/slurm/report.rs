@@ -1,4 +1,4 @@
-//! What the reports of sacctmgr and sdiag have in common, beside their tables of RPCs.
+//! Parsing that the reports of sacctmgr and sdiag share. Their RPC tables are in `rpc.rs`.
 
 use super::collector::Context;
 use crate::error::Result;
@@ -6,14 +6,14 @@ use crate::scan::cursor::{number, split_last};
 use crate::scan::lines::Line;
 use crate::text::put;
 
-/// The two reports share many labels, but are about different daemons.
+/// The tool that printed a report. The two reports share many labels, but describe different daemons.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
     Sacctmgr,
     Sdiag,
 }
 
-/// What became of a line of a report.
+/// The result of parsing one line of a report.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LineOutcome {
     Used,
@@ -23,7 +23,7 @@ pub enum LineOutcome {
 }
 
 impl Author {
-    /// Tells who printed a line, if only one of the two prints such a line.
+    /// Identifies the tool from a line that only one of the two prints.
     pub fn of(text: &[u8]) -> Option<Self> {
         const OWN_LINES: [(&str, Author); 7] = [
             ("sacctmgr show stats output", Author::Sacctmgr),
@@ -40,11 +40,11 @@ impl Author {
 }
 
 impl LineOutcome {
-    pub fn used_if(is_sound: bool) -> Self {
-        if is_sound { Self::Used } else { Self::Garbled }
+    pub fn used_if(is_valid: bool) -> Self {
+        if is_valid { Self::Used } else { Self::Garbled }
     }
 
-    /// Counts a garbled line, and refuses an overlong one unless it was of no interest.
+    /// Counts a garbled line as an error. Fails on an overlong line, unless the line is `Unknown`.
     pub fn record(self, line: Line, line_number: usize, context: &mut Context) -> Result<()> {
         if self != Self::Unknown {
             line.require_whole()?;
@@ -56,7 +56,7 @@ impl LineOutcome {
     }
 }
 
-/// The `(1709251200)` that ends a line. The date before it is in local time.
+/// Parses the Unix time that ends a line, such as `(1709251200)`. The date before it is in local time.
 pub fn unix_time(text: &[u8]) -> Option<u64> {
     number(split_last(text, "(")?.1.strip_suffix(b")")?)
 }

@@ -1,5 +1,5 @@
-//! The two tables of remote procedure calls with which both sacctmgr and sdiag end their reports,
-//! and sdiag's table of those that wait to be sent.
+//! Parses the RPC tables that end the reports of both sacctmgr and sdiag: by message type and by
+//! user. sdiag has a third table, of the RPCs that wait to be sent.
 
 use super::collector::Context;
 use super::names::Table;
@@ -28,7 +28,7 @@ struct Calls {
     microseconds: u128,
 }
 
-/// How far the scan of a report has come.
+/// The part of the report that the scanner is in.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Section {
     #[default]
@@ -70,7 +70,7 @@ impl RpcStats {
         (self.section, self.rows, self.has_garbled_row) = (Section::BeforeTables, 0, false);
     }
 
-    /// Takes the next line of a report. `None` means that the tables have not begun yet.
+    /// Parses the next line of a report. Returns `None` if the tables have not begun yet.
     pub fn scan_line(&mut self, line: Line) -> Result<Option<LineOutcome>> {
         let text = line.text.trim_ascii();
         if let Some(subject) = text.strip_prefix(b"Remote Procedure Call statistics by ") {
@@ -103,11 +103,11 @@ impl RpcStats {
         self.rows += 1;
         limits::RPC_ROWS.allow(self.rows)?;
         let has_times = self.section != Section::Pending;
-        // A pending row has only its padding to show that the last digits are there.
-        let is_whole = |row: &RpcRow| {
+        // Without a newline, only trailing padding shows that a pending row has all its digits.
+        let is_complete = |row: &RpcRow| {
             line.ended || if has_times { !row.has_lost_digits() } else { line.text.ends_with(b" ") }
         };
-        let Some(row) = RpcRow::parse(text, has_times).filter(is_whole) else {
+        let Some(row) = RpcRow::parse(text, has_times).filter(is_complete) else {
             self.has_garbled_row = true;
             return Ok(Some(LineOutcome::Garbled));
         };
@@ -132,8 +132,8 @@ impl RpcStats {
         self.by_user.len()
     }
 
-    /// Counts a loss if saved text was cut off between two rows of its last table. Each call is in
-    /// both tables, so the users' calls then fall short of the operations'.
+    /// Counts an error if saved text was truncated between two rows of the user table. Every call is
+    /// in both tables, so we detect this when the users' totals are below the operations' totals.
     pub fn warn_if_truncated(&self, context: &mut Context) {
         let (all, users) = (sum(&self.by_operation), sum(&self.by_user));
         let may_be_cut = self.section == Section::ByUser && !self.has_garbled_row;
@@ -183,11 +183,11 @@ impl<'a> RpcRow<'a> {
             total: if has_times { cursor.labelled("total_time:")? } else { 0 },
         };
         // With its RPC queue enabled, slurmctld adds figures about that queue.
-        let is_whole = cursor.rest().is_empty() || cursor.labelled("queued:").is_some();
-        (is_whole && !row.name.is_empty()).then_some(row)
+        let is_complete = cursor.rest().is_empty() || cursor.labelled("queued:").is_some();
+        (is_complete && !row.name.is_empty()).then_some(row)
     }
 
-    /// A total that was cut short no longer fits the row's own average.
+    /// Detects a truncated total, which is too small for the row's count and average.
     fn has_lost_digits(&self) -> bool {
         self.total.checked_div(self.count).is_some_and(|quotient| quotient < self.average)
     }

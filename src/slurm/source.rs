@@ -17,7 +17,7 @@ pub enum Source {
 }
 
 impl Source {
-    /// How messages name the input.
+    /// The name of the input, for messages.
     pub fn name(&self) -> Message {
         match self {
             Self::Tool(tool, program) => tool.describe(program.arguments),
@@ -32,14 +32,14 @@ impl Source {
             Self::Saved(path) => Input::file(path, deadline).and_then(|mut input| {
                 scan(&mut Window::saved(buffer, &mut |buffer| input.read(buffer)))
             }),
-            // Its errors name either the URL or the token's file.
+            // The errors of `Rest` already name the URL or the token file.
             Self::Rest(rest) => return rest.read(deadline, buffer, scan),
         };
         result.map_err(|error| error.at(&self.name()))
     }
 }
 
-/// Only the tool's own failures get a hint. Those of the scanner say nothing about the daemon.
+/// Adds advice only to the tool's own failures, because a parse error says nothing about the daemon.
 fn read_tool(
     tool: &Tool,
     program: &Program,

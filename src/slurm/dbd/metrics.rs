@@ -4,7 +4,7 @@ use super::stats::{Figure, Period, Rollup, Scope, Stats};
 use crate::exposition::{Page, Type};
 use crate::text::Fixed;
 
-/// A row without a period is for the internal rollup. One with a period is for each cluster's.
+/// A row without a period is for the internal rollup. A row with a period is for each cluster's rollup.
 #[rustfmt::skip]
 const IN_MICROSECONDS: [(Option<Period>, Figure, &str); 6] = [
     (None, Figure::Last, "internal_rollup_last_cycle"),
@@ -15,7 +15,7 @@ const IN_MICROSECONDS: [(Option<Period>, Figure, &str); 6] = [
     (Some(Period::Day), Figure::Mean, "cluster_rollup_day_mean_cycle"),
 ];
 
-/// The number in each row says how many decimals turn the figure into the metric's unit.
+/// The number in each row scales the value: 6 decimals turn microseconds into seconds.
 #[rustfmt::skip]
 const EVERY_ROLLUP: [(Figure, u8, Type, &str, &str); 6] = [
     (Figure::Last, 6, Type::Gauge, "rollup_last_duration_seconds", "Duration of the last rollup."),

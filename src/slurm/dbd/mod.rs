@@ -1,4 +1,4 @@
-//! The `slurmdbd` collector. It reads text, since Slurm's JSON lacks the clusters' rollups.
+//! The `slurmdbd` collector. It parses text, because Slurm's JSON lacks the rollups of each cluster.
 
 mod metrics;
 mod scanner;

@@ -1,4 +1,4 @@
-//! Scans `sacctmgr show stats`, in the layout since Slurm 20.02 and in the one before.
+//! Parses `sacctmgr show stats`, in the layout of Slurm 20.02 and later, and in the older one.
 
 use super::stats::{Figure, Period, Rollup, Scope, Stats};
 use crate::error::{Result, error};
@@ -30,7 +30,7 @@ struct RollupScanner<'a> {
     stats: &'a mut Stats,
     /// The Hour, Day and Month blocks that follow belong to this scope.
     owner: Option<Scope>,
-    /// While this is true, a figure belongs to the last rollup.
+    /// While this is true, a line such as `Last cycle:` belongs to the last rollup.
     in_block: bool,
 }
 
@@ -49,7 +49,7 @@ pub fn scan(window: &mut Window, stats: &mut Stats, context: &mut Context) -> Re
         outcome.record(line, line_number, context)?;
     }
     stats.rpcs.require_both_tables("sacctmgr show stats")?;
-    // The old layout, which has no date, keeps only the first users, so its tables need not agree.
+    // The old layout, which has no date, lists only the first users, so its tables need not add up.
     if window.is_saved() && stats.since.is_some() {
         stats.rpcs.warn_if_truncated(context);
     }
@@ -65,8 +65,8 @@ impl RollupScanner<'_> {
         if let Some(&(_, figure)) = FIGURES.iter().find(|(label, _)| cursor.eat(label)) {
             return Ok(self.set(figure, number(cursor.skip_spaces().rest())));
         }
-        // Any other line ends the block, and one that is no period ends the cluster: what follows
-        // a heading that we cannot read must not pass for the previous one's.
+        // Any other line ends the block, and any line but a period also ends the cluster. Otherwise
+        // the values under a heading that we cannot parse would be attributed to the previous heading.
         self.in_block = false;
         let owner = self.owner.take();
         let periods = [("Hour", Period::Hour), ("Day", Period::Day), ("Month", Period::Month)];
@@ -100,7 +100,7 @@ impl RollupScanner<'_> {
     /// Begins a rollup at `Day   last ran Fri Mar 01 00:00:00 2024 (1709251200)`. In the old layout,
     /// this line holds the whole rollup.
     fn begin(&mut self, scope: Scope, period: Option<Period>, text: &[u8]) -> Result<LineOutcome> {
-        // A cluster's blocks are adjacent, since a cluster's name is taken only once.
+        // A cluster's blocks are adjacent, because a repeated cluster name is rejected.
         let is_own =
             |rollup: &&Rollup| rollup.scope == scope || !matches!(scope, Scope::Cluster(_));
         let mut earlier = self.stats.rollups.iter().rev().take_while(is_own);

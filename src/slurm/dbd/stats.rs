@@ -34,10 +34,11 @@ pub enum Figure {
     Mean,
     Total,
     Cycles,
-    /// This one is a Unix time.
+    /// A Unix time in seconds, unlike the others.
     LastRun,
 }
 
+/// slurmdbd's timings for one kind of rollup, which sums job usage by hour, day or month.
 pub struct Rollup {
     pub scope: Scope,
     pub period: Option<Period>,

@@ -9,7 +9,7 @@
 //!              .../user/OTHER           containers that a task has started
 //! ```
 //!
-//! Only root can make a directory or move a process in the places that are believed.
+//! We trust only the cgroups in which nobody but root can create a directory or move a process.
 
 use rustix::io::Errno;
 
@@ -24,31 +24,31 @@ use crate::run::Report;
 use crate::scan::cursor::{contains, number};
 use crate::text::{Lossy, message, put};
 
-/// Only this much of a `cgroup.procs` is read. Its first processes tell all that is needed.
+/// Only this many bytes of `cgroup.procs` are read, because the first few processes are enough.
 const PID_LIST_LENGTH: usize = 1024;
 
 pub struct Walk<'a, 'p> {
     pub processes: &'a mut Processes<'p>,
     pub deadline: Deadline,
     pub report: &'a mut Report,
-    /// This takes each job, with its id if that is known.
+    /// Called for each job, with the job's id if that is known.
     pub each: &'a mut dyn FnMut(Option<u64>, Job) -> Result<()>,
 }
 
-/// What the cgroup of a job has shown so far.
+/// What we have found so far in one job's cgroup.
 #[derive(Default)]
 struct Findings {
     id: Option<u64>,
     job: Job,
-    /// Some process is in it.
+    /// The cgroup holds at least one process.
     is_alive: bool,
-    /// The start and the user of the oldest process among its tasks.
+    /// The start time and the uid of the oldest process among the job's tasks.
     oldest_task: Option<(u64, u64)>,
-    /// The kernel says that no process is in it: it has just begun, or is a leftover.
+    /// The kernel reports no process in the cgroup: the job has just begun, or the cgroup is a leftover.
     is_empty: bool,
 }
 
-/// Takes a subdirectory, and its name.
+/// A callback that gets a subdirectory and its name.
 type Visit<'a> = dyn FnMut(&Directory, &[u8]) -> Result<()> + 'a;
 
 impl Walk<'_, '_> {
@@ -61,22 +61,24 @@ impl Walk<'_, '_> {
             .map_err(|error| error.at(&path))
     }
 
-    /// It fails rather than say that there are no jobs, if they may be where we cannot look.
+    /// Reads all jobs. If there may be jobs that we cannot see, this fails instead of reporting zero jobs.
     fn cgroups(&mut self, mount: &Directory) -> Result<()> {
         let mut has_jobs = false;
         let outcome = search(mount, self.deadline, &mut |place, v1| {
             self.jobs(place, v1).map(|is_any_here| has_jobs |= is_any_here)
         })?;
-        match outcome.gap {
-            Some(gap) if has_jobs => put!(self.report.skip_values(1), "cgroup {}", gap.text()),
-            Some(gap) => return Err(gap),
+        match outcome.first_error {
+            Some(first_error) if has_jobs => {
+                put!(self.report.skip_values(1), "cgroup {}", first_error.text())
+            }
+            Some(first_error) => return Err(first_error),
             None if has_jobs => {}
             None if outcome.is_subtree && !outcome.has_slurm => {
                 return Err(error!(
                     "it shows only a container's cgroups, without Slurm's; mount the host's"
                 ));
             }
-            // slurmd makes its scope even if no plugin puts jobs there, so the processes must agree.
+            // slurmd creates its scope even if no plugin puts jobs there, so look for a slurmstepd too.
             None => match self.processes.has_job_step() {
                 Ok(true) => {
                     return Err(error!(
@@ -144,7 +146,7 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    /// Any process here shows that the job runs. Only a slurmstepd tells since when.
+    /// Any process in the cgroup shows that the job is running, but only a slurmstepd gives its start time.
     fn v1_tasks(&mut self, cgroup: &Directory, found: &mut Findings) -> Result<()> {
         let mut buffer = [0; PID_LIST_LENGTH];
         for pid in pids(cgroup.read_start(b"cgroup.procs", &mut buffer)?.unwrap_or_default()) {
@@ -162,7 +164,7 @@ impl Walk<'_, '_> {
             let list = step.read_start(b"slurm/cgroup.procs", &mut buffer)?;
             self.step_daemons(list.unwrap_or_default(), found);
             if let Some(user) = step.child(b"user")? {
-                // The extern step keeps a process of root, whoever owns the job.
+                // The extern step has a process of root, whoever owns the job.
                 let may_be_roots = name != b"step_extern";
                 visit(&user, b"task_", &mut |task, _| self.task(task, may_be_roots, found))?;
             }
@@ -175,11 +177,12 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    /// Takes the job's start and id from the processes of root. Anyone can imitate a title.
+    /// Gets the job's start time and id from root's processes only,
+    /// since any user can fake a process title.
     fn step_daemons(&mut self, list: &[u8], found: &mut Findings) {
         for pid in pids(list) {
             let Some(identity) = self.processes.identity(pid) else {
-                // It has ended, unless processes cannot be read at all.
+                // The process has exited, unless /proc cannot be read at all.
                 found.is_alive |= self.processes.fault().is_some();
                 continue;
             };
@@ -194,14 +197,14 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Takes the job's owner from the oldest process of all its tasks, which is one that Slurm started.
-    /// Later ones may be a container's, and have any user.
+    /// Gets the job's owner from the oldest process of all its tasks, which is one that Slurm
+    /// started. Later processes may belong to a container, and run as any user.
     fn task(&mut self, task: &Directory, may_be_roots: bool, found: &mut Findings) -> Result<()> {
         let mut buffer = [0; PID_LIST_LENGTH];
         for pid in pids(task.read_start(b"cgroup.procs", &mut buffer)?.unwrap_or_default()) {
             let Some(identity) = self.processes.identity(pid) else { continue };
             found.is_alive = true;
-            // A task is a copy of slurmstepd, and root's, until it has started.
+            // Until a task has started, it is a fork of slurmstepd that runs as root.
             if identity.uid == 0 && (identity.is_slurmstepd || !may_be_roots) {
                 continue;
             }
@@ -214,12 +217,12 @@ impl Walk<'_, '_> {
     }
 }
 
-/// A last number without its newline was cut by the buffer, and is left out.
+/// Parses `cgroup.procs`. A last pid without a newline was truncated by the buffer, and is skipped.
 fn pids(list: &[u8]) -> impl Iterator<Item = u64> {
     list.split_inclusive(|&byte| byte == b'\n').filter_map(|line| number(line.strip_suffix(b"\n")?))
 }
 
-/// Opens each subdirectory whose name has this start, unless it is gone by then.
+/// Calls `visit` for each subdirectory whose name begins with `start`, unless it has vanished.
 fn visit(parent: &Directory, start: &[u8], visit: &mut Visit) -> Result<()> {
     parent.each_child(&mut |name| {
         let child = if name.starts_with(start) { parent.child(name)? } else { None };

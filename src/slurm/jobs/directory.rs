@@ -11,7 +11,7 @@ use crate::os::fs;
 
 pub struct Directory(OwnedFd);
 
-/// Takes the name of a subdirectory.
+/// A callback that gets the name of a subdirectory.
 type EachName<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 
 impl Directory {
@@ -32,7 +32,8 @@ impl Directory {
         Ok(fs::status(self.fd(), b".")?.st_uid)
     }
 
-    /// Lists the subdirectories. This works only once for each time that a directory is opened.
+    /// Lists the subdirectories.
+    /// The directory is not rewound, so this works only once for each `Directory`.
     pub fn each_child(&self, each: &mut EachName) -> Result<()> {
         let mut result = Ok(());
         unless_gone(fs::list(self.fd(), &mut |entry| {
@@ -44,7 +45,7 @@ impl Directory {
         result
     }
 
-    /// Reads as much of a file as one read gives. That is all of a small file of the kernel.
+    /// Reads a file with a single `read`, which returns all of a small cgroup or procfs file.
     pub fn read_start<'b>(&self, path: &[u8], buffer: &'b mut [u8]) -> Result<Option<&'b [u8]>> {
         let length = self.open_file(path).and_then(|file| io::read(file, &mut *buffer));
         Ok(unless_gone(length)?.map(|length| &buffer[..length]))
@@ -69,8 +70,8 @@ impl Directory {
     }
 }
 
-/// A removed cgroup answers ENOENT or ENODEV, and an ended process ENOENT or ESRCH. A file in the
-/// place of a directory is as good as absent.
+/// Returns `None` for the errors that mean "gone": ENOENT or ENODEV for a removed cgroup, and ENOENT or
+/// ESRCH for a process that has exited. A file in place of a directory (ENOTDIR) also counts as gone.
 fn unless_gone<T>(result: io::Result<T>) -> Result<Option<T>> {
     match result {
         Err(Errno::NOENT | Errno::NOTDIR | Errno::NODEV | Errno::SRCH) => Ok(None),

@@ -1,4 +1,4 @@
-//! The `jobs` collector: the jobs on this node, from its cgroups. It needs no root, and no RPC.
+//! The `jobs` collector: finds the jobs on this node in its cgroups. It needs neither root nor a Slurm RPC.
 
 mod cgroups;
 mod directory;
@@ -29,9 +29,9 @@ pub struct Jobs {
     config: Config,
     /// The key is the job's id. A job has several cgroups where one machine runs several slurmds.
     by_id: Table<Job>,
-    /// These jobs run, but their id is unknown.
+    /// The number of running jobs whose id is unknown.
     unnamed: u64,
-    is_whole: bool,
+    is_complete: bool,
 }
 
 /// What is known of a job beside its id.
@@ -44,7 +44,7 @@ struct Job {
 
 impl Jobs {
     pub fn new(config: Config) -> Self {
-        Self { config, by_id: Table::default(), unnamed: 0, is_whole: false }
+        Self { config, by_id: Table::default(), unnamed: 0, is_complete: false }
     }
 
     fn read(&mut self, deadline: Deadline, report: &mut Report) -> Result<()> {
@@ -67,7 +67,7 @@ impl Jobs {
         }
         if *unnamed > 0 {
             let message = report.skip_values(*unnamed);
-            put!(message, "the id of a job is unknown, since no slurmstepd of root shows it");
+            put!(message, "the id of a job is unknown, since no slurmstepd run by root shows it");
         }
         Ok(())
     }
@@ -86,11 +86,11 @@ impl Collector for Jobs {
     }
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        self.is_whole = self.read(deadline, report).map_err(|error| report.fail(&error)).is_ok();
+        self.is_complete = self.read(deadline, report).map_err(|error| report.fail(&error)).is_ok();
     }
 
     fn render(&self, cycle: &Cycle, out: &mut Out) {
-        if !self.is_whole {
+        if !self.is_complete {
             return;
         }
         let mut page = Page::new(out, "slurm_node_", cycle.labels);

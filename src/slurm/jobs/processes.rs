@@ -1,4 +1,4 @@
-//! Asks `/proc` for what the cgroups do not tell. A process that has ended is no error.
+//! Reads from `/proc` what the cgroups do not show. A process that has exited is not an error.
 
 use super::directory::Directory;
 use super::values;
@@ -6,14 +6,14 @@ use crate::error::{Error, Result, error};
 use crate::scan::cursor::number;
 use crate::text::decimal;
 
-/// The kernel shows times in these ticks on every architecture that we build for.
+/// The unit of times in `/proc` (`USER_HZ`). It is the same on every architecture that we build for.
 const TICKS_PER_SECOND: u64 = 100;
 
 pub struct Processes<'a> {
     path: &'a str,
-    /// It is opened for the first process, since a node without jobs does not need it.
+    /// Opened on first use, because a node without jobs does not need it.
     procfs: Option<Procfs>,
-    /// The first thing that went wrong. It costs values, but not the list of jobs.
+    /// The first error. It may leave some values unknown, but the jobs are still listed.
     fault: Option<Error>,
     buffer: [u8; 1024],
 }
@@ -26,7 +26,7 @@ struct Procfs {
 #[derive(Clone, Copy)]
 pub struct Identity {
     pub uid: u64,
-    /// This rests on the process's name, which only counts for a process of root.
+    /// Based on the process's name, so trust it only for a process of root.
     pub is_slurmstepd: bool,
 }
 
@@ -39,13 +39,13 @@ impl<'a> Processes<'a> {
         self.fault.as_ref()
     }
 
-    /// Records that the cgroups hold processes which have no number where we run.
+    /// Records that the cgroups hold processes that have no pid in our PID namespace.
     pub fn note_other_namespace(&mut self) {
         self.fault.get_or_insert_with(|| error!("the jobs are in another PID namespace"));
     }
 
     pub fn identity(&mut self, pid: u64) -> Option<Identity> {
-        // This is how cgroup v2 lists a process of the host to a container.
+        // Inside a container, cgroup v2 lists a process of the host as pid 0.
         if pid == 0 {
             self.note_other_namespace();
             return None;
@@ -56,7 +56,7 @@ impl<'a> Processes<'a> {
         Some(Identity { uid: self.expect(uid)?, is_slurmstepd })
     }
 
-    /// A process that is exiting has no title.
+    /// Returns the process's command line, or `None` if that is empty because the process is exiting.
     pub fn title(&mut self, pid: u64) -> Option<&[u8]> {
         self.read(pid, "/cmdline").filter(|title| !title.is_empty())
     }
@@ -66,7 +66,8 @@ impl<'a> Processes<'a> {
         self.identity(pid).is_some_and(|identity| identity.uid == 0 && identity.is_slurmstepd)
     }
 
-    /// Whether any process is the slurmstepd of a job. An idle node has one too, but without a job's title.
+    /// Whether any process is the slurmstepd of a job.
+    /// An idle node has a slurmstepd too, but with no job id.
     pub fn has_job_step(&self) -> Result<bool> {
         let (mut all, mut has_one) = (Self::new(self.path), false);
         let mut is_job_step = |pid: u64| {
@@ -114,12 +115,13 @@ impl<'a> Processes<'a> {
         })
     }
 
-    /// An error may leave it open, and still of use.
+    /// Opens `/proc` and reads the boot time. After an error, the directory may still be open and usable.
     fn open(&mut self) -> Result<()> {
         let directory = Directory::open(self.path)?;
         let Procfs { directory, boot_time } =
             self.procfs.insert(Procfs { directory, boot_time: None });
-        // With hidepid=2, the processes of others look as if they had ended. Process 1 never ends.
+        // With hidepid=2, other users' processes seem to have exited.
+        // Detect that by pid 1, which never exits.
         if directory.has(b"self") && !directory.has(b"1") {
             return Err(error!(
                 "hidepid hides the jobs' processes; run in the mount's group (gid=)"

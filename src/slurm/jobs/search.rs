@@ -5,7 +5,7 @@
 //! v2  .../[NODE_]slurmstepd.scope
 //! ```
 //!
-//! Slurm makes them below the cgroup of its container or pod, so they can be at any depth.
+//! Slurm creates these below the cgroup of its container or pod, so they can be at any depth.
 
 use super::directory::Directory;
 use crate::error::{Error, Result, error};
@@ -18,12 +18,12 @@ use crate::text::{Lossy, message};
 #[derive(Clone, Copy)]
 pub struct V1 {
     pub uid: u64,
-    /// Processes of another PID namespace are not listed at all. On the host, the root of a
-    /// hierarchy always holds the kernel's threads.
+    /// We are in another PID namespace, where cgroup v1 omits the host's processes. An empty root
+    /// cgroup shows this, because on the host it always holds the kernel's threads.
     pub hides_processes: bool,
 }
 
-/// Takes a directory whose children are jobs.
+/// A callback that gets a directory whose subdirectories are jobs.
 type EachPlace<'a> = dyn FnMut(&Directory, Option<V1>) -> Result<()> + 'a;
 
 #[derive(Default)]
@@ -32,8 +32,8 @@ pub struct Outcome {
     pub has_slurm: bool,
     /// The mount shows one cgroup and its children, as in a container.
     pub is_subtree: bool,
-    /// The first cgroup that could not be searched.
-    pub gap: Option<Error>,
+    /// The error for the first cgroup that could not be searched.
+    pub first_error: Option<Error>,
 }
 
 struct Search<'a> {
@@ -71,7 +71,7 @@ impl Search<'_> {
             if self.deadline.has_passed() {
                 return Err(Error::from(Halt::TimedOut));
             }
-            // Users may make any cgroup that they like in their own part of this slice.
+            // Skip user.slice, where users can create cgroups that imitate Slurm's.
             if name == b"user.slice" {
                 return Ok(());
             }
@@ -91,7 +91,7 @@ impl Search<'_> {
                 }
                 Ok(None) => Ok(()),
                 Err(error) => {
-                    self.outcome.gap.get_or_insert(error.at(&message!("{}", Lossy(name))));
+                    self.outcome.first_error.get_or_insert(error.at(&message!("{}", Lossy(name))));
                     Ok(())
                 }
             }

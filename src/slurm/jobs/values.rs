@@ -43,7 +43,7 @@ pub fn is_slurmstepd(status: &[u8]) -> bool {
 
 /// The clock ticks from boot to the start of the process, in `/proc/PID/stat`.
 pub fn start_ticks(stat: &[u8]) -> Option<u64> {
-    // The second field is the name in brackets, which may hold anything. The start is the 22nd.
+    // Field 2 is the name in brackets, which may hold any character. The start time is field 22.
     let mut cursor = Cursor::new(split_last(stat, ")")?.1);
     for _ in 3..22 {
         cursor.word()?;

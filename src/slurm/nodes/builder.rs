@@ -1,4 +1,4 @@
-//! The way by which a scanner fills one record after another, and each enters the cluster.
+//! Collects one node's fields from a parser, validates them, and adds the node to the totals.
 
 use super::cluster::Cluster;
 use super::features::FeatureFilter;
@@ -74,9 +74,9 @@ impl<'a, 'c> ClusterBuilder<'a, 'c> {
         error.at(&self.current_node())
     }
 
-    /// Saved text that is cut off just before the last node's reason looks whole, except that a
-    /// node which is down or drained hardly ever lacks a reason.
-    pub fn doubt_missing_reason(&mut self) {
+    /// Warns if the last node is down or drained but has no reason, which hardly ever happens. That
+    /// is the only sign of saved text that was truncated just before the reason.
+    pub fn warn_if_reason_missing(&mut self) {
         let record = &self.record;
         if record.states.is_down() && !record.has(Field::Reason) {
             self.count_fault("lacks its reason; is the text cut off?");
@@ -85,7 +85,7 @@ impl<'a, 'c> ClusterBuilder<'a, 'c> {
 
     pub fn finish(self) -> Result<()> {
         let totals = &self.cluster.totals;
-        // Totals of zero would pass for an empty cluster.
+        // Fail if every record was invalid, because totals of zero would look like an empty cluster.
         if totals.nodes == 0 && self.records > 0 {
             return Err(error!("no record is a whole node; JSON must be of API v0.0.37 or later"));
         }

@@ -1,6 +1,6 @@
 //! The snapshot of all nodes.
 
-use super::inventory::{Inventory, Stock};
+use super::inventory::{Amounts, Inventory};
 use super::record::{Cpus, Memory, Record};
 use super::totals::{Gpus, Totals};
 use crate::error::Result;
@@ -11,9 +11,9 @@ use crate::slurm::names::{Names, Table, Texts};
 /// Which series are wanted for each node.
 #[derive(Clone, Copy, Default)]
 pub struct Detail {
-    /// Its states, reason and features.
+    /// The node's states, reason and features.
     pub states: bool,
-    /// Its CPUs, memory and generic resources.
+    /// The node's CPUs, memory and generic resources.
     pub resources: bool,
 }
 
@@ -25,13 +25,13 @@ pub struct Cluster {
     pub gpus_by_type: Table<Gpus>,
     pub gpus_by_partition_and_type: Table<Gpus>,
     /// The key is a node's name, and a resource such as `gpu:a100`.
-    pub gres_by_node: Table<Stock>,
+    pub gres_by_node: Table<Amounts>,
     names: Names,
-    /// Each of these two has an entry for each name, or is empty if it is not wanted.
+    /// `states` and `resources` each have one entry for each name, or are empty if `detail` omits them.
     states: Vec<NodeStates>,
     resources: Vec<NodeResources>,
     texts: Texts,
-    /// These belong to the node that is being added, and are kept for their memory.
+    /// Scratch space for the node that is being added, kept to reuse its buffers.
     inventory: Inventory,
     gres_type: Vec<u8>,
 }
@@ -39,7 +39,7 @@ pub struct Cluster {
 #[derive(Default)]
 pub struct Partition {
     pub totals: Totals,
-    /// The number of the last node that was added, so that none is added twice.
+    /// The number of the last node added, so that a node that lists this partition twice counts once.
     last_node: u64,
 }
 
@@ -91,7 +91,7 @@ impl Cluster {
         Some(self.names.get(self.names.count().checked_sub(1)?))
     }
 
-    /// Takes in a sound record. Returns false, and changes nothing, if its node is there already.
+    /// Adds a valid record. Returns false, and changes nothing, if the node was already added.
     pub fn add(&mut self, record: &Record, cpus: Cpus) -> Result<bool> {
         let (_, is_new) = self.names.insert(&[&record.name]);
         if !is_new {
@@ -125,24 +125,24 @@ impl Cluster {
 
     /// Adds the inventory's GPUs to those of a partition, or else to those of the cluster.
     fn add_gpus(&mut self, partition: Option<&[u8]>, takes_jobs: bool) -> Result<()> {
-        for (_, kind, stock) in self.inventory.iter().filter(|(name, ..)| *name == GPU) {
+        for (_, kind, amounts) in self.inventory.iter().filter(|(name, ..)| *name == GPU) {
             let gpus = match partition {
                 Some(name) => self.gpus_by_partition_and_type.entry(&[name, kind], &limits::PAIRS),
                 None => self.gpus_by_type.entry(&[kind], &limits::GPU_TYPES),
             };
-            gpus?.add(stock, takes_jobs);
+            gpus?.add(amounts, takes_jobs);
         }
         Ok(())
     }
 
     fn add_gres(&mut self, node: &[u8]) -> Result<()> {
-        for (name, kind, stock) in self.inventory.iter() {
+        for (name, kind, amounts) in self.inventory.iter() {
             name.clone_into(&mut self.gres_type);
             if !kind.is_empty() {
                 self.gres_type.push(b':');
                 self.gres_type.extend_from_slice(kind);
             }
-            *self.gres_by_node.entry(&[node, &self.gres_type], &limits::INPUT)? = *stock;
+            *self.gres_by_node.entry(&[node, &self.gres_type], &limits::INPUT)? = *amounts;
         }
         Ok(())
     }

@@ -9,7 +9,8 @@ use crate::text::push_clean;
 
 pub struct FeatureFilter {
     ignored: Option<Pattern>,
-    /// Nodes share most of their features, and matching is slow, so each is matched once a cycle.
+    /// Caches the result for each feature during a cycle,
+    /// because matching is slow and nodes share features.
     is_ignored: Table<Option<bool>>,
 }
 

@@ -1,4 +1,4 @@
-//! Scans a node list as JSON, of any API version from v0.0.37. Unknown fields are passed over.
+//! Parses a node list in JSON, for API version v0.0.37 and later. Unknown fields are skipped.
 
 use super::builder::ClusterBuilder;
 use super::record::{Count, Field};
@@ -48,7 +48,7 @@ fn field(key: &[u8]) -> Option<Field> {
     })
 }
 
-/// The versions differ in which fields are strings and which are lists of them, so both are taken.
+/// API versions differ in which fields are strings and which are lists of strings, so accept both.
 fn value(json: &mut Json, field: Field, builder: &mut ClusterBuilder) -> Result<()> {
     match (json.kind()?, field) {
         (Kind::Number, Field::Count(count)) => builder.record().set_count(count, json.number()?),

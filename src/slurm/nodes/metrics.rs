@@ -1,14 +1,14 @@
 //! The metrics of the nodes.
 
 use super::cluster::{Cluster, NodeResources};
-use super::inventory::Stock;
+use super::inventory::Amounts;
 use super::state::{self, STATE_GAUGES, STATUSES};
 use super::totals::{Gpus, Pool, Totals};
 use crate::exposition::{Family, Page, Type};
 use crate::slurm::names::{Table, labels};
 use crate::text::Fixed;
 
-/// A gauge's name and help, and the way to its value.
+/// A gauge's name, its help, and a function that returns its value.
 type Gauge<T> = (&'static str, &'static str, fn(&T) -> Option<u64>);
 
 #[rustfmt::skip]
@@ -41,9 +41,9 @@ const OF_NODE: &[Gauge<NodeResources>] = &[
     ("node_mem_alloc", "Memory allocated to jobs, in MiB.", |node| Some(node.memory?.allocated)),
 ];
 
-const OF_GRES: &[Gauge<Stock>] = &[
-    ("node_gres_total", "A node's generic resources.", |stock| Some(stock.total)),
-    ("node_gres_used", "Generic resources allocated to jobs.", |stock| stock.used),
+const OF_GRES: &[Gauge<Amounts>] = &[
+    ("node_gres_total", "A node's generic resources.", |amounts| Some(amounts.total)),
+    ("node_gres_used", "Generic resources allocated to jobs.", |amounts| amounts.used),
 ];
 
 const AVAILABLE: &str = "CPUs that a job could be given now.";
@@ -134,8 +134,8 @@ fn resources_of_each_node(cluster: &Cluster, page: &mut Page) {
     }
     for (name, help, value) in OF_GRES {
         let mut family = page.family(Type::Gauge, name, help);
-        for (key, stock) in cluster.gres_by_node.iter() {
-            family.sample_if_known(&labels(&["node", "gres_type"], key), value(stock));
+        for (key, amounts) in cluster.gres_by_node.iter() {
+            family.sample_if_known(&labels(&["node", "gres_type"], key), value(amounts));
         }
     }
 }

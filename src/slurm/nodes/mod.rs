@@ -29,7 +29,8 @@ use crate::scan::pattern::Pattern;
 use crate::scan::window::Window;
 use crate::text::Out;
 
-/// `--label` may not have these names. Those of later families stay allowed, as they once were.
+/// The names that `--label` rejects.
+/// Labels of newer metrics are not listed, because releases accepted them.
 pub const LABELS: &[&str] = &["node", "state", "reason", "features", "status"];
 
 pub const SCONTROL: Program = Program {
@@ -41,9 +42,9 @@ pub const SCONTROL: Program = Program {
     access_hint: hints::PRIVATE_NODES,
 };
 
-/// This many lines of prompts and the like may come before the list.
+/// The most lines, such as shell prompts, that may come before the list.
 const LONGEST_PREAMBLE: usize = 100;
-/// This much of a line tells its form, even with colour codes in it.
+/// This many bytes of a line are enough to tell text from JSON, even with colour codes.
 const LONGEST_START: usize = 64;
 
 pub struct Nodes {
@@ -53,7 +54,7 @@ pub struct Nodes {
 
 impl Nodes {
     pub fn new(detail: Detail, ignore_features: Option<Pattern>) -> Self {
-        // Features show only beside each node's states.
+        // Features are written only with the per-node states, so do not filter them otherwise.
         let features = FeatureFilter::new(ignore_features.filter(|_| detail.states));
         Self { features, cluster: Cluster::new(detail) }
     }
@@ -71,7 +72,7 @@ impl Snapshot for Nodes {
     }
 }
 
-/// Tells text from JSON by the first line that starts like either.
+/// Detects whether the input is text or JSON by the first line that starts like either, and parses it.
 fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result<()> {
     const NO_NODES: &[u8] = b"No nodes in the system";
     window.begin_text()?;
@@ -87,7 +88,7 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
             [b'<', ..] => return Err(error!("an HTML page, not a list of nodes")),
             start if start.starts_with(b"NodeName=") => {
                 if saw_record {
-                    // The first record has lost its start. This counts it as garbled.
+                    // The first record has lost its start, so count it as garbled.
                     builder.end_record()?;
                 }
                 return text::scan(window, indent, builder);
@@ -104,7 +105,7 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
     Err(error!("not a list of nodes; expected scontrol show nodes, as text or JSON"))
 }
 
-/// Moves to the next byte that shows, and says how far it is indented.
+/// Skips whitespace and colour codes, and returns the indent of the next visible byte.
 fn skip_blanks(window: &mut Window) -> Result<usize> {
     let mut indent = 0;
     while let start @ &[byte, ..] = window.peek(LONGEST_START)?

@@ -1,9 +1,10 @@
-//! Finds the end of a reason in scontrol's text. Slurm signs its first line with ` [user@time]`.
+//! Finds the end of a reason in scontrol's text.
+//! Slurm ends its first line with a signature, ` [user@time]`.
 
 use crate::scan::cursor::{Cursor, contains, split, split_last};
 
-/// Returns the reason, if it is signed. `text` is all that follows `Reason=` on its line, and
-/// `is_one_line` says whether other fields may be in it, as with `-o`.
+/// Returns the reason without its signature, or `None` if it has none. `text` is the rest of the
+/// line after `Reason=`. `is_one_line` says whether other fields may follow, as with `scontrol -o`.
 pub fn signed(text: &[u8], is_one_line: bool) -> Option<&[u8]> {
     if is_one_line { signed_among_fields(text) } else { without_signature(text) }
 }
@@ -30,7 +31,7 @@ fn signed_among_fields(text: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// A reason from `slurm.conf` may have no signature.
+/// Returns a reason that has no signature, as may happen with one from `slurm.conf`.
 pub fn unsigned(text: &[u8], is_one_line: bool) -> &[u8] {
     let later_fields =
         [" Comment=", " Extra=", " ReservationName="].into_iter().filter(|_| is_one_line);

@@ -1,11 +1,11 @@
-//! One node while it is being scanned. Both scanners fill it, so both give the same series.
+//! The fields of the node that is being parsed. The text and JSON scanners share it, so their series agree.
 
 use super::state::States;
 use crate::scan::cursor::number;
 use crate::slurm::gres::{cpus_in_tres, gpus_in_gres, gpus_in_tres};
 use crate::text::push_clean;
 
-/// A reason is a label, and some sites paste whole logs into it.
+/// A reason is truncated to this many bytes, because it becomes a label and some sites paste logs into it.
 const LONGEST_REASON: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +18,8 @@ pub enum Field {
     Reason,
     Gres,
     GresUsed,
-    /// This tells only that scontrol was asked for details, and would have shown used GRES.
+    /// The value is unused. The field shows that scontrol ran with `-d`,
+    /// and would have listed any used GRES.
     GresDrain,
     Tres,
     TresUsed,
@@ -42,7 +43,7 @@ pub struct Record {
     pub reason: Vec<u8>,
     pub gres: Vec<u8>,
     pub garbled: bool,
-    /// A field that is needed whole is past the limit for text.
+    /// A field that cannot be truncated is longer than `limits::TEXT`.
     pub is_too_long: bool,
     gres_used: Vec<u8>,
     /// A comma follows each name.
@@ -51,7 +52,7 @@ pub struct Record {
     seen: Vec<Field>,
 }
 
-/// Each count is `None` until its field has come.
+/// Each count is `None` until its field has been parsed.
 #[derive(Clone, Copy, Default)]
 struct Counts {
     cpus: Option<u64>,
@@ -69,7 +70,7 @@ struct Counts {
 #[derive(Clone, Copy)]
 pub struct Cpus {
     pub total: u64,
-    /// This leaves out the CPUs that are set aside for the system.
+    /// The CPUs that jobs can use, without those reserved for the system.
     pub effective: u64,
     pub allocated: u64,
 }
@@ -102,7 +103,7 @@ impl Record {
         self.seen.contains(&field)
     }
 
-    /// States and partitions add up; the other fields are replaced.
+    /// Stores a field. States and partitions accumulate, and the other fields are replaced.
     pub fn set(&mut self, field: Field, text: &[u8]) {
         if !self.has(field) {
             self.seen.push(field);
@@ -136,20 +137,20 @@ impl Record {
         }
     }
 
-    /// `None` stands for a value that is no whole number.
+    /// `value` is `None` if the field is not a whole number.
     pub fn set_count(&mut self, count: Count, value: Option<u64>) {
         match count {
             Count::Cpus => self.counts.cpus = self.checked(value),
             Count::AllocatedCpus => self.counts.allocated_cpus = self.checked(value),
-            // A node can be counted without the other three.
+            // The other three are optional, so a bad value does not invalidate the record.
             Count::EffectiveCpus => self.counts.effective_cpus = value,
             Count::Memory => self.counts.memory = value,
             Count::AllocatedMemory => self.counts.allocated_memory = value,
         }
     }
 
-    /// A value that is missing garbles the record. So does one that is too large for Slurm, which
-    /// keeps every sum from overflowing.
+    /// Marks the record as garbled if the value is missing, or is too large for Slurm's 32 bits.
+    /// That limit also keeps every sum from overflowing.
     fn checked(&mut self, value: Option<u64>) -> Option<u64> {
         self.garbled |= value.is_none_or(|value| value > u32::MAX.into());
         value
@@ -161,14 +162,15 @@ impl Record {
         push_clean(&mut self.reason, first_line.unwrap_or_default().trim_ascii(), LONGEST_REASON);
     }
 
-    /// Returns `None` unless the record is sound and has what every real one has.
+    /// Returns `None` if the record is garbled, lacks a name, state or CPU count,
+    /// or has too many CPUs allocated.
     pub fn cpus(&self) -> Option<Cpus> {
         let (total, allocated) = (self.counts.cpus?, self.counts.allocated_cpus?);
         // Before API v0.0.40, only TRES shows the effective CPUs.
         let effective = self.counts.effective_cpus.or(self.counts.tres_cpus).unwrap_or(total);
         let cpus = Cpus { total, effective: effective.min(total), allocated };
-        let is_sound = !self.garbled && !self.name.is_empty() && !self.states.is_empty();
-        (is_sound && allocated <= total).then_some(cpus)
+        let is_valid = !self.garbled && !self.name.is_empty() && !self.states.is_empty();
+        (is_valid && allocated <= total).then_some(cpus)
     }
 
     pub fn memory(&self) -> Option<Memory> {
@@ -179,7 +181,8 @@ impl Record {
         self.partitions.split(|&byte| byte == b',').filter(|name| !matches!(*name, b"" | b"(null)"))
     }
 
-    /// GRES is right under any settings. TRES names GPUs only where the site has it track them.
+    /// Prefers GRES, which is always right.
+    /// TRES lists GPUs only if the site has configured Slurm to track them.
     pub fn gpus(&self) -> Resource {
         let tracked = self.counts.tres_gpus.unwrap_or(0);
         let configured = self.counts.gres_gpus.filter(|&gpus| gpus > 0);
@@ -197,7 +200,7 @@ impl Record {
         (!self.gres_used.is_empty() || self.is_unused()).then_some(&self.gres_used)
     }
 
-    /// A node without jobs uses no GRES, even where detailed output leaves that unsaid.
+    /// A node without jobs uses no GRES, even if the output of `scontrol -d` does not say so.
     fn is_unused(&self) -> bool {
         let has_details = self.has(Field::GresUsed) || self.has(Field::GresDrain);
         has_details && self.counts.allocated_cpus == Some(0)

@@ -1,8 +1,8 @@
-//! A node's base state and flags. Those that decide nothing here, future ones too, are only listed.
+//! A node's base state and flags. States that we do not know are listed, but do not affect any count.
 
 use crate::text::push_clean;
 
-/// A set of the states that have a meaning here.
+/// A bit set of the states that we know.
 pub type Mask = u32;
 
 macro_rules! states {
@@ -22,7 +22,7 @@ states! {
     POWERING_UP "powering_up" POWERING_DOWN "powering_down" POWERED_DOWN "powered_down"
 }
 
-/// Slurm 20.11 and earlier use these words and signs. Each is paired with its name of today.
+/// Slurm 20.11 and earlier use these words and suffixes. Each is paired with its current name.
 const OLD_WORDS: [(&str, &str); 3] =
     [("maint", "maintenance"), ("reboot", "reboot_requested"), ("power", "powered_down")];
 const OLD_SIGNS: [(u8, &str); 6] = [
@@ -53,7 +53,7 @@ pub const STATE_GAUGES: [(Mask, &str, &str); 14] = [
     (UNKNOWN, "nodes_unknown", "Nodes whose base state is UNKNOWN."),
 ];
 
-/// A node's status is the first of these for which the node has one of the states.
+/// A node's status is the first entry that matches one of the node's states.
 pub const STATUSES: [(&str, Mask); 9] = [
     ("booting", REBOOT_ISSUED | POWERING_UP),
     STATUS_DOWN,
@@ -70,7 +70,7 @@ const STATUS_DOWN: (&str, Mask) = ("down", DOWN | ERROR | FAIL | INVALID_REG | N
 
 /// Slurm keeps a node's state in 32 bits, so a list of more words than this is garbled.
 const MAX_WORDS: usize = 64;
-/// This stands between the words of a list. Cleaned text never holds it.
+/// Separates the words in a list. Text from `push_clean` never contains this byte.
 const SEPARATOR: u8 = 0;
 
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl States {
         self.count == 0
     }
 
-    /// The list is taken apart by [`words`].
+    /// Returns the states as one string, which [`words`] splits.
     pub fn list(&self) -> &[u8] {
         &self.list
     }
@@ -146,7 +146,7 @@ impl States {
         if mask & DOWN != 0 {
             mask &= !POWERING_UP;
         }
-        // A sleeping node is not expected to respond. Slurm marks it so when it is resumed.
+        // A powered-down node is not expected to respond. Slurm sets NOT_RESPONDING when it is resumed.
         if mask & (POWERED_DOWN | POWERING_DOWN) != 0 {
             mask &= !NOT_RESPONDING;
         }

@@ -1,7 +1,7 @@
 //! Scans `scontrol show nodes`, with or without `-o`.
 //!
-//! Slurm escapes nothing. But the free text of a record (reason, comment, extra) comes after all its
-//! fields, so nothing that follows the start of free text is taken for a field.
+//! Slurm does not escape free text (reason, comment, extra), so that text can look like fields. But
+//! it comes after all the real fields of a record, so we stop parsing fields where free text starts.
 
 use super::builder::ClusterBuilder;
 use super::reason;
@@ -28,17 +28,17 @@ const FIELDS: &[(&str, Field)] = &[
     ("AllocTRES", Field::TresUsed),
 ];
 
-/// A record that lacks one of these is an imitation, or damaged.
+/// A record that lacks one of these fields is damaged, or is free text that looks like a record.
 const IN_EVERY_RECORD: [Field; 2] = [Field::Features, Field::Gres];
 
-/// The further lines of a reason are indented by this much, and fields by less.
+/// Continuation lines of a reason are indented by this much, and fields by less.
 pub const REASON_INDENT: usize = 10;
 
-/// Each of these keys is always followed by another on its line.
+/// Another key always follows each of these on its line, so a line that ends with one was truncated.
 const NEVER_LAST: [&str; 4] =
     ["CurrentWatts", "LowestJoules", "ExtSensorsJoules", "ExtSensorsWatts"];
 
-/// Which part of a record the scan has come to.
+/// The part of a record that the scanner is in.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Part {
     #[default]
@@ -47,7 +47,7 @@ enum Part {
     Reason,
     /// A comment or `Extra` has begun. Its further lines may look like anything.
     Comment,
-    /// The record was one line, and that has ended in a reason.
+    /// The record was on one line (`-o`), which ended with a reason.
     End,
 }
 
@@ -55,10 +55,10 @@ enum Part {
 #[derive(Default)]
 struct Progress {
     indent: usize,
-    /// The number of blank lines between two of its lines. Some editors double each newline.
+    /// The number of blank lines between the record's lines. Some editors double each newline.
     spacing: usize,
     part: Part,
-    /// The record may be no more than the text of the previous one's comment.
+    /// The previous record has a comment, so this record may really be part of that comment.
     follows_comment: bool,
     /// `CurrentWatts` is the last field that every record has.
     saw_watts: bool,
@@ -101,12 +101,12 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
         let was_one_line = line.ended && text.starts_with(b"NodeName=") && progress.saw_watts;
         (is_first, is_closed) = (false, line.text.is_empty() || was_one_line);
     }
-    // A live tool's exit status has vouched for the end of its output.
+    // Only saved text needs a check for truncation. A live tool's exit status shows that it finished.
     if is_saved && !is_closed {
         if !progress.saw_watts || progress.is_cut {
             return Err(builder.about_node(error!("cut off in the middle of a node's record")));
         }
-        builder.doubt_missing_reason();
+        builder.warn_if_reason_missing();
     }
     end_record(&progress, builder)
 }
@@ -116,12 +116,12 @@ fn is_one_line_record(text: &[u8]) -> bool {
     !text.starts_with(b"Comment=") && contains(text, "CPUAlloc=") && contains(text, "CurrentWatts=")
 }
 
-/// The columns that a byte of an indent takes.
+/// The width in columns of a space or a tab.
 pub fn width(blank: &u8) -> usize {
     if *blank == b'\t' { 8 } else { 1 }
 }
 
-/// Reads on to the end, where the source reports whether the tool succeeded.
+/// Handles "No nodes in the system". Reads to the end, where the source reports whether the tool succeeded.
 pub fn scan_empty(window: &mut Window) -> Result<()> {
     let mut lines = Lines::new(window);
     while let Some(line) = lines.next()? {
@@ -136,7 +136,7 @@ fn end_record(progress: &Progress, builder: &mut ClusterBuilder) -> Result<()> {
     let record = builder.record();
     record.garbled |= !IN_EVERY_RECORD.iter().all(|&field| record.has(field));
     record.garbled |= record.has(Field::Tres) != record.has(Field::TresUsed);
-    // Someone's comment must not fail the collection, whatever it imitates.
+    // Text in a comment must not fail the collection, so an overlong field here only garbles the record.
     if progress.follows_comment {
         record.garbled |= std::mem::take(&mut record.is_too_long);
     }
@@ -173,7 +173,7 @@ impl Progress {
             if !cursor.eat("=") {
                 continue;
             }
-            // All that is needed comes before the free text, so that may have any length.
+            // All the fields that we need come before the free text, so the free text may have any length.
             if key == b"Reason" {
                 return self.scan_reason(cursor.rest(), is_used, line, builder);
             } else if is_any(key, &["Comment", "Extra"]) {
@@ -213,7 +213,7 @@ impl Progress {
     }
 }
 
-/// Takes the value of a key. A list may hold spaces, so it runs up to the key that Slurm prints next.
+/// Consumes the value of `key`. A list may hold spaces, so it extends to the key that Slurm prints next.
 fn value<'a>(key: &[u8], cursor: &mut Cursor<'a>) -> &'a [u8] {
     let next_key = if key == b"AvailableFeatures" && contains(cursor.rest(), " ActiveFeatures=") {
         " ActiveFeatures="
@@ -232,11 +232,11 @@ fn value<'a>(key: &[u8], cursor: &mut Cursor<'a>) -> &'a [u8] {
     value.trim_ascii_end()
 }
 
-/// Whether Slurm ends any line of fields the way this text ends.
+/// Whether a complete line of fields can end as `text` does. If not, the line was truncated.
 fn can_end_line(text: &[u8]) -> bool {
     let last_word = split_last(text, " ").map_or(text, |(_, word)| word);
     split(last_word, "=").is_some_and(|(key, value)| {
-        // `n/a` and `n/s` stand for a missing number.
+        // `n` and `n/` are the truncated forms of `n/a` and `n/s`, which stand for a missing number.
         !matches!(value, b"" | b"n" | b"n/") && !is_any(key, &NEVER_LAST)
     })
 }

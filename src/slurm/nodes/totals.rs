@@ -1,6 +1,6 @@
 //! The sums over the nodes of the cluster, of a partition, or with a type of GPU.
 
-use super::inventory::Stock;
+use super::inventory::Amounts;
 use super::record::{Cpus, Resource};
 use super::state::{STATE_GAUGES, STATUSES, States};
 
@@ -10,7 +10,7 @@ pub struct Totals {
     pub by_state: [u64; STATE_GAUGES.len()],
     pub by_status: [u64; STATUSES.len()],
     pub cpus: Pool,
-    /// These are the CPUs that a job could be given now.
+    /// The CPUs that a job could be given now.
     pub cpus_available: u64,
     pub gpus: Pool,
 }
@@ -20,9 +20,9 @@ pub struct Pool {
     pub total: u64,
     pub allocated: u64,
     pub idle: u64,
-    /// These are spare, but their node is down or drained.
+    /// Not allocated, but on a node that is down or drained.
     pub other: u64,
-    /// If some node does not show what is allocated, only the total can be trusted.
+    /// Some node does not show what is allocated, so only `total` is valid.
     pub use_unknown: bool,
 }
 
@@ -65,17 +65,17 @@ impl Pool {
 }
 
 impl Gpus {
-    pub fn add(&mut self, stock: &Stock, takes_jobs: bool) {
-        let Some((used, shared)) = stock.used.zip(stock.shared) else {
+    pub fn add(&mut self, amounts: &Amounts, takes_jobs: bool) {
+        let Some((used, shared)) = amounts.used.zip(amounts.shared) else {
             self.use_unknown = true;
             return;
         };
-        let allocated = used.min(stock.total);
-        let shared = shared.min(stock.total - allocated);
+        let allocated = used.min(amounts.total);
+        let shared = shared.min(amounts.total - allocated);
         self.allocated += allocated;
         self.shared += shared;
         *(if takes_jobs { &mut self.available } else { &mut self.unavailable }) +=
-            stock.total - allocated - shared;
+            amounts.total - allocated - shared;
     }
 
     /// Each status with its count, unless the counts are unknown.

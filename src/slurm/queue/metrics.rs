@@ -59,9 +59,9 @@ impl Figure {
         }
     }
 
-    fn value(self, totals: &Totals, names_gpus: bool) -> Option<Fixed> {
+    fn value(self, totals: &Totals, tracks_gpus: bool) -> Option<Fixed> {
         Some(Fixed::whole(match self {
-            Self::GpusPending | Self::GpusRunning if !names_gpus => return None,
+            Self::GpusPending | Self::GpusRunning if !tracks_gpus => return None,
             Self::JobsPending => totals.pending.jobs.into(),
             Self::JobsRunning => totals.running.jobs.into(),
             Self::JobsSuspended => totals.suspended.into(),
@@ -88,7 +88,7 @@ pub fn render(queue: &Queue, labels: &[Label], out: &mut Out) {
         for (name, figure) in figures {
             let mut family = page.family(Type::Gauge, name, figure.help());
             for (key, totals) in table.iter() {
-                if let Some(value) = figure.value(totals, queue.names_gpus) {
+                if let Some(value) = figure.value(totals, queue.tracks_gpus) {
                     family.sample(&[(label, key)], value);
                 }
             }
@@ -107,7 +107,7 @@ fn whole_cluster(queue: &Queue, page: &mut Page) {
     counts(&queue.by_state, "jobs", "Jobs by state; each counts once.", &["state"], page);
     counts(&queue.pending_by_reason, "pending_reason", BY_REASON, &["reason"], page);
     for (name, figure) in OF_CLUSTER {
-        if let Some(value) = figure.value(&queue.cluster, queue.names_gpus) {
+        if let Some(value) = figure.value(&queue.cluster, queue.tracks_gpus) {
             page.family(Type::Gauge, name, figure.help()).sample(&[], value);
         }
     }

@@ -1,4 +1,4 @@
-//! The `queue` collector: what waits and what runs, from one call of squeue.
+//! The `queue` collector: counts the pending and running jobs with one call of squeue.
 
 mod job;
 mod metrics;
@@ -17,7 +17,7 @@ use crate::text::Out;
 
 pub const LABELS: &[&str] = &["state", "partition", "reason", "user", "account"];
 
-/// Makes the call of squeue, with these further columns.
+/// Builds the squeue command, with `$columns` added to its format.
 ///
 /// Free text has a fixed width, since it may hold `|` and newlines. `--array` is not used: it loses
 /// the last task of a stepped array, and costs a row for each task.
@@ -49,9 +49,9 @@ pub const SQUEUE: Program = squeue!("");
 pub const SQUEUE_WITH_OWNERS: Program = squeue!(",UserName:0|,Account:40|");
 
 const ENVIRONMENT: Environment = Environment {
-    // These ask for Unix times, and for lists of tasks that are not cut short.
+    // These ask for Unix times, and for task lists that are not truncated.
     set: &["SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"],
-    // These would silently choose other rows.
+    // These variables would silently change which jobs squeue lists.
     remove: &["SQUEUE_", "SLURM_CLUSTERS="],
 };
 

@@ -16,7 +16,7 @@ struct Range {
 
 /// Consumes the field and its `|`. Returns `None` if it is garbled.
 ///
-/// The list has no bound, so it is counted range by range as it streams through the window.
+/// The list can have any length, so it is counted range by range as it streams through the window.
 pub fn count(window: &mut Window) -> Result<Option<u64>> {
     if let [b'N', b'/', b'A', b'|', ..] = window.peek(4)? {
         window.skip(4);

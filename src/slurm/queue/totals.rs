@@ -12,7 +12,7 @@ pub const MAIN_STATES: [&str; 11] = [
     "failed", "timeout", "preempted", "node_fail",
 ];
 
-/// These too are written when no job has them, so that their series do not come and go.
+/// These states are also written when their count is zero, so that their series do not come and go.
 #[rustfmt::skip]
 const OTHER_STATES: [&str; 13] = [
     "boot_fail", "deadline", "out_of_memory", "requeued", "requeue_fed", "requeue_hold", "resizing",
@@ -22,8 +22,9 @@ const OTHER_STATES: [&str; 13] = [
 #[derive(Default)]
 pub struct Queue {
     pub(super) wants_owners: bool,
-    /// GPUs show only where the site has Slurm track them. Elsewhere, zero would be false.
-    pub(super) names_gpus: bool,
+    /// Some job lists GPUs. Slurm lists them only if the site tracks them,
+    /// so otherwise zero would be wrong.
+    pub(super) tracks_gpus: bool,
     pub(super) cluster: Totals,
     pub(super) by_partition: Table<Totals>,
     pub(super) by_user: Table<Totals>,
@@ -31,7 +32,8 @@ pub struct Queue {
     pub(super) by_state: Table<u64>,
     pub(super) pending_by_reason: Table<u64>,
     pub(super) pending_by_partition_and_reason: Table<u64>,
-    /// These are in the order of `pending_by_reason`. Finding one for each row would double the time.
+    /// One entry for each of `pending_by_reason`.
+    /// Classifying the reason of every row would double the run time.
     obstacles: Vec<Obstacle>,
     rows: u64,
 }
@@ -43,7 +45,7 @@ pub struct Totals {
     pub suspended: u64,
     /// The earliest time since which a job could have started, among those that still can.
     pub oldest_eligible: Option<u64>,
-    /// The number of the last row that was added, so that none is added twice.
+    /// The number of the last row added, so that a job that lists a partition twice counts once.
     last_row: u64,
 }
 
@@ -67,7 +69,7 @@ impl Queue {
     }
 
     pub(super) fn clear(&mut self) -> Result<()> {
-        (self.names_gpus, self.cluster, self.rows) = (false, Totals::default(), 0);
+        (self.tracks_gpus, self.cluster, self.rows) = (false, Totals::default(), 0);
         self.by_partition.clear();
         self.by_user.clear();
         self.by_account.clear();
@@ -84,7 +86,7 @@ impl Queue {
     /// `now` is the Unix time.
     pub(super) fn add(&mut self, job: &Job, now: u64) -> Result<()> {
         self.rows += 1;
-        self.names_gpus |= job.gpus > 0;
+        self.tracks_gpus |= job.gpus > 0;
         *self.by_state.entry(&[job.state], &limits::JOB_STATES)? += job.tasks;
         let reason = (job.state == b"pending").then(|| job.reason_name());
         let mut could_start = false;
@@ -117,7 +119,7 @@ impl Queue {
 }
 
 impl Totals {
-    /// Returns false, and adds nothing, if it has this row already.
+    /// Returns false, and adds nothing, if this row was already added.
     fn add(&mut self, &Share { job, row, waits_since }: &Share) -> bool {
         if std::mem::replace(&mut self.last_row, row) == row {
             return false;

@@ -1,4 +1,4 @@
-//! Where slurmrestd is: the `--url`, taken apart.
+//! Parses `--url`, the address of slurmrestd.
 
 use crate::error::{Result, error};
 use crate::os::socket::Address;
@@ -10,12 +10,12 @@ pub struct Endpoint {
     pub address: Address,
     /// The host and port, as the `Host` header has them.
     pub authority: &'static [u8],
-    /// What a proxy puts before `/slurm`, without a final slash.
+    /// The path before `/slurm` if there is a proxy, without a trailing slash.
     pub prefix: &'static [u8],
 }
 
 impl Endpoint {
-    /// No refusal repeats the URL, which may hold a password.
+    /// The errors never quote the URL, because it may hold a password.
     pub fn parse(url: &'static str) -> Result<Self> {
         if let Some(path) = url.strip_prefix("unix:").filter(|path| !path.is_empty()) {
             let address = Address::Unix(path);

@@ -12,7 +12,7 @@ use crate::scan::http::Reply;
 use crate::scan::window::{Buffer, Scan, Window};
 use crate::text::{Message, decimal, message};
 
-/// The N of each `v0.0.N` that is tried: those we know, newest first, and then some yet to come.
+/// The API versions `v0.0.N` to try, in order: the known ones from newest to oldest, then future ones.
 const VERSIONS: [u64; 14] = [45, 44, 43, 42, 41, 40, 39, 38, 37, 46, 47, 48, 49, 50];
 const OK: u64 = 200;
 const NOT_FOUND: u64 = 404;
@@ -22,9 +22,9 @@ pub struct Rest {
     token_file: Option<&'static str>,
     user: Option<&'static str>,
     given_version: Option<u64>,
-    /// The version that last answered is tried first, until an upgrade of Slurm retires it.
+    /// The version that last answered. It is tried first, until a Slurm upgrade removes it.
     found_version: Option<u64>,
-    /// This holds the reply as it arrives, before the body is taken out of its framing.
+    /// The buffer for the raw HTTP reply, before its body is decoded.
     wire: Buffer,
 }
 
@@ -49,7 +49,7 @@ impl Rest {
         self.endpoint.url
     }
 
-    /// Names all that a cycle reads, any of which may be what hangs.
+    /// Names the token file and the URL, for the error message if a read hangs.
     pub fn inputs(&self) -> Message {
         match &self.token_file {
             Some(path) => message!("{} or {}", **path, self.url()),
@@ -58,7 +58,7 @@ impl Rest {
     }
 
     pub fn read(&mut self, deadline: Deadline, body: &mut Buffer, scan: &mut Scan) -> Result<()> {
-        // The token is read anew in each cycle, since tokens expire and are replaced.
+        // Read the token in every cycle, because tokens expire and are replaced.
         let token = token::read(self.token_file, deadline, body)?;
         let result = self.ask_each_version(token.as_deref(), deadline, body, scan);
         result.map_err(|error| {
@@ -92,7 +92,7 @@ impl Rest {
             let mut from_reply = |buffer: &mut [u8]| reply.read(buffer);
             let window = &mut Window::new(body, &mut from_reply);
             if status != OK {
-                return Err(refusal(status, &json::complaint(window)));
+                return Err(refusal(status, &json::error_text(window)));
             }
             self.found_version = Some(version);
             return scan(window);
@@ -100,8 +100,8 @@ impl Rest {
         Err(refusal(NOT_FOUND, ": it serves no API version that was asked for"))
     }
 
-    /// The request has no query: `flags=` would replace the default flags, which include hidden
-    /// nodes and the GRES in use.
+    /// Builds the request. It has no query string, because `flags=` would replace the default
+    /// flags, which include hidden nodes and the GRES in use.
     fn request(&self, version: u64, token: Option<&[u8]>) -> Vec<u8> {
         let mut request = fs::join(&[
             b"GET ",

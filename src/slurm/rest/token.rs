@@ -1,4 +1,4 @@
-//! The JSON web token that slurmrestd asks for: where it comes from, and how it is kept secret.
+//! Reads the JSON Web Token (JWT) for slurmrestd, and keeps it out of error messages.
 
 use crate::error::{Error, Result, error};
 use crate::os::deadline::Deadline;
@@ -9,7 +9,7 @@ use crate::scan::window::{Buffer, Window};
 use crate::slurm::hints;
 use crate::text::message;
 
-/// A run of this many bytes of the token counts as a quotation of it.
+/// A message that contains this many consecutive bytes of the token counts as quoting it.
 const SHORTEST_QUOTE: usize = 12;
 
 /// Takes the token from its file, or else from `SLURM_JWT`.
@@ -44,7 +44,7 @@ fn only_line(path: &str, deadline: Deadline, buffer: &mut Buffer) -> Result<Vec<
     Ok(found)
 }
 
-/// Refuses anything that could end the header which carries it.
+/// Strips any `SLURM_JWT=`. Rejects spaces and control characters, which could inject an HTTP header.
 fn bare_token(text: &[u8]) -> Result<Vec<u8>> {
     let text = text.trim_ascii();
     let token = text.strip_prefix(b"SLURM_JWT=").unwrap_or(text);
@@ -54,7 +54,7 @@ fn bare_token(text: &[u8]) -> Result<Vec<u8>> {
     Ok(token.to_vec())
 }
 
-/// Cuts a message short where it quotes the token or a part of it, as a server's complaint may.
+/// Truncates a message where it quotes all or part of the token, as a server's error text may.
 pub fn hide(error: Error, token: &[u8]) -> Error {
     let (text, length) = (error.text(), token.len().clamp(1, SHORTEST_QUOTE));
     let quote =

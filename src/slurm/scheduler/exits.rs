@@ -1,4 +1,4 @@
-//! Why the cycles of the two schedulers ended. sdiag has these tables from Slurm 23.11.
+//! Counts why the cycles of the main and backfill schedulers ended. sdiag prints this since Slurm 23.11.
 
 use crate::error::Result;
 use crate::exposition::{Page, Type};
@@ -16,7 +16,7 @@ impl Exits {
         self.0.clear();
     }
 
-    /// Takes a row such as `Hit max_rpc_cnt:4317`.
+    /// Parses a row such as `Hit max_rpc_cnt:4317`.
     pub fn scan_row(&mut self, scheduler: &str, text: &[u8]) -> Result<LineOutcome> {
         let (phrase, digits) = split_last(text, ":").unwrap_or_default();
         let Some(count) = number(digits.trim_ascii()).filter(|_| !phrase.is_empty()) else {
@@ -36,8 +36,8 @@ impl Exits {
     }
 }
 
-/// The setting that the phrase names, as in `Hit max_rpc_cnt` and `Timeout (bf_max_time)`, or else
-/// the phrase as one word. So a reason of a later Slurm needs no change here.
+/// Returns the label for a phrase: the setting that it names, as in `Hit max_rpc_cnt` and
+/// `Timeout (bf_max_time)`, or else the phrase in snake case. So new reasons need no change here.
 fn reason(phrase: &[u8]) -> Vec<u8> {
     let setting = phrase.strip_suffix(b")").and_then(|rest| Some(split_last(rest, "(")?.1));
     let words = setting.or(phrase.strip_prefix(b"Hit ")).unwrap_or(phrase);

@@ -20,7 +20,7 @@ pub const LABELS: &[&str] = &["operation", "user"];
 pub const SDIAG: Program = Program {
     flag: "--sdiag",
     arguments: &[],
-    // This would silently choose another cluster.
+    // SLURM_CLUSTERS would silently select another cluster.
     environment: Environment { set: &[], remove: &["SLURM_CLUSTERS="] },
     daemon: "slurmctld",
     access_hint: "run as root or an operator, or use --sudo",
@@ -28,7 +28,7 @@ pub const SDIAG: Program = Program {
 
 pub struct Scheduler {
     wants_owners: bool,
-    /// There is a value for each row of the table, unless the report lacks its line.
+    /// One value for each row of `LINES`, or `None` if the report lacks that line.
     values: [Option<u64>; LINES.len()],
     exits: Exits,
     rpcs: RpcStats,

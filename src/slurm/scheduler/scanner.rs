@@ -35,7 +35,7 @@ pub fn scan(window: &mut Window, scheduler: &mut Scheduler, context: &mut Contex
     Ok(())
 }
 
-/// Takes a line from before the tables of RPCs. Under an unknown heading there is no section.
+/// Parses a line before the RPC tables. `section` is `None` under an unknown heading.
 fn figure_line(
     line: &[u8],
     section: &mut Option<Section>,
@@ -55,7 +55,7 @@ fn figure_line(
         }
     }
     if is_known_label && outcome == LineOutcome::Unknown {
-        // A heading is lost. What follows must not pass for the previous scheduler's.
+        // A heading is missing. Do not attribute the following lines to the previous scheduler.
         *section = None;
         return Ok(LineOutcome::Garbled);
     }
@@ -89,7 +89,7 @@ fn exits_of(section: Option<Section>) -> Option<&'static str> {
     }
 }
 
-/// A heading does, and so does the line about the clock that follows the last section.
+/// A section ends at a heading, or at the `Latency for` line that follows the last section.
 fn ends_section(text: &[u8]) -> bool {
     let is_heading = !text.is_empty() && (text.ends_with(b":") || !contains(text, ":"));
     is_heading || text.starts_with(b"Latency for ")
@@ -102,7 +102,7 @@ fn store(text: &[u8], unit: Unit, place: &mut Option<u64>) -> LineOutcome {
         Unit::UnixTime => unix_time(text),
         Unit::Plain | Unit::Counter | Unit::Seconds => number(text),
     };
-    let is_sound = value.is_some() && place.is_none();
+    let is_valid = value.is_some() && place.is_none();
     *place = place.or(value);
-    LineOutcome::used_if(is_sound)
+    LineOutcome::used_if(is_valid)
 }

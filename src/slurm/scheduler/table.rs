@@ -4,7 +4,7 @@ use self::Section::{Backfill, General, Main};
 use self::Unit::{Counter, Plain, Seconds, UnixTime};
 use crate::exposition::Type;
 
-/// Both schedulers use the same labels, so a line is known by its heading too.
+/// Both schedulers use the same labels, so a line is identified by its section and its label.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Section {
     /// The lines before the first heading.
@@ -21,7 +21,7 @@ pub enum Unit {
     /// A gauge of the number as it is printed.
     Plain,
     Counter,
-    /// The line has microseconds, and the metric seconds.
+    /// sdiag prints microseconds, and the metric is in seconds.
     Seconds,
     /// The line has a date, which ends in its Unix time.
     UnixTime,
