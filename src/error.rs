@@ -1,4 +1,4 @@
-//! A failure: its cause as a value for the code, and a message for the person who has to mend it.
+//! The error type: a cause that code can match on, and a message for the person who must fix the problem.
 
 use rustix::io::Errno;
 
@@ -6,10 +6,10 @@ use crate::text::{Message, message, put};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// What went wrong. Code decides by this, and never by the words of a message.
+/// What went wrong. Code matches on the cause, and never on the text of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
-    /// Only the message tells, as with input that makes no sense.
+    /// Any other failure, such as input that cannot be parsed. The message has the details.
     Other,
     /// A system call failed.
     System(Errno),
@@ -24,21 +24,21 @@ pub enum Cause {
     Unreachable,
     /// A server replied with this status.
     Http(u16),
-    /// A reply came whole, but reports an error. The message quotes it.
+    /// A reply was complete, but reports an error. The message quotes that error.
     ErrorReply,
-    /// A file that we store was read to its end, and makes no sense.
+    /// A file that this program stored was read to its end, but its contents are invalid.
     Damaged,
     /// A file was stored by a later release.
     LaterVersion,
     /// Our own deadline passed.
     TimedOut,
-    /// Standard output is gone for good.
+    /// Standard output is closed, or is a broken pipe.
     Disconnected,
     /// A signal asked the process to stop.
     Stopped,
 }
 
-/// It is boxed, so that the scanners' results fit in registers.
+/// The details are boxed, so that a scanner's `Result` fits in registers.
 #[derive(Debug)]
 pub struct Error(Box<Details>);
 
@@ -65,13 +65,13 @@ impl Error {
         self
     }
 
-    /// Names the file, tool or URL in front of the message.
+    /// Puts the name of a file, tool or URL in front of the message.
     pub fn at(mut self, place: &str) -> Self {
         self.0.message = message!("{}: {}", place, self.text());
         self
     }
 
-    /// Says what to do, behind the message.
+    /// Appends advice on how to fix the problem to the message.
     pub fn remedy(mut self, remedy: &str) -> Self {
         put!(self.0.message, "; {}", remedy);
         self

@@ -1,4 +1,4 @@
-//! Writes Prometheus's text format 0.0.4. It knows no metric.
+//! Writes the Prometheus text exposition format, version 0.0.4. The callers define the metrics.
 
 use crate::text::{Fixed, Out, put, write_escaped};
 
@@ -20,14 +20,15 @@ pub enum Type {
     Gauge,
 }
 
-/// Hands out one family at a time, so that each is contiguous.
+/// The output of one collection.
+/// It lends out one family at a time, so that a family's samples stay together.
 pub struct Page<'p, 'o> {
     out: &'p mut Out<'o>,
     prefix: &'p str,
     labels: &'p [Label],
 }
 
-/// Its HELP and TYPE come with the first sample: a family without samples leaves no trace.
+/// A metric family. HELP and TYPE are written with the first sample, so an empty family writes nothing.
 pub struct Family<'f, 'o> {
     page: Page<'f, 'o>,
     name: &'f str,
@@ -45,7 +46,7 @@ impl<'p, 'o> Page<'p, 'o> {
         Family { page, name, heading: Some((kind, help)) }
     }
 
-    /// A gauge with one series, or none where the value is unknown.
+    /// Writes a gauge without labels of its own, or nothing if the value is unknown.
     pub fn gauge(&mut self, name: &str, help: &str, value: Option<u64>) {
         if let Some(value) = value {
             self.family(Type::Gauge, name, help).sample(&[], Fixed::whole(value));
@@ -61,7 +62,7 @@ impl Family<'_, '_> {
         for (name, value) in labels {
             write_label(&mut |bytes| out.bytes(bytes), &mut separator, name, value);
         }
-        // A `--label` may be older than this family, and so have the name of one of its own.
+        // A `--label` may have the name of one of this family's labels. The family's label then wins.
         let others =
             &mut common.iter().filter(|label| labels.iter().all(|(own, _)| *own != label.name));
         end_sample(out, separator, others, value);
@@ -88,21 +89,22 @@ impl Family<'_, '_> {
         out.text(self.name);
     }
 
-    /// A whole number, or no sample where the value is unknown.
+    /// Writes an integer sample, or nothing if the value is unknown.
     pub fn sample_if_known(&mut self, labels: &[(&str, &[u8])], value: Option<u64>) {
         if let Some(value) = value {
             self.sample(labels, Fixed::whole(value));
         }
     }
 
-    /// A sample whose labels say everything.
+    /// Writes a sample of an info metric: the value is 1, and the labels carry the information.
     pub fn info(&mut self, labels: &[(&str, &[u8])]) {
         self.sample(labels, Fixed::whole(1_u8));
     }
 }
 
 impl LabelText {
-    /// There must be a label, and no `--label` may have the name of one. The memory is used again.
+    /// Replaces the labels, reusing the buffer.
+    /// `labels` must not be empty, or share a name with a `--label`.
     pub fn set(&mut self, labels: &[(&str, &[u8])]) {
         self.0.clear();
         let mut separator = "{";
@@ -126,7 +128,7 @@ fn end_sample(
     out.text("\n");
 }
 
-/// The closing quote is left to the next separator.
+/// Writes a label without its closing quote, which is the first character of the next separator.
 fn write_label(write: &mut dyn FnMut(&[u8]), separator: &mut &str, name: &str, value: &[u8]) {
     write(std::mem::replace(separator, BETWEEN_LABELS).as_bytes());
     write(name.as_bytes());
@@ -134,7 +136,7 @@ fn write_label(write: &mut dyn FnMut(&[u8]), separator: &mut &str, name: &str, v
     write_escaped(value, write);
 }
 
-/// Whether every version of Prometheus takes this for a label or a metric's name.
+/// Whether every version of Prometheus accepts `name` as the name of a label or a metric.
 pub fn is_valid_name(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         && name.bytes().next().is_some_and(|first| !first.is_ascii_digit())

@@ -1,6 +1,6 @@
-//! Each scanner as a function from bytes to a page, for the fuzzer and the property tests.
+//! Exposes each scanner as a function from bytes to metrics text, for the fuzzer and the property tests.
 //!
-//! Only the `fuzzing` feature builds this, and it is no part of the public interface.
+//! This module is built only with the `fuzzing` feature, and is not part of the public interface.
 
 use crate::error::Result;
 use crate::exposition::{Page, Type};
@@ -12,13 +12,13 @@ use crate::scan::window::Window;
 
 #[derive(Debug, PartialEq)]
 pub struct Outcome {
-    /// There is no page if the input was refused.
+    /// The metrics text, or `None` if the scanner rejected the input.
     pub page: Option<Vec<u8>>,
     pub errors: u64,
 }
 
-/// Gives the input to a target in reads of the lengths that `piece` returns. `None` means that no
-/// target has this name.
+/// Runs the target called `name`, or returns `None` if there is none. The input is split into
+/// reads, and `piece` returns the length of each.
 pub fn scan(name: &str, input: &[u8], piece: &dyn Fn() -> usize) -> Option<Outcome> {
     let targets = crate::ib::fuzzing::TARGETS.iter().chain(&[("settings", settings as Target)]);
     #[cfg(feature = "slurm")]
@@ -29,7 +29,7 @@ pub fn scan(name: &str, input: &[u8], piece: &dyn Fn() -> usize) -> Option<Outco
     Some(Outcome { errors: if page.is_some() { report.errors } else { 0 }, page })
 }
 
-/// Each word of `IB_OPTIONS` is a series, whose label has the word's bytes as numbers.
+/// Writes one series for each word of `IB_OPTIONS`, with the word's bytes as numbers in a label.
 fn settings(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
     let words = Settings::parse(window.peek_at_most(limits::TEXT.max)?).words("IB_OPTIONS");
     Ok(page(&|out| {

@@ -1,9 +1,9 @@
 //! InfiniBand and Slurm metrics for node_exporter's textfile collector.
 //!
-//! The product is the command; `docs/architecture.md` is the map of this crate.
+//! This crate is a command-line program, not a library. `docs/architecture.md` describes its layout.
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
-// The lower layers are built whole, and the linker drops what a smaller build does not use.
+// The lower layers are compiled in full whatever the features, and the linker drops the unused parts.
 #![cfg_attr(not(all(feature = "slurm", feature = "formats")), allow(dead_code, unused_imports))]
 
 mod cli;
@@ -30,7 +30,8 @@ const WRONG_USAGE: u8 = 2;
 
 /// Runs the command with these arguments (without the program's name) and returns its exit code.
 ///
-/// It takes over the process: it blocks and handles signals, and may replace the standard streams.
+/// This function takes over the process: it blocks and handles signals,
+/// and may replace the standard streams.
 pub fn run(arguments: &[&[u8]]) -> u8 {
     os::streams::reserve();
     os::signals::block();

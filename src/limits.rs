@@ -1,10 +1,10 @@
-//! The sizes past which input is refused. They are a promise: raise them, never lower them.
+//! Size limits on input. Users rely on them, so a release may raise a limit but must never lower one.
 
 use crate::error::{Error, Result, error};
 
 pub struct Limit {
     pub max: usize,
-    /// This finishes the sentence "more than ...".
+    /// The limit in words. It completes the error message "more than ...".
     name: &'static str,
 }
 
@@ -26,7 +26,7 @@ pub const CGROUPS: Limit = Limit { max: 200_000, name: "200000 cgroups" };
 pub const CGROUP_DEPTH: Limit = Limit { max: 32, name: "32 levels of cgroups" };
 pub const RPC_ROWS: Limit = Limit { max: 100_000, name: "100000 RPC rows" };
 pub const ROLLUPS: Limit = Limit { max: 100_000, name: "100000 rollups" };
-/// Only text that is used counts: a longer comment is skipped.
+/// Applies only to text that we use. A longer line that we do not need, such as a comment, is skipped.
 pub const TEXT: Limit = Limit { max: 64 << 10, name: "64 KiB in one line or string" };
 pub const JSON_DEPTH: Limit = Limit { max: 64, name: "64 levels of JSON depth" };
 pub const INPUT: Limit = Limit { max: 2 << 30, name: "2 GiB of input" };

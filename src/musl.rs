@@ -1,14 +1,15 @@
-//! The functions of the C library that the static binary replaces, since they cost it the most.
+//! Replacements for the musl functions that cost the static binary the most size or time.
 
 use std::alloc::{Layout, alloc_zeroed};
 use std::ffi::{c_int, c_long, c_uint};
 use std::ptr::{NonNull, null_mut};
 
-/// musl's allocator is 8 KiB larger, and maps and unmaps pages all through a short run.
+/// musl's allocator is 8 KiB larger than this one, and keeps calling mmap and munmap during a short run.
 #[global_allocator]
 static ALLOCATOR: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
 
-/// musl's resolver calls this and `free`, and would otherwise bring the other allocator back.
+/// musl's DNS resolver calls `calloc` and `free`.
+/// Without our versions, musl's allocator would be linked in.
 #[unsafe(no_mangle)]
 extern "C" fn calloc(count: usize, size: usize) -> *mut u8 {
     let layout =
@@ -25,8 +26,8 @@ unsafe extern "C" fn free(memory: *mut u8) {
     }
 }
 
-/// Its one caller seeds the hash table in which a regular expression keeps the names of its groups,
-/// where any seed will do. If this could fail, std would bring 6 KiB for reading `/dev/urandom`.
+/// Returns zeros. The only caller seeds the hash table of a regular expression's group names, where
+/// any seed will do. If this call could fail, std would add 6 KiB of code to read `/dev/urandom`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn getrandom(buffer: *mut u8, length: usize, _flags: c_uint) -> isize {
     // SAFETY: the caller gives this many bytes to write to.
@@ -34,7 +35,7 @@ unsafe extern "C" fn getrandom(buffer: *mut u8, length: usize, _flags: c_uint) -
     length.min(isize::MAX as usize) as isize
 }
 
-/// Its one caller is the allocator, which asks for the size of a page and can use any multiple of it.
+/// The only caller is the allocator, which asks for the page size and can use any multiple of it.
 #[unsafe(no_mangle)]
 extern "C" fn sysconf(_name: c_int) -> c_long {
     64 << 10

@@ -1,8 +1,9 @@
-//! Turns bytes from outside into text that no terminal or parser takes for anything else.
+//! Sanitises untrusted bytes, so that they cannot control a terminal or confuse a parser.
 
 use ufmt::{Formatter, uDisplay, uWrite};
 
-/// Invalid UTF-8 becomes U+FFFD, and every control character but newline a space.
+/// Decodes the bytes. Invalid UTF-8 becomes U+FFFD,
+/// and every control character but newline becomes a space.
 pub fn characters(bytes: &[u8]) -> impl Iterator<Item = char> {
     let mut rest = bytes;
     std::iter::from_fn(move || next_character(&mut rest))
@@ -18,12 +19,12 @@ fn next_character(rest: &mut &[u8]) -> Option<char> {
     Some(if character.is_control() && character != '\n' { ' ' } else { character })
 }
 
-/// Whether the bytes can be copied as they are, even between double quotes. Nearly all can.
+/// Whether the bytes need no cleaning or escaping, even between double quotes. Nearly all text is plain.
 pub fn is_plain(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| matches!(byte, b']'..=b'~' | b'#'..=b'[' | b' ' | b'!'))
 }
 
-/// Writes text that stands between double quotes. Prometheus and JSON have the same three escapes.
+/// Cleans and escapes text for use between double quotes. Prometheus and JSON share these three escapes.
 pub fn write_escaped(bytes: &[u8], write: &mut dyn FnMut(&[u8])) {
     if is_plain(bytes) {
         return write(bytes);
@@ -43,7 +44,7 @@ pub fn look_alike(left: &[u8], right: &[u8]) -> bool {
     !(is_plain(left) && is_plain(right)) && characters(left).eq(characters(right))
 }
 
-/// Appends the cleaned bytes, cut at a character's edge to at most `room` bytes.
+/// Appends the cleaned bytes, truncated at a character boundary to at most `room` bytes.
 pub fn push_clean(target: &mut Vec<u8>, bytes: &[u8], room: usize) {
     if is_plain(bytes) {
         return target.extend_from_slice(&bytes[..bytes.len().min(room)]);
@@ -57,7 +58,7 @@ pub fn push_clean(target: &mut Vec<u8>, bytes: &[u8], room: usize) {
     }
 }
 
-/// Shows bytes from outside, on one line.
+/// Formats untrusted bytes as clean text on one line.
 pub struct Lossy<'a>(pub &'a [u8]);
 
 impl uDisplay for Lossy<'_> {

@@ -1,4 +1,4 @@
-//! The FNV-1a hash. Its values are fixed for good, unlike std's, so they may be stored.
+//! The FNV-1a hash. Unlike std's hash, it never changes between releases, so its values may be stored.
 
 #[derive(Clone, Copy)]
 pub struct Fnv(pub u64);

@@ -1,4 +1,4 @@
-//! Writing text: bytes from outside made safe, numbers, messages and the output buffer.
+//! Text output: sanitising untrusted bytes, formatting numbers, messages and the output buffer.
 
 mod clean;
 mod hash;
@@ -29,7 +29,7 @@ macro_rules! message {
 
 pub(crate) use {message, put};
 
-/// The ending of a noun that follows this count.
+/// The plural suffix for a noun after this count: "s" or nothing.
 pub fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }

@@ -1,4 +1,4 @@
-//! Exact decimal numbers. No float is used anywhere, so nothing is rounded on the way out.
+//! Formats fixed-point numbers exactly. We use no floating point, so no value is rounded on output.
 
 use std::ops::Deref;
 use std::time::{Duration, SystemTime};
@@ -8,7 +8,7 @@ use ufmt::{Formatter, uDisplay, uWrite};
 /// `units` / 10^`decimals`, shown without trailing zeros.
 #[derive(Clone, Copy)]
 pub struct Fixed {
-    /// This is wide, because a 64-bit counter of words is more than 64 bits of bytes.
+    /// 128 bits, because a 64-bit counter of 4-byte words can overflow 64 bits when converted to bytes.
     units: u128,
     decimals: u8,
 }
@@ -26,7 +26,7 @@ impl Fixed {
         Self::new(units, 3)
     }
 
-    /// The span in seconds, cut to at most nine `decimals`.
+    /// The duration in seconds, truncated to `decimals` places, which must be at most 9.
     pub fn seconds(span: Duration, decimals: u8) -> Self {
         Self::new(span.as_nanos() / 10_u128.pow(9 - u32::from(decimals)), decimals)
     }
@@ -59,9 +59,9 @@ impl Fixed {
     }
 }
 
-/// A number as text. The default is empty, as the label of an unknown number is.
+/// A number as text. The default is empty, which is the label value for an unknown number.
 pub struct Digits {
-    /// The text stands at the end. 128 bits have 39 digits.
+    /// The text is at the end of the buffer. A 128-bit number has at most 39 digits.
     buffer: [u8; 41],
     start: usize,
 }
@@ -99,7 +99,7 @@ pub fn hexadecimal(number: u64, min_digits: u32) -> Hexadecimal {
     b"0x".iter().copied().chain(digits).collect()
 }
 
-/// How long after 1970 this is. A clock that is set to before then reads zero.
+/// Converts to Unix time. A time before 1970 gives zero.
 pub fn since_epoch(time: SystemTime) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
