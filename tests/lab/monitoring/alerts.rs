@@ -392,7 +392,7 @@ fn a_port_is_held_to_the_rate_of_its_like_siblings() {
         let two_fabrics = changed(node("two-fabrics"), |tree| {
             (0..4).for_each(|n| _ = tree.port(&format!("mlx5_{n}"), 1).file("rate", HALF_WIDTH));
         });
-        let summary = "half mlx5_6 port 1 runs at 50% of the rate of the node's like ports";
+        let summary = "half mlx5_6 port 1 runs at 50% of the rate of the node's similar ports";
         History::of(setup, [&half, &unlike, &two_fabrics])
             .fires(35, warning("InfinibandSlowerThanSiblings", summary).on(&half).port_of("mlx5_6"))
             .and_nothing_else();
@@ -566,6 +566,7 @@ fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
         History::of(setup, [&dead, &missing, &old, &shifted])
             .fires(25, lacks_a_port(&shifted, "0000:18:00.0 port 1: missing"))
             .fires(5, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
+            .fires(25, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
             .fires(25, lacks_a_port(&dead, "mlx5_1 port 1 to leaf08 port 12: down"))
             .fires(35, firmware.on(&old).with("device", "mlx5_0").with("problem", "wrong_firmware"))
             .holds();

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::history::History;
 use super::machine::Machine;
 use super::peer_pages::peer_page;
-use super::setup::{DASHBOARDS, LEAN, SETUPS, project_text};
+use super::setup::{DASHBOARDS, LEAN, SETUPS};
+use super::tables::classed_files;
 use crate::support::*;
 
 /// These have a class, but `--lean` leaves them out, and so the rules do.
@@ -21,26 +22,6 @@ const LEFT_OUT: [&str; 10] = [
     "port_rcv_constraint_errors",
     "VL15_dropped",
 ];
-
-/// Each error counter's path below its port, and its class, from the product's two tables.
-fn classed_files() -> Vec<(String, String)> {
-    let mut files = Vec::new();
-    for line in project_text("src/ib/counters/table.rs").lines() {
-        if let (Some(file), Some((_, rest))) = (line.split('"').nth(1), line.split_once(" Error("))
-        {
-            files.push((format!("counters/{file}"), rest.split_once(')').unwrap().0.to_owned()));
-        }
-    }
-    let source = project_text("src/ib/counters/hardware.rs");
-    for row in source.split("(Class::").skip(1) {
-        let (class, names) = (row.split_once(',').unwrap().0, row.split('"').nth(1).unwrap());
-        for name in names.split(',').map(|name| name.trim_start_matches('\\').trim()) {
-            files.push((format!("hw_counters/{name}"), class.to_owned()));
-        }
-    }
-    assert!(files.len() > 70, "the tables have another layout");
-    files
-}
 
 /// Each name that starts with the default prefix, and is no part of a recording rule's name.
 fn metrics_named_in(text: &str) -> BTreeSet<String> {
@@ -110,6 +91,24 @@ fn what_bnxt_re_shows_twice_counts_once() {
             .gives(16, "sum(counter:infiniband_link_errors:rate5m)", &[("{}".into(), 1.0)])
             .gives(16, "sum(counter:infiniband_drops:rate5m)", &[("{}".into(), 2.0)])
             .holds();
+    }
+}
+
+#[test]
+fn a_port_without_errors_has_a_sum_of_zero_and_one_without_counters_has_none() {
+    for setup in SETUPS {
+        let mut node = Machine::new(setup, "n1", 1, "");
+        node.tree.port("mlx5_0", 1).counter("port_rcv_errors", 7);
+        for (device, file) in
+            [("vf", "rx_icrc_encapsulated"), ("irdma0", "CRC errors"), ("efa0", "rx_drops")]
+        {
+            node.tree.add_port(device, 1).without("counters").hw_counter(file, 7);
+        }
+        node.run_for(3);
+        let zeros =
+            ["mlx5_0", "vf", "irdma0"].map(|device| (format!("{{device='{device}'}}"), 0.0));
+        let sums = "sum by (device) (port:infiniband_link_errors:increase15m)";
+        History::of(setup, [&node]).gives(2, sums, &zeros).holds();
     }
 }
 

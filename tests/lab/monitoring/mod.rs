@@ -11,3 +11,4 @@ mod peer_pages;
 mod questions;
 mod rules;
 mod setup;
+mod tables;
