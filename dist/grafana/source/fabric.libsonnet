@@ -41,7 +41,7 @@ g.dashboard(
         g.table('Most link downs, 30 min', 'Times that a link was lost, other than by a boot.', 'topk(50, %s)' % s.withSwitch(of('port:infiniband_link_downs:increase30m')), linkColumns, 'downs'),
         g.table(
           'Slow links',
-          "Active ports below --expect-rate, below what both ends allow, or below the node's like ports.",
+          "Active ports below --expect-rate, below what both ends allow, or below the node's similar ports.",
           s.withSwitch(|||
             8 * %s and on (job, instance, device, port)
               (infiniband_problem{problem=~"slow|below_best_rate"} or ALERTS{alertname="InfinibandSlowerThanSiblings"})
@@ -71,7 +71,7 @@ g.dashboard(
         topPorts('rate(%s[$__rate_interval])' % of('infiniband_np_cnp_packets_sent_total'), ' sent'),
         topPorts('rate(%s[$__rate_interval])' % of('infiniband_rp_cnp_packets_handled_total'), ' handled'),
       ]),
-      g.graph('Drops', "Sound packets thrown away a second, such as EFA's rx_drops. They point at load or configuration.", [topPorts(of('counter:infiniband_drops:rate5m'), ' {{counter}}')]),
+      g.graph('Drops', "Intact packets that were dropped, per second, such as EFA's rx_drops. They point at load or configuration.", [topPorts(of('counter:infiniband_drops:rate5m'), ' {{counter}}')]),
       g.graph('Transport errors', "Timeouts, retries and sequence errors a second. They may be another node's fault.", [topPorts(of('counter:infiniband_transport_errors:rate5m'), ' {{counter}}')]),
     ]]),
     g.row('Adapters and collectors', [
@@ -93,7 +93,7 @@ g.dashboard(
           'GT/s',
           isWorstHigh=false,
         ),
-        g.table('Firmware', 'A board with several versions has stragglers.', 'count by (board_id, firmware_version) (%s)' % of('infiniband_info'), ['board_id', 'firmware_version'], 'adapters'),
+        g.table('Firmware', 'A board with several versions has HCAs that were not updated.', 'count by (board_id, firmware_version) (%s)' % of('infiniband_info'), ['board_id', 'firmware_version'], 'adapters'),
       ],
       [
         g.table(

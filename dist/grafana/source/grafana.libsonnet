@@ -137,7 +137,7 @@ local placeRows(rows, y=0, id=1) =
   },
   allByDefault:: { multi: true, includeAll: true, current: { text: 'All', value: '$__all' } },
 
-  dashboard(name, description, variables, rows):: {
+  dashboard(name, description, variables, rows, range='6h'):: {
     uid: 'hpc-textfile-' + name,
     title: titles[name],
     description: description,
@@ -145,7 +145,7 @@ local placeRows(rows, y=0, id=1) =
     schemaVersion: 38,
     refresh: '1m',
     graphTooltip: 1,
-    time: { from: 'now-6h', to: 'now' },
+    time: { from: 'now-' + range, to: 'now' },
     templating: { list: [{ name: 'datasource', label: 'Data source', type: 'datasource', query: 'prometheus' }] + variables },
     links: [
       {

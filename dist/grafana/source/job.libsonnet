@@ -8,10 +8,25 @@ local of(metric) = '%s{%s}' % [metric, nodes];
 local whileItRan(query) = '(%s and on (job, instance) %s)' % [s.fresh(query), s.fresh(job, 'jobs')];
 local during(metric) = whileItRan(of(metric));
 local ever(query) = 'max_over_time(%s[$__range:1m])' % query;
-local total(rate) = 'ceil(60 * sum_over_time(%s[$__range:1m]))' % whileItRan(rate);
+// A rate over 5 minutes shows the job's last moments only after the job has ended.
+local untilItsEnd(query) = '(%s and on (job, instance) present_over_time(%s[5m]))' % [query, job];
+local total(rate) = 'ceil(60 * sum_over_time(%s[$__range:1m]))' % untilItsEnd(rate);
+// Every port has traffic, so a large job needs longer steps.
+local traffic(record) = untilItsEnd(of('port:infiniband_transmit_' + record)) + '[$__range:5m]';
+// docs/queries.md explains this query. The share is 0 if the data stops before the job's end.
+local coverage = |||
+  min(clamp(300 * count_over_time((group by (job, instance) (present_over_time(%(job)s[5m]))
+  and on (job, instance) %(watched)s
+  unless on (job, instance) collector:hpc_textfile_stale:seconds{collector=~"ib|jobs"})[$__range:5m])
+  / scalar(max_over_time((time() * group(present_over_time(%(job)s[5m])))[$__range:5m])
+  - min(min_over_time(slurm_node_job_start_timestamp_seconds{jobid="$jobid"}[$__range]))), 0, 1)
+  and on () (%(job)s or present_over_time((%(jobs)s and on (job, instance) present_over_time(%(job)s[10m])
+  unless on (job, instance) %(job)s)[$__range:5m]))
+  or 0 * group by (job, instance) (present_over_time(%(job)s[$__range])))
+||| % { job: job, jobs: of('slurm_node_jobs'), watched: of('instance:infiniband_ports_reached:count') };
 local events(record) = of('counter:infiniband_%s:rate5m' % record);
 local faults = whileItRan('%s or infiniband_problem{%s, problem!~"down|disabled|no_subnet_manager|slow"}' % [of('port:infiniband_fault:info'), nodes]);
-local faultKinds = 'Ports that were down, slow or missing, and adapters that were unreadable or had a lesser PCIe link.';
+local faultKinds = 'Ports that were down, slow or missing, and adapters that were unreadable or had a degraded PCIe link.';
 local alerts = '(ALERTS{%s, alertname=~"Infiniband.*|HpcTextfile.*"} and on (job, instance) %s)' % [nodes, job];
 local linkColumns = s.portColumns + s.switchColumns;
 local byCounter(record, legend='') = [s.portLegend + ' {{counter}}' + legend, 'topk(10, %s)' % whileItRan(events(record))];
@@ -26,19 +41,26 @@ g.dashboard(
   [
     g.row('In this time range', [
       [
+        g.stat(
+          'Share of the job with data',
+          "The share on the worst of the job's nodes. Below 100%, the tables may miss a fault. Widen the time range if the job began before it.",
+          coverage,
+          'percentunit',
+        ),
+        g.stat('Started', 'When the job started on its first node.', '1000 * min(min_over_time(slurm_node_job_start_timestamp_seconds{jobid="$jobid"}[$__range]))', 'dateTimeAsIso'),
         g.stat('Nodes', 'Nodes on which the job was seen.', 'count(count by (job, instance) (present_over_time(%s[$__range])))' % job),
         g.stat(
           'Most jobs on one of them',
           "Above 1, a node's traffic and errors are those of several jobs.",
           'max(%s)' % ever('(%s and on (job, instance) %s)' % [of('slurm_node_jobs'), job]),
         ),
-        g.stat('Sent', 'What those nodes sent while it ran. It is blurred by 5 minutes at each end of the job.', 'sum(%s)' % total(of('port:infiniband_transmit_bytes:rate5m')), 'decbytes'),
-        g.stat('Busiest link', "The highest share of a link's rate that was sent in 5 minutes.", 'max(%s)' % ever(during('port:infiniband_transmit_utilisation:ratio')), 'percentunit'),
+        g.stat('Sent', 'What those nodes sent while it ran. It is blurred by 5 minutes at each end of the job.', '300 * sum(sum_over_time(%s))' % traffic('bytes:rate5m'), 'decbytes'),
+        g.stat('Busiest link', "The highest share of a link's rate that was sent in 5 minutes.", 'max(max_over_time(%s))' % traffic('utilisation:ratio'), 'percentunit'),
       ],
       [
         g.table(
           'Link errors while it ran',
-          'These point at the cable. The counts are blurred by 5 minutes at each end of the job.',
+          'These point at the cable. The counts are estimates, blurred by up to 8 minutes at each end of the job. The switch port is the one at the end of the time range.',
           s.withSwitch(s.bothEnds(total(events('link_errors')), total(events('peer_link_errors')))),
           linkColumns + ['end', 'counter'],
           'about',
@@ -82,4 +104,5 @@ g.dashboard(
       ],
     ]),
   ],
+  range='24h',
 )

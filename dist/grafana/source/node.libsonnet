@@ -70,7 +70,7 @@ g.dashboard(
         ]),
       ],
       [
-        g.graph('Drops', 'Sound packets thrown away a second. They point at load or configuration.', [byCounter('drops'), farEnd('counter="port_xmit_discards"')]),
+        g.graph('Drops', 'Intact packets that were dropped, per second. They point at load or configuration.', [byCounter('drops'), farEnd('counter="port_xmit_discards"')]),
         g.graph('Transport errors', "Timeouts, retries and sequence errors a second. They may be another node's fault.", [byCounter('transport_errors')]),
         g.graph('RoCE congestion notices', 'Notices a second. A receiver sends them for marked packets, and a sender slows down on them.', [
           [port + ' sent', rate('infiniband_np_cnp_packets_sent_total')],
@@ -90,7 +90,7 @@ g.dashboard(
         ], 'suffix: GT/s'),
       ],
       [
-        g.table('Firmware', 'What each adapter is.', of('infiniband_info'), ['device', 'hca_type', 'board_id', 'firmware_version']),
+        g.table('Firmware', 'The model and firmware of each HCA.', of('infiniband_info'), ['device', 'hca_type', 'board_id', 'firmware_version']),
         g.table('Names', 'How the fabric and the network stack know each port.', of('infiniband_port_identity_info'), ['device', 'port', 'guid', 'node_description', 'netdev']),
         g.table(
           'Jobs in this time range',

@@ -11,7 +11,7 @@ local peerLabels = 'peer_guid, peer_name, peer_port, peer_type';
   statusWords:: g.words([[0, 'OK', 'green'], [1, 'Warning', 'orange'], [2, 'Critical', 'red'], [3, 'Unknown', 'purple']]),
   faultWords:: g.words([[1, 'Present', 'red']]),
 
-  // A file that is no longer renewed must not pass for the present.
+  // Leaves out the nodes whose file is stale, so that old values do not look current.
   fresh(query, collector='ib')::
     '((%s) unless on (job, instance) collector:hpc_textfile_stale:seconds{collector="%s"})' % [query, collector],
 
@@ -24,7 +24,7 @@ local peerLabels = 'peer_guid, peer_name, peer_port, peer_type';
 
   bothEnds(near, far):: '(label_replace(%s, "end", "node", "", "") or label_replace(%s, "end", "switch", "", ""))' % [near, far],
 
-  // A full counter stands still, which is not the same as no waiting.
+  // A full 32-bit counter stops counting, and its rate of 0 would look like no waiting.
   waitRate(selector):: |||
     (rate(infiniband_port_transmit_wait_total{%s}[$__rate_interval])
       unless ignoring (counter) infiniband_saturated{counter="port_xmit_wait"})

@@ -41,6 +41,19 @@ g.dashboard(
         g.table('Down and drained nodes', 'With the reason that sinfo -R gives.', nodes('node_down') + ' == 1', ['node', 'reason']),
       ],
       [
+        g.table(
+          'Drained or down in this time range',
+          'When each reason was first seen, also for nodes that are back in service. After a gap of 15 minutes in the data, older drains are listed too.',
+          |||
+            1000 * min by (node, reason) (min_over_time((
+            time() * (%(down)s == 1 unless max_over_time(%(down)s[15m] offset 1m) == 1))[$__range:1m]))
+          ||| % { down: 'slurm_node_down{%s, reason!=""}' % hosts },
+          ['node', 'reason'],
+          'since',
+          'dateTimeAsIso',
+        ),
+      ],
+      [
         g.graph('Nodes by status', 'Each node counts once.', [['{{status}}', 'sum by (status) ' + nodes('nodes_status')]], isStacked=true),
         g.graph('CPUs', 'Each CPU counts once.', [
           ['allocated', 'sum' + nodes('cpus_alloc')],
@@ -121,4 +134,5 @@ g.dashboard(
       ],
     ], isFolded=true),
   ],
+  range='24h',
 )

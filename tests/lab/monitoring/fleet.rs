@@ -74,12 +74,16 @@ impl Host {
         self.publish("jobs", &node.jobs().exits(0).stdout);
     }
 
-    /// No interface here has pause counters, so this stands in for node_exporter's ethtool collector.
-    fn publish_pauses(&self, microseconds: u64) {
-        let name = "node_ethtool_received_prio3_pause_duration";
-        let page =
-            format!("{name}{{device=\"ens0\"}} 0\n{name}{{device=\"ens1\"}} {microseconds}\n");
-        self.publish("ethtool", &page);
+    /// No interface here has these counters, so this stands in for node_exporter's ethtool collector.
+    fn publish_ethtool(&self, count: u64) {
+        let family = |counter| {
+            let name = format!("node_ethtool_received_{counter}");
+            format!("{name}{{device=\"ens0\"}} 0\n{name}{{device=\"ens1\"}} {count}\n")
+        };
+        self.publish(
+            "ethtool",
+            &["prio3_pause_duration", "corrected_bits_phy"].map(family).concat(),
+        );
     }
 }
 
@@ -138,7 +142,7 @@ impl Fleet {
         cabled.publish("ib", &aged(before, 0));
         ailing.collect();
         roce.collect();
-        roce.publish_pauses(0);
+        roce.publish_ethtool(0);
         killed.publish("ib", &aged(&killed.machine.page(), 3600));
         for (host, job) in [(cabled, 4711), (ailing, 4711), (roce, 4712)] {
             host.run_job(job);
@@ -169,7 +173,7 @@ impl Fleet {
         cabled.publish("ib", &aged(after, 0));
         fall_ill(&ailing.machine.tree);
         ailing.collect();
-        roce.publish_pauses(2_000_000);
+        roce.publish_ethtool(2_000_000);
         for record in ["link_errors:rate5m", "peer_link_errors:rate5m"] {
             fleet.await_series(&format!("counter:infiniband_{record}"));
         }
@@ -177,9 +181,10 @@ impl Fleet {
         fleet
     }
 
-    /// It asks a minute ahead, so that a subquery with steps of a minute has one that saw the changes.
+    /// It shortens the steps of subqueries to a minute and asks a minute ahead, so that one step saw the changes.
     pub fn ask(&self, query: &str) -> Option<Vec<Value>> {
-        let body = format!("time={}&query={}", now() + 61, url_encoded(query));
+        let query = query.replace(":3m]", ":1m]").replace(":5m]", ":1m]");
+        let body = format!("time={}&query={}", now() + 61, url_encoded(&query));
         let reply = request(&self.address, "POST /api/v1/query", &body)?;
         serde_json::from_str::<Value>(&reply).unwrap()["data"]["result"].as_array().cloned()
     }

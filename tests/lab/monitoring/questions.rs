@@ -9,6 +9,51 @@ use super::fleet::{Fleet, NODES};
 use super::setup::{ADAPTED, DASHBOARDS, DEFAULT, LEAN, Setup, code_blocks};
 use crate::support::*;
 
+/// The queries of the page, in its order.
+pub struct Queries {
+    pub errors: String,
+    pub far_end: String,
+    pub coverage: String,
+    pub faults: String,
+    pub alerts: String,
+    pub drops: String,
+    pub waits: String,
+    pub utilisation: String,
+    pub nodes_on_port: String,
+    pub jobs_on_port: String,
+    pub drains: String,
+    pub gpus: String,
+    pub corrected_bits: String,
+    pub pauses: String,
+    pub heat: String,
+}
+
+impl Queries {
+    pub fn read(files: &Scratch) -> Self {
+        let mut blocks = code_blocks(&files.read("queries.md"), "promql").into_iter();
+        let mut next = || blocks.next().unwrap();
+        let queries = Self {
+            errors: next(),
+            far_end: next(),
+            coverage: next(),
+            faults: next(),
+            alerts: next(),
+            drops: next(),
+            waits: next(),
+            utilisation: next(),
+            nodes_on_port: next(),
+            jobs_on_port: next(),
+            drains: next(),
+            gpus: next(),
+            corrected_bits: next(),
+            pauses: next(),
+            heat: next(),
+        };
+        assert_eq!(blocks.next(), None, "this query has no test");
+        queries
+    }
+}
+
 /// Each series as the values of these labels, joined by spaces, and its own value.
 fn rows(fleet: &Fleet, query: &str, labels: &str) -> BTreeMap<String, f64> {
     let row = |series: &Value| {
@@ -35,27 +80,25 @@ fn await_rows(fleet: &Fleet, query: &str, labels: &str, expected: &[&str]) -> Ve
 }
 
 fn the_manuals_questions_are_answered(fleet: &Fleet) {
-    let queries = code_blocks(&fleet.files.read("queries.md"), "promql");
-    let [errors, faults, alerts, utilisation, gpus, pauses, heat] = &queries[..] else {
-        panic!("the page has {} queries", queries.len());
-    };
+    let queries = Queries::read(&fleet.files);
+    let Queries { errors, drops, faults, alerts, utilisation, gpus, pauses, heat, .. } = &queries;
+    let expected = [
+        "ailing mlx5_0 symbol_error",
+        "cabled sim0 far_link_error_recovery",
+        "cabled sim0 far_symbol_error",
+    ];
+    await_rows(fleet, errors, "instance device counter", &expected);
     let expected = [
         "ailing mlx5_0 local_ack_timeout_err",
         "ailing mlx5_0 port_xmit_discards",
-        "ailing mlx5_0 symbol_error",
-        "cabled sim0 far_link_downed switch 2",
-        "cabled sim0 far_link_error_recovery switch 2",
-        "cabled sim0 far_port_xmit_discards switch 2",
-        "cabled sim0 far_port_xmit_wait switch 2",
-        "cabled sim0 far_symbol_error switch 2",
+        "cabled sim0 far_port_xmit_discards",
     ];
-    await_rows(fleet, errors, "instance device counter peer_name peer_port", &expected);
+    await_rows(fleet, drops, "instance device counter", &expected);
     let expected = [
         "ailing mlx5_0 link_lost",
         "ailing mlx5_1 down",
         "ailing mlx5_1 link_lost",
         "ailing mlx5_2 slow",
-        "cabled sim0 below_best_rate",
     ];
     await_rows(fleet, faults, "instance device problem", &expected);
     eventually(alerts, || {
@@ -68,9 +111,21 @@ fn the_manuals_questions_are_answered(fleet: &Fleet) {
     });
     // The queries to the peer are traffic too.
     await_rows(fleet, utilisation, "instance device", &["ailing mlx5_0", "cabled sim0"]);
+    let far_waits = queries.waits.replace("infiniband_", "infiniband_peer_");
+    await_rows(fleet, &far_waits, "instance device", &["cabled sim0"]);
+    await_rows(fleet, &queries.coverage, "instance", &["ailing", "cabled"]);
     let of_sound_job = |query: &str| rows(fleet, &query.replace("4711", "4712"), "instance device");
-    assert!([errors, faults, alerts].iter().all(|query| of_sound_job(query).is_empty()));
+    assert!([errors, drops, faults, alerts].iter().all(|query| of_sound_job(query).is_empty()));
     eventually("its two ports", || (of_sound_job(utilisation).len() == 2).then_some(()));
+
+    let of_our_cable = |query: &str| {
+        let query = query.replace("n017:9100", "cabled").replace("mlx5_3", "sim0");
+        query.replace("leaf07", "switch").replace("\"12\"", "\"2\"")
+    };
+    await_rows(fleet, &of_our_cable(&queries.far_end), "peer_name peer_port", &["switch 2"]);
+    await_rows(fleet, &of_our_cable(&queries.nodes_on_port), "instance device", &["cabled sim0"]);
+    await_rows(fleet, &of_our_cable(&queries.jobs_on_port), "jobid uid", &["4711 1000"]);
+    await_rows(fleet, &queries.corrected_bits, "instance device netdev", &["roce mlx5_1 ens1"]);
 
     // In the capture only gpu3's two slices are unused, unshared and on a node that takes jobs.
     let free = await_rows(fleet, gpus, "partition type", &["batch 1g.5gb", "gpu 1g.5gb"]);
