@@ -113,7 +113,7 @@ fn a_dead_port_half_width_and_a_missing_adapter_are_told_apart() {
         let dead = changed(node("dead"), |tree| _ = tree.port("mlx5_3", 1).state(POLLING));
         let half =
             changed(node("half"), |tree| _ = tree.port("mlx5_4", 1).file("rate", HALF_WIDTH));
-        let gone = changed(node("gone"), |tree| tree.remove("@mlx5_5"));
+        let gone = changed(node("gone"), |tree| tree.remove("class/infiniband/mlx5_5"));
         let mut never_whole = Machine::new(setup, "never-whole", 7, EIGHT_FAST_PORTS);
         never_whole.run_for(60);
         History::of(setup, [&dead, &half, &gone, &never_whole])
@@ -155,7 +155,10 @@ fn an_adapter_that_looks_active_and_cannot_work_is_named() {
 
         let mut efa = Machine::new(setup, "efa", 1, "");
         for (unanswered, minutes) in [(3, 20), (4, 10)] {
-            efa.tree.write("@mlx5_0/hw_counters/no_completion_cmds", format!("{unanswered}\n"));
+            efa.tree.write(
+                "class/infiniband/mlx5_0/hw_counters/no_completion_cmds",
+                format!("{unanswered}\n"),
+            );
             efa.run_for(minutes);
         }
         let summary = "The firmware of efa mlx5_0 has left commands unanswered";
@@ -171,15 +174,15 @@ fn a_dead_port_beside_an_unreadable_or_hung_adapter_is_critical() {
         let node = |name| Machine::new(setup, name, 3, "--expect-ports 3 --timeout 3");
         let unreadable = changed(node("unreadable"), |tree| {
             tree.port("mlx5_0", 1).state(POLLING);
-            tree.break_directory("@mlx5_2/ports");
+            tree.break_directory("class/infiniband/mlx5_2/ports");
         });
         let hung = changed(node("hung"), |tree| {
             tree.port("mlx5_0", 1).state(POLLING);
-            tree.hang("@mlx5_2/ports/1/state");
+            tree.hang("class/infiniband/mlx5_2/ports/1/state");
         });
         let only_unreadable =
             changed(with_unused_ports(setup, "only-unreadable", "--expect-ports 2"), |tree| {
-                tree.break_directory("@mlx5_1/ports")
+                tree.break_directory("class/infiniband/mlx5_1/ports")
             });
         let silent = |machine: &Machine, device, problem, words| {
             let summary = format!("{} {device} {words}", machine.name);
@@ -208,7 +211,7 @@ fn without_an_expectation_a_dead_port_is_remembered_for_a_week() {
     History::of(&LEAN, [&node])
         .with_minutes_a_step(minutes_a_step)
         .fires(7 * day - 1, lacks_a_port(&node, "mlx5_1 port 1: down"))
-        .is_quiet(7 * day + 1, TOO_FEW)
+        .stays_quiet(7 * day + 1, TOO_FEW)
         .and_nothing_else();
 }
 
@@ -336,7 +339,7 @@ fn a_burst_of_errors_fires_on_infiniband_roce_and_efa() {
             .fires(20, errors(&burst, 5000, "symbol_error"))
             .fires(20, errors(&roce, 7500, "rx_icrc_encapsulated"))
             .fires(26, dropped.with("counter", "rx_drops"))
-            .is_quiet(36, "InfinibandErrorsRising")
+            .stays_quiet(36, "InfinibandErrorsRising")
             .and_nothing_else();
     }
 }
@@ -368,12 +371,12 @@ fn a_link_that_drops_every_ten_minutes_flaps_and_one_that_passes_through_init_do
         let expected = expected.map(|(name, downs)| (format!("{{instance={name:?}}}"), downs));
         History::of(setup, [&counted, &roce, &init])
             .gives(21, downs, &expected)
-            .is_quiet(29, "InfinibandLinkFlapping")
+            .stays_quiet(29, "InfinibandLinkFlapping")
             .fires(30, flaps(&counted))
             .fires(30, flaps(&roce))
             .fires(90, flaps(&counted))
             .fires(90, flaps(&roce))
-            .is_quiet(105, "InfinibandLinkFlapping")
+            .stays_quiet(105, "InfinibandLinkFlapping")
             .and_nothing_else();
     }
 }
@@ -387,7 +390,7 @@ fn a_port_is_held_to_the_rate_of_its_like_siblings() {
         let unlike = changed(node("unlike"), |tree| {
             tree.port("mlx5_0", 1).file("rate", HALF_WIDTH).layer("Ethernet");
             tree.port("mlx5_1", 1).file("rate", HALF_WIDTH);
-            tree.write("@mlx5_1/board_id", "MT_0000000223\n");
+            tree.write("class/infiniband/mlx5_1/board_id", "MT_0000000223\n");
         });
         let two_fabrics = changed(node("two-fabrics"), |tree| {
             (0..4).for_each(|n| _ = tree.port(&format!("mlx5_{n}"), 1).file("rate", HALF_WIDTH));
@@ -415,7 +418,7 @@ fn a_lesser_pcie_link_warns_unless_it_is_expected() {
         let slow = warning("InfinibandPcieLinkSlow", "n1 mlx5_0 runs PCIe at 2.5 GT/s of 32");
         let narrow = warning("InfinibandPcieLinkNarrow", "n1 mlx5_1 runs on 8 PCIe lanes of 16");
         History::of(setup, [&node, &by_design])
-            .is_quiet(34, "InfinibandPcieLinkNarrow")
+            .stays_quiet(34, "InfinibandPcieLinkNarrow")
             .fires(35, slow.on(&node).with("device", "mlx5_0"))
             .fires(35, narrow.on(&node).with("device", "mlx5_1"))
             .and_nothing_else();
@@ -446,7 +449,7 @@ fn a_full_counter_warns_and_gives_no_rate() {
         let share = |way| format!("sum by (device) (port:infiniband_{way}_utilisation:ratio)");
         let of = |device: &str, share| (format!("{{device={device:?}}}"), share);
         History::of(setup, [&node])
-            .is_quiet(14, "InfinibandCounterSaturated")
+            .stays_quiet(14, "InfinibandCounterSaturated")
             .fires(15, full("symbol_error"))
             .fires(15, full("port_rcv_data"))
             .gives(19, &share("receive"), &[of("mlx5_0", 0.25)])
@@ -549,9 +552,11 @@ fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
         };
         let dead = changed(planned("dead"), |tree| drop(tree.port("mlx5_1", 1).state(POLLING)));
         let mut missing = planned("missing");
-        missing.tree.remove("@mlx5_0");
+        missing.tree.remove("class/infiniband/mlx5_0");
         missing.run_for(60);
-        let old = changed(planned("old"), |tree| drop(tree.write("@mlx5_0/fw_ver", "28.1.1\n")));
+        let old = changed(planned("old"), |tree| {
+            drop(tree.write("class/infiniband/mlx5_0/fw_ver", "28.1.1\n"))
+        });
         let firmware = warning(
             "InfinibandWrongFirmware",
             "old mlx5_0 has other firmware than planned: 28.1.1",
@@ -560,7 +565,7 @@ fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
         let rows = format!("pci_address\n{}\n{}\n", pci_address(0), pci_address(1));
         shifted.add_flags(&format!("--plan {}", shifted.tree.write("plan.csv", rows)));
         let shifted = changed(shifted, |tree| {
-            tree.remove("@mlx5_0");
+            tree.remove("class/infiniband/mlx5_0");
             tree.rename_device("mlx5_1", "mlx5_0");
         });
         History::of(setup, [&dead, &missing, &old, &shifted])

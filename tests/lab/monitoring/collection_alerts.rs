@@ -70,9 +70,9 @@ fn a_collector_that_is_killed_fails_or_loses_its_file_is_named() {
         );
         let unreadable = "The ib collector on partial cannot read 1 of its values";
         History::of(setup, [&killed, &vanished, &failing, &partial, &off, &relabelled, &recovered])
-            .is_quiet(14, "HpcTextfileVanished")
-            .is_quiet(34, "HpcTextfileValuesUnreadable")
-            .is_quiet(17, "HpcTextfileStale")
+            .stays_quiet(14, "HpcTextfileVanished")
+            .stays_quiet(34, "HpcTextfileValuesUnreadable")
+            .stays_quiet(17, "HpcTextfileStale")
             .fires(18, alert("HpcTextfileStale", &killed, old))
             .fires(15, alert("HpcTextfileVanished", &vanished, gone))
             .fires(
@@ -94,7 +94,7 @@ fn a_vanished_file_is_remembered_for_a_week() {
     History::of(&LEAN, [&node])
         .with_minutes_a_step(minutes_a_step)
         .fires(7 * day, alert.on(&node).of_ib_collector())
-        .is_quiet(7 * day + 2, "HpcTextfileVanished")
+        .stays_quiet(7 * day + 2, "HpcTextfileVanished")
         .and_nothing_else();
 }
 
@@ -126,7 +126,7 @@ fn a_rejected_file_matters_only_where_we_run() {
         foreign.serve(exported(&["backup_size{ 12\n"]), 30);
         let summary = "node_exporter on ours drops a textfile or some of its series";
         History::of(setup, [&ours, &foreign])
-            .is_quiet(14, "HpcTextfileRejected")
+            .stays_quiet(14, "HpcTextfileRejected")
             .fires(15, warning("HpcTextfileRejected", summary).on(&ours))
             .holds();
     }
@@ -169,8 +169,8 @@ fn down_and_drained_slurm_nodes_warn() {
     let well =
         controller("well", &[&["IDLE+DRAIN", "IDLE+POWERING_UP"][..], &["IDLE"; 48]].concat());
     History::of(&ADAPTED, [&ill, &well])
-        .is_quiet(14, "SlurmNodesDown")
-        .is_quiet(59, "SlurmNodesDrained")
+        .stays_quiet(14, "SlurmNodesDown")
+        .stays_quiet(59, "SlurmNodesDrained")
         .fires(
             15,
             warning("SlurmNodesDown", "2 Slurm nodes are down").on(&ill).with("status", "down"),
@@ -203,7 +203,7 @@ fn a_queue_for_slurmdbd_warns_while_it_grows_or_is_full() {
         warning("SlurmDbdQueueGrowing", &summary).on(machine)
     };
     History::of(&ADAPTED, [&growing, &full, &purged, &burst, &busy])
-        .is_quiet(25, "SlurmDbdQueueGrowing")
+        .stays_quiet(25, "SlurmDbdQueueGrowing")
         .fires(59, waiting(&growing, 980))
         .fires(59, waiting(&purged, 960))
         .fires(59, waiting(&full, 9999))
@@ -234,7 +234,7 @@ fn a_rollup_that_stalls_or_never_ends_is_named() {
         };
         let of_cluster = stalled(&behind, "of cluster alpha ").with(cluster_label, "alpha");
         History::of(setup, [&never, &behind, &internal])
-            .is_quiet(190, "SlurmRollupStalled")
+            .stays_quiet(190, "SlurmRollupStalled")
             .fires(200, stalled(&never, ""))
             .fires(200, stalled(&internal, "").with("scope", "internal"))
             .fires(200, of_cluster.with("scope", "cluster").with("period", "hour"))

@@ -158,7 +158,7 @@ fn faults_that_need_no_flag_are_shown_for_the_fabric_the_node_and_the_job() {
         node.tree.port("mlx5_1", 1).file("rate", "200 Gb/sec (2X NDR)");
         node.tree.write(&format!("devices/{}/current_link_width", pci_address(2)), "8\n");
         node.run_beside(&[&job], 2);
-        node.tree.remove("@mlx5_3");
+        node.tree.remove("class/infiniband/mlx5_3");
         node.run_beside(&[&job], 2);
 
         let files = setup.installed_files();

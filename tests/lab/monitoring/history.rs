@@ -96,7 +96,7 @@ impl<'a> History<'a> {
         self
     }
 
-    pub fn is_quiet(mut self, step: usize, name: &str) -> Self {
+    pub fn stays_quiet(mut self, step: usize, name: &str) -> Self {
         self.alerts.insert((name.into(), step), Vec::new());
         self
     }

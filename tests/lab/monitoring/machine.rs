@@ -28,10 +28,10 @@ pub fn add_adapter(tree: &Scratch, index: usize) {
     let (device, function) = (format!("mlx5_{index}"), pci_address(index));
     let port = tree.add_port(&device, 1).counter("port_xmit_data", 1000);
     port.counter("port_xmit_wait", 0).counter("port_xmit_discards", 0);
-    tree.write(&format!("@{device}/board_id"), "MT_0000000838\n");
-    tree.write(&format!("@{device}/fw_ver"), "28.39.1002\n");
-    tree.write(&format!("@{device}/hca_type"), "MT4129\n");
-    tree.write(&format!("@{device}/node_desc"), format!("node {device}\n"));
+    tree.write(&format!("class/infiniband/{device}/board_id"), "MT_0000000838\n");
+    tree.write(&format!("class/infiniband/{device}/fw_ver"), "28.39.1002\n");
+    tree.write(&format!("class/infiniband/{device}/hca_type"), "MT4129\n");
+    tree.write(&format!("class/infiniband/{device}/node_desc"), format!("node {device}\n"));
     tree.attach(&device, &function);
     for which in ["current", "max"] {
         tree.write(&format!("devices/{function}/{which}_link_width"), "16\n");
