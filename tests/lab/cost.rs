@@ -26,7 +26,7 @@ fn reads(tree: &Scratch, arguments: &str) -> Vec<String> {
 
 #[test]
 fn the_binary_is_static_and_within_its_limit() {
-    for (path, limit) in [(binary(), 480 << 10), (crate::minimal::path(), 224 << 10)] {
+    for (path, limit) in [(binary(), 480 << 10), (crate::minimal::path(), 216 << 10)] {
         let size = std::fs::metadata(&path).unwrap().len();
         assert!(size <= limit, "{path}: {size} bytes");
     }
@@ -135,7 +135,7 @@ fn vpd_without_the_mark_is_read_once_a_boot() {
         tree.sh("mount --bind . /sys && mount -t tmpfs run /run && mkdir /run/hpc-textfile");
         let functions_read = || {
             let line = tree.sh("strace -f -qq -y -e trace=read -o trace $HPC check");
-            assert_eq!(line, "OK: 1 of 1 ports healthy\n");
+            assert_eq!(line, "OK: 1 of 1 port healthy\n");
             let trace = tree.read("trace");
             ["00:00.0/vpd", "01:00.0/vpd"].map(|file| trace.contains(file))
         };
