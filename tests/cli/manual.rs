@@ -65,3 +65,42 @@ fn the_manual_names_every_flag() {
         }
     }
 }
+
+/// The anchors that GitHub makes of a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let outside_code = page.split("```").step_by(2).flat_map(str::lines);
+    let headings = outside_code.filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+    let is_kept = |letter: &char| letter.is_alphanumeric() || "-_".contains(*letter);
+    headings
+        .map(|(_, text)| text.to_lowercase().replace(' ', "-").chars().filter(is_kept).collect())
+        .collect()
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let mut pages = vec![("", "README.md".to_owned()), ("tests/lab/", "README.md".to_owned())];
+    pages.extend(names_in(&project("docs")).into_iter().map(|name| ("docs/", name)));
+    let mut broken = Vec::new();
+    for (directory, name) in pages {
+        let text = page(&format!("{directory}{name}"));
+        let outside_code: String = text.split('`').step_by(2).collect();
+        let links = outside_code.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { &name } else { file };
+            let target = std::fs::read_to_string(project(&format!("{directory}{file}")));
+            if !target.is_ok_and(|it| anchor.is_empty() || anchors(&it).contains(&anchor.into())) {
+                broken.push(format!("{directory}{name}: {link}"));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_readme_links_every_page() {
+    let readme = page("README.md");
+    for name in names_in(&project("docs")) {
+        assert!(readme.contains(&format!("](docs/{name})")), "{name}");
+    }
+}
