@@ -1,7 +1,7 @@
 //! Holds the lists of counters in `dist/prometheus/rules.yml` to the error classes of the binary.
 //!
 //! The tables in `src/ib/counters` are the one source of those lists. After a change to them,
-//! `RENEW_RULES=1 cargo test --test rules` writes the lines below each `# Generated:` again.
+//! `RENEW_GOLDEN=1 cargo test --test rules` writes the lines below each `# Generated:` again.
 
 #[path = "support/mod.rs"]
 mod support;
@@ -151,12 +151,12 @@ fn the_rules_list_the_error_classes_of_the_binary() {
     let (path, counters) = (project("dist/prometheus/rules.yml"), counters());
     let mut rules = std::fs::read_to_string(&path).unwrap();
     let expected = renewed(&rules, &counters);
-    if std::env::var_os("RENEW_RULES").is_some() {
+    if std::env::var_os("RENEW_GOLDEN").is_some() {
         std::fs::write(&path, &expected).unwrap();
         rules.clone_from(&expected);
     }
     let difference = rules.lines().zip(expected.lines()).find(|(is, wanted)| is != wanted);
-    assert_eq!(difference, None, "run RENEW_RULES=1 cargo test --test rules");
+    assert_eq!(difference, None, "run RENEW_GOLDEN=1 cargo test --test rules");
 
     // Link downs and adapter errors have too few counters for a generated list.
     for Counter { file, metric, .. } in counters.iter() {

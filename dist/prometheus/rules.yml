@@ -297,10 +297,10 @@ groups:
             {{- range query (printf "max(infiniband_pcie_max_link_speed_transfers_per_second{instance=%q, device=%q}) / 1e9" $labels.instance $labels.device) }} of {{ .Value }}{{ end }}
           action: Reseat the HCA, and check the BIOS. If the slot is that slow by design, say so with --expect-pcie-speed.
 
-  # The next two groups would be two thirds of the cost, and no critical alert needs them. So they run less often.
-  # Keep their interval below 5 minutes, or their series will have gaps. Remove it to use your evaluation_interval.
+  # The next two groups are two thirds of the cost, and no critical alert needs them. A large fleet can run them less
+  # often: remove the # before each `interval`. Keep it below 5 minutes, or their series will have gaps.
   - name: hpc-textfile-slow-records
-    interval: 3m
+    # interval: 3m
     rules:
       - record: port:infiniband_receive_bytes:rate5m
         # A full 32-bit counter stops counting. Its port gets no series, because a rate of 0 would look like an idle link.
@@ -353,7 +353,7 @@ groups:
               "peer_name", "$1", "switch", "(.*)"), "peer_port", "$1", "switch_port", "(.*)"))
 
   - name: hpc-textfile-slow-warnings
-    interval: 3m
+    # interval: 3m
     rules:
       - record: counter:infiniband_link_errors:rate5m
         expr: |

@@ -360,7 +360,7 @@ fn bit_error_counters_and_the_module_page_are_saved_without_a_serial_number() {
         ("mlx5_2", "0000:19:00.0", "0x15b3"),
         ("irdma0", "0000:20:00.0", "0x8086"),
     ] {
-        tree.add_port(device, 1).file("gid_attrs/ndevs/0", &format!("if-{device}"));
+        tree.add_port(device, 1).file("gid_attrs/ndevs/0", format!("if-{device}"));
         tree.attach(device, function);
         tree.write(&format!("devices/{function}/vendor"), format!("{vendor}\n"));
     }

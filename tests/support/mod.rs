@@ -277,9 +277,8 @@ impl Scratch {
         scratch
     }
 
-    /// `@` stands for the class folder.
     pub fn path(&self, name: &str) -> String {
-        format!("{self}/{}", name.replace('@', "class/infiniband/"))
+        format!("{self}/{name}")
     }
 
     /// In place, as sysfs changes.
@@ -296,8 +295,7 @@ impl Scratch {
 
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        let script = script.replace('@', "class/infiniband/");
-        shell(&script).current_dir(&self.path).run().exits(0).stdout
+        shell(script).current_dir(&self.path).run().exits(0).stdout
     }
 
     /// An executable script that starts in this directory.

@@ -158,8 +158,6 @@ impl Fleet {
         head.publish("scheduler", &feed("scheduler", sdiag).exits(0).stdout);
 
         let (files, address) = (setup.installed_files(), free_address());
-        // A test cannot wait for the groups that run every 3 minutes.
-        files.write("rules.yml", files.read("rules.yml").replace("    interval: 3m\n", ""));
         let configuration = files.write("prometheus.yml", configuration(setup, &hosts).to_string());
         let prometheus = daemon(&format!(
             "prometheus --config.file={configuration} --storage.tsdb.path={files}/db \

@@ -86,10 +86,10 @@ fn each_alert_has_an_action_a_row_in_the_manual_and_a_test() {
     }
 }
 
-/// promtool ignores a group's interval, so no other test would notice such a delay.
+/// A site may turn these intervals on. promtool ignores them, so no other test would notice such a delay.
 #[test]
 fn no_critical_alert_and_no_other_group_waits_for_a_slow_group() {
-    let rules = project_text("dist/prometheus/rules.yml");
+    let rules = project_text("dist/prometheus/rules.yml").replace("# interval: ", "interval: ");
     let (slow, others): (Vec<_>, Vec<_>) =
         rules.split("  - name: ").partition(|group| group.contains("\n    interval: "));
     assert_eq!(slow.len(), 2);
