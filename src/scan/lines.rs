@@ -11,6 +11,7 @@ pub struct Lines<'w, 'a> {
     /// The rest of an overlong line is still to be skipped.
     inside_line: bool,
     cleans_pastes: bool,
+    has_cleaned: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +46,7 @@ pub fn refuse_cr_alone(window: &mut Window) -> Result<()> {
 
 impl<'w, 'a> Lines<'w, 'a> {
     pub fn new(window: &'w mut Window<'a>) -> Self {
-        Self { window, inside_line: false, cleans_pastes: false }
+        Self { window, inside_line: false, cleans_pastes: false, has_cleaned: false }
     }
 
     /// Reads a tool's output. Saved output is cleaned of no-break spaces and colour codes; see [`paste`].
@@ -65,7 +66,9 @@ impl<'w, 'a> Lines<'w, 'a> {
         self.inside_line = !ended;
         let text = &mut self.window.take(length + usize::from(ended))[..length];
         let overlong = text.strip_suffix(b"\r").unwrap_or(text).len() > limits::TEXT.max;
-        let clean_length = if self.cleans_pastes { paste::clean(text) } else { length };
+        let clean_length =
+            if self.cleans_pastes { paste::clean(text, !self.has_cleaned) } else { length };
+        self.has_cleaned |= clean_length < length;
         let text = &text[..clean_length];
         let text = text.strip_suffix(b"\r").unwrap_or(text);
         let text = &text[..text.len().min(limits::TEXT.max)];

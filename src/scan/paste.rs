@@ -1,19 +1,20 @@
 //! Cleans saved text that was copied from a web page or from a terminal's log.
 //!
-//! Such text may hold no-break spaces or ANSI colour codes, called marks here. They are invisible,
+//! Such text may hold no-break spaces or ANSI escape codes, called marks here. They are invisible,
 //! but would make a scanner miss a line or misread a name. A live tool's output is never cleaned.
 
-use super::cursor::{Cursor, split};
+use super::cursor::{Cursor, split, split_last};
 use super::search::ascii_length;
 
-/// Turns no-break spaces into spaces, and drops colour codes. Returns the line's new length.
-pub fn clean(line: &mut [u8]) -> usize {
+/// Turns no-break spaces into spaces, and drops escape codes. Returns the line's new length.
+/// `is_first_mark` says that the earlier lines had none.
+pub fn clean(line: &mut [u8], is_first_mark: bool) -> usize {
     let mut from = ascii_length(line);
-    let mut to = from;
-    // If the line has no mark before `Reason=`, any later mark is part of the node's reason, and stays.
-    if from == line.len() || is_plain_up_to_reason(line) {
-        return line.len();
+    // In otherwise plain text, a mark between `Reason=` and `[root@date]` is part of the node's reason.
+    if from < line.len() && is_first_mark && is_plain_up_to_reason(line) {
+        from = from.max(split_last(line, "]").map_or(0, |(start, _)| start.len()));
     }
+    let mut to = from;
     while let Some(&byte) = line.get(from) {
         let (length, shown) = mark(&line[from..]).unwrap_or((1, Some(byte)));
         if let Some(shown) = shown {
@@ -33,13 +34,21 @@ fn is_plain_up_to_reason(line: &[u8]) -> bool {
 /// If the text starts with a mark, this returns its length and what a reader sees in its place.
 pub fn mark(text: &[u8]) -> Option<(usize, Option<u8>)> {
     let mut cursor = Cursor::new(text);
-    let shown = cursor.eat("\u{a0}").then_some(b' ');
-    if shown.is_none() {
-        cursor.expect("\x1b[")?.take_while(|byte| byte.is_ascii_digit() || byte == b';');
-        // `m` ends a colour code, and `K` ends the code that erases the rest of the line.
-        (cursor.eat("m") || cursor.eat("K")).then_some(())?;
+    if cursor.eat("\u{a0}") {
+        return Some((2, Some(b' ')));
     }
-    Some((text.len() - cursor.rest().len(), shown))
+    cursor.expect("\x1b")?;
+    // ECMA-48 has three forms: a window's title, `ESC [` with parameters, and short codes like `ESC ( B`.
+    let (body, last) = if cursor.eat("]") {
+        (b' '..=0xff, 0x07..=0x07)
+    } else if cursor.eat("[") {
+        (b' '..=b'?', b'@'..=b'~')
+    } else {
+        (b' '..=b'/', b'0'..=b'~')
+    };
+    cursor.take_while(|byte| body.contains(&byte));
+    let has_last = cursor.rest().first().is_some_and(|byte| last.contains(byte));
+    Some((text.len() - cursor.rest().len() + usize::from(has_last), None))
 }
 
 #[cfg(test)]
@@ -49,12 +58,14 @@ mod tests {
         for (pasted, seen) in [
             ("Last\u{a0}cycle:\u{a0}\u{a0}5", "Last cycle:  5"),
             ("\x1b[1mLast \x1b[01;31m\x1b[Kcycle: 5\x1b[0m", "Last cycle: 5"),
-            ("  Reason=a\u{a0}b", "  Reason=a\u{a0}b"),
-            ("\u{a0} Reason=a\u{a0}b", "  Reason=a b"),
-            ("für à \x1b[12", "für à \x1b[12"),
+            ("\x1b[38:5:196mDRAIN\x1b(B\x1b[m", "DRAIN"),
+            ("\x1b[H\x1b[2J\x1b[?2004l\x1b]0;root@n1: ~\x07ID", "ID"),
+            ("  Reason=a\u{a0}b [root@now]\x1b[K", "  Reason=a\u{a0}b [root@now]"),
+            ("\u{a0} Reason=a\u{a0}b [root@now]", "  Reason=a b [root@now]"),
+            ("für à \x1b[12", "für à "),
         ] {
             let mut line = pasted.as_bytes().to_vec();
-            let length = super::clean(&mut line);
+            let length = super::clean(&mut line, true);
             assert_eq!(&line[..length], seen.as_bytes());
         }
     }

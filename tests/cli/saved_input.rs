@@ -66,7 +66,17 @@ fn no_break_spaces_and_colours_give_the_clean_result_or_are_refused_by_name() {
             text.replace(word, &format!("\x1b[01;31m\x1b[K{word}\x1b[m\x1b[K"))
         });
         let indented: String = text.lines().map(|line| format!("  {line}\n")).collect();
-        for pasted in [text.replace(' ', "\u{a0}"), indented.replace(' ', "\u{a0}"), coloured] {
+        for pasted in [
+            text.replace(' ', "\u{a0}"),
+            indented.replace(' ', "\u{a0}"),
+            // `tput sgr0` ends a colour like this.
+            coloured.replace("\x1b[m", "\x1b(B\x1b[m"),
+            coloured,
+            // These come from bash under `script`, and from `clear`.
+            format!("\x1b[?2004h$ tool\r\n\x1b[?2004l\r{text}"),
+            format!("\x1b[H\x1b[2J{text}"),
+            text.replace('\n', "\x1b[K\n"),
+        ] {
             if collector.starts_with("queue") {
                 feed(collector, pasted).fails(&["no-break spaces or colour codes"]);
             } else {

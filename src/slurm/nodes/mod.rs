@@ -80,7 +80,7 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
     for lines_skipped in 0..LONGEST_PREAMBLE {
         let indent = skip_blanks(window)?;
         let mut start = window.peek_at_most(LONGEST_START)?.to_vec();
-        let length = paste::clean(&mut start);
+        let length = paste::clean(&mut start, false);
         match &start[..length] {
             [] if lines_skipped == 0 => return Err(error!("empty; expected a list of nodes")),
             [] => break,
@@ -108,11 +108,15 @@ fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result
 /// Skips whitespace and colour codes, and returns the indent of the next visible byte.
 fn skip_blanks(window: &mut Window) -> Result<usize> {
     let mut indent = 0;
-    while let start @ &[byte, ..] = window.peek(LONGEST_START)?
+    while let start @ &[byte, ..] = window.peek_at_most(LONGEST_START)?
         && let (length, shown) = paste::mark(start).unwrap_or((1, Some(byte)))
         && shown.is_none_or(|byte| byte.is_ascii_whitespace())
     {
-        indent = if byte == b'\n' { 0 } else { indent + shown.as_ref().map_or(0, text::width) };
+        indent = if matches!(byte, b'\n' | b'\r') {
+            0
+        } else {
+            indent + shown.as_ref().map_or(0, text::width)
+        };
         window.skip(length);
     }
     Ok(indent)
