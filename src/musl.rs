@@ -1,12 +1,49 @@
 //! Replacements for the musl functions that cost the static binary the most size or time.
 
-use std::alloc::{Layout, alloc_zeroed};
+use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{c_int, c_long, c_uint};
 use std::ptr::{NonNull, null_mut};
 
+use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
+
 /// musl's allocator is 8 KiB larger than this one, and keeps calling mmap and munmap during a short run.
+static HEAP: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
+
+/// `HEAP` never returns memory to the kernel, so each buffer that a growing `Vec` leaves behind would
+/// stay resident. Blocks of this size or more therefore get a mapping of their own.
+const LARGE: usize = 32 << 10;
+
 #[global_allocator]
-static ALLOCATOR: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
+static ALLOCATOR: Allocator = Allocator;
+
+struct Allocator;
+
+// SAFETY: a block's size decides where it comes from and where it goes back to. A mapping is aligned
+// to a page, which is more than any type here asks for.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let (rights, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+        // SAFETY: the caller's promises are passed on, and a new mapping replaces no other.
+        unsafe {
+            if layout.size() < LARGE {
+                return HEAP.alloc(layout);
+            }
+            let block = libc::mmap(null_mut(), layout.size(), rights, kind, -1, 0);
+            if block == MAP_FAILED { null_mut() } else { block.cast() }
+        }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: `alloc` gave this block for this layout.
+        unsafe {
+            if layout.size() < LARGE {
+                HEAP.dealloc(block, layout);
+            } else {
+                libc::munmap(block.cast(), layout.size());
+            }
+        }
+    }
+}
 
 /// musl's DNS resolver calls `calloc` and `free`.
 /// Without our versions, musl's allocator would be linked in.
@@ -15,14 +52,14 @@ extern "C" fn calloc(count: usize, size: usize) -> *mut u8 {
     let layout =
         count.checked_mul(size).and_then(|size| Layout::from_size_align(size.max(1), 16).ok());
     // SAFETY: the size is not zero.
-    layout.map_or(null_mut(), |layout| unsafe { alloc_zeroed(layout) })
+    layout.map_or(null_mut(), |layout| unsafe { HEAP.alloc_zeroed(layout) })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn free(memory: *mut u8) {
     if let Some(memory) = NonNull::new(memory) {
         // SAFETY: musl frees only what `calloc` gave it.
-        unsafe { rlsf::CAlloc::deallocate(&ALLOCATOR, memory) }
+        unsafe { rlsf::CAlloc::deallocate(&HEAP, memory) }
     }
 }
 
