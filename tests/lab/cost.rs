@@ -143,6 +143,8 @@ fn vpd_without_the_mark_is_read_once_a_boot() {
         assert_eq!(functions_read(), [false, true]);
         // A function that is removed and found again has new files.
         tree.sh("cd class/infiniband/mlx5_0/device; cp vpd new; mv new vpd");
+        tree.write("class/infiniband/mlx5_0/device/vpd", "");
         assert_eq!(functions_read(), [true, true]);
+        assert_eq!(functions_read(), [true, true], "an empty answer is not remembered");
     });
 }

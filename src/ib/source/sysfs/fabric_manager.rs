@@ -129,20 +129,18 @@ fn has_mark(pci: BorrowedFd, remembers: bool) -> io::Result<bool> {
     if remembers && fs::link_status(CWD, &note).is_ok() {
         return Ok(false);
     }
-    let is_marked = holds_mark(&file)?;
-    if remembers && !is_marked {
-        let _ = fs::open(CWD, &note, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL);
-    }
-    Ok(is_marked)
-}
-
-fn holds_mark(file: &OwnedFd) -> io::Result<bool> {
     let (mut data, mut chunk) = (Vec::new(), [0; 1024]);
-    while data.len() < VPD_SIZE && !contains(&data, "SW_MNG") {
-        match io::read(file, &mut chunk)? {
-            0 => return Ok(false),
-            length => data.extend_from_slice(&chunk[..length]),
+    while data.len() < VPD_SIZE
+        && let length @ 1.. = io::read(&file, &mut chunk)?
+    {
+        data.extend_from_slice(&chunk[..length]);
+        if contains(&data, "SW_MNG") {
+            return Ok(true);
         }
     }
-    Ok(contains(&data, "SW_MNG"))
+    // An empty VPD may only mean that the card is not ready.
+    if remembers && !data.is_empty() {
+        let _ = fs::open(CWD, &note, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL);
+    }
+    Ok(false)
 }
