@@ -60,7 +60,7 @@ g.dashboard(
       [
         g.table(
           'Link errors while it ran',
-          'These point at the cable. The counts are estimates, blurred by up to 8 minutes at each end of the job. The switch port is the one at the end of the time range.',
+          'These point at the cable. The counts are estimates, blurred by up to 5 minutes at each end of the job. The switch port is the one at the end of the time range.',
           s.withSwitch(s.bothEnds(total(events('link_errors')), total(events('peer_link_errors')))),
           linkColumns + ['end', 'counter'],
           'about',
