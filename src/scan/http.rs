@@ -60,7 +60,7 @@ impl<'w, 'a> Reply<'w, 'a> {
             .ok_or_else(|| error!("the reply is not HTTP; is this slurmrestd's port?"))?;
         let (mut length, mut chunked) = (None, false);
         loop {
-            *lines_left = lines_left.checked_sub(1).ok_or_else(|| malformed("endless headers"))?;
+            *lines_left = lines_left.checked_sub(1).ok_or_else(|| malformed("too many headers"))?;
             let line = next_line(&mut lines)?;
             if line.is_empty() {
                 break;

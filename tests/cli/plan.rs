@@ -51,12 +51,9 @@ n1,mlx5_1,1,0000:11:00.0,,InfiniBand,DOWN,2.5,28.39.1002,,,,,
 
 #[test]
 fn a_cell_is_never_a_formula_and_reads_back_as_it_was() {
-    for (name, cell) in [
-        ("=1+1", "'=1+1"),
-        ("@a,b", "\"'@a,b\""),
-        ("'-x", "''-x"),
-        ("a\"b;=c", "\"a\"\"b;=c\""),
-    ] {
+    for (name, cell) in
+        [("=1+1", "'=1+1"), ("@a,b", "\"'@a,b\""), ("'-x", "''-x"), ("a\"b;=c", "\"a\"\"b;=c\"")]
+    {
         let tree = Scratch::new();
         tree.add_port("a", 1);
         tree.write("class/infiniband/a/fw_ver", name);

@@ -83,8 +83,8 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
             changed("host", "Node name"),
             "row 1: the plan's column 'Node name' is ignored; rename it to host",
         ),
-        (format!("n017,mlx5_9\n{plain}"), "row 1: it stands above the header"),
-        (format!("title\n,mlx5_0,1,,800\n{plain}"), "row 2: it stands above the header"),
+        (format!("n017,mlx5_9\n{plain}"), "row 1: it comes before the header"),
+        (format!("title\n,mlx5_0,1,,800\n{plain}"), "row 2: it comes before the header"),
         (format!("{plain}host;device\nn017;mlx5_9\n"), "row 8: host is 'host;device'"),
         (format!("{plain}n016,n017,mlx5_9,1,,,,,,,x\n"), "row 8: it has more cells"),
         (

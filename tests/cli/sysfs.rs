@@ -231,10 +231,11 @@ fn a_node_without_adapters_is_a_success() {
 #[test]
 fn a_wrong_mount_fails_with_its_remedy() {
     run("ib --sysfs /no/such").fails(&["/no/such: No such file", "such as /sys"]);
-    run("ib --sysfs fixtures/sysfs/mlx5/class/infiniband").fails(&["class folder", "such as /sys"]);
+    run("ib --sysfs fixtures/sysfs/mlx5/class/infiniband")
+        .fails(&["class directory", "such as /sys"]);
     let tree = Scratch::new();
     tree.sh("mkdir -p class/infiniband; ln -s ../../devices/x/mlx5_0 class/infiniband/mlx5_0");
-    run(&format!("ib --sysfs {tree}")).fails(&["dangle", "whole /sys"]);
+    run(&format!("ib --sysfs {tree}")).fails(&["links are broken", "whole /sys"]);
 }
 
 #[test]

@@ -172,7 +172,7 @@ fn a_reply_that_ends_early_or_is_malformed_gives_no_data() {
         (format!("{ok}Transfer-Encoding: chunked\r\n\r\nzz\r\n"), "chunk size"),
         (format!("{ok}Content-Length: 1\r\nContent-Length: 2\r\n\r\n"), "Content-Length"),
         (format!("{ok}Content-Encoding: gzip\r\n\r\n"), "compressed"),
-        (format!("{ok}{}", "A: b\r\n".repeat(2000)), "endless headers"),
+        (format!("{ok}{}", "A: b\r\n".repeat(2000)), "too many headers"),
         (format!("{ok}\r\n<html>Sign in</html>"), "HTML"),
         ("HTTP/1.1 302 Found\r\n\r\n{\"nodes\":[]}".into(), "HTTP 302"),
         ("SSH-2.0-OpenSSH\r\n".into(), "not HTTP"),

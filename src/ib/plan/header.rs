@@ -73,7 +73,7 @@ impl Header {
                 continue;
             };
             let text = message!(
-                "the plan's column '{}' is ignored; rename it to {}, if it is that",
+                "the plan's column '{}' is ignored; rename it to {} if it means that",
                 Lossy(cell),
                 name
             );

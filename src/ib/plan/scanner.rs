@@ -56,7 +56,7 @@ pub fn scan(window: &mut Window, config: &PlanConfig) -> Result<Plan> {
     if table.row.is_open {
         Err(at_row(number, Error::new(OPEN_QUOTE)))
     } else if let Some(index) = title.iter().position(|line| table.is_own_row(line)) {
-        Err(at_row(index + 1, error!("it stands above the header")))
+        Err(at_row(index + 1, error!("it comes before the header")))
     } else if !table.has_own_row {
         Err(error!(
             "no row is for the host {}",

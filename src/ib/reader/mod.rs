@@ -213,10 +213,14 @@ impl Reader {
         }
         if dangling > 0 && self.sample.devices.is_empty() {
             return Err(error!(
-                "its links dangle; mount the host's whole /sys, and give it to --sysfs"
+                "its symbolic links are broken; mount the host's whole /sys, and give it to --sysfs"
             ));
         } else if dangling > 0 {
-            put!(report.skip_values(dangling), "{}: a device's link dangles; left out", class);
+            put!(
+                report.skip_values(dangling),
+                "{}: a device's symbolic link is broken; left out",
+                class
+            );
         }
         self.sample.device_list = Coverage::complete_if(ambiguous + dangling == 0);
         self.sample.unread_devices = ambiguous + dangling;

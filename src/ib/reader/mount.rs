@@ -19,7 +19,7 @@ pub fn check(mount: &str) -> Result<()> {
         !is_too_deep
     })?;
     if is_too_deep {
-        return Err(error!("{}: this is a class folder; {}", mount, remedy));
+        return Err(error!("{}: this is sysfs's class directory; {}", mount, remedy));
     }
     Ok(())
 }

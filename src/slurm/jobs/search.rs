@@ -108,7 +108,7 @@ impl Search<'_> {
         limits::CGROUP_DEPTH.allow(depth + 1)?;
         let Some(cgroup) = parent.child(name)? else { return Ok(None) };
         if holds_jobs && ![0, self.owner].contains(&cgroup.owner()?) {
-            return Err(error!("it is not root's, so its jobs are not believed"));
+            return Err(error!("root does not own it, so its jobs are not trusted"));
         }
         // On cgroup v1, this is the root of a controller's hierarchy.
         if depth == 0 {

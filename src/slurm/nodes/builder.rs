@@ -87,7 +87,9 @@ impl<'a, 'c> ClusterBuilder<'a, 'c> {
         let totals = &self.cluster.totals;
         // Fail if every record was invalid, because totals of zero would look like an empty cluster.
         if totals.nodes == 0 && self.records > 0 {
-            return Err(error!("no record is a whole node; JSON must be of API v0.0.37 or later"));
+            return Err(error!(
+                "no node's record is complete; JSON must be of API v0.0.37 or later"
+            ));
         }
         if totals.gpus.use_unknown {
             let remedy = "use scontrol -d show nodes";

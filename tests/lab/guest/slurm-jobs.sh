@@ -110,7 +110,7 @@ chown 61003 /sys/fs/cgroup/delegated
 as 61003 mkdir -p /sys/fs/cgroup/delegated/slurmstepd.scope/job_666
 look 2>/tmp/said
 lacks /tmp/ours 'jobid="666"'
-has /tmp/said ".*slurmstepd.scope: it is not root's.*"
+has /tmp/said ".*slurmstepd.scope: root does not own it.*"
 rmdir /sys/fs/cgroup/delegated/slurmstepd.scope/job_666 /sys/fs/cgroup/delegated/slurmstepd.scope
 status=0
 /usr/bin/unshare --mount sh -c 'mount --bind /sys/fs/cgroup/delegated /sys/fs/cgroup && hpc-textfile jobs' \

@@ -76,7 +76,7 @@ impl Fault {
                 "the kernel refuses the request; if this port needs a GRH, use the host's /sys without --peer"
             }
             (Self::LimitedMember, _) => {
-                "it is no full member of the default partition; make it one, or leave out --peer"
+                "it is not a full member of the default partition; make it one, or leave out --peer"
             }
             (Self::NoTime, _) => "no time is left; raise --timeout",
             (Self::Silent, _) => {
