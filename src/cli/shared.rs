@@ -12,9 +12,9 @@ use crate::run::status::{self, StatusSeries};
 use crate::run::{LogOnly, RunConfig};
 
 flags!(OutputFlags "Output and timing" {
-    textfile_dir: Option<Text> = option "DIR", "replace DIR/hpc_COMMAND.prom atomically";
+    textfile_dir: Option<Text> = option "DIR", "replace DIR/hpc_COMMAND.prom atomically (Prometheus's format only)";
     output: Option<Text> = option "FILE", "replace this file atomically (default: standard output)";
-    label: Vec<Label> = option "NAME=VALUE", "add this label to every series; repeatable";
+    label: Vec<Label> = option "NAME=VALUE", "add this label to every series; repeatable (Prometheus and influx)";
     interval: Option<Span> = option "D", "keep running, and collect this often (default: run once)";
     count: Option<Positive> = option "N", "with --interval: stop after N cycles";
     remove_on_exit: bool = switch, "with --interval: remove the file on SIGTERM, SIGINT or SIGHUP";

@@ -22,7 +22,7 @@ flags!(ExpectFlags "What a healthy node has" {
 #[cfg(feature = "formats")]
 flags!(PlanFlags "" {
     plan: Option<Text> = option "FILE", "the ports, firmware and cabling in this CSV file";
-    hostname: Option<Text> = option "NAME", "this node's name in the plan and the output (default: host name)";
+    hostname: Option<Text> = option "NAME", "for --plan, csv, collectd, influx: this node's name (default: its own)";
 });
 
 flags!(PortFlags "Which ports to read, and how" {
