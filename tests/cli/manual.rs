@@ -104,3 +104,22 @@ fn the_readme_links_every_page() {
         assert!(readme.contains(&format!("](docs/{name})")), "{name}");
     }
 }
+
+#[test]
+fn the_rack_guides_filter_hides_only_a_node_that_was_fully_checked() {
+    let guide = page("docs/accepting-a-rack.md");
+    let filter = guide.lines().find_map(|line| line.strip_prefix("$ all_is_well=")).unwrap();
+    let tree = Scratch::new();
+    let port = tree.add_port("mlx5_0", 1).counter("port_xmit_discards", 0);
+    let shown = |flags: &str| {
+        let check = format!("$HPC check --sysfs . --plan plan.csv {flags}");
+        tree.sh(&format!("{check} | sed 's/^/n01: /' | grep -vE {filter} || true"))
+    };
+    tree.write("plan.csv", "device,rate\nmlx5_0,400\n");
+    assert!(shown("--since burn-in").contains("no baseline"));
+    assert_eq!(shown("--save burn-in") + &shown("--since burn-in"), "");
+    port.counter("port_xmit_discards", 60_000);
+    assert!(shown("--since burn-in").contains("added 60000 port_xmit_discards"));
+    tree.write("plan.csv", "device,Rate (Gb/s)\nmlx5_0,800\n");
+    assert!(shown("").contains("is ignored"));
+}

@@ -281,7 +281,8 @@ fn draining_from_the_dry_run_to_the_new_cable() {
         guide.run("sinfo -R");
 
         tree.port("mlx5_3", 1).state(ACTIVE);
-        guide.run("hpc-textfile check");
+        guide.run("--save");
+        guide.run("--since");
         guide.run("State=RESUME");
         assert!(state_in_slurm().starts_with("idle"));
         guide.assert_all_has_run();
