@@ -12,6 +12,11 @@ pub const MAIN_STATES: [&str; 11] = [
     "failed", "timeout", "preempted", "node_fail",
 ];
 
+/// The indexes of these states in `MAIN_STATES`, and so in `Queue::by_state`.
+const PENDING: usize = 0;
+const RUNNING: usize = 1;
+const SUSPENDED: usize = 2;
+
 /// These states are also written when their count is zero, so that their series do not come and go.
 #[rustfmt::skip]
 const OTHER_STATES: [&str; 13] = [
@@ -59,6 +64,7 @@ pub struct Demand {
 /// What a row adds to each of the totals that it belongs to.
 struct Share<'a> {
     job: &'a Job<'a>,
+    state: usize,
     row: u64,
     waits_since: Option<u64>,
 }
@@ -87,8 +93,9 @@ impl Queue {
     pub(super) fn add(&mut self, job: &Job, now: u64) -> Result<()> {
         self.rows += 1;
         self.tracks_gpus |= job.gpus > 0;
-        *self.by_state.entry(&[job.state], &limits::JOB_STATES)? += job.tasks;
-        let reason = (job.state == b"pending").then(|| job.reason_name());
+        let (state, jobs) = self.by_state.numbered_entry(&[job.state], &limits::JOB_STATES)?;
+        *jobs += job.tasks;
+        let reason = (state == PENDING).then(|| job.reason_name());
         let mut could_start = false;
         if let Some(reason) = reason {
             let (index, jobs) =
@@ -100,7 +107,7 @@ impl Queue {
             could_start = !job.cannot_start(self.obstacles[index]);
         }
         let waits_since = job.eligible_since.filter(|time| could_start && (1..=now).contains(time));
-        let share = Share { job, row: self.rows, waits_since };
+        let share = Share { job, state, row: self.rows, waits_since };
         self.cluster.add(&share);
         for name in job.partitions.split(|&byte| byte == b',').filter(|name| !name.is_empty()) {
             let is_first_mention =
@@ -120,14 +127,14 @@ impl Queue {
 
 impl Totals {
     /// Returns false, and adds nothing, if this row was already added.
-    fn add(&mut self, &Share { job, row, waits_since }: &Share) -> bool {
+    fn add(&mut self, &Share { job, state, row, waits_since }: &Share) -> bool {
         if std::mem::replace(&mut self.last_row, row) == row {
             return false;
         }
-        match job.state {
-            b"pending" => self.pending.add(job),
-            b"running" => self.running.add(job),
-            b"suspended" => self.suspended += job.tasks,
+        match state {
+            PENDING => self.pending.add(job),
+            RUNNING => self.running.add(job),
+            SUSPENDED => self.suspended += job.tasks,
             _ => {}
         }
         if let Some(time) = waits_since {
