@@ -116,7 +116,7 @@ impl Hook<'_> {
             if contact == Contact::Sure {
                 memory.contact = Contact::Unsure;
             }
-            is_saved = self.save(&memory, &boot_id, &latest, sample);
+            is_saved = self.save(&memory, &boot_id, &latest, sample).is_some();
             memory.contact = contact;
         } else if *is_manual_dry_run && !asks_slurm {
             // Force a query, because someone who tries the hook by hand wants to know that scontrol works.
@@ -133,7 +133,10 @@ impl Hook<'_> {
             && !options.is_dry_run
             && (options.role, health.status, is_drained) == (Role::Prolog, Status::Critical, true);
 
-        if !is_manual_dry_run && is_saved && self.save(&memory, &boot_id, &latest, sample) {
+        if !is_manual_dry_run
+            && is_saved
+            && let Some(is_current) = self.save(&memory, &boot_id, &latest, sample)
+        {
             // Advance the jobs' baselines, so that no Epilog reports errors that were already handled.
             // Errors that an Epilog found are the exception, so that every job that saw them is named.
             let is_dealt_with = health.has_excused_errors
@@ -142,6 +145,7 @@ impl Hook<'_> {
                 if is_dealt_with { &jobs } else { &[] },
                 !fails_prolog,
                 &latest,
+                is_current,
                 sample,
             );
         }
@@ -228,18 +232,30 @@ impl Hook<'_> {
         self.log.add(priority, message!("job {}: {}", job, text));
     }
 
-    fn save(&mut self, memory: &Memory, boot_id: &[u8], latest: &Stored, sample: &Sample) -> bool {
+    /// Returns `None` if the memory could not be saved, and else whether the baseline now has this sample.
+    fn save(
+        &mut self,
+        memory: &Memory,
+        boot_id: &[u8],
+        latest: &Stored,
+        sample: &Sample,
+    ) -> Option<bool> {
         let result = self.directory.save_memory(memory, boot_id, self.time_for_a_file());
-        let is_saved = self.check(result).is_some();
-        if is_saved {
-            self.check(latest.save(sample, self.time_for_a_file()));
-        }
-        is_saved
+        self.check(result)?;
+        let is_saved = self.check(latest.save(sample, self.time_for_a_file())).is_some();
+        Some(is_saved && sample.ports().next().is_some())
     }
 
     /// Advances the baselines of `jobs` to the current counters,
     /// and records the start or end of our own job.
-    fn update_jobs(&mut self, jobs: &[u64], may_start: bool, latest: &Stored, sample: &Sample) {
+    fn update_jobs(
+        &mut self,
+        jobs: &[u64],
+        may_start: bool,
+        latest: &Stored,
+        is_current: bool,
+        sample: &Sample,
+    ) {
         let directory = self.directory;
         let starting =
             self.site.job.filter(|_| self.site.options.role == Role::Prolog && may_start);
@@ -248,6 +264,8 @@ impl Hook<'_> {
         if let Some(job) = self.site.job.filter(|_| self.site.options.role != Role::HealthCheck) {
             directory.forget(job);
         }
+        // A starting job's baseline equals the one just saved, and a hard link is cheaper than a copy.
+        let starting = starting.filter(|&job| !(is_current && directory.link_latest(job)));
         for &job in jobs.iter().filter(|&&job| Some(job) != self.site.job).chain(&starting) {
             self.check(latest.save_as(directory.job_file(job), sample, self.time_for_a_file()));
         }
