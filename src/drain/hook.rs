@@ -242,8 +242,7 @@ impl Hook<'_> {
     ) -> Option<bool> {
         let result = self.directory.save_memory(memory, boot_id, self.time_for_a_file());
         self.check(result)?;
-        let is_saved = self.check(latest.save(sample, self.time_for_a_file())).is_some();
-        Some(is_saved && sample.ports().next().is_some())
+        Some(self.check(latest.save(sample, self.time_for_a_file())) == Some(true))
     }
 
     /// Advances the baselines of `jobs` to the current counters,

@@ -73,15 +73,16 @@ impl Stored {
         self.is_compared.then_some(&self.baseline)
     }
 
-    pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<()> {
-        self.target.map_or(Ok(()), |path| self.save_as(path, sample, deadline))
+    /// Returns whether the file was replaced.
+    pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<bool> {
+        self.target.map_or(Ok(false), |path| self.save_as(path, sample, deadline))
     }
 
-    /// Saves nothing if the sample has no ports.
-    pub fn save_as(&self, path: &'static str, sample: &Sample, deadline: Deadline) -> Result<()> {
+    /// Saves nothing, and returns `false`, if the sample has no ports.
+    pub fn save_as(&self, path: &'static str, sample: &Sample, deadline: Deadline) -> Result<bool> {
         match sample.ports().next() {
-            Some(_) => save(self.baseline.advanced_to(sample), path, deadline),
-            None => Ok(()),
+            Some(_) => save(self.baseline.advanced_to(sample), path, deadline).map(|()| true),
+            None => Ok(false),
         }
     }
 

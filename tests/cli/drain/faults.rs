@@ -29,6 +29,20 @@ fn errors_are_not_used_up_while_the_state_cannot_be_saved() {
 }
 
 #[test]
+fn a_job_gets_its_own_baseline_while_the_latest_one_cannot_be_read() {
+    let node = Node::strict();
+    node.health_check();
+    node.0.write("baselines/n1/latest", "hpc-textfile baseline 99\n");
+    node.port().counter("symbol_error", 500);
+    node.prolog(5);
+    node.port().counter("symbol_error", 503);
+    node.epilog(5);
+    let log = node.0.read("syslog");
+    assert!(log.contains("job 5: mlx5_1/1 added 3 symbol_error\n"), "{log}");
+    assert_eq!(node.0.read("baselines/n1/latest"), "hpc-textfile baseline 99\n");
+}
+
+#[test]
 fn a_run_that_is_killed_while_it_drains_leaves_no_node_drained_for_good() {
     let node = Node::strict();
     node.health_check();
