@@ -37,6 +37,10 @@ pub fn mark(text: &[u8]) -> Option<(usize, Option<u8>)> {
     if cursor.eat("\u{a0}") {
         return Some((2, Some(b' ')));
     }
+    // SO and SI switch the character set. Under tmux and on the Linux console, SI follows a colour's end.
+    if let [0x0e | 0x0f, ..] = text {
+        return Some((1, None));
+    }
     cursor.expect("\x1b")?;
     // ECMA-48 has three forms: a window's title, `ESC [` with parameters, and short codes like `ESC ( B`.
     let (body, last) = if cursor.eat("]") {
@@ -59,6 +63,7 @@ mod tests {
             ("Last\u{a0}cycle:\u{a0}\u{a0}5", "Last cycle:  5"),
             ("\x1b[1mLast \x1b[01;31m\x1b[Kcycle: 5\x1b[0m", "Last cycle: 5"),
             ("\x1b[38:5:196mDRAIN\x1b(B\x1b[m", "DRAIN"),
+            ("\x0eState=\x1b[31mDRAIN\x1b[m\x0f", "State=DRAIN"),
             ("\x1b[H\x1b[2J\x1b[?2004l\x1b]0;root@n1: ~\x07ID", "ID"),
             ("  Reason=a\u{a0}b [root@now]\x1b[K", "  Reason=a\u{a0}b [root@now]"),
             ("\u{a0} Reason=a\u{a0}b [root@now]", "  Reason=a b [root@now]"),

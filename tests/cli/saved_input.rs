@@ -69,8 +69,9 @@ fn no_break_spaces_and_colours_give_the_clean_result_or_are_refused_by_name() {
         for pasted in [
             text.replace(' ', "\u{a0}"),
             indented.replace(' ', "\u{a0}"),
-            // `tput sgr0` ends a colour like this.
+            // `tput sgr0` ends a colour like this in xterm, and like this in tmux or on the console.
             coloured.replace("\x1b[m", "\x1b(B\x1b[m"),
+            coloured.replace("\x1b[m", "\x1b[m\x0f"),
             coloured,
             // These come from bash under `script`, and from `clear`.
             format!("\x1b[?2004h$ tool\r\n\x1b[?2004l\r{text}"),
