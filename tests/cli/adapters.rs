@@ -63,6 +63,9 @@ fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
     let tree = node(&[ACTIVE, POLLING]);
     tree.add_port("other", 1);
     tree.attach("other", "0000:5e:00.0");
+    tree.write("devices/0000:5e:00.0/vpd", "");
+    tree.check("--expect-ports 2").has_status(UNKNOWN).says("UNKNOWN: other could not be read");
+    tree.remove("devices/0000:5e:00.0/vpd");
     // Reading this file gives an I/O error.
     tree.link("/proc/self/mem", "devices/0000:5e:00.0/vpd");
     tree.check("--expect-ports 2 --include-managed").has_status(OK).says("");
@@ -72,6 +75,18 @@ fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
         tree.check("--expect-ports 3").has_status(CRITICAL).says("CRITICAL: d1/1 DOWN");
         tree.break_directory("class/infiniband/other/device");
     }
+}
+
+#[test]
+fn a_resident_process_reads_an_empty_vpd_again() {
+    let tree = node(&[ACTIVE; 1]);
+    tree.add_port("other", 1);
+    tree.attach("other", "0000:5e:00.0");
+    tree.write("devices/0000:5e:00.0/vpd", "");
+    let _process = hpc(&format!("ib --sysfs {tree} --textfile-dir {tree} --interval 20ms")).start();
+    tree.await_value("hpc_textfile_collect_errors", "1").expect("infiniband_ports_healthy -");
+    tree.write("devices/0000:5e:00.0/vpd", "SW_MNG");
+    tree.await_value("infiniband_ports", "1").expect("hpc_textfile_collect_errors 0");
 }
 
 #[test]

@@ -138,8 +138,11 @@ fn has_mark(pci: BorrowedFd, remembers: bool) -> io::Result<bool> {
             return Ok(true);
         }
     }
-    // An empty VPD may only mean that the card is not ready.
-    if remembers && !data.is_empty() {
+    // An empty VPD says nothing about the mark, since the card may not be ready.
+    if data.is_empty() {
+        return Err(Errno::NODATA);
+    }
+    if remembers {
         let _ = fs::open(CWD, &note, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL);
     }
     Ok(false)
