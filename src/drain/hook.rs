@@ -181,9 +181,12 @@ impl Hook<'_> {
 
     /// Assesses the sample against the baseline in `path`. Returns `None` if that has no usable baseline.
     fn assess_since(&self, path: &'static str, sample: &Sample) -> Option<Assessment> {
-        let (stored, mut assessment) =
+        let (mut stored, mut assessment) =
             (Stored::load(Some(path), None, self.time_for_a_file()), Assessment::default());
-        stored.baseline_to_compare()?;
+        for port in &stored.baseline_to_compare()?.absent_ports(sample) {
+            let text = message!("{} was not found, so its errors are unknown", port);
+            stored.note(Effect::MayHideWarning, &text);
+        }
         self.site.criteria.assess(sample, &stored, &mut assessment);
         Some(assessment)
     }

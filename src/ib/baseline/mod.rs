@@ -8,7 +8,8 @@ use super::error_counters::{self, End, ErrorCounter, Place};
 use super::peer::FarEnd;
 use super::sample::{Device, Port, Sample};
 use crate::limits;
-use crate::text::{Lossy, message};
+use crate::scan::cursor::split_last;
+use crate::text::{Lossy, Message, message};
 
 #[derive(Clone, Default)]
 pub struct Baseline {
@@ -71,6 +72,16 @@ impl Baseline {
             }
         }
         records
+    }
+
+    /// The ports that were seen earlier in this boot but are not in the sample, named as in `mlx5_0/1`.
+    pub fn absent_ports(&self, sample: &Sample) -> Vec<Message> {
+        let mut names: Vec<Message> = Vec::new();
+        for record in self.records_of(sample).iter().skip(sample.ports().count()) {
+            let (device, port) = split_last(&record.name, " ").unwrap_or((b"", &record.name));
+            names.push(message!("{}/{}", Lossy(device), Lossy(port)));
+        }
+        names
     }
 
     /// Returns the baseline for the next run. Values that this sample lacks are carried over, so that no

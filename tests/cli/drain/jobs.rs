@@ -93,6 +93,22 @@ fn an_epilog_logs_all_that_its_job_added_and_judges_the_sum() {
 }
 
 #[test]
+fn a_job_whose_adapter_vanished_is_not_logged_as_clean() {
+    let node = Node::strict();
+    node.prolog(5);
+    node.prolog(6);
+    node.0.remove("class/infiniband/mlx5_1");
+    node.epilog(5);
+    let log = node.take("syslog");
+    let unknown = "was not found, so its errors are unknown";
+    assert!(log.contains(&format!("user.notice job 5: mlx5_1/1 {unknown}\n")), "{log}");
+    node.0.remove("class/infiniband/mlx5_0");
+    node.epilog(6);
+    let log = node.take("syslog");
+    assert!(log.contains(&format!("job 6: mlx5_0/1 {unknown}; mlx5_1/1 {unknown}\n")), "{log}");
+}
+
+#[test]
 fn a_prolog_fails_only_if_asked_and_only_for_a_critical_node_that_it_has_drained() {
     let prolog = |options: &str, change: &dyn Fn(&Node)| {
         let node = Node::strict_with(&format!("{AT_ONCE} {options}"));
