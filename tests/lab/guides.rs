@@ -271,7 +271,8 @@ fn start_slurmd() -> Process {
 fn draining_from_the_dry_run_to_the_new_cable() {
     on_a_node(|tree| {
         let mut guide = Guide::open("draining.md");
-        fs::write(SETTINGS, guide.blocks("sh")[0].clone() + "DRAIN_OPTIONS='--wait 0'\n").unwrap();
+        let more = "DRAIN_OPTIONS='--wait 0'\nDRAIN_ON_WARNING=yes\n";
+        fs::write(SETTINGS, guide.blocks("sh")[0].clone() + more).unwrap();
         let _slurmd = start_slurmd();
 
         tree.port("mlx5_3", 1).state(POLLING);
@@ -280,10 +281,18 @@ fn draining_from_the_dry_run_to_the_new_cable() {
         output_of("hpc-textfile-drain");
         guide.run("sinfo -R");
 
+        guide.run("State=DRAIN");
         tree.port("mlx5_3", 1).state(ACTIVE);
+        output_of("hpc-textfile-drain");
+        assert!(state_in_slurm().starts_with("drain"), "the cable is not yet tested");
+        output_of("hpc-textfile-drain");
+        // The technician seats the cable once more.
+        tree.port("mlx5_3", 1).counter("link_downed", 3).counter("symbol_error", 900);
         guide.run("--save");
         guide.run("--since");
+        guide.run("hpc-textfile-drain");
         guide.run("State=RESUME");
+        assert!(output_of("hpc-textfile-drain").contains("in_service: OK"));
         assert!(state_in_slurm().starts_with("idle"));
         guide.assert_all_has_run();
     });

@@ -2,7 +2,7 @@
 
 use super::history::{History, critical, warning};
 use super::machine::Machine;
-use super::setup::{ADAPTED, DEFAULT, LEAN, SETUPS, Setup};
+use super::setup::{ADAPTED, DEFAULT, LEAN, SETUPS, Setup, code_blocks, project_text};
 use crate::support::services::NodeExporter;
 use crate::support::*;
 
@@ -242,24 +242,53 @@ fn a_rollup_that_stalls_or_never_ends_is_named() {
     }
 }
 
+/// Runs the hook with these flags on a machine that has one healthy port, and serves its file for some steps.
+fn run_hook(machine: &mut Machine, expected_ports: &str, flags: &str, steps: usize) {
+    let tree = &machine.tree;
+    tree.script("scontrol", "echo NodeName=n1; echo '   State=IDLE'");
+    tree.script("logger", "");
+    let options = format!("IB_OPTIONS=--sysfs {tree} --expect-ports {expected_ports}");
+    tree.write("settings", format!("{options}\nTEXTFILE_DIR={tree}"));
+    let variables = "SLURMD_NODENAME=n1 HPC_TEXTFILE_SETTINGS=settings HPC_TEXTFILE_BASELINES=run";
+    tree.sh(&format!("PATH={tree} {variables} $HPC drain --wait 0 {flags} || true"));
+    machine.serve(Metrics::parse(&tree.read("hpc_drain.prom")), 1);
+    machine.serve_old_file(steps - 1);
+}
+
 #[test]
-fn a_node_that_is_held_back_pages_and_a_hook_that_runs_rarely_does_not() {
-    let after_a_hook = |name: &str, ports: u8| {
+fn the_draining_guides_queries_find_faulty_nodes_and_hooks_that_do_not_work() {
+    // The hook runs every five minutes, each time with the next of these expectations.
+    let machine = |name: &str, runs: &[&str]| {
         let mut machine = Machine::new(&DEFAULT, name, 1, "");
-        let tree = &machine.tree;
-        tree.script("scontrol", "echo NodeName=n1; echo '   State=IDLE'");
-        tree.script("logger", "");
-        let options =
-            format!("IB_OPTIONS=--sysfs {tree} --expect-ports {ports}\nTEXTFILE_DIR={tree}");
-        tree.write("settings", options);
-        let variables =
-            "SLURMD_NODENAME=n1 HPC_TEXTFILE_SETTINGS=settings HPC_TEXTFILE_BASELINES=run";
-        tree.sh(&format!("PATH={tree} {variables} $HPC drain --wait 0 --limit 0"));
-        machine.serve(Metrics::parse(&tree.read("hpc_drain.prom")), 1);
-        machine.serve_old_file(30);
+        machine.serve_no_file(1);
+        runs.iter().for_each(|ports| run_hook(&mut machine, ports, "--dry-run --limit 100%", 5));
+        machine.serve_old_file(25 - 5 * runs.len());
         machine
     };
-    let (held_back, mut rebooted) = (after_a_hook("held-back", 2), after_a_hook("rebooted", 1));
+    let machines = [
+        machine("sound", &["1"; 5]),
+        machine("was-faulty", &["1", "2", "1", "1", "1"]),
+        machine("had-failed", &["1", "misspelt", "1", "1", "1"]),
+        machine("stopped", &["1"]),
+        machine("never-ran", &[]),
+    ];
+    let queries = code_blocks(&project_text("docs/draining.md").replace("\n   ", "\n"), "promql");
+    let names_in = |query: &str| format!("group by (instance) ({query})");
+    let named = |name: &str| (format!("{{instance={name:?}}}"), 1.0);
+    History::of(&DEFAULT, &machines)
+        .gives(25, &names_in(&queries[0]), &[named("was-faulty")])
+        .gives(25, &names_in(&queries[1]), &["had-failed", "stopped", "never-ran"].map(named))
+        .holds();
+}
+
+#[test]
+fn a_node_that_is_held_back_pages_and_a_hook_that_runs_rarely_does_not() {
+    let after_a_hook = |name: &str, expected_ports: &str| {
+        let mut machine = Machine::new(&DEFAULT, name, 1, "");
+        run_hook(&mut machine, expected_ports, "--limit 0", 31);
+        machine
+    };
+    let (held_back, mut rebooted) = (after_a_hook("held-back", "2"), after_a_hook("rebooted", "1"));
     rebooted.serve_no_file(30);
     let summary =
         "held-back is faulty and still takes jobs, since too many nodes are drained already";
