@@ -1,8 +1,8 @@
 //! Replacements for the musl functions that cost the static binary the most size or time.
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::ffi::{c_int, c_long, c_uint};
-use std::ptr::{NonNull, null_mut};
+use std::ffi::{CStr, c_char, c_int, c_long, c_uint};
+use std::ptr::{NonNull, null, null_mut};
 
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
 
@@ -61,6 +61,17 @@ unsafe extern "C" fn free(memory: *mut u8) {
         // SAFETY: musl frees only what `calloc` gave it.
         unsafe { rlsf::CAlloc::deallocate(&HEAP, memory) }
     }
+}
+
+/// musl's version is 1 KiB larger, to be fast on long texts. Its only caller is the DNS resolver, which
+/// searches short lines of `/etc/hosts` and `/etc/resolv.conf`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn strstr(text: *const c_char, part: *const c_char) -> *const c_char {
+    // SAFETY: the caller gives two C strings.
+    let (bytes, part) =
+        unsafe { (CStr::from_ptr(text).to_bytes(), CStr::from_ptr(part).to_bytes()) };
+    let start = (0..=bytes.len()).find(|&at| bytes[at..].starts_with(part));
+    start.map_or(null(), |at| text.wrapping_add(at))
 }
 
 /// Returns zeros. The only caller seeds the hash table of a regular expression's group names, where
