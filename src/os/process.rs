@@ -13,8 +13,7 @@ use crate::text::{Fnv, since_epoch};
 
 /// The value of an environment variable that is set and not empty.
 pub fn variable(name: &str) -> Option<Vec<u8>> {
-    let (_, value) = std::env::vars_os().find(|(own, _)| own == name)?;
-    Some(value.into_vec()).filter(|value| !value.is_empty())
+    std::env::var_os(name).map(OsStringExt::into_vec).filter(|value| !value.is_empty())
 }
 
 pub fn host_name() -> Vec<u8> {
