@@ -245,7 +245,11 @@ impl Hook<'_> {
     ) -> Option<bool> {
         let result = self.directory.save_memory(memory, boot_id, self.time_for_a_file());
         self.check(result)?;
-        Some(self.check(latest.save(sample, self.time_for_a_file())) == Some(true))
+        // On a sound node the error counters stand still, and writing them again is a tenth of a run's cost.
+        Some(
+            latest.is_up_to_date(sample)
+                || self.check(latest.save(sample, self.time_for_a_file())) == Some(true),
+        )
     }
 
     /// Advances the baselines of `jobs` to the current counters,
@@ -266,7 +270,7 @@ impl Hook<'_> {
         if let Some(job) = self.site.job.filter(|_| self.site.options.role != Role::HealthCheck) {
             directory.forget(job);
         }
-        // A starting job's baseline equals the one just saved, and a hard link is cheaper than a copy.
+        // A starting job's baseline equals the latest one, and a hard link is cheaper than a copy.
         let starting = starting.filter(|&job| !(is_current && directory.link_latest(job)));
         for &job in jobs.iter().filter(|&&job| Some(job) != self.site.job).chain(&starting) {
             self.check(latest.save_as(directory.job_file(job), sample, self.time_for_a_file()));

@@ -11,7 +11,7 @@ use crate::limits;
 use crate::scan::cursor::split_last;
 use crate::text::{Lossy, Message, message};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Baseline {
     pub boot_id: Vec<u8>,
     /// The most recently seen ports come first.
@@ -19,7 +19,7 @@ pub struct Baseline {
 }
 
 /// What is stored of one port.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Record {
     guid: Option<u64>,
     /// The device's name and the port's number, as in `mlx5_0 1`.
@@ -29,7 +29,7 @@ pub struct Record {
     values: Vec<Value>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Value {
     counter: Vec<u8>,
     origin: Vec<u8>,

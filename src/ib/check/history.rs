@@ -73,6 +73,11 @@ impl Stored {
         self.is_compared.then_some(&self.baseline)
     }
 
+    /// Whether the file of `--since` already holds all that the sample would add to it.
+    pub fn is_up_to_date(&self, sample: &Sample) -> bool {
+        self.baseline_to_compare().is_some_and(|old| old.advanced_to(sample) == *old)
+    }
+
     /// Returns whether the file was replaced.
     pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<bool> {
         self.target.map_or(Ok(false), |path| self.save_as(path, sample, deadline))

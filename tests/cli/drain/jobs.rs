@@ -1,5 +1,7 @@
 //! Prologs and Epilogs, and which job is named for which errors.
 
+use std::os::unix::fs::MetadataExt;
+
 use super::*;
 
 #[test]
@@ -90,6 +92,27 @@ fn an_epilog_logs_all_that_its_job_added_and_judges_the_sum() {
     node.0.write("reason", "");
     assert_eq!(node.epilog(8), "");
     assert_eq!(node.0.names("baselines/n1"), ["latest", "lock", "state"]);
+}
+
+#[test]
+fn jobs_share_one_baseline_until_a_counter_moves() {
+    let node = Node::strict();
+    let inode =
+        |name: &str| std::fs::metadata(node.0.path(&format!("baselines/n1/{name}"))).unwrap().ino();
+    node.prolog(1);
+    node.prolog(2);
+    assert_eq!([inode("job.1"), inode("job.2")], [inode("latest"); 2]);
+    node.port().counter("symbol_error", 3);
+    node.prolog(3);
+    assert_ne!(inode("job.2"), inode("latest"));
+    node.port().counter("symbol_error", 7);
+    for (job, added) in [(1, 7), (2, 7), (3, 4)] {
+        node.epilog(job);
+        assert_eq!(
+            node.take("syslog"),
+            format!("user.notice job {job}: mlx5_1/1 added {added} symbol_error\n")
+        );
+    }
 }
 
 #[test]
