@@ -8,6 +8,7 @@ use super::action::{Controller, Run};
 use super::decision::needs_slurm;
 use super::directory::Directory;
 use super::health::{Health, Reading};
+use super::job_log::log_job;
 use super::log::{Log, Priority};
 use super::memory::{Contact, Memory, State};
 use super::options::{Options, Role};
@@ -16,10 +17,9 @@ use super::scontrol::Scontrol;
 use crate::error::{Error, Result, error};
 use crate::ib::check::{self, Criteria, Stored, line};
 use crate::ib::config::{Config, PeerRecord};
-use crate::ib::counters::Class;
 use crate::ib::reader::Reader;
 use crate::ib::sample::Sample;
-use crate::ib::verdict::{Assessment, Effect, Gap, Problem, Status};
+use crate::ib::verdict::{Assessment, Effect, Status};
 use crate::os::deadline::Deadline;
 use crate::os::thread::lock;
 use crate::os::tool::Tool;
@@ -104,7 +104,7 @@ impl Hook<'_> {
         self.log_status(&line, &health, reading.suspects);
         if let Some(job) = ending_job {
             let since_start = self.assess_since(directory.start_file(job), sample);
-            self.log_job(job, sample, since_start.as_ref().or(of_job.as_ref()));
+            log_job(self.log, job, sample, since_start.as_ref().or(of_job.as_ref()));
         }
 
         // Save the errors in the state file before the baseline advances past them. Save `Unsure` too,
@@ -203,36 +203,6 @@ impl Hook<'_> {
                 self.log.add(Priority::Error, text);
             }
         }
-    }
-
-    /// Logs the errors that the job added, even those below the limits, and what could not be counted.
-    fn log_job(&mut self, job: u64, sample: &Sample, assessment: Option<&Assessment>) {
-        let mut text = Message::default();
-        for (assessment, finding) in
-            assessment.iter().flat_map(|all| all.findings.iter().map(move |it| (all, it)))
-        {
-            let is_logged = match &finding.problem {
-                Problem::NewErrors(new) => matches!(new.class, Class::Link | Class::LinkDown),
-                Problem::NotChecked(gap) => {
-                    matches!(gap, Gap::Baseline(_) | Gap::Full(_) | Gap::UnreadableCounters)
-                }
-                _ => finding.effect == Effect::MayHideWarning,
-            };
-            if is_logged {
-                put!(
-                    text,
-                    "{}{}",
-                    if text.is_empty() { "" } else { "; " },
-                    line::sentence(sample, finding, assessment.end_of(sample, finding))
-                );
-            }
-        }
-        let (priority, text) = match assessment {
-            None => (Priority::Notice, "its baseline could not be read"),
-            Some(_) if text.is_empty() => (Priority::Info, "no link errors or link downs"),
-            Some(_) => (Priority::Notice, &*text),
-        };
-        self.log.add(priority, message!("job {}: {}", job, text));
     }
 
     /// Returns `None` if the memory could not be saved, and else whether the baseline now has this sample.

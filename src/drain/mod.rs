@@ -12,6 +12,7 @@ mod decision;
 mod directory;
 mod health;
 mod hook;
+mod job_log;
 mod log;
 mod memory;
 mod metrics;
