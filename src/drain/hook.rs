@@ -143,7 +143,7 @@ impl Hook<'_> {
                 || (had_new_errors && !(ending_job.is_some() && health.has_found_errors));
             self.update_jobs(
                 if is_dealt_with { &jobs } else { &[] },
-                !fails_prolog,
+                !fails_prolog && sample.ports().next().is_some(),
                 &latest,
                 is_current,
                 sample,
@@ -183,7 +183,8 @@ impl Hook<'_> {
     fn assess_since(&self, path: &'static str, sample: &Sample) -> Option<Assessment> {
         let (mut stored, mut assessment) =
             (Stored::load(Some(path), None, self.time_for_a_file()), Assessment::default());
-        for port in &stored.baseline_to_compare()?.absent_ports(sample) {
+        stored.baseline_to_compare()?;
+        for port in &stored.absent_ports(sample) {
             let text = message!("{} was not found, so its errors are unknown", port);
             stored.note(Effect::MayHideWarning, &text);
         }
@@ -240,10 +241,15 @@ impl Hook<'_> {
         if let Some(job) = self.site.job.filter(|_| self.site.options.role != Role::HealthCheck) {
             directory.forget(job);
         }
-        // A starting job's baseline equals the latest one, and a hard link is cheaper than a copy.
-        let starting = starting.filter(|&job| !(is_current && directory.link_latest(job)));
+        // A starting job's baseline mostly equals the latest one, and a hard link is cheaper than a copy.
+        let is_equal = || is_current && latest.absent_ports(sample).is_empty();
+        let starting = starting.filter(|&job| !(is_equal() && directory.link_latest(job)));
         for &job in jobs.iter().filter(|&&job| Some(job) != self.site.job).chain(&starting) {
-            self.check(latest.save_as(directory.job_file(job), sample, self.time_for_a_file()));
+            self.check(latest.save_for_job(
+                directory.job_file(job),
+                sample,
+                self.time_for_a_file(),
+            ));
         }
     }
 

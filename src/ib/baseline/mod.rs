@@ -84,6 +84,11 @@ impl Baseline {
         names
     }
 
+    /// Forgets the ports that the sample lacks. The baseline must have been advanced to that sample.
+    pub fn forget_absent_ports(&mut self, sample: &Sample) {
+        self.records.truncate(sample.ports().count());
+    }
+
     /// Returns the baseline for the next run. Values that this sample lacks are carried over, so that no
     /// errors are missed if a counter or an adapter is unreadable for one run.
     pub fn advanced_to(&self, sample: &Sample) -> Self {

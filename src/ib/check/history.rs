@@ -78,17 +78,29 @@ impl Stored {
         self.baseline_to_compare().is_some_and(|old| old.advanced_to(sample) == *old)
     }
 
-    /// Returns whether the file was replaced.
+    /// Returns whether the file was replaced. It is not if the sample has no ports.
     pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<bool> {
-        self.target.map_or(Ok(false), |path| self.save_as(path, sample, deadline))
-    }
-
-    /// Saves nothing, and returns `false`, if the sample has no ports.
-    pub fn save_as(&self, path: &'static str, sample: &Sample, deadline: Deadline) -> Result<bool> {
-        match sample.ports().next() {
-            Some(_) => save(self.baseline.advanced_to(sample), path, deadline).map(|()| true),
+        match self.target.filter(|_| sample.ports().next().is_some()) {
+            Some(path) => save(self.baseline.advanced_to(sample), path, deadline).map(|()| true),
             None => Ok(false),
         }
+    }
+
+    /// Saves a job's baseline. It leaves out absent ports, whose last values are from before the job.
+    pub fn save_for_job(
+        &self,
+        path: &'static str,
+        sample: &Sample,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let mut baseline = self.baseline.advanced_to(sample);
+        baseline.forget_absent_ports(sample);
+        save(baseline, path, deadline)
+    }
+
+    /// The ports that the baseline knows and the sample lacks.
+    pub fn absent_ports(&self, sample: &Sample) -> Vec<Message> {
+        self.baseline.absent_ports(sample)
     }
 
     pub fn note(&mut self, effect: Effect, text: &str) {

@@ -131,6 +131,54 @@ fn a_job_whose_adapter_vanished_is_not_logged_as_clean() {
     assert!(log.contains(&format!("job 6: mlx5_0/1 {unknown}; mlx5_1/1 {unknown}\n")), "{log}");
 }
 
+/// Runs `body` while these adapters are out of sysfs.
+fn without(node: &Node, adapters: &str, body: impl FnOnce()) {
+    node.0.sh(&format!("mkdir away; mv class/infiniband/{adapters} away"));
+    body();
+    node.0.sh("mv away/* class/infiniband; rmdir away");
+}
+
+/// Ends the job, and returns what its Epilog logged about it.
+fn line_of(node: &Node, job: u32) -> String {
+    node.take("syslog");
+    node.epilog(job);
+    let (log, start) = (node.take("syslog"), format!(" job {job}: "));
+    log.lines().filter_map(|line| Some(line.split_once(&start)?.1)).collect()
+}
+
+#[test]
+fn a_port_that_is_absent_at_a_jobs_start_has_no_baseline_for_that_job() {
+    for (adapters, line) in
+        [("mlx5_1", "mlx5_1/1 with no baseline of the same source and width"), ("*", "")]
+    {
+        let node = Node::strict();
+        node.health_check();
+        node.port().counter("symbol_error", 5);
+        without(&node, adapters, || drop(node.prolog(2)));
+        assert_eq!(line_of(&node, 2), line);
+    }
+}
+
+#[test]
+fn a_port_that_left_before_a_job_is_not_missed_by_it() {
+    let node = Node::strict();
+    node.0.add_port("spare", 1);
+    node.health_check();
+    node.0.remove("class/infiniband/spare");
+    node.prolog(1);
+    assert_eq!(line_of(&node, 1), "no link errors or link downs");
+}
+
+#[test]
+fn a_running_job_is_remembered_while_all_adapters_are_absent() {
+    let node = Node::strict();
+    node.prolog(1);
+    node.0.write("reason", "repair");
+    without(&node, "*", || drop(node.health_check()));
+    node.port().counter("symbol_error", 5);
+    assert_eq!(line_of(&node, 1), "mlx5_1/1 added 5 symbol_error");
+}
+
 #[test]
 fn a_prolog_fails_only_if_asked_and_only_for_a_critical_node_that_it_has_drained() {
     let prolog = |options: &str, change: &dyn Fn(&Node)| {
