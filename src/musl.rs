@@ -74,6 +74,14 @@ unsafe extern "C" fn strstr(text: *const c_char, part: *const c_char) -> *const 
     start.map_or(null(), |at| text.wrapping_add(at))
 }
 
+/// The only caller is the DNS resolver, which counts a host name's characters to see that they are valid.
+/// We never leave the C locale, in which each byte is a character, so musl's UTF-8 decoder is not needed.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn mbstowcs(_wide: *mut u32, text: *const c_char, _room: usize) -> usize {
+    // SAFETY: the caller gives a C string.
+    unsafe { CStr::from_ptr(text) }.count_bytes()
+}
+
 /// Returns zeros. The only caller seeds the hash table of a regular expression's group names, where
 /// any seed will do. If this call could fail, std would add 6 KiB of code to read `/dev/urandom`.
 #[unsafe(no_mangle)]
