@@ -7,6 +7,7 @@
 //! | `latest` | The error counters at the last run |
 //! | `job.N` | The baseline with which job N's Epilog compares the counters |
 //! | `start.N` | The counters at job N's start, if `job.N` was later advanced past handled errors |
+//! | `reset.N` | Nothing. It exists if counters were reset during job N. |
 
 use std::os::fd::{AsFd, OwnedFd};
 
@@ -36,11 +37,19 @@ impl Directory {
     }
 
     pub fn job_file(self, job: u64) -> &'static str {
-        self.file(&message!("job.{}", job))
+        self.numbered_file("job", job)
     }
 
     pub fn start_file(self, job: u64) -> &'static str {
-        self.file(&message!("start.{}", job))
+        self.numbered_file("start", job)
+    }
+
+    fn reset_file(self, job: u64) -> &'static str {
+        self.numbered_file("reset", job)
+    }
+
+    fn numbered_file(self, kind: &str, job: u64) -> &'static str {
+        self.file(&message!("{}.{}", kind, job))
     }
 
     pub fn lock(self, deadline: Deadline) -> Result<Lock> {
@@ -111,7 +120,16 @@ impl Directory {
         linkat(CWD, from, CWD, to, AtFlags::empty()).is_ok()
     }
 
+    pub fn note_reset(self, job: u64) {
+        let _ = fs::open(CWD, self.reset_file(job).as_bytes(), OFlags::WRONLY | OFlags::CREATE);
+    }
+
+    pub fn had_reset(self, job: u64) -> bool {
+        fs::link_status(CWD, self.reset_file(job).as_bytes()).is_ok()
+    }
+
     pub fn forget(self, job: u64) {
+        remove(self.reset_file(job));
         remove(self.job_file(job));
         remove(self.start_file(job));
     }

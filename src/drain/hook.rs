@@ -19,7 +19,7 @@ use crate::ib::check::{self, Criteria, Stored, line};
 use crate::ib::config::{Config, PeerRecord};
 use crate::ib::reader::Reader;
 use crate::ib::sample::Sample;
-use crate::ib::verdict::{Assessment, Effect, Status};
+use crate::ib::verdict::{Assessment, Status};
 use crate::os::deadline::Deadline;
 use crate::os::thread::lock;
 use crate::os::tool::Tool;
@@ -88,6 +88,10 @@ impl Hook<'_> {
         if is_first_of_boot && !is_manual_dry_run {
             jobs.drain(..).for_each(|job| directory.forget(job));
         }
+        // A job's baseline cannot show a reset if the counters were zero at its start.
+        if !jobs.is_empty() && latest.baseline_to_compare().is_some_and(|it| it.has_reset(sample)) {
+            jobs.iter().for_each(|&job| directory.note_reset(job));
+        }
         let ending_job =
             self.site.job.filter(|job| options.role == Role::Epilog && jobs.contains(job));
         let of_job = ending_job.and_then(|job| self.assess_since(directory.job_file(job), sample));
@@ -104,7 +108,8 @@ impl Hook<'_> {
         self.log_status(&line, &health, reading.suspects);
         if let Some(job) = ending_job {
             let since_start = self.assess_since(directory.start_file(job), sample);
-            log_job(self.log, job, sample, since_start.as_ref().or(of_job.as_ref()));
+            let assessment = since_start.as_ref().or(of_job.as_ref());
+            log_job(self.log, job, sample, assessment, directory.had_reset(job));
         }
 
         // Save the errors in the state file before the baseline advances past them. Save `Unsure` too,
@@ -184,10 +189,7 @@ impl Hook<'_> {
         let (mut stored, mut assessment) =
             (Stored::load(Some(path), None, self.time_for_a_file()), Assessment::default());
         stored.baseline_to_compare()?;
-        for port in &stored.absent_ports(sample) {
-            let text = message!("{} was not found, so its errors are unknown", port);
-            stored.note(Effect::MayHideWarning, &text);
-        }
+        stored.note_absent_ports(sample);
         self.site.criteria.assess(sample, &stored, &mut assessment);
         Some(assessment)
     }
@@ -242,7 +244,7 @@ impl Hook<'_> {
             directory.forget(job);
         }
         // A starting job's baseline mostly equals the latest one, and a hard link is cheaper than a copy.
-        let is_equal = || is_current && latest.absent_ports(sample).is_empty();
+        let is_equal = || is_current && !latest.has_absent_port(sample);
         let starting = starting.filter(|&job| !(is_equal() && directory.link_latest(job)));
         for &job in jobs.iter().filter(|&&job| Some(job) != self.site.job).chain(&starting) {
             self.check(latest.save_for_job(

@@ -5,11 +5,20 @@ use crate::ib::check::line;
 use crate::ib::counters::Class;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Effect, Gap, Problem};
-use crate::text::{Message, message, put};
+use crate::text::{message, put};
 
 /// Logs the errors that the job added, even those below the limits, and what could not be counted.
-pub fn log_job(log: &mut Log, job: u64, sample: &Sample, assessment: Option<&Assessment>) {
-    let mut text = Message::default();
+pub fn log_job(
+    log: &mut Log,
+    job: u64,
+    sample: &Sample,
+    assessment: Option<&Assessment>,
+    had_reset: bool,
+) {
+    let mut text = message!(
+        "{}",
+        if had_reset { "counters were reset, so errors may be missing" } else { "" }
+    );
     for (assessment, finding) in
         assessment.iter().flat_map(|all| all.findings.iter().map(move |it| (all, it)))
     {

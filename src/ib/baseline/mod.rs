@@ -9,7 +9,7 @@ use super::peer::FarEnd;
 use super::sample::{Device, Port, Sample};
 use crate::limits;
 use crate::scan::cursor::split_last;
-use crate::text::{Lossy, Message, message};
+use crate::text::{Lossy, message};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Baseline {
@@ -74,14 +74,21 @@ impl Baseline {
         records
     }
 
-    /// The ports that were seen earlier in this boot but are not in the sample, named as in `mlx5_0/1`.
-    pub fn absent_ports(&self, sample: &Sample) -> Vec<Message> {
-        let mut names: Vec<Message> = Vec::new();
-        for record in self.records_of(sample).iter().skip(sample.ports().count()) {
+    /// Calls `each` with the device and number of every port that is in the baseline but not in the sample.
+    pub fn for_each_absent_port(&self, sample: &Sample, each: &mut dyn FnMut(&[u8], &[u8])) {
+        let records = self.records_of(sample);
+        for record in records.get(sample.ports().count()..).unwrap_or_default() {
             let (device, port) = split_last(&record.name, " ").unwrap_or((b"", &record.name));
-            names.push(message!("{}/{}", Lossy(device), Lossy(port)));
+            each(device, port);
         }
-        names
+    }
+
+    /// Whether the counters at either end of any cable were reset since this baseline.
+    pub fn has_reset(&self, sample: &Sample) -> bool {
+        let records = self.records_of(sample);
+        sample.ports().zip(&records).any(|((device, port), record)| {
+            record.was_reset(device, port, End::Near) || record.was_reset(device, port, End::Far)
+        })
     }
 
     /// Forgets the ports that the sample lacks. The baseline must have been advanced to that sample.

@@ -18,7 +18,7 @@ use crate::os::fs::{self, CWD};
 use crate::os::input::Input;
 use crate::os::output::Output;
 use crate::scan::window::{Buffer, Window};
-use crate::text::{Message, message};
+use crate::text::{Lossy, Message, message};
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 
@@ -98,9 +98,17 @@ impl Stored {
         save(baseline, path, deadline)
     }
 
-    /// The ports that the baseline knows and the sample lacks.
-    pub fn absent_ports(&self, sample: &Sample) -> Vec<Message> {
-        self.baseline.absent_ports(sample)
+    pub fn has_absent_port(&self, sample: &Sample) -> bool {
+        self.baseline.records_of(sample).len() > sample.ports().count()
+    }
+
+    /// Adds a note for each port that is in the baseline but not in the sample.
+    pub fn note_absent_ports(&mut self, sample: &Sample) {
+        self.baseline.for_each_absent_port(sample, &mut |device, port| {
+            let (device, port) = (Lossy(device), Lossy(port));
+            let text = message!("{}/{} was not found, so its errors are unknown", device, port);
+            self.notes.push((Effect::MayHideWarning, text));
+        });
     }
 
     pub fn note(&mut self, effect: Effect, text: &str) {

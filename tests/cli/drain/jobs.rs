@@ -180,6 +180,23 @@ fn a_running_job_is_remembered_while_all_adapters_are_absent() {
 }
 
 #[test]
+fn a_job_whose_errors_were_cleared_is_not_logged_as_clean() {
+    for (errors, later_checks) in [(500, 0), (500, 2), (5, 2)] {
+        let node = Node::strict();
+        node.prolog(1);
+        node.port().counter("symbol_error", errors);
+        node.health_check();
+        node.0.write("reason", "repair");
+        node.port().counter("symbol_error", 0);
+        (0..later_checks).for_each(|_| drop(node.health_check()));
+        node.prolog(2);
+        assert_eq!(line_of(&node, 1), "counters were reset, so errors may be missing");
+        assert_eq!(line_of(&node, 2), "no link errors or link downs");
+        assert_eq!(node.0.names("baselines/n1"), ["latest", "lock", "state"]);
+    }
+}
+
+#[test]
 fn a_prolog_fails_only_if_asked_and_only_for_a_critical_node_that_it_has_drained() {
     let prolog = |options: &str, change: &dyn Fn(&Node)| {
         let node = Node::strict_with(&format!("{AT_ONCE} {options}"));
