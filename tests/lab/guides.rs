@@ -287,7 +287,7 @@ fn draining_from_the_dry_run_to_the_new_cable() {
         assert!(state_in_slurm().starts_with("drain"), "the cable is not yet tested");
         output_of("hpc-textfile-drain");
         // The technician seats the cable once more.
-        tree.port("mlx5_3", 1).counter("link_downed", 3).counter("symbol_error", 900);
+        tree.port("mlx5_3", 1).counter("link_downed", 3);
         guide.run("--save");
         guide.run("--since");
         guide.run("hpc-textfile-drain");
