@@ -110,8 +110,9 @@ fn syslog_and_sacct_lead_to_the_cable_and_to_its_jobs() {
             fs::write("/var/log/clock", clock).unwrap();
             let flags = format!("--uid {user} --gid {user} -w {nodes}");
             assert_eq!(submit(&format!("{flags} --wrap 'echo {errors} 1<>{counter}'")), id);
-            // A job stays in the queue until its Epilogs have ended.
-            let state = format!("squeue -h -j {id}; sacct -n -X -j {id} -o State");
+            // A job stays in the queue until its Epilogs have ended. slurmdbd may call a short job
+            // COMPLETED some seconds before it learns the job's partition and all of its nodes.
+            let state = format!("squeue -h -j {id}; sacct -r rack -n -X -j {id} -o State");
             eventually("the job's end", || (output(&state).trim() == "COMPLETED").then_some(()));
         }
 
