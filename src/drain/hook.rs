@@ -88,8 +88,11 @@ impl Hook<'_> {
         if is_first_of_boot && !is_manual_dry_run {
             jobs.drain(..).for_each(|job| directory.forget(job));
         }
+        // On a sound node the error counters stand still, and writing them again is a tenth of a run's cost.
+        let is_unchanged = latest.equals(sample);
+        let to_save = (!is_unchanged).then_some((&latest, sample));
         // A job's baseline cannot show a reset if the counters were zero at its start.
-        if !jobs.is_empty() && latest.baseline_to_compare().is_some_and(|it| it.has_reset(sample)) {
+        if !is_unchanged && latest.baseline_to_compare().is_some_and(|it| it.has_reset(sample)) {
             jobs.iter().for_each(|&job| directory.note_reset(job));
         }
         let ending_job =
@@ -121,7 +124,7 @@ impl Hook<'_> {
             if contact == Contact::Sure {
                 memory.contact = Contact::Unsure;
             }
-            is_saved = self.save(&memory, &boot_id, &latest, sample).is_some();
+            is_saved = self.save(&memory, &boot_id, to_save);
             memory.contact = contact;
         } else if *is_manual_dry_run && !asks_slurm {
             // Force a query, because someone who tries the hook by hand wants to know that scontrol works.
@@ -138,10 +141,7 @@ impl Hook<'_> {
             && !options.is_dry_run
             && (options.role, health.status, is_drained) == (Role::Prolog, Status::Critical, true);
 
-        if !is_manual_dry_run
-            && is_saved
-            && let Some(is_current) = self.save(&memory, &boot_id, &latest, sample)
-        {
+        if !is_manual_dry_run && is_saved && self.save(&memory, &boot_id, to_save) {
             // Advance the jobs' baselines, so that no Epilog reports errors that were already handled.
             // Errors that an Epilog found are the exception, so that every job that saw them is named.
             let is_dealt_with = health.has_excused_errors
@@ -150,7 +150,7 @@ impl Hook<'_> {
                 if is_dealt_with { &jobs } else { &[] },
                 !fails_prolog && sample.ports().next().is_some(),
                 &latest,
-                is_current,
+                is_unchanged,
                 sample,
             );
         }
@@ -208,21 +208,19 @@ impl Hook<'_> {
         }
     }
 
-    /// Returns `None` if the memory could not be saved, and else whether the baseline now has this sample.
+    /// Saves the memory, and only then advances the baseline. Returns whether the memory was saved.
     fn save(
         &mut self,
         memory: &Memory,
         boot_id: &[u8],
-        latest: &Stored,
-        sample: &Sample,
-    ) -> Option<bool> {
+        baseline: Option<(&Stored, &Sample)>,
+    ) -> bool {
         let result = self.directory.save_memory(memory, boot_id, self.time_for_a_file());
-        self.check(result)?;
-        // On a sound node the error counters stand still, and writing them again is a tenth of a run's cost.
-        Some(
-            latest.is_up_to_date(sample)
-                || self.check(latest.save(sample, self.time_for_a_file())) == Some(true),
-        )
+        let is_saved = self.check(result).is_some();
+        if is_saved && let Some((latest, sample)) = baseline {
+            self.check(latest.save(sample, self.time_for_a_file()));
+        }
+        is_saved
     }
 
     /// Advances the baselines of `jobs` to the current counters,
@@ -232,7 +230,7 @@ impl Hook<'_> {
         jobs: &[u64],
         may_start: bool,
         latest: &Stored,
-        is_current: bool,
+        is_unchanged: bool,
         sample: &Sample,
     ) {
         let directory = self.directory;
@@ -244,8 +242,7 @@ impl Hook<'_> {
             directory.forget(job);
         }
         // A starting job's baseline mostly equals the latest one, and a hard link is cheaper than a copy.
-        let is_equal = || is_current && !latest.has_absent_port(sample);
-        let starting = starting.filter(|&job| !(is_equal() && directory.link_latest(job)));
+        let starting = starting.filter(|&job| !(is_unchanged && directory.link_latest(job)));
         for &job in jobs.iter().filter(|&&job| Some(job) != self.site.job).chain(&starting) {
             self.check(latest.save_for_job(
                 directory.job_file(job),

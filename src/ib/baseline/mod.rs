@@ -91,6 +91,11 @@ impl Baseline {
         })
     }
 
+    /// Whether the baseline has no other ports than the sample, and would not change by advancing to it.
+    pub fn equals(&self, sample: &Sample) -> bool {
+        self.records.len() == sample.ports().count() && self.advanced_to(sample) == *self
+    }
+
     /// Forgets the ports that the sample lacks. The baseline must have been advanced to that sample.
     pub fn forget_absent_ports(&mut self, sample: &Sample) {
         self.records.truncate(sample.ports().count());

@@ -73,17 +73,15 @@ impl Stored {
         self.is_compared.then_some(&self.baseline)
     }
 
-    /// Whether the file of `--since` already holds all that the sample would add to it.
-    pub fn is_up_to_date(&self, sample: &Sample) -> bool {
-        self.baseline_to_compare().is_some_and(|old| old.advanced_to(sample) == *old)
+    /// Whether the file of `--since` holds exactly the sample's ports and error counters.
+    pub fn equals(&self, sample: &Sample) -> bool {
+        self.baseline_to_compare().is_some_and(|baseline| baseline.equals(sample))
     }
 
-    /// Returns whether the file was replaced. It is not if the sample has no ports.
-    pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<bool> {
-        match self.target.filter(|_| sample.ports().next().is_some()) {
-            Some(path) => save(self.baseline.advanced_to(sample), path, deadline).map(|()| true),
-            None => Ok(false),
-        }
+    /// Saves nothing if the sample has no ports.
+    pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<()> {
+        let target = self.target.filter(|_| sample.ports().next().is_some());
+        target.map_or(Ok(()), |path| save(self.baseline.advanced_to(sample), path, deadline))
     }
 
     /// Saves a job's baseline. It leaves out absent ports, whose last values are from before the job.
@@ -96,10 +94,6 @@ impl Stored {
         let mut baseline = self.baseline.advanced_to(sample);
         baseline.forget_absent_ports(sample);
         save(baseline, path, deadline)
-    }
-
-    pub fn has_absent_port(&self, sample: &Sample) -> bool {
-        self.baseline.records_of(sample).len() > sample.ports().count()
     }
 
     /// Adds a note for each port that is in the baseline but not in the sample.

@@ -99,6 +99,7 @@ fn jobs_share_one_baseline_until_a_counter_moves() {
     let node = Node::strict();
     let inode =
         |name: &str| std::fs::metadata(node.0.path(&format!("baselines/n1/{name}"))).unwrap().ino();
+    node.health_check();
     node.prolog(1);
     node.prolog(2);
     assert_eq!([inode("job.1"), inode("job.2")], [inode("latest"); 2]);
