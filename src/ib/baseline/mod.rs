@@ -87,7 +87,7 @@ impl Baseline {
     pub fn has_reset(&self, sample: &Sample) -> bool {
         let records = self.records_of(sample);
         sample.ports().zip(&records).any(|((device, port), record)| {
-            record.was_reset(device, port, End::Near) || record.was_reset(device, port, End::Far)
+            End::BOTH.into_iter().any(|end| record.was_reset(device, port, end))
         })
     }
 
@@ -96,9 +96,11 @@ impl Baseline {
         self.records.len() == sample.ports().count() && self.advanced_to(sample) == *self
     }
 
-    /// Forgets the ports that the sample lacks. The baseline must have been advanced to that sample.
-    pub fn forget_absent_ports(&mut self, sample: &Sample) {
-        self.records.truncate(sample.ports().count());
+    /// Like `advanced_to`, but leaves out the ports that the sample lacks.
+    pub fn of_present_ports(&self, sample: &Sample) -> Self {
+        let mut baseline = self.advanced_to(sample);
+        baseline.records.truncate(sample.ports().count());
+        baseline
     }
 
     /// Returns the baseline for the next run. Values that this sample lacks are carried over, so that no

@@ -91,9 +91,7 @@ impl Stored {
         sample: &Sample,
         deadline: Deadline,
     ) -> Result<()> {
-        let mut baseline = self.baseline.advanced_to(sample);
-        baseline.forget_absent_ports(sample);
-        save(baseline, path, deadline)
+        save(self.baseline.of_present_ports(sample), path, deadline)
     }
 
     /// Adds a note for each port that is in the baseline but not in the sample.
