@@ -250,7 +250,7 @@ fn run_hook(machine: &mut Machine, expected_ports: &str, flags: &str, steps: usi
     let options = format!("IB_OPTIONS=--sysfs {tree} --expect-ports {expected_ports}");
     tree.write("settings", format!("{options}\nTEXTFILE_DIR={tree}"));
     let variables = "SLURMD_NODENAME=n1 HPC_TEXTFILE_SETTINGS=settings HPC_TEXTFILE_BASELINES=run";
-    tree.sh(&format!("PATH={tree} {variables} $HPC drain --wait 0 {flags} || true"));
+    tree.sh(&format!("PATH={tree} {variables} $HPC drain --wait 0 {flags}"));
     machine.serve(Metrics::parse(&tree.read("hpc_drain.prom")), 1);
     machine.serve_old_file(steps - 1);
 }
