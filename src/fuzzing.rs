@@ -21,7 +21,7 @@ pub struct Outcome {
 /// reads, and `piece` returns the length of each.
 pub fn scan(name: &str, input: &[u8], piece: &dyn Fn() -> usize) -> Option<Outcome> {
     let targets = crate::ib::fuzzing::TARGETS.iter().chain(&[("settings", settings as Target)]);
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     let targets = targets.chain(crate::slurm::fuzzing::TARGETS);
     let (_, target) = targets.into_iter().find(|(known, _)| *known == name)?;
     let mut report = Report::default();

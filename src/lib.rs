@@ -4,10 +4,10 @@
 
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 // The lower layers are compiled in full whatever the features, and the linker drops the unused parts.
-#![cfg_attr(not(all(feature = "slurm", feature = "formats")), allow(dead_code, unused_imports))]
+#![cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
 
 mod cli;
-#[cfg(feature = "slurm")]
+#[cfg(feature = "full")]
 mod drain;
 mod error;
 mod exposition;
@@ -19,7 +19,7 @@ mod limits;
 mod os;
 mod run;
 mod scan;
-#[cfg(feature = "slurm")]
+#[cfg(feature = "full")]
 mod slurm;
 mod text;
 
@@ -38,7 +38,7 @@ pub fn run(arguments: &[&[u8]]) -> u8 {
     os::crash::catch(cli::failure_code(arguments));
     let code = match cli::parse(arguments) {
         Command::Run(collector, config) => run::run(collector, config),
-        #[cfg(feature = "slurm")]
+        #[cfg(feature = "full")]
         Command::Drain(hook) => hook.run(),
         Command::Print { render, code } => {
             let is_printed = output::print(&render);

@@ -153,10 +153,10 @@ fn site(
     // The hook sets its own baselines and wait.
     // Any value of --since makes the check read the error counters.
     let of_check = settings::flags_of_check(settings)?.with("--since", "latest");
-    #[cfg_attr(not(feature = "formats"), allow(unused_mut))]
+    #[cfg_attr(not(feature = "full"), allow(unused_mut))]
     let (mut config, mut criteria, _) = ib::parts_of_check(&of_check)?;
     criteria.wait = flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT));
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     config.plan.iter_mut().for_each(|plan| plan.hosts.push(short_name(node).to_vec()));
 
     let set: &[&str] = match settings.value("SLURM_CONF") {

@@ -17,7 +17,7 @@ pub fn of_program(out: &mut Out) {
         column(2 + command.name.len(), 13, before(command.about, b'\n').0, out);
     }
     out.text("\nhpc-textfile COMMAND --help has a command's flags, and --version the version.\n");
-    if cfg!(feature = "formats") {
+    if cfg!(feature = "full") {
         out.text("For a live table of this node's ports, run hpc-textfile ib --format table --interval 1\n");
     }
 }

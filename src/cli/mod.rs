@@ -1,14 +1,14 @@
 //! Parses and validates the command line, before anything is collected or written.
 
-#[cfg(feature = "slurm")]
+#[cfg(feature = "full")]
 mod drain;
 mod flags;
 mod help;
 mod ib;
-#[cfg(feature = "slurm")]
+#[cfg(feature = "full")]
 mod settings;
 mod shared;
-#[cfg(feature = "slurm")]
+#[cfg(feature = "full")]
 mod slurm;
 mod values;
 
@@ -33,7 +33,7 @@ const VERSION: &str = concat!(
 
 pub enum Command {
     Run(Box<dyn Collector>, RunConfig),
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     Drain(Box<crate::drain::Drain>),
     /// Writes to standard output, and exits with the code.
     Print {
@@ -57,17 +57,17 @@ struct Subcommand {
 const COMMANDS: &[Subcommand] = &[
     ib::IB,
     ib::CHECK,
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     drain::DRAIN,
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     slurm::NODES,
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     slurm::QUEUE,
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     slurm::SCHEDULER,
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     slurm::JOBS,
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     slurm::SLURMDBD,
 ];
 
@@ -79,7 +79,7 @@ pub fn parse(arguments: &[&[u8]]) -> Command {
             let render = move |out: &mut Out| format.write_failure("usage", error.text(), out);
             Command::Print { render: Box::new(render), code: format.failure_code() }
         }
-        #[cfg(feature = "slurm")]
+        #[cfg(feature = "full")]
         [b"drain", ..] if drain::is_hook() => drain::refusal(error),
         _ => Command::Refuse(error),
     })
@@ -102,7 +102,7 @@ fn format_of_check(arguments: &[&[u8]]) -> Option<CheckFormat> {
 pub fn failure_code(arguments: &[&[u8]]) -> u8 {
     match arguments {
         [b"check", ..] => CheckFormat::Line.failure_code(),
-        #[cfg(feature = "slurm")]
+        #[cfg(feature = "full")]
         [b"drain", ..] if drain::is_hook() => SUCCESS,
         _ => FAILURE,
     }
@@ -121,7 +121,7 @@ fn command(arguments: &[&[u8]]) -> Result<Command> {
         // A build without these commands names the missing feature. CI checks this list against the help.
         let is_of_slurm =
             is_any(name, &["drain", "nodes", "queue", "scheduler", "jobs", "slurmdbd"]);
-        return Err(if is_of_slurm { not_built_in(&text, "slurm") } else { unrecognized(&text) });
+        return Err(if is_of_slurm { not_built_in(&text) } else { unrecognized(&text) });
     };
     match Given::of(words, command.groups)? {
         Some(given) => (command.set_up)(&given),
@@ -133,6 +133,6 @@ fn print(render: impl Fn(&mut Out) + 'static) -> Command {
     Command::Print { render: Box::new(render), code: SUCCESS }
 }
 
-fn not_built_in(what: &str, feature: &str) -> Error {
-    error!("{} is not built in; use a binary that has the Cargo feature {}", what, feature)
+fn not_built_in(what: &str) -> Error {
+    error!("{} is not built in; use a binary that has the Cargo feature full", what)
 }

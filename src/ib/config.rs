@@ -29,7 +29,7 @@ pub struct Config {
     pub peer: bool,
     /// Where a command that keeps state between runs stores which peers did not answer.
     pub peer_records: Option<&'static Mutex<Vec<PeerRecord>>>,
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     pub plan: Option<PlanConfig>,
     pub wanted: Wanted,
     /// There will be more than one reading, so file descriptors are worth keeping open.

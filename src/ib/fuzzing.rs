@@ -22,12 +22,12 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("perfquery", perfquery),
     ("baseline", baseline),
     ("datagrams", datagrams),
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     ("plan", plan),
 ];
 
 /// Checks a node without ports against the plan's rows for host `n017`, so that every row gives a series.
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 fn plan(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     use super::plan::{PlanConfig, scanner};
     let config = PlanConfig { path: "", hosts: vec![b"n017".into()], link_layer: None };

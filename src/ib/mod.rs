@@ -81,7 +81,7 @@ impl Collector for Infiniband {
         } else if let Some(remark) = sample.plan().and_then(|plan| plan.remark.as_ref()) {
             put!(report.warn(), "{}", remark);
         }
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         if let Some(rates) = &mut self.rates {
             rates.advance(sample);
         }

@@ -1,6 +1,6 @@
 //! Chooses devices by their whole names.
 
-#[cfg(feature = "patterns")]
+#[cfg(feature = "full")]
 use crate::scan::pattern::{Pattern, compile};
 
 pub struct NameFilter {
@@ -9,11 +9,11 @@ pub struct NameFilter {
 }
 
 /// A regular expression that must match a whole name.
-#[cfg(feature = "patterns")]
+#[cfg(feature = "full")]
 pub struct NamePattern(Pattern);
 
 /// A plain name, which means the same as it would as a regular expression.
-#[cfg(not(feature = "patterns"))]
+#[cfg(not(feature = "full"))]
 pub struct NamePattern(String);
 
 impl NameFilter {
@@ -26,7 +26,7 @@ impl NameFilter {
     }
 }
 
-#[cfg(feature = "patterns")]
+#[cfg(feature = "full")]
 impl NamePattern {
     pub fn new(text: &str) -> Result<Self, String> {
         // Compile the pattern alone first, because the invalid `a)|(b` would become valid inside the group.
@@ -39,14 +39,14 @@ impl NamePattern {
     }
 }
 
-#[cfg(not(feature = "patterns"))]
+#[cfg(not(feature = "full"))]
 impl NamePattern {
     pub fn new(text: &str) -> Result<Self, String> {
         if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')) {
             return Ok(Self(text.to_owned()));
         }
         Err("regular expressions are not built in; repeat the flag with plain names, or use a \
-            binary that has the Cargo feature patterns"
+            binary that has the Cargo feature full"
             .to_owned())
     }
 

@@ -34,7 +34,7 @@ pub struct Sample {
     pub answers: Coverage,
     /// The peers were queried in this cycle, so a missing `Port::peer` means that there was no usable reply.
     pub has_asked_peers: bool,
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     pub plan: Option<std::sync::Arc<Plan>>,
 }
 
@@ -202,9 +202,9 @@ impl Sample {
     /// Always `None` in a build without `--plan`, so that the compiler drops all code that uses a plan.
     #[inline(always)]
     pub fn plan(&self) -> Option<&Plan> {
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         return self.plan.as_deref();
-        #[cfg(not(feature = "formats"))]
+        #[cfg(not(feature = "full"))]
         None
     }
 

@@ -26,7 +26,7 @@ use crate::text::message;
 pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
     // Allocate these now, because there may be no memory left after a crash.
     let crash_reports = Crash::ALL.map(|crash| Report::failed(&Error::new(crash.text())));
-    let _quit_key = (cfg!(feature = "formats") && config.quits_on_key).then(QuitKey::listen);
+    let _quit_key = (cfg!(feature = "full") && config.quits_on_key).then(QuitKey::listen);
     let shared = Arc::new(Shared::new(collector, config));
     // Never drop the collector. Exiting the process closes its file descriptors faster.
     std::mem::forget(Arc::clone(&shared));

@@ -1,6 +1,6 @@
 //! Zero-copy parsing of bytes. This module defines no metric, and does no I/O of its own.
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 pub mod csv;
 pub mod cursor;
 pub mod host_list;
@@ -8,7 +8,7 @@ pub mod http;
 pub mod json;
 pub mod lines;
 pub mod paste;
-#[cfg(feature = "patterns")]
+#[cfg(feature = "full")]
 pub mod pattern;
 pub mod search;
 pub mod settings;

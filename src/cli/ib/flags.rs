@@ -19,7 +19,7 @@ flags!(ExpectFlags "What a healthy node has" {
     warn_saturated: bool = switch, "warn of an error counter that is full";
 });
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 flags!(PlanFlags "" {
     plan: Option<Text> = option "FILE", "the ports, firmware and cabling in this CSV file";
     hostname: Option<Text> = option "NAME", "for --plan, csv, collectd, influx: this node's name (default: its own)";
@@ -45,7 +45,7 @@ flags!(IbFlags "Format" {
     prefix: Option<Prefix> = option "NAME", "prometheus: the start of each name (default: infiniband)";
 });
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 flags!(FormatFlags "" {
     window: Option<Span> = option "D", "table, influx: measure rates over this long (table's default: 1s)";
     short_hostname: bool = switch, "csv, collectd, influx: cut the host name at its first dot";
@@ -65,7 +65,7 @@ flags!(CheckFlags "Output and timing" {
     timeout: Option<Span> = option "D", "give up a reading after this long (default: 10s)";
 });
 
-#[cfg(feature = "slurm")]
+#[cfg(feature = "full")]
 flags!(SettingsFlags "" {
     settings: Option<Text> = option "FILE", "also take the flags in IB_OPTIONS and CHECK_OPTIONS of this file";
 });
@@ -94,12 +94,12 @@ impl argh::FromArgValue for CheckFormat {
     fn from_arg_value(text: &str) -> Result<Self, String> {
         match text {
             "line" => Ok(Self::Line),
-            #[cfg(feature = "formats")]
+            #[cfg(feature = "full")]
             "json" => Ok(Self::Json),
-            #[cfg(feature = "formats")]
+            #[cfg(feature = "full")]
             "nagios" => Ok(Self::Nagios),
-            #[cfg(not(feature = "formats"))]
-            "json" | "nagios" => Err(crate::cli::not_built_in("it", "formats").text().to_owned()),
+            #[cfg(not(feature = "full"))]
+            "json" | "nagios" => Err(crate::cli::not_built_in("it").text().to_owned()),
             _ => Err("expected line|json|nagios".to_owned()),
         }
     }

@@ -1,7 +1,7 @@
 //! Sets up `ib` and `check` from their flags.
 
 mod flags;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod formats;
 
 use std::time::Duration;
@@ -33,16 +33,16 @@ pub(super) const IB: Subcommand = Subcommand {
     groups: &[
         OutputFlags::GROUP,
         IbFlags::GROUP,
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         FormatFlags::GROUP,
         ExpectFlags::GROUP,
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         PlanFlags::GROUP,
         PortFlags::GROUP,
         SudoFlags::GROUP,
         InputFlags::GROUP,
     ],
-    examples: if cfg!(feature = "formats") {
+    examples: if cfg!(feature = "full") {
         "--textfile-dir /run/hpc-textfile --interval 15s --lean\n--format table --interval 1\n--format csv --peer"
     } else {
         "--textfile-dir /run/hpc-textfile --interval 15s --lean\n--expect-ports 8 --expect-rate 400"
@@ -56,9 +56,9 @@ pub(super) const CHECK: Subcommand = Subcommand {
         Without flags it expects one active port, and judges no errors.",
     groups: &[
         ExpectFlags::GROUP,
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         PlanFlags::GROUP,
-        #[cfg(feature = "slurm")]
+        #[cfg(feature = "full")]
         SettingsFlags::GROUP,
         ErrorFlags::GROUP,
         CheckFlags::GROUP,
@@ -80,17 +80,17 @@ fn collector(given: &Given) -> Result<Command> {
             interval: None,
             labels_in_use: Prometheus::LABELS,
         },
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         _ => formats::profile(name, given.has("--interval"))?,
-        #[cfg(not(feature = "formats"))]
-        _ => return Err(super::not_built_in("this --format", "formats")),
+        #[cfg(not(feature = "full"))]
+        _ => return Err(super::not_built_in("this --format")),
     };
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     formats::refuse_flags_of_others(name, given)?;
 
     let (mut run, input) = shared::run_config(given, &profile)?;
     let format: Box<dyn Format> = match name {
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         _ if name != FormatName::Prometheus => {
             formats::format(name, given, expectations, &mut run)?
         }
@@ -121,7 +121,7 @@ fn collector(given: &Given) -> Result<Command> {
 }
 
 fn check(given: &Given) -> Result<Command> {
-    #[cfg(feature = "slurm")]
+    #[cfg(feature = "full")]
     if let Some(path) = given.parse::<SettingsFlags>()?.settings {
         let of_site = super::settings::read(path.0)?;
         let command = super::settings::flags_of_check(&of_site)
@@ -175,11 +175,11 @@ fn expectations(given: &Given) -> Result<Expectations> {
             megatransfers: flags.expect_pcie_speed.map(|speed| speed.0),
         },
         warn_saturated: flags.warn_saturated,
-        has_plan: cfg!(feature = "formats") && given.has("--plan"),
+        has_plan: cfg!(feature = "full") && given.has("--plan"),
     })
 }
 
-#[cfg_attr(not(feature = "formats"), allow(unused_variables))]
+#[cfg_attr(not(feature = "full"), allow(unused_variables))]
 fn config(
     given: &Given,
     expected: &Expectations,
@@ -209,7 +209,7 @@ fn config(
             && !given.has("--sudo"),
         peer: flags.peer,
         peer_records: None,
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         plan: formats::plan(given, expected.link_layer.or(flags.link_layer))?,
         perfquery: shared::tool(
             "--perfquery",

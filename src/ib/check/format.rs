@@ -2,7 +2,7 @@
 //! went wrong, and with UNKNOWN for its own failures.
 
 use super::line;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 use super::{json, performance};
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Status};
@@ -14,9 +14,9 @@ use crate::text::Out;
 pub enum CheckFormat {
     #[default]
     Line,
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     Nagios,
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     Json,
 }
 
@@ -34,12 +34,12 @@ impl CheckFormat {
         let line = line::line(sample, assessment);
         match self {
             Self::Line => write_line(assessment.status, &line, &mut |text| out.text(text)),
-            #[cfg(feature = "formats")]
+            #[cfg(feature = "full")]
             Self::Nagios => {
                 write_line(assessment.status, &line, &mut |text| out.text(text));
                 performance::write(outcome, out);
             }
-            #[cfg(feature = "formats")]
+            #[cfg(feature = "full")]
             Self::Json => json::write(outcome, &line, out),
         }
         out.text("\n");
@@ -47,10 +47,10 @@ impl CheckFormat {
 
     /// Writes a failure that left nothing to assess. `problem` is its name in JSON. This function must not
     /// allocate, because memory may have run out.
-    #[cfg_attr(not(feature = "formats"), allow(unused_variables))]
+    #[cfg_attr(not(feature = "full"), allow(unused_variables))]
     pub fn write_failure(self, problem: &str, text: &str, out: &mut Out) {
         match self {
-            #[cfg(feature = "formats")]
+            #[cfg(feature = "full")]
             Self::Json => json::write_failure(problem, text, out),
             _ => write_line(Status::Unknown, text, &mut |text| out.text(text)),
         }

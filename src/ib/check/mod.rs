@@ -2,10 +2,10 @@
 
 mod format;
 mod history;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod json;
 pub mod line;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod performance;
 
 use std::time::Duration;

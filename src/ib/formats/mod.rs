@@ -1,23 +1,23 @@
 //! The ways to show a sample.
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod collectd;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod csv;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod influx;
 mod prometheus;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod table;
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 pub use collectd::Collectd;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 pub use csv::Csv;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 pub use influx::Influx;
 pub use prometheus::Prometheus;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 pub use table::Table;
 
 use super::config::Wanted;

@@ -1,15 +1,15 @@
 //! What `--plan` says that this node should have.
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod cells;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod file;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 mod header;
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 pub mod scanner;
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 pub use self::file::PlanFile;
 use super::link::LinkLayer;
 use super::peer::{FarEnd, PeerName};
@@ -80,7 +80,7 @@ impl Plan {
     }
 }
 
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 impl Plan {
     /// Adds a port, and merges it with earlier rows for the same port. For example, one row may give the rate
     /// for all hosts, and another the switch for this host.
@@ -112,7 +112,7 @@ impl Plan {
 }
 
 /// Fills an empty value from the other. Returns false if both are given, and differ.
-#[cfg(feature = "formats")]
+#[cfg(feature = "full")]
 fn merge<T: Clone + Default + PartialEq>(own: &mut T, other: &T) -> bool {
     if *own == T::default() {
         own.clone_from(other);

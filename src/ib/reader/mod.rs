@@ -39,7 +39,7 @@ pub struct Reader {
     config: Arc<Config>,
     listing: Listing,
     verbs: VerbsDevices,
-    #[cfg(feature = "formats")]
+    #[cfg(feature = "full")]
     plan: Option<super::plan::PlanFile>,
     pool: Option<WorkerPool<DeviceTask>>,
     /// Files are kept open only below this descriptor number, so that reads never run out of descriptors.
@@ -55,7 +55,7 @@ impl Reader {
         Self {
             listing: Listing::new(config.sysfs),
             verbs: VerbsDevices::new(config.sysfs),
-            #[cfg(feature = "formats")]
+            #[cfg(feature = "full")]
             plan: config.plan.clone().map(super::plan::PlanFile::new),
             config: Arc::new(config),
             pool: None,
@@ -106,7 +106,7 @@ impl Reader {
         self.empty_sample();
         self.take_back_tasks();
         self.sample.has_asked_peers = asks_peers;
-        #[cfg(feature = "formats")]
+        #[cfg(feature = "full")]
         if let Some(file) = &mut self.plan {
             self.sample.plan = Some(file.current(deadline.share(3)));
         }
