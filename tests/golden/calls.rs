@@ -1,6 +1,6 @@
 //! The calls that are pinned. Fixtures are found by listing, so a new one is pinned too.
 
-use crate::support::{fixture, names_in};
+use crate::support::{commands, fixture, names_in};
 
 const IB_FORMATS: [&str; 5] = [
     "",
@@ -43,12 +43,51 @@ ib --format influx --prefix x
 nodes --url https://h
 frobnicate";
 
+/// Each output that a plan changes.
+const WITH_PLAN: [&str; 6] = [
+    "check",
+    "check --format json",
+    "check --format nagios",
+    "ib --lean",
+    "ib --format table --window 1ms",
+    "ib --format csv",
+];
+
+/// The name of each golden file, and its plans for the `mlx5` tree.
+const PLANS: [(&str, &[&str]); 3] = [
+    ("plan-sound", &["fixtures/plan/rack.csv"]),
+    (
+        "plan-faults",
+        &[
+            r"file:device,rate,firmware,switch,switch_port\nmlx5_0,800,,leaf07,12\nmlx5_1,,1.2,,",
+            r"file:device,switch_guid,switch_port\nmlx5_0,,\nmlx5_7,0x2c90000000100,3",
+            r"file:pci_address,port,link_layer\n0000:18:00.0,2,\n0000:5e:00.0,1,InfiniBand\n0000:99:00.0,1,",
+        ],
+    ),
+    (
+        "plan-refused",
+        &["fixtures/absent", r"file:device,rate\nmlx5_0,fast", r"file:host,device\nn1,mlx5_0"],
+    ),
+];
+
 /// The name of each golden file, and its calls.
 pub fn by_file() -> Vec<(String, Vec<String>)> {
     let each = |call: String, flags: &[&str]| -> Vec<String> {
         flags.iter().map(|flags| format!("{call}{flags}")).collect()
     };
     let mut files = vec![("flags".to_owned(), WITH_FLAGS.lines().map(String::from).collect())];
+    files.push(("usage".to_owned(), listed(include_str!("usage.calls"))));
+    files.push(("settings".to_owned(), listed(include_str!("settings.calls"))));
+    let helps = commands().into_iter().map(|command| format!("{command} --help"));
+    files.push(("help".to_owned(), ["--help".to_owned()].into_iter().chain(helps).collect()));
+    for (name, plans) in PLANS {
+        let calls = plans.iter().flat_map(|plan| {
+            let flags = format!("--sysfs fixtures/sysfs/mlx5 --hostname n017 --plan {plan}");
+            WITH_PLAN.map(|output| format!("{output} {flags}"))
+        });
+        files.push((name.to_owned(), calls.collect()));
+    }
+    files.push(("csv".to_owned(), csv_calls()));
     for tree in names_in(&fixture("sysfs")) {
         let sysfs = format!("--sysfs fixtures/sysfs/{tree}");
         let mut calls = each(format!("ib {sysfs}"), &IB_FORMATS);
@@ -78,6 +117,31 @@ pub fn by_file() -> Vec<(String, Vec<String>)> {
     });
     files.push(("jobs".to_owned(), jobs.collect()));
     files
+}
+
+/// The calls of a file that has one on each line, and comments.
+fn listed(text: &str) -> Vec<String> {
+    text.lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(String::from)
+        .collect()
+}
+
+fn csv_calls() -> Vec<String> {
+    let mut sources = Vec::new();
+    for tree in names_in(&fixture("sysfs")) {
+        sources.push(format!("--sysfs fixtures/sysfs/{tree}"));
+    }
+    for name in names_in(&fixture("perfquery")) {
+        sources.push(format!("--input fixtures/perfquery/{name}"));
+    }
+    sources.push(
+        "--sysfs fixtures/sysfs/mlx5 --short-hostname --expect-link-layer infiniband".to_owned(),
+    );
+    sources
+        .iter()
+        .map(|source| format!("ib --format csv --hostname n1.example.org {source}"))
+        .collect()
 }
 
 /// The other files beside the output of squeue and sdiag are there to check it against.

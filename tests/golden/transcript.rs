@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::support::compute_node::ComputeNode;
 use crate::support::server::Server;
-use crate::support::{project, run};
+use crate::support::{Scratch, project, run};
 
 pub struct Transcript {
     pub call: String,
@@ -14,15 +14,22 @@ pub struct Transcript {
 
 impl Transcript {
     /// `serve:PATH` in a call stands for a server that gives that reply, and `node:START` for the
-    /// cgroups and processes in those listings of `fixtures/jobs`.
+    /// cgroups and processes in those listings of `fixtures/jobs`. `file:TEXT` stands for a file that
+    /// holds the rest of the call, in which `\n` ends a line.
     pub fn record(call: &str) -> Self {
-        let (mut arguments, mut url, mut node) = (call.to_owned(), None, None);
+        let scratch = Scratch::new();
+        let mut arguments = call.to_owned();
+        let mut url = None;
+        let mut node = None;
         if let Some((head, path)) = call.split_once("serve:") {
             let server = Server::replying(std::fs::read(project(path)).unwrap());
             arguments = format!("{head}{}", url.insert(server.url));
         } else if let Some((head, listings)) = call.split_once("node:") {
             let ComputeNode(tree) = node.insert(ComputeNode::captured(listings));
             arguments = format!("{head}--sysfs {tree}/sys --procfs {tree}/proc");
+        } else if let Some((head, text)) = call.split_once("file:") {
+            let path = scratch.write("FILE", text.replace("\\n", "\n") + "\n");
+            arguments = format!("{head}{path}");
         }
         let result = run(&arguments);
         let stderr = url.map_or(result.stderr.clone(), |url| result.stderr.replace(&url, "URL"));
@@ -34,6 +41,7 @@ impl Transcript {
         }
         lines.extend(stderr.lines().map(|line| format!("! {line}")));
         lines.push(format!("exit {}", result.code));
+        let lines = lines.iter().map(|line| line.replace(&scratch.path(""), "")).collect();
         Self { call: call.to_owned(), lines }
     }
 
