@@ -29,7 +29,7 @@ spec:
       containers:
         - name: hpc-textfile
           # Name the image that you have built and pushed.
-          image: hpc-textfile:0.2.0
+          image: hpc-textfile:0.3.0
           # Add what a node should have, such as --expect-ports=8 and --expect-link-layer=infiniband.
           args:
             - ib

@@ -79,6 +79,7 @@ fn anchors(page: &str) -> Vec<String> {
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
     let mut pages = vec![("", "README.md".to_owned()), ("tests/lab/", "README.md".to_owned())];
+    pages.push(("", "CHANGELOG.md".to_owned()));
     pages.extend(names_in(&project("docs")).into_iter().map(|name| ("docs/", name)));
     let mut broken = Vec::new();
     for (directory, name) in pages {

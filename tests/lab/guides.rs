@@ -299,9 +299,9 @@ fn draining_from_the_dry_run_to_the_new_cable() {
 }
 
 #[test]
-fn upgrading_finds_the_old_drains_that_need_a_person() {
+fn the_changelog_finds_the_old_drains_that_need_a_person() {
     on_a_node(|_| {
-        let mut guide = Guide::open("upgrading.md");
+        let mut guide = Guide::open("../CHANGELOG.md");
         say_what_a_healthy_node_has();
         let _slurmd = start_slurmd();
         // Release 0.1.0 gave this reason after one link down.

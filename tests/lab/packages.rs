@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::support::*;
 use crate::{cached, kernel};
 
-const FILES: [&str; 24] = [
+const FILES: &[&str] = &[
     "/etc/default/hpc-textfile",
     "/usr/bin/hpc-textfile",
     "/usr/bin/hpc-textfile-drain",
@@ -27,9 +27,11 @@ const FILES: [&str; 24] = [
     "/usr/lib/systemd/system/hpc-textfile-slurmdbd.timer",
     "/usr/lib/systemd/system/hpc-textfile-wait.service",
     "/usr/lib/tmpfiles.d/hpc-textfile.conf",
+    "/usr/share/doc/hpc-textfile/CHANGELOG.md",
     "/usr/share/hpc-textfile/Containerfile",
     "/usr/share/hpc-textfile/daemonset.yaml",
     "/usr/share/hpc-textfile/types.db",
+    "/usr/share/hpc-textfile/umad.conf",
     "/usr/share/man/man1/hpc-textfile.1",
 ];
 

@@ -40,7 +40,7 @@ END
 chmod +x /usr/sbin/perfquery
 ! systemctl start hpc-textfile-ib.service 2>/dev/null || fail "the sandbox has the device"
 await sh -c 'journalctl -u hpc-textfile-ib.service | grep -q "plain port 1"'
-install -D /usr/share/hpc-textfile/perfquery.conf -m 644 /etc/systemd/system/hpc-textfile-ib.service.d/perfquery.conf
+install -D /usr/share/hpc-textfile/umad.conf -m 644 /etc/systemd/system/hpc-textfile-ib.service.d/umad.conf
 systemctl daemon-reload
 systemctl start hpc-textfile-ib.service
 has $file 'infiniband_link_downed_total{.*} 7'
