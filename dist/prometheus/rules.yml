@@ -448,10 +448,7 @@ groups:
           action: Reseat or replace the cable. If it is meant to be a slower or a split cable, silence this alert for the port.
           switch_port: *switch_port
       - alert: InfinibandPcieLinkNarrow
-        # The second line is for older builds, which write neither infiniband_problem nor infiniband_port_identity_info.
-        expr: >
-          group without (problem) (infiniband_problem{problem="pcie_narrow"})
-          or infiniband_pcie_link_width < infiniband_pcie_max_link_width unless on (job, instance) infiniband_port_identity_info
+        expr: group without (problem) (infiniband_problem{problem="pcie_narrow"})
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -1,13 +1,11 @@
 //! The whole output of every fixture in every format, so that a change shows in one diff.
 //!
 //! `current/` follows the code; `RENEW_GOLDEN=1 cargo test --test golden` writes it again.
-//! `releases/` holds what each release gave for the same calls, and never changes.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod calls;
-mod corrections;
 mod dist;
 mod transcript;
 
@@ -42,26 +40,4 @@ fn the_output_is_that_of_the_golden_files() {
         .filter(|name| now.get(*name) != golden.get(*name))
         .collect();
     assert!(changed.is_empty(), "{changed:?}: renew with RENEW_GOLDEN=1, and read the git diff");
-}
-
-#[test]
-fn all_that_a_release_gave_is_still_given() {
-    let mut unused: Vec<_> = corrections::ALL.iter().collect();
-    let mut broken = Vec::new();
-    for release in names_in(&project("tests/golden/releases")) {
-        for text in files(&project(&format!("tests/golden/releases/{release}"))).values() {
-            for then in Transcript::parse_all(text) {
-                let now = Transcript::record(&then.call).promises();
-                for lost in then.promises().into_iter().filter(|line| !now.contains(line)) {
-                    unused.retain(|correction| !correction.covers(&then.call, &lost));
-                    if !corrections::ALL.iter().any(|c| c.covers(&then.call, &lost)) {
-                        broken.push(format!("{release}: {}: {lost}", then.call));
-                    }
-                }
-            }
-        }
-    }
-    assert!(broken.is_empty(), "no longer given:\n{}", broken.join("\n"));
-    let reasons: Vec<&str> = unused.iter().map(|correction| correction.reason).collect();
-    assert!(reasons.is_empty(), "these corrections correct nothing: {reasons:?}");
 }

@@ -7,7 +7,7 @@ use crate::support::server::Server;
 use crate::support::{Scratch, project, run};
 
 pub struct Transcript {
-    pub call: String,
+    call: String,
     /// Standard output, then standard error behind `! `, then the exit code.
     lines: Vec<String>,
 }
@@ -43,26 +43,6 @@ impl Transcript {
         lines.push(format!("exit {}", result.code));
         let lines = lines.iter().map(|line| line.replace(&scratch.path(""), "")).collect();
         Self { call: call.to_owned(), lines }
-    }
-
-    pub fn parse_all(text: &str) -> Vec<Self> {
-        let parse = |part: &str| {
-            let mut lines = part.trim_end().lines().map(String::from);
-            Self { call: lines.next().unwrap(), lines: lines.collect() }
-        };
-        text.split("$ hpc-textfile ").skip(1).map(parse).collect()
-    }
-
-    /// The lines that a program may rely on. Messages and the table are for people, and of
-    /// `check`'s line only the first word is fixed.
-    pub fn promises(&self) -> Vec<String> {
-        let promise = |line: &String| match line.split_once(':') {
-            _ if line.starts_with("exit ") => Some(line.clone()),
-            _ if line.starts_with("! ") || self.call.contains("--format table") => None,
-            Some((status, _)) if self.call.starts_with("check") => Some(status.to_owned()),
-            _ => Some(line.clone()),
-        };
-        self.lines.iter().filter_map(promise).collect()
     }
 }
 

@@ -79,8 +79,7 @@ g.dashboard(
         g.table(
           'Narrow PCIe links',
           'Adapters below --expect-pcie-width, or else below their own maximum.',
-          // The alert also knows the nodes that have an older build.
-          of('infiniband_pcie_link_width') + ' and on (job, instance, device) ALERTS{alertname="InfinibandPcieLinkNarrow"}',
+          of('infiniband_pcie_link_width') + ' and ignoring (problem) infiniband_problem{problem="pcie_narrow"}',
           ['instance', 'device'],
           'lanes',
           isWorstHigh=false,

@@ -254,42 +254,6 @@ fn a_spare_port_may_die_and_a_target_label_may_be_named_as_one_of_ours() {
 }
 
 #[test]
-fn nodes_with_an_older_build_keep_their_alerts_through_the_upgrade() {
-    let upgraded = |mut machine: Machine, change: &dyn Fn(&Scratch)| {
-        machine.run_older_build_for(5);
-        change(&machine.tree);
-        machine.run_older_build_for(25);
-        machine.run_for(10);
-        machine
-    };
-    let node = |name, flags| with_unused_ports(&DEFAULT, name, flags);
-    let dies = |tree: &Scratch| _ = tree.port("mlx5_1", 1).state(POLLING);
-    let told = upgraded(node("told", "--expect-ports 2"), &dies);
-    let untold = upgraded(node("untold", ""), &dies);
-    let healthy = upgraded(node("healthy", ""), &|_| {});
-    let ailing = upgraded(node("ailing", ""), &|tree| {
-        tree.port("mlx5_0", 1).counter("link_downed", 3);
-        tree.write(&format!("devices/{}/current_link_width", pci_address(1)), "8\n");
-    });
-    let flaps =
-        critical("InfinibandLinkFlapping", "ailing mlx5_0 port 1 went down 3 times in 30 minutes");
-    let narrow = || {
-        let summary = "ailing mlx5_1 runs on 8 PCIe lanes of 16";
-        warning("InfinibandPcieLinkNarrow", summary).on(&ailing).with("device", "mlx5_1")
-    };
-    History::of(&DEFAULT, [&told, &untold, &healthy, &ailing])
-        .fires(10, lacks_a_port(&told, UNKNOWN_CAUSE))
-        .fires(10, lacks_a_port(&untold, UNKNOWN_CAUSE))
-        .fires(30, lacks_a_port(&told, "mlx5_1 port 1: down"))
-        .fires(30, lacks_a_port(&untold, "mlx5_1 port 1: down"))
-        .fires(15, flaps.on(&ailing).port_of("mlx5_0"))
-        .fires(20, narrow())
-        .fires(30, narrow())
-        .holds();
-    History::of(&DEFAULT, [&healthy]).and_nothing_else();
-}
-
-#[test]
 fn a_dead_subnet_manager_is_one_alert_for_the_fleet() {
     for setup in SETUPS {
         let node = |index: usize| {

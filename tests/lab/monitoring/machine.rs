@@ -78,14 +78,6 @@ impl Machine {
         self.serve(page, steps);
     }
 
-    /// As the last release would write it, which lacked these metrics.
-    pub fn run_older_build_for(&mut self, steps: usize) {
-        let mut page = Metrics::parse(&self.page());
-        let newer = ["_problem", "_check_status", "_port_identity_info"];
-        page.series.retain(|(name, _), _| !newer.iter().any(|end| name.ends_with(end)));
-        self.serve(page, steps);
-    }
-
     /// The collector writes this page anew at each step.
     pub fn serve(&mut self, page: Metrics, steps: usize) {
         let (page, booted_at, now) = (Rc::new(page), self.booted_at, self.scrapes.len());
