@@ -5,7 +5,7 @@
 # - A rule that remembers something reads its own last result, so no rule reads more than an hour of samples.
 # - Joins use `ignoring` where they can, so that your own labels pass through.
 # - Most of the cost is in reading a series for every port. tests/bench/rules measures it.
-# - The lines below each "Generated" come from the error classes of the binary. tests/rules.rs writes them.
+# - The lists of counters follow the error classes of the binary. Tests compare both with tests/support/error_classes.txt.
 groups:
   - name: hpc-textfile-records
     rules:
@@ -24,7 +24,6 @@ groups:
         # A `counter:` record has a series only while that counter rises. The label `counter` is its file name in sysfs.
         # bnxt_re shows some counters twice. `or ignoring (counter)` uses the copy only if the standard one is absent.
         expr: |
-          # Generated: Drop rate
           label_replace((rate(infiniband_port_discards_transmitted_total[5m])
             or ignoring (counter) rate(infiniband_hw_stat_total{port!="", counter="tx_roce_discards"}[5m])) > 0, "counter", "port_xmit_discards", "counter", "")
           or label_replace(rate(infiniband_out_of_buffer_drops_total[5m]) > 0, "counter", "out_of_buffer", "counter", "")
@@ -47,7 +46,6 @@ groups:
         # So we leave out a port that had two peers in the window.
         expr: |
           (
-            # Generated: Link peer rate
             label_replace(rate(infiniband_peer_symbol_error_total[5m]) > 0, "counter", "symbol_error", "", "")
             or label_replace(rate(infiniband_peer_link_error_recovery_total[5m]) > 0, "counter", "link_error_recovery", "", "")
             or label_replace(rate(infiniband_peer_port_errors_received_total[5m]) > 0, "counter", "port_rcv_errors", "", "")
@@ -260,7 +258,6 @@ groups:
       - alert: InfinibandFarEndCounterSaturated
         # We judge only link errors at the far end. A switch port's other counters fill up in normal use.
         expr: |
-          # Generated: Link peer saturated
           infiniband_peer_saturated{counter=~"symbol_error|link_error_recovery|port_rcv_errors|local_link_integrity_errors|excessive_buffer_overrun_errors"}
         for: 15m
         labels: {severity: warning}
@@ -319,7 +316,6 @@ groups:
         expr: port:infiniband_transmit_bytes:rate5m / (infiniband_rate_bytes_per_second > 0)
       - record: counter:infiniband_transport_errors:rate5m
         expr: |
-          # Generated: Transport rate
           label_replace(rate(infiniband_local_ack_timeout_errors_total[5m]) > 0, "counter", "local_ack_timeout_err", "counter", "")
           or label_replace(rate(infiniband_packet_sequence_errors_total[5m]) > 0, "counter", "packet_seq_err", "counter", "")
           or rate(infiniband_hw_stat_total{port!="", counter=~"req_transport_retries_exceeded|sq_num_tree|sq_num_rree|sq_num_to|sq_num_oos|rq_num_oos"}[5m]) > 0
@@ -357,7 +353,6 @@ groups:
     rules:
       - record: counter:infiniband_link_errors:rate5m
         expr: |
-          # Generated: Link rate
           label_replace(rate(infiniband_symbol_error_total[5m]) > 0, "counter", "symbol_error", "counter", "")
           or label_replace(rate(infiniband_link_error_recovery_total[5m]) > 0, "counter", "link_error_recovery", "counter", "")
           or label_replace((rate(infiniband_port_errors_received_total[5m])
@@ -370,7 +365,6 @@ groups:
         # The sum of the errors that point at a cable or a transceiver. A port may lack any of the counters.
         expr: |
           sum without (counter) (
-            # Generated: Link increase
             label_replace(increase(infiniband_symbol_error_total[15m]) > 0, "counter", "symbol_error", "counter", "")
             or label_replace(increase(infiniband_link_error_recovery_total[15m]) > 0, "counter", "link_error_recovery", "counter", "")
             or label_replace(increase(infiniband_local_link_integrity_errors_total[15m]) > 0, "counter", "local_link_integrity_errors", "counter", "")

@@ -6,7 +6,6 @@
 mod support;
 
 mod calls;
-mod dist;
 mod transcript;
 
 use std::collections::BTreeMap;

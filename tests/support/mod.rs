@@ -4,6 +4,7 @@
 
 pub mod check;
 pub mod compute_node;
+pub mod error_classes;
 pub mod exposition;
 pub mod help;
 pub mod node;

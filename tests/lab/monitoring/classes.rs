@@ -6,7 +6,7 @@ use super::history::History;
 use super::machine::Machine;
 use super::peer_pages::peer_page;
 use super::setup::{DASHBOARDS, LEAN, SETUPS};
-use super::tables::classed_files;
+use crate::support::error_classes::classed_files;
 use crate::support::*;
 
 /// These have a class, but `--lean` leaves them out, and so the rules do.
@@ -48,7 +48,7 @@ fn each_error_counter_counts_in_its_class_and_in_no_other() {
         }
         let of_class = |wanted: &str, value: f64, is_by_counter: bool| {
             let members = files.iter().enumerate().filter(|(_, (path, class))| {
-                class == wanted && !LEFT_OUT.contains(&name(path).as_str())
+                *class == wanted && !LEFT_OUT.contains(&name(path).as_str())
             });
             let series = members.map(|(index, (path, _))| match is_by_counter {
                 true => (format!("{{device='d{index}', counter={:?}}}", name(path)), value),
@@ -60,15 +60,15 @@ fn each_error_counter_counts_in_its_class_and_in_no_other() {
             |record| format!("sum by (device, counter) (counter:infiniband_{record}:rate5m)");
         let increase = |record| format!("sum by (device) (port:infiniband_{record}) > 0");
         History::of(setup, [&node])
-            .gives(16, &rate("link_errors"), &of_class("Link", 1.0, true))
-            .gives(16, &rate("transport_errors"), &of_class("Transport", 1.0, true))
-            .gives(16, &rate("drops"), &of_class("Drop", 1.0, true))
-            .gives(16, &increase("link_errors:increase15m"), &of_class("Link", 900.0, false))
-            .gives(16, &increase("link_downs:increase15m"), &of_class("LinkDown", 900.0, false))
+            .gives(16, &rate("link_errors"), &of_class("link_errors", 1.0, true))
+            .gives(16, &rate("transport_errors"), &of_class("transport_errors", 1.0, true))
+            .gives(16, &rate("drops"), &of_class("drops", 1.0, true))
+            .gives(16, &increase("link_errors:increase15m"), &of_class("link_errors", 900.0, false))
+            .gives(16, &increase("link_downs:increase15m"), &of_class("link_downs", 900.0, false))
             .gives(
                 16,
                 &format!("sgn({})", increase("link_downs:increase30m")),
-                &of_class("LinkDown", 1.0, false),
+                &of_class("link_downs", 1.0, false),
             )
             .holds();
     }
@@ -116,7 +116,7 @@ fn a_port_without_errors_has_a_sum_of_zero_and_one_without_counters_has_none() {
 fn lean_writes_just_the_metrics_that_the_rules_and_dashboards_use() {
     let tree = Scratch::sysfs("mlx5 mlx4 narrow");
     for (path, _) in classed_files() {
-        tree.port("mlx5_0", 1).file(&path, 1);
+        tree.port("mlx5_0", 1).file(path, 1);
     }
     let plan = "--plan fixtures/plan/rack.csv --hostname n017";
     let own = run(&format!("ib --sysfs {tree} --lean --expect-rate 1 {plan}")).stdout;

@@ -13,5 +13,4 @@ mod peer_pages;
 mod questions;
 mod rules;
 mod setup;
-mod tables;
 mod week;

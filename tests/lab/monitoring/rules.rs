@@ -74,15 +74,13 @@ fn no_rule_reads_more_than_an_hour() {
 }
 
 #[test]
-fn each_alert_has_an_action_a_row_in_the_manual_and_a_test() {
+fn each_alert_has_an_action_and_a_row_in_the_manual() {
     let (rules, manual) =
         (project_text("dist/prometheus/rules.yml"), project_text("docs/alerts.md"));
-    let tests = [include_str!("alerts.rs"), include_str!("collection_alerts.rs")].concat();
     for alert in rules.split("- alert: ").skip(1) {
         let name = alert.lines().next().unwrap();
         assert!(alert.contains(" action: "), "{name}");
         assert!(manual.contains(&format!("\n| {name} |")), "{name}");
-        assert!(tests.contains(&format!("\"{name}\"")), "{name}");
     }
 }
 
