@@ -38,7 +38,7 @@ fn an_unreadable_adapter_does_not_hide_dead_ports() {
 fn an_adapter_needs_a_verbs_device_where_another_has_one() {
     let tree = node(&[ACTIVE, ACTIVE, POLLING]);
     tree.write("class/infiniband_verbs/abi_version", "6\n");
-    tree.check("--expect-ports 2").has_status(OK).says("");
+    tree.check("--expect-ports 2").has_status(OK);
     tree.add_verbs_device("d0", 0);
     tree.check("--expect-ports 2")
         .has_status(CRITICAL)
@@ -68,9 +68,9 @@ fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
     tree.remove("devices/0000:5e:00.0/vpd");
     // Reading this file gives an I/O error.
     tree.link("/proc/self/mem", "devices/0000:5e:00.0/vpd");
-    tree.check("--expect-ports 2 --include-managed").has_status(OK).says("");
+    tree.check("--expect-ports 2 --include-managed").has_status(OK);
     for _ in ["vpd", "device"] {
-        tree.check("--expect-ports 1").has_status(OK).says("");
+        tree.check("--expect-ports 1").has_status(OK);
         tree.check("--expect-ports 2").has_status(UNKNOWN).says("UNKNOWN: other could not be read");
         tree.check("--expect-ports 3").has_status(CRITICAL).says("CRITICAL: d1/1 DOWN");
         tree.break_directory("class/infiniband/other/device");

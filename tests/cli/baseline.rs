@@ -38,10 +38,10 @@ fn more_than_the_allowance_is_a_warning() {
         .says("healthy; a/1 added 10 symbol_error, 9999 port_xmit_discards");
     let port = port.counter("symbol_error", 111);
     tree.check(&since).has_status(WARNING).says("WARNING: a/1 added 11 symbol_error; 1 of 1");
-    tree.check(&format!("{since} --max-link-errors 11")).has_status(OK).says("");
+    tree.check(&format!("{since} --max-link-errors 11")).has_status(OK);
     let port = port.counter("symbol_error", 100).counter("link_downed", 1);
     tree.check(&since).has_status(WARNING).says("WARNING: a/1 added 1 link_downed");
-    tree.check(&format!("{since} --max-link-downs 1")).has_status(OK).says("");
+    tree.check(&format!("{since} --max-link-downs 1")).has_status(OK);
     port.state(POLLING);
     tree.check(&since)
         .has_status(CRITICAL)
@@ -160,7 +160,7 @@ fn a_failed_save_is_unknown_and_leaves_the_old_file_whole() {
 fn a_counter_that_fills_up_is_a_warning_however_little_it_gained() {
     let (tree, since) = saved_node();
     let port = tree.port("a", 1).counter("symbol_error", 65530);
-    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK);
     port.counter("symbol_error", 65535);
     tree.check(&since).has_status(WARNING).says("added 5+ symbol_error");
 }
@@ -227,7 +227,7 @@ fn errors_follow_the_adapter_and_not_its_name() {
     tree.add_port("a", 1).guid(1).counter("symbol_error", 900);
     tree.add_port("b", 1).guid(2);
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-    tree.check(&rolling).has_status(OK).says("");
+    tree.check(&rolling).has_status(OK);
     [("a", "c"), ("b", "a"), ("c", "b")].iter().for_each(|(from, to)| tree.rename_device(from, to));
     tree.check(&rolling).has_status(OK).says("OK: 2 of 2 ports healthy\n");
     tree.port("a", 1).counter("symbol_error", 40_000);
@@ -247,7 +247,7 @@ fn the_name_serves_where_the_guid_is_unreadable_zero_or_shared() {
         tree.add_port("a", 1).guid(1).counter("symbol_error", 900);
         tree.add_port("b", 1).file("gids/0", gid);
         let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-        tree.check(&rolling).has_status(OK).says("");
+        tree.check(&rolling).has_status(OK);
         tree.port("b", 1).counter("symbol_error", 50);
         tree.check(&format!("{rolling} --device-exclude a"))
             .has_status(WARNING)
@@ -272,7 +272,7 @@ fn a_port_whose_guid_changes_never_tells_the_same_errors_twice() {
         tree.add_port("a", 1).guid(1);
         tree.add_port("b", 1).guid(2);
         let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-        tree.check(&rolling).has_status(OK).says("");
+        tree.check(&rolling).has_status(OK);
         tree.port("b", 1).counter("symbol_error", 100);
         change(&tree);
         let (code, words) = if is_followed { (1, "added 100 ") } else { (0, "no baseline") };
@@ -281,7 +281,7 @@ fn a_port_whose_guid_changes_never_tells_the_same_errors_twice() {
         let port = tree.port(&name, 1).counter("symbol_error", 600);
         tree.check(&rolling).has_status(WARNING).says("added 500 ");
         port.guid(2);
-        tree.check(&rolling).has_status(OK).says("");
+        tree.check(&rolling).has_status(OK);
     }
 }
 
@@ -303,7 +303,7 @@ fn a_reset_restarts_each_standard_counter_and_a_drivers_counter_shows_none() {
     let port = port.counter("port_rcv_errors", 50).counter("link_error_recovery", 30);
     let port = port.hw_counter("rx_icrc_encapsulated", 500);
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
-    tree.check(&rolling).has_status(OK).says("");
+    tree.check(&rolling).has_status(OK);
     let port = port.hw_counter("rx_icrc_encapsulated", 2).counter("symbol_error", 1003);
     tree.check(&rolling)
         .has_status(OK)
@@ -345,7 +345,7 @@ fn only_a_damaged_file_is_replaced_without_having_been_read() {
 fn errors_on_a_port_of_another_layer_are_named_and_not_judged() {
     let (tree, since) = saved_node();
     let port = tree.add_port("eth", 1).layer("Ethernet");
-    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK);
     port.counter("link_downed", 255).file("counters/symbol_error", "garbled");
     tree.check(&since).has_status(WARNING).says("WARNING: eth/1 added 255+ link_downed");
     let flags = format!("{since} --expect-link-layer infiniband --warn-saturated");
@@ -369,13 +369,13 @@ fn a_roce_cables_errors_come_from_its_interface() {
     };
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
     set("5\n");
-    tree.check(&rolling).has_status(OK).says("");
+    tree.check(&rolling).has_status(OK);
     set("garbled\n");
     tree.check(&rolling)
         .has_status(UNKNOWN)
         .says("UNKNOWN: bond/1, no_gid/1 with unreadable error counters");
     set("905\n");
-    tree.check(&format!("{rolling} --skip-counter rx_crc_errors")).has_status(OK).says("");
+    tree.check(&format!("{rolling} --skip-counter rx_crc_errors")).has_status(OK);
     tree.check(&rolling)
         .has_status(WARNING)
         .says("WARNING: bond/1, no_gid/1 added 900 rx_crc_errors; 3 of 3");
@@ -391,7 +391,7 @@ fn a_command_that_efas_firmware_leaves_unanswered_is_a_warning() {
     let file = "class/infiniband/rdmap16s27/hw_counters/no_completion_cmds";
     let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
     tree.write(file, "2\n");
-    tree.check(&rolling).has_status(OK).says("");
+    tree.check(&rolling).has_status(OK);
     tree.write(file, "3\n");
     let json = run(&format!("check --sysfs {tree} --since {tree}/baseline --format json")).stdout;
     assert!(
@@ -400,7 +400,7 @@ fn a_command_that_efas_firmware_leaves_unanswered_is_a_warning() {
     tree.check(&rolling)
         .has_status(WARNING)
         .says("WARNING: rdmap16s27 added 1 no_completion_cmds; 1 of 1");
-    tree.check(&rolling).has_status(OK).says("");
+    tree.check(&rolling).has_status(OK);
     run(&format!("ib --sysfs {tree} --lean")).clean().expect(
         r#"infiniband_hw_stat_total{counter="no_completion_cmds"} 3
         infiniband_hw_stat_total{counter="keep_alive_rcvd"} -"#,

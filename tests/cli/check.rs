@@ -18,7 +18,7 @@ fn too_few_healthy_ports_are_critical_and_named() {
 #[test]
 fn warnings_must_be_asked_for_and_are_outranked() {
     let tree = Scratch::sysfs("narrow mlx5");
-    tree.check("").has_status(OK).says("");
+    tree.check("").has_status(OK);
     tree.check("--warn-saturated")
         .has_status(WARNING)
         .says("WARNING: mthca0/1 symbol_error saturated");
@@ -36,28 +36,28 @@ fn warnings_must_be_asked_for_and_are_outranked() {
 fn full_traffic_and_wait_counters_are_no_warning() {
     let tree = Scratch::sysfs("narrow");
     tree.port("mthca0", 1).counter("symbol_error", 0).counter("local_link_integrity_errors", 0);
-    tree.check("--warn-saturated").has_status(OK).says("");
+    tree.check("--warn-saturated").has_status(OK);
 }
 
 #[test]
 fn something_unreadable_is_unknown_only_where_it_decides() {
     let tree = Scratch::sysfs("mlx5");
     tree.write("class/infiniband/mlx5_0/ports/1/state", "");
-    tree.check("--expect-ports 1").has_status(OK).says("");
+    tree.check("--expect-ports 1").has_status(OK);
     tree.check("--expect-ports 2").has_status(UNKNOWN).says("mlx5_0/1 could not be read");
-    tree.check("--expect-ports 3").has_status(CRITICAL).says("");
+    tree.check("--expect-ports 3").has_status(CRITICAL).says("at least 1 of 3 ports healthy");
     tree.write("class/infiniband/mlx5_1/ports/1/counters/link_downed", "");
     tree.write("class/infiniband/mlx5_1/device/current_link_width", "");
     tree.check("--warn-saturated").has_status(UNKNOWN).says("link_downed");
     tree.check("--expect-pcie-width 8").has_status(UNKNOWN).says("current_link_width");
-    tree.check("--expect-pcie-speed 8").has_status(OK).says("");
+    tree.check("--expect-pcie-speed 8").has_status(OK);
 }
 
 #[test]
 fn a_hung_counter_matters_only_if_it_is_read() {
     let tree = Scratch::sysfs("mlx5");
     tree.hang(&tree.port("mlx5_0", 1).path("counters/link_downed"));
-    tree.check("--expect-ports 2").has_status(OK).says("");
+    tree.check("--expect-ports 2").has_status(OK);
     tree.check("--expect-ports 2 --warn-saturated --timeout 0.5")
         .has_status(UNKNOWN)
         .says("mlx5_0: no answer");

@@ -45,7 +45,10 @@ fn the_slurm_services_differ_only_where_they_must() {
 fn the_slurm_timers_differ_only_in_their_period() {
     assert_eq!(differences("scheduler", "timer"), [""; 0]);
     assert_eq!(differences("nodes", "timer"), [""; 0]);
-    assert_eq!(differences("slurmdbd", "timer"), ["-OnUnitActiveSec=1min", "+OnUnitActiveSec=5min"]);
+    assert_eq!(
+        differences("slurmdbd", "timer"),
+        ["-OnUnitActiveSec=1min", "+OnUnitActiveSec=5min"]
+    );
     assert_eq!(differences("jobs", "timer"), ["-OnUnitActiveSec=1min", "+OnUnitActiveSec=15s"]);
 }
 

@@ -79,10 +79,9 @@ fn a_skipped_counter_is_neither_read_nor_an_error() {
         infiniband_out_of_buffer_drops_total -
         infiniband_link_downed_total{device="mlx5_1"} 3"#,
     );
-    tree.check(&format!("--warn-saturated --save {tree}/baseline {skips}")).has_status(OK).says("");
+    tree.check(&format!("--warn-saturated --save {tree}/baseline {skips}")).has_status(OK);
     tree.check(&format!("--save {tree}/baseline --skip-counter symbol_error --no-hw-counters"))
-        .has_status(OK)
-        .says("");
+        .has_status(OK);
     let saved =
         feed("ib --skip-counter link_downed", fixture_text("perfquery/saturated.txt")).clean();
     saved.expect("infiniband_link_downed_total -\ninfiniband_saturated{counter=\"link_downed\"} -");
@@ -106,7 +105,7 @@ fn only_link_errors_and_link_downs_of_each_driver_are_judged() {
     ] {
         let tree = Scratch::new();
         let port = tree.add_port("a", 1).without("counters").hw_counter(name, 5);
-        tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
+        tree.check(&format!("--save {tree}/baseline")).has_status(OK);
         port.hw_counter(name, 505);
         tree.check(&format!("--since {tree}/baseline"))
             .has_status(code)
@@ -123,7 +122,7 @@ fn an_error_that_bnxt_re_shows_twice_counts_once() {
             .hw_counter("rx_roce_errors", count)
     };
     set(0);
-    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK);
     set(6);
     tree.check(&format!("--since {tree}/baseline"))
         .has_status(OK)

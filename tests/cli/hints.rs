@@ -14,7 +14,7 @@ const TOOLS: &[(&str, &str, &str)] = &[
 /// What follows the last semicolon of the one message.
 fn hint(result: Run) -> String {
     let message = result.stderr.clone();
-    result.fails(&[]);
+    result.fails(&["hpc-textfile: "]);
     message.trim_end().rsplit_once("; ").map_or("", |(_, hint)| hint).to_owned()
 }
 

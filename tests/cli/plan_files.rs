@@ -133,7 +133,7 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
 fn a_million_rows_are_the_limit() {
     let rows = format!("host,device\nn017,mlx5_0\n{}", "a,\n".repeat(999_999));
     let (tree, flags) = with_plan(&rows);
-    tree.check(&format!("{flags} --timeout 10m")).has_status(OK).says("");
+    tree.check(&format!("{flags} --timeout 10m")).has_status(OK);
     tree.write("plan.csv", rows + "a,\n");
     tree.check(&format!("{flags} --timeout 10m"))
         .has_status(UNKNOWN)

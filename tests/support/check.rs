@@ -8,10 +8,10 @@ pub const WARNING: i32 = 1;
 pub const CRITICAL: i32 = 2;
 pub const UNKNOWN: i32 = 3;
 
-#[must_use]
 pub struct Checked(Run);
 
 impl Scratch {
+    #[must_use]
     pub fn check(&self, flags: &str) -> Checked {
         Checked(run(&format!("check --sysfs {self} {flags}")))
     }
@@ -29,6 +29,7 @@ impl Checked {
 
     #[track_caller]
     pub fn says(self, words: &str) {
+        assert!(!words.is_empty(), "every output has the empty text");
         assert!(self.0.stdout.contains(words), "no {words:?} in: {}", self.0.stdout);
     }
 }

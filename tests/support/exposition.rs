@@ -68,6 +68,7 @@ impl Metrics {
     /// Each line is a selector and its value, or `-` for a series that must be absent.
     #[track_caller]
     pub fn expect(&self, lines: &str) {
+        assert!(!lines.trim().is_empty(), "no series is named");
         for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
             let (selector, value) = line.rsplit_once(' ').unwrap();
             assert_eq!(self.get(selector).unwrap_or("-"), value, "{selector}");

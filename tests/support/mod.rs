@@ -121,6 +121,7 @@ impl Run {
 
     #[track_caller]
     pub fn says(self, words: &[&str]) -> Self {
+        assert!(!words.is_empty() && !words.contains(&""), "every output has the empty text");
         for word in words {
             assert!(self.stderr.contains(word), "no {word:?} in: {}", self.stderr);
         }
