@@ -165,6 +165,38 @@ fn traffic_that_is_added_up_from_hw_counters_is_compared() {
 }
 
 #[test]
+fn the_four_traffic_series_of_each_driver_agree() {
+    let drivers = [
+        ("efa_0", "rx_bytes tx_bytes rx_pkts tx_pkts"),
+        ("erdma_0", "rx_bytes_cnt tx_bytes_cnt rx_packets_cnt tx_packets_cnt tx_reqs_cnt"),
+        ("erdma_1", "hw_rx_bytes_cnt hw_tx_bytes_cnt hw_rx_packets_cnt hw_tx_packets_cnt"),
+        (
+            "ionic_0",
+            "rx_rdma_ucast_bytes tx_rdma_ucast_bytes rx_rdma_ucast_pkts tx_rdma_ucast_pkts
+            rx_rdma_mcast_bytes tx_rdma_mcast_bytes rx_rdma_mcast_pkts tx_rdma_mcast_pkts",
+        ),
+        (
+            "irdma0",
+            "ip4InOctets ip4OutOctets ip4InPkts ip4OutPkts ip4InMcastOctets
+            ip6InOctets ip6OutOctets ip6InPkts ip6OutPkts ip6OutMcastPkts",
+        ),
+    ];
+    let tree = Scratch::new();
+    for (device, files) in drivers {
+        tree.add_port(device, 1).layer("Ethernet").without("counters");
+        for (index, file) in files.split_whitespace().enumerate() {
+            tree.port(device, 1).hw_counter(file, 1000 << index);
+        }
+    }
+    Visit::to(&tree).reports(0, &["AGREE"]);
+    let edit = r"/^infiniband_port_\(data\|packets\)_/s/$/7/";
+    Visit::with(&tree, &altered_collector(&tree, edit), &[]).reports(
+        1,
+        &["irdma0/1 port_data_received_bytes_total: we have 330007, not 33000", "DISAGREE: 20 of"],
+    );
+}
+
+#[test]
 fn a_value_that_sysfs_lacks_is_reported() {
     let tree = Scratch::new();
     tree.add_port("mlx5_0", 1).file("state", "").without("counters/symbol_error");
