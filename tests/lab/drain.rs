@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::support::node::*;
 use crate::support::*;
@@ -80,9 +80,15 @@ impl Node {
         slurm(&format!("scontrol reboot {flags} {}", self.name));
         let mark = format!("../reboot.{}", self.name);
         eventually("the reboot", || Path::new(&self.tree.path(&mark)).exists().then_some(()));
+        let requested = SystemTime::now();
         self.slurmd.take().unwrap().stop("TERM");
         self.tree.sh(&format!("flock run/{}/lock rm -r run {mark}", self.name));
         self.port().state(state);
+        // slurmctld takes the boot time to be its clock minus the node's uptime. Both are whole seconds,
+        // so the result can be almost two seconds early. If it is before the request, slurmctld ignores
+        // the registration and keeps waiting for a boot. No real node boots that fast.
+        let is_late_enough = || requested.elapsed().unwrap() >= Duration::from_secs(2);
+        eventually("a boot time after the request", || is_late_enough().then_some(()));
         let checks = self.checks();
         self.tree.write("booting", "");
         self.start_slurmd(&["-b"]);
