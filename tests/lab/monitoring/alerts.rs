@@ -3,7 +3,7 @@
 use super::history::{Alert, History, critical, warning};
 use super::machine::{Machine, pci_address};
 use super::peer_pages::{SWITCH_GUID, peer_page};
-use super::setup::{DEFAULT, LEAN, SETUPS, Setup};
+use super::setup::{LEAN, SETUPS, Setup};
 use crate::support::node::*;
 use crate::support::*;
 
