@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::exposition::{Page, Type};
 use crate::limits;
 use crate::run::Report;
-use crate::run::fuzz_target::{Target, in_pieces, page};
+use crate::run::fuzz_target::{Target, in_pieces, page, raw_in_pieces};
 use crate::scan::settings::Settings;
 use crate::scan::window::Window;
 
@@ -25,7 +25,13 @@ pub fn scan(name: &str, input: &[u8], piece: &dyn Fn() -> usize) -> Option<Outco
     let targets = targets.chain(crate::slurm::fuzzing::TARGETS);
     let (_, target) = targets.into_iter().find(|(known, _)| *known == name)?;
     let mut report = Report::default();
-    let page = in_pieces(input, piece, |window| target(window, &mut report)).ok();
+    let scan = |window: &mut Window| target(window, &mut report);
+    let page = match name {
+        "datagrams" | "http" | "process" | "settings" | "sysfs" => {
+            raw_in_pieces(input, piece, scan).ok()
+        }
+        _ => in_pieces(input, piece, scan).ok(),
+    };
     Some(Outcome { errors: if page.is_some() { report.errors } else { 0 }, page })
 }
 

@@ -1,4 +1,9 @@
 //! What a cycle allocates.
+//!
+//! Like the program, this test skips Rust's start-up code. That code would make std keep a tree of the
+//! live threads, which allocates now and then when a run starts one.
+
+#![no_main]
 
 #[path = "support/allocations.rs"]
 mod allocations;
@@ -7,8 +12,12 @@ mod support;
 use allocations::in_cycles as allocations;
 use support::{Scratch, samples};
 
-/// One test, since a second would allocate beside it.
-#[test]
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+extern "C" fn main() -> std::ffi::c_int {
+    std::panic::catch_unwind(steady_cycles_allocate_nothing_and_nodes_nothing_each).is_err().into()
+}
+
 fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
     let (tree, out) = (Scratch::sysfs("mlx5 mlx4 efa narrow"), Scratch::in_memory());
     // A standing fault is steady too.

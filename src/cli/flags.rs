@@ -154,11 +154,7 @@ impl Given {
 
 pub fn unrecognized(word: &str) -> Error {
     let error = error!("Unrecognized argument: {}; see --help", word);
-    if cfg!(feature = "full") {
-        error
-    } else {
-        error.remedy("some flags are not built in")
-    }
+    if cfg!(feature = "full") { error } else { error.remedy("some flags are not built in") }
 }
 
 fn refusal(EarlyExit { output, .. }: EarlyExit) -> Error {

@@ -105,7 +105,7 @@ impl Hook<'_> {
             of_job: of_job.as_ref().map_or(&[], |assessment| &assessment.findings),
             suspects: if ending_job.is_some() { ending_job.as_slice() } else { &jobs },
             is_first_of_boot,
-            now: process::uptime()?,
+            now: process::uptime(),
         };
         let mut health = Health::of(&reading, &mut memory, options);
         self.log_status(&line, &health, reading.suspects);

@@ -78,7 +78,10 @@ impl Drain {
             }
             None => failure_code,
         };
-        guard::run(Deadline::after(TIME_TO_RETURN), &mut work).unwrap_or_else(|error| {
+        #[allow(unsafe_code)]
+        // SAFETY: only the flags and the settings have been read so far, which starts no thread.
+        let result = unsafe { guard::run(Deadline::after(TIME_TO_RETURN), &mut work) };
+        result.unwrap_or_else(|error| {
             if error.cause() == Cause::TimedOut {
                 let break_lock = Box::new(move || directory.break_lock());
                 let _ = blocking::run(Deadline::grace(LAST_STEP), break_lock);

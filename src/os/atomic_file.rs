@@ -7,6 +7,8 @@
 
 #![allow(unsafe_code)]
 
+use std::fs::File;
+use std::io::Write;
 use std::os::fd::{AsFd, IntoRawFd, OwnedFd};
 use std::time::SystemTime;
 
@@ -15,7 +17,7 @@ use rustix::io::{self, Errno};
 
 use super::errno;
 use super::fs::{self, CWD};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::text::{Out, decimal, since_epoch};
 
 /// The number of temporary names to try. There will never be this many concurrent writers.
@@ -25,8 +27,9 @@ type Name = heapless::Vec<u8, { libc::PATH_MAX as usize }>;
 
 pub fn replace(target: &[u8], render: &dyn Fn(&mut Out)) -> Result<()> {
     let mut name = Name::new();
-    let temp_file = create_temp_file(target, &mut name)?;
-    let result = Out::stream(&mut |bytes| write_all(&temp_file, bytes), render)
+    let mut temp_file = File::from(create_temp_file(target, &mut name)?);
+    let result = Out::stream(&mut |bytes| temp_file.write_all(bytes), render)
+        .map_err(Error::from)
         .and_then(|()| Ok(put_in_place(&temp_file, &name, target)?));
     if result.is_err() {
         let _ = remove(&name);
@@ -89,15 +92,8 @@ fn remove(name: &[u8]) -> io::Result<()> {
     rustix::fs::unlink(name)
 }
 
-fn write_all(file: &OwnedFd, mut bytes: &[u8]) -> Result<()> {
-    while !bytes.is_empty() {
-        bytes = &bytes[io::write(file, bytes)?..];
-    }
-    Ok(())
-}
-
 /// There is no fsync: after a crash, the next cycle writes the file again.
-fn put_in_place(temp_file: &OwnedFd, name: &[u8], target: &[u8]) -> io::Result<()> {
+fn put_in_place(temp_file: &File, name: &[u8], target: &[u8]) -> io::Result<()> {
     fchmod(temp_file, Mode::from_raw_mode(0o644))?;
     // NFS reports a full disk only on close.
     // Closing a duplicate descriptor detects that, and keeps the lock.

@@ -53,7 +53,8 @@ impl Child {
         let pipe = || pipe_with(PipeFlags::CLOEXEC);
         // A pipe without a writer reads like /dev/null, which an initramfs may lack.
         let (stdin, _) = pipe()?;
-        let ((stdout, their_stdout), (stderr, their_stderr)) = (pipe()?, pipe()?);
+        let (stdout, their_stdout) = pipe()?;
+        let (stderr, their_stderr) = pipe()?;
         let streams = [stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()];
         let (pid, start_failure) = spawn(command, streams)
             .map_err(|errno| Error::from(errno).at("cannot start a process"))?;

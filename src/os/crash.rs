@@ -29,9 +29,11 @@ pub enum Crash {
 const SIGNALS: [libc::c_int; 5] =
     [libc::SIGABRT, libc::SIGILL, libc::SIGTRAP, libc::SIGSEGV, libc::SIGBUS];
 
-const NO_CRASH: u8 = u8::MAX;
+const NO_CRASH: u8 = 0;
+const OUT_OF_MEMORY: u8 = 1;
+const BUG: u8 = 2;
 
-/// The first crash, as an index into `Crash::ALL`. A `OnceLock` would not be safe in a signal handler.
+/// The first crash. A `OnceLock<Crash>` would not be safe in a signal handler.
 static CRASH: AtomicU8 = AtomicU8::new(NO_CRASH);
 static EXIT_CODE: AtomicU8 = AtomicU8::new(1);
 static WAKE_MAIN: OnceLock<EventFd> = OnceLock::new();
@@ -42,8 +44,6 @@ thread_local! {
 }
 
 impl Crash {
-    pub const ALL: [Self; 2] = [Self::OutOfMemory, Self::Bug];
-
     pub fn text(self) -> &'static str {
         match self {
             Self::OutOfMemory => "out of memory; raise the limit, or collect less",
@@ -80,7 +80,11 @@ pub fn notice() -> Option<BorrowedFd<'static>> {
 }
 
 pub fn happened() -> Option<Crash> {
-    Crash::ALL.get(usize::from(CRASH.load(SeqCst))).copied()
+    match CRASH.load(SeqCst) {
+        NO_CRASH => None,
+        OUT_OF_MEMORY => Some(Crash::OutOfMemory),
+        _ => Some(Crash::Bug),
+    }
 }
 
 /// Makes sure that the process ends even if it blocks: on a stop signal, or by SIGALRM after `span`.
@@ -92,16 +96,17 @@ pub fn limit_remaining_life(span: Duration) {
 
 extern "C" fn handle(_signal: libc::c_int) {
     // A failed allocation leaves ENOMEM in this thread's errno.
-    let is_out_of_memory = errno::last() == Errno::NOMEM;
-    let crash = if is_out_of_memory { Crash::OutOfMemory } else { Crash::Bug };
-    let _ = CRASH.compare_exchange(NO_CRASH, crash as u8, SeqCst, SeqCst);
-    WAKE_MAIN.get().inspect(|event| event.notify());
+    let crash = if errno::last() == Errno::NOMEM { OUT_OF_MEMORY } else { BUG };
+    let _ = CRASH.compare_exchange(NO_CRASH, crash, SeqCst, SeqCst);
+    if let Some(event) = WAKE_MAIN.get() {
+        event.notify();
+    }
     match SIGNALS_ON_MAIN.get() {
         // If another process sent the signal, the main thread goes on and reports it.
         Some(0) => SIGNALS_ON_MAIN.set(Some(1)),
         // The same instruction has faulted again. The main thread cannot publish the failure, so exit.
         Some(_) => {
-            for text in ["hpc-textfile: ", crash.text(), "\n"] {
+            for text in ["hpc-textfile: ", happened().unwrap_or(Crash::Bug).text(), "\n"] {
                 let _ = io::write(stdio::stderr(), text.as_bytes());
             }
             // SAFETY: it ends the process, and runs nothing that may be damaged.

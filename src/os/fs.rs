@@ -13,15 +13,13 @@ use rustix::io::Result;
 pub const RUN_DIRECTORY: &[u8] = b"/run/hpc-textfile/";
 
 pub fn join(parts: &[&[u8]]) -> Vec<u8> {
-    let mut path = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
-    parts.iter().for_each(|part| path.extend_from_slice(part));
-    path
+    parts.concat()
 }
 
 /// Joins the parts into a C string.
 /// Arguments, variables and file names never hold a NUL, so this cannot fail.
 pub fn c_string(parts: &[&[u8]]) -> CString {
-    CString::new(join(parts)).unwrap_or_default()
+    CString::new(parts.concat()).unwrap_or_default()
 }
 
 /// Opens a file with `O_CLOEXEC`. A new file gets mode 0600.

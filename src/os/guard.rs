@@ -19,10 +19,15 @@ use crate::error::{Cause, Result, error};
 /// After a stop signal, the child has this long to clean up.
 const STOP_GRACE: Duration = Duration::from_secs(5);
 
-/// Returns the exit code that `work` gives. No other thread may have been started yet.
-pub fn run(deadline: Deadline, work: &mut dyn FnMut() -> u8) -> Result<u8> {
+/// Returns the exit code that `work` gives.
+///
+/// # Safety
+///
+/// No other thread may have been started. The child would inherit the locks that such a thread
+/// holds, and the data that it has half changed.
+pub unsafe fn run(deadline: Deadline, work: &mut dyn FnMut() -> u8) -> Result<u8> {
     let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
-    // SAFETY: this is the only thread, so the child inherits no lock that is held.
+    // SAFETY: the caller promises that this is the only thread.
     let number = unsafe { libc::fork() };
     if number == 0 {
         let code = work();

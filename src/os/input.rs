@@ -45,7 +45,8 @@ impl Input {
     }
 
     pub fn read_all(mut self, limit: &Limit) -> Result<Vec<u8>> {
-        let (mut text, mut buffer) = (Vec::new(), [0; 1024]);
+        let mut text = Vec::new();
+        let mut buffer = [0; 1024];
         while let length @ 1.. = self.read(&mut buffer)? {
             text.extend_from_slice(&buffer[..length]);
             limit.allow(text.len())?;

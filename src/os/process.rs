@@ -1,15 +1,12 @@
 //! This process's environment and limits.
 
+use std::hash::{BuildHasher, RandomState};
 use std::os::fd::RawFd;
 use std::os::unix::ffi::OsStringExt;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
-
-use super::fs::{self, CWD};
-use crate::error::{Error, Result, error};
-use crate::scan::cursor::Cursor;
-use crate::text::{Fnv, since_epoch};
+use rustix::time::{ClockId, clock_gettime};
 
 /// The value of an environment variable that is set and not empty.
 pub fn variable(name: &str) -> Option<Vec<u8>> {
@@ -38,15 +35,13 @@ pub fn descriptor_limit() -> RawFd {
 }
 
 /// Milliseconds since the boot. Unlike the wall clock, this never jumps.
-pub fn uptime() -> Result<u64> {
-    const PATH: &str = "/proc/uptime";
-    let text = fs::read_short(CWD, PATH.as_bytes()).map_err(|errno| Error::from(errno).at(PATH))?;
-    Cursor::new(&text).fixed(3).ok_or_else(|| error!("garbled").at(PATH))
+pub fn uptime() -> u64 {
+    Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default().as_millis() as u64
 }
 
 /// A random duration below `longest`. It differs between hosts, even if they all ask at the same moment.
 pub fn random_span(longest: Duration) -> Duration {
-    let nanoseconds = since_epoch(SystemTime::now()).subsec_nanos();
-    let random = Fnv::START.add(&host_name()).add(&nanoseconds.to_ne_bytes()).0;
-    Duration::from_nanos(random % longest.as_nanos() as u64)
+    // std seeds a hasher from the kernel, and does not wait for entropy early in a boot.
+    let random = RandomState::new().hash_one(());
+    Duration::from_nanos(random.checked_rem(longest.as_nanos() as u64).unwrap_or(0))
 }

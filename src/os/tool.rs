@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 
 use super::fs::c_string;
-use super::{fs, process};
+use super::process;
 use crate::text::{Lossy, Message, message, put};
 
 /// Searched after `PATH`, which often lacks these directories in a timer or for an ordinary user.
@@ -41,7 +41,9 @@ impl Tool {
     /// The call as a person would type it.
     pub fn describe(&self, arguments: &[&[u8]]) -> Message {
         let mut text = message!("{}{}", if self.sudo { "sudo -n " } else { "" }, *self.program);
-        arguments.iter().for_each(|argument| put!(text, " {}", Lossy(argument)));
+        for argument in arguments {
+            put!(text, " {}", Lossy(argument));
+        }
         text
     }
 
@@ -77,7 +79,8 @@ fn possible_paths(program: &str) -> Vec<CString> {
         return vec![c_string(&[program])];
     }
     let path = process::variable("PATH");
-    fs::join(&[path.as_deref().unwrap_or(DEFAULT_PATH), b":", FALLBACK_PATH])
+    [path.as_deref().unwrap_or(DEFAULT_PATH), FALLBACK_PATH]
+        .join(&b':')
         .split(|&byte| byte == b':')
         .filter(|directory| !directory.is_empty())
         .map(|directory| c_string(&[directory, b"/", program]))

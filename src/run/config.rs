@@ -27,7 +27,8 @@ pub struct RunConfig {
 impl RunConfig {
     /// One cycle, written to standard output.
     pub fn once(timeout: Duration, reporter: Box<dyn Reporter>) -> Self {
-        let (output, labels) = (Output::Stdout, Vec::new());
+        let output = Output::Stdout;
+        let labels = Vec::new();
         Self {
             output,
             removes_on_stop: false,

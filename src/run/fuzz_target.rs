@@ -9,18 +9,31 @@ use crate::text::Out;
 
 pub type Target = fn(&mut Window, &mut Report) -> Result<Vec<u8>>;
 
+/// Scans the input as saved text. `piece` returns the length of each read.
 pub fn in_pieces<T>(
-    mut input: &[u8],
+    input: &[u8],
     piece: &dyn Fn() -> usize,
-    scan: impl FnOnce(&mut Window) -> T,
-) -> T {
-    let mut source = |buffer: &mut [u8]| {
+    scan: impl FnOnce(&mut Window) -> Result<T>,
+) -> Result<T> {
+    scan(&mut Window::saved(&mut Buffer::default(), &mut pieces(input, piece))?)
+}
+
+/// Like `in_pieces`, for a scanner that must take any bytes.
+pub fn raw_in_pieces<T>(
+    input: &[u8],
+    piece: &dyn Fn() -> usize,
+    scan: impl FnOnce(&mut Window) -> Result<T>,
+) -> Result<T> {
+    scan(&mut Window::new(&mut Buffer::default(), &mut pieces(input, piece)))
+}
+
+fn pieces(mut input: &[u8], piece: &dyn Fn() -> usize) -> impl FnMut(&mut [u8]) -> Result<usize> {
+    move |buffer| {
         let (now, later) = input.split_at(piece().min(buffer.len()).min(input.len()));
         buffer[..now.len()].copy_from_slice(now);
         input = later;
         Ok(now.len())
-    };
-    scan(&mut Window::saved(&mut Buffer::default(), &mut source))
+    }
 }
 
 pub fn page(render: &dyn Fn(&mut Out)) -> Vec<u8> {

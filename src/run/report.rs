@@ -47,7 +47,9 @@ impl Report {
     }
 
     pub fn clear(&mut self) {
-        (self.errors, self.failure, self.used) = (0, None, 0);
+        self.errors = 0;
+        self.failure = None;
+        self.used = 0;
     }
 
     pub fn forget_messages(&mut self) {

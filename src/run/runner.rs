@@ -122,7 +122,8 @@ impl Runner {
 
     /// Returns the collector's own exit code, if it has one.
     fn collect_and_publish(&mut self, was_stuck: bool) -> Result<Option<u8>, Replaced> {
-        let (Self { shared, watch, report }, start) = (self, Instant::now());
+        let Self { shared, watch, report } = self;
+        let start = Instant::now();
         let Shared { config, .. } = &**shared;
         let mut collector = try_lock(&shared.collector).filter(|_| !was_stuck);
         match &mut collector {

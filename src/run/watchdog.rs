@@ -25,8 +25,9 @@ use crate::text::message;
 /// Returns the exit code.
 pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
     // Allocate these now, because there may be no memory left after a crash.
-    let crash_reports = Crash::ALL.map(|crash| Report::failed(&Error::new(crash.text())));
-    let _quit_key = (cfg!(feature = "full") && config.quits_on_key).then(QuitKey::listen);
+    let out_of_memory = Report::failed(&Error::new(Crash::OutOfMemory.text()));
+    let bug = Report::failed(&Error::new(Crash::Bug.text()));
+    let _quit_key = config.quits_on_key.then(QuitKey::listen);
     let shared = Arc::new(Shared::new(collector, config));
     // Never drop the collector. Exiting the process closes its file descriptors faster.
     std::mem::forget(Arc::clone(&shared));
@@ -35,9 +36,8 @@ pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
         match start_runner(&shared, stuck).map(|watch| watch.supervise()) {
             Ok(End::Finished | End::Stuck(Step::Finish)) => return finish(&shared),
             Ok(End::Stuck(step)) => stuck = Some(step),
-            Ok(End::Crashed(crash)) => {
-                return give_up(&shared.config, &crash_reports[crash as usize]);
-            }
+            Ok(End::Crashed(Crash::OutOfMemory)) => return give_up(&shared.config, &out_of_memory),
+            Ok(End::Crashed(Crash::Bug)) => return give_up(&shared.config, &bug),
             Err(error) => return give_up(&shared.config, &Report::failed(&error)),
         }
     }
@@ -45,7 +45,8 @@ pub fn run(collector: Box<dyn Collector>, config: RunConfig) -> u8 {
 
 fn start_runner(shared: &Arc<Shared>, stuck: Option<Step>) -> Result<Watch> {
     let watch = Watch::new(shared.config.timeout)?;
-    let (shared, theirs) = (Arc::clone(shared), watch.clone());
+    let shared = Arc::clone(shared);
+    let theirs = watch.clone();
     thread::start(Box::new(move || Runner::run(shared, theirs, stuck)))?;
     Ok(watch)
 }

@@ -29,7 +29,9 @@ impl RowParser {
         }
         let mut buffer = [0; 256];
         for mut input in [line, b"\n"] {
-            while let (Some(cell), false) = (self.cells.last_mut(), input.is_empty()) {
+            while !input.is_empty()
+                && let Some(cell) = self.cells.last_mut()
+            {
                 let (result, read, written) = self.reader.read_field(input, &mut buffer);
                 cell.extend_from_slice(&buffer[..written]);
                 input = &input[read..];
@@ -60,7 +62,7 @@ pub fn clean(mut cell: &[u8]) -> &[u8] {
     loop {
         cell = match cell {
             [b' ' | b'\t' | b'\n', rest @ ..] | [rest @ .., b' ' | b'\t' | b'\n'] => rest,
-            // These are a no-break space and a byte order mark.
+            // These are a no-break space, and the byte order mark of a file that was appended to another.
             [0xc2, 0xa0, rest @ ..] | [rest @ .., 0xc2, 0xa0] | [0xef, 0xbb, 0xbf, rest @ ..] => {
                 rest
             }

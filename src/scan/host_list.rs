@@ -9,7 +9,9 @@ const MAX_BRACKETS: usize = 4;
 /// `host` has a dot too. Returns `None` if the list has an invalid character, or a malformed entry
 /// that might name `host`.
 pub fn contains(list: &[u8], host: &[u8]) -> Option<bool> {
-    let (mut depth, mut start, mut is_found) = (0_usize, 0, false);
+    let mut depth = 0_usize;
+    let mut start = 0;
+    let mut is_found = false;
     for (index, &byte) in list.iter().enumerate() {
         match byte {
             b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'_' | b'.' => {}
@@ -30,7 +32,8 @@ fn matches(mut pattern: &[u8], mut host: &[u8], brackets_left: usize) -> Option<
     while let ([wanted, more @ ..], [byte, rest @ ..]) = (pattern, host)
         && wanted.eq_ignore_ascii_case(byte)
     {
-        (pattern, host) = (more, rest);
+        pattern = more;
+        host = rest;
     }
     let mut cursor = Cursor::new(pattern);
     match pattern {
@@ -52,7 +55,8 @@ fn matches(mut pattern: &[u8], mut host: &[u8], brackets_left: usize) -> Option<
 
 /// Slurm pads each number of a range with zeros, to the width in which the first one is written.
 fn is_in_ranges(ranges: &[u8], digits: &[u8]) -> Option<bool> {
-    let (number, mut is_found) = (Cursor::new(digits).decimal(), false);
+    let number = Cursor::new(digits).decimal();
+    let mut is_found = false;
     for range in ranges.split(|&byte| byte == b',') {
         let mut cursor = Cursor::new(range);
         let first = cursor.decimal()?;

@@ -58,7 +58,8 @@ impl<'w, 'a> Reply<'w, 'a> {
         let mut lines = Lines::new(self.window);
         self.status = status(next_line(&mut lines)?)
             .ok_or_else(|| error!("the reply is not HTTP; is this slurmrestd's port?"))?;
-        let (mut length, mut chunked) = (None, false);
+        let mut length = None;
+        let mut chunked = false;
         loop {
             *lines_left = lines_left.checked_sub(1).ok_or_else(|| malformed("too many headers"))?;
             let line = next_line(&mut lines)?;

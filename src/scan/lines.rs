@@ -1,9 +1,10 @@
 //! Lines of text, ended by LF or CRLF.
 
+use memchr::memchr;
+
 use super::paste;
-use super::search::line_length;
 use super::window::Window;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::limits;
 
 pub struct Lines<'w, 'a> {
@@ -32,18 +33,6 @@ impl Line<'_> {
     }
 }
 
-/// Rejects saved text whose lines end in CR alone, which looks like one line.
-/// The window must be at its start.
-pub fn refuse_cr_alone(window: &mut Window) -> Result<()> {
-    if window.is_saved() {
-        let start = window.peek_at_most(limits::TEXT.max)?;
-        if line_length(start) == start.len() && start.trim_ascii_end().contains(&b'\r') {
-            return Err(error!("the lines end in CR alone; save it with LF or CRLF"));
-        }
-    }
-    Ok(())
-}
-
 impl<'w, 'a> Lines<'w, 'a> {
     pub fn new(window: &'w mut Window<'a>) -> Self {
         Self { window, inside_line: false, cleans_pastes: false, has_cleaned: false }
@@ -56,9 +45,6 @@ impl<'w, 'a> Lines<'w, 'a> {
 
     pub fn next(&mut self) -> Result<Option<Line<'_>>> {
         self.finish_line()?;
-        if self.window.offset() <= "\u{feff}".len() {
-            refuse_cr_alone(self.window)?;
-        }
         let (length, ended) = self.find_end()?;
         if length == 0 && !ended {
             return Ok(None);
@@ -95,10 +81,10 @@ impl<'w, 'a> Lines<'w, 'a> {
         let mut length = 0;
         loop {
             let unread = self.window.unread();
-            length += line_length(&unread[length..]);
-            if length < unread.len() {
-                return Ok((length, true));
+            if let Some(more) = memchr(b'\n', &unread[length..]) {
+                return Ok((length + more, true));
             }
+            length = unread.len();
             if !self.window.fill()? {
                 return Ok((length, false));
             }

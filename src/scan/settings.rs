@@ -1,6 +1,8 @@
 //! Parses a settings file by the rules of systemd's `EnvironmentFile=`, so that the systemd units
 //! and the commands that read the file themselves see the same values.
 
+use super::window::BYTE_ORDER_MARK;
+
 /// Each assignment of the file, in its order.
 #[derive(Default)]
 pub struct Settings(Vec<(Vec<u8>, Vec<u8>)>);
@@ -11,8 +13,9 @@ impl Settings {
     /// Parsing cannot fail, because systemd ignores whatever it does not understand.
     pub fn parse(text: &[u8]) -> Self {
         // Skip a byte order mark. systemd does not, and loses the first line.
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-        let (bytes, mut settings) = (&mut text.iter().copied().peekable(), Self::default());
+        let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+        let bytes = &mut text.iter().copied().peekable();
+        let mut settings = Self::default();
         while let Some(first) = bytes.find(|&byte| !is_space(byte)) {
             let is_comment = matches!(first, b'#' | b';');
             let mut name = vec![first];
@@ -34,7 +37,9 @@ impl Settings {
 
     /// The value split into words, as systemd expands `$NAME`. That removes quotes and backslashes again.
     pub fn words(&self, name: &str) -> Vec<Vec<u8>> {
-        let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+        let mut words = Vec::new();
+        let mut word = None::<Vec<u8>>;
+        let mut quote = None;
         let mut bytes = self.value(name).iter().copied();
         while let Some(byte) = bytes.next() {
             if quote.is_none() && is_space(byte) {

@@ -41,7 +41,7 @@ fn node_list(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
 
 fn http(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     let mut reply = Reply::begin(window)?;
-    node_list(&mut Window::new(&mut Buffer::default(), &mut |buffer| reply.read(buffer)), report)
+    node_list(&mut Window::text(&mut Buffer::default(), &mut |buffer| reply.read(buffer))?, report)
 }
 
 /// Parses the same input as a cgroup's name, and as each file of `/proc` that `jobs` reads.
@@ -60,6 +60,8 @@ fn process(window: &mut Window, _: &mut Report) -> Result<Vec<u8>> {
     ];
     Ok(page(&|out| {
         let mut page = Page::new(out, "", &[]);
-        values.iter().for_each(|&(name, value)| page.gauge(name, "What was parsed.", value));
+        for &(name, value) in values.iter() {
+            page.gauge(name, "What was parsed.", value);
+        }
     }))
 }

@@ -82,7 +82,8 @@ pub fn wrapped_number(json: &mut Json) -> Result<Option<u64>> {
         Infinite,
     }
     let keys = [("number", Key::Number), ("set", Key::Set), ("infinite", Key::Infinite)];
-    let (mut number, mut is_real) = (None, true);
+    let mut number = None;
+    let mut is_real = true;
     json.enter()?;
     while let Some(key) = next_key(json, &keys)? {
         match (key, json.kind()?) {

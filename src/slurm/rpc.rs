@@ -7,7 +7,7 @@ use super::report::LineOutcome;
 use crate::error::{Result, error};
 use crate::exposition::{Page, Type};
 use crate::limits;
-use crate::scan::cursor::{Cursor, contains, is_any, number, split_last};
+use crate::scan::cursor::{Cursor, contains, number, split_last};
 use crate::scan::lines::Line;
 use crate::text::{Fixed, put};
 
@@ -67,7 +67,9 @@ impl RpcStats {
         self.by_operation.clear();
         self.by_user.clear();
         self.pending.clear();
-        (self.section, self.rows, self.has_garbled_row) = (Section::BeforeTables, 0, false);
+        self.section = Section::BeforeTables;
+        self.rows = 0;
+        self.has_garbled_row = false;
     }
 
     /// Parses the next line of a report. Returns `None` if the tables have not begun yet.
@@ -96,7 +98,7 @@ impl RpcStats {
             Section::Pending => &mut self.pending,
         };
         let is_indented = line.text.first().is_some_and(u8::is_ascii_whitespace);
-        let says_none = is_any(text, &["", "No RPCs recorded yet.", "No pending RPCs"]);
+        let says_none = matches!(text, b"" | b"No RPCs recorded yet." | b"No pending RPCs");
         if says_none || !(is_indented || contains(text, "count:")) {
             return Ok(Some(LineOutcome::Unknown));
         }
@@ -135,7 +137,8 @@ impl RpcStats {
     /// Counts an error if saved text was truncated between two rows of the user table. Every call is
     /// in both tables, so we detect this when the users' totals are below the operations' totals.
     pub fn warn_if_truncated(&self, context: &mut Context) {
-        let (all, users) = (sum(&self.by_operation), sum(&self.by_user));
+        let all = sum(&self.by_operation);
+        let users = sum(&self.by_user);
         let may_be_cut = self.section == Section::ByUser && !self.has_garbled_row;
         if may_be_cut && users.count < all.count && users.microseconds < all.microseconds {
             put!(

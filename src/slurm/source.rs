@@ -30,7 +30,7 @@ impl Source {
         let result = match self {
             Self::Tool(tool, program) => read_tool(tool, program, deadline, buffer, scan),
             Self::Saved(path) => Input::file(path, deadline).and_then(|mut input| {
-                scan(&mut Window::saved(buffer, &mut |buffer| input.read(buffer)))
+                scan(&mut Window::saved(buffer, &mut |buffer| input.read(buffer))?)
             }),
             // The errors of `Rest` already name the URL or the token file.
             Self::Rest(rest) => return rest.read(deadline, buffer, scan),
@@ -49,5 +49,5 @@ fn read_tool(
 ) -> Result<()> {
     let with_hint = |error| hints::for_tool(error, program);
     let mut input = Input::tool(tool, program.arguments, deadline).map_err(with_hint)?;
-    scan(&mut Window::new(buffer, &mut |buffer| input.read(buffer).map_err(with_hint)))
+    scan(&mut Window::text(buffer, &mut |buffer| input.read(buffer).map_err(with_hint))?)
 }

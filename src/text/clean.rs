@@ -63,7 +63,9 @@ pub struct Lossy<'a>(pub &'a [u8]);
 
 impl uDisplay for Lossy<'_> {
     fn fmt<W: uWrite + ?Sized>(&self, f: &mut Formatter<'_, W>) -> Result<(), W::Error> {
-        if let (true, Ok(text)) = (is_plain(self.0), str::from_utf8(self.0)) {
+        if is_plain(self.0)
+            && let Ok(text) = str::from_utf8(self.0)
+        {
             return f.write_str(text);
         }
         characters(self.0).try_for_each(|c| f.write_char(if c == '\n' { ' ' } else { c }))

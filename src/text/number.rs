@@ -32,11 +32,13 @@ impl Fixed {
     }
 
     pub fn digits(self) -> Digits {
-        let (mut rest, mut digits) = (self.units, Digits::default());
+        let mut rest = self.units;
+        let mut digits = Digits::default();
         let Digits { buffer, start } = &mut digits;
         let mut decimals = usize::from(self.decimals);
-        while decimals > 0 && rest % 10 == 0 {
-            (rest, decimals) = (rest / 10, decimals - 1);
+        while decimals > 0 && rest.is_multiple_of(10) {
+            rest /= 10;
+            decimals -= 1;
         }
         for place in 0.. {
             if place == decimals && place > 0 {

@@ -129,7 +129,8 @@ fn realistic_tree() -> Scratch {
 /// The new binary's CPU time as a share of that of the release in `HPC_TEXTFILE_RELEASE`.
 fn release() {
     let binaries = [binary(), std::env::var("HPC_TEXTFILE_RELEASE").unwrap()];
-    let (tree, out) = (realistic_tree(), Scratch::in_memory());
+    let tree = realistic_tree();
+    let out = Scratch::in_memory();
     let both = |arguments: &str| {
         binaries.each_ref().map(|binary| {
             let mut command = Command::new(binary);
@@ -155,8 +156,12 @@ fn release() {
     }
     let residents = both(&format!("ib --sysfs {tree} --interval {}", CYCLE.as_secs_f64()))
         .map(|mut command| command.start());
-    residents.iter().for_each(|process| process.signal("STOP"));
+    for process in &residents {
+        process.signal("STOP");
+    }
     report("resident cycle", medians(|| residents.each_ref().map(cpu_of_cycles)));
+    let [new, old] = residents.each_ref().map(|process| process.status("VmHWM"));
+    println!("peak resident memory: {new} KiB, the release {old} KiB");
 }
 
 fn one_shot() {
@@ -224,7 +229,8 @@ fn resident() {
         .current_dir(tree.path(""))
         .start();
     let collectd = start_collectd(&tree);
-    [&floor, &collectd].iter().for_each(|process| process.signal("STOP"));
+    floor.signal("STOP");
+    collectd.signal("STOP");
 
     let [scrape, least, plugin, ours @ ..] = medians(|| {
         let others = [cpu_of_scrapes(&own), cpu_of_cycles(&floor), cpu_of_cycles(&collectd)];

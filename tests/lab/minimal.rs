@@ -29,11 +29,11 @@ fn it_reads_and_judges_as_the_full_binary_does() {
 #[test]
 fn it_names_what_it_lacks() {
     for command in commands().iter().filter(|name| !["ib", "check"].contains(&name.as_str())) {
-        minimal(command).exits(2).says(&[command, "not built in", "slurm"]);
+        minimal(command).exits(2).says(&[command, "not built in", "feature full"]);
     }
     assert!(minimal("check --format json").exits(3).stdout.contains("not built in"));
-    minimal("ib --device-exclude mlx5_.*").exits(2).says(&["not built in", "patterns"]);
+    minimal("ib --device-exclude mlx5_.*").exits(2).says(&["not built in", "feature full"]);
     for format in ["collectd", "influx", "table"] {
-        minimal(&format!("ib --format {format}")).exits(2).says(&["not built in", "formats"]);
+        minimal(&format!("ib --format {format}")).exits(2).says(&["not built in", "feature full"]);
     }
 }

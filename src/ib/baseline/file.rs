@@ -55,7 +55,6 @@ impl Baseline {
     }
 
     pub fn scan(window: &mut Window) -> Result<Self> {
-        window.begin_text()?;
         let (mut input, mut size) = (Lines::new(window), 0);
         let (mut baseline, mut version, mut hash) = (Self::default(), None, Fnv::START);
         let mut has_ended = false;

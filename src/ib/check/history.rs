@@ -144,7 +144,9 @@ fn load(path: &'static str, is_target: bool, deadline: Deadline) -> Result<Optio
             other => other?,
         };
         let mut fill = |buffer: &mut [u8]| input.read(buffer);
-        match Baseline::scan(&mut Window::saved(&mut Buffer::default(), &mut fill)) {
+        match Window::saved(&mut Buffer::default(), &mut fill)
+            .and_then(|mut text| Baseline::scan(&mut text))
+        {
             Err(error) if error.cause() == Cause::Other => Err(error.with_cause(Cause::Damaged)),
             other => other.map(Some),
         }

@@ -102,7 +102,7 @@ fn stamp(path: &str) -> Stamp {
 fn load(config: &PlanConfig) -> Result<Plan> {
     let mut input = Input::file(config.path, Deadline::after(LONG_TIME))?;
     let mut fill = |buffer: &mut [u8]| input.read(buffer);
-    scanner::scan(&mut Window::saved(&mut Buffer::default(), &mut fill), config)
+    scanner::scan(&mut Window::saved(&mut Buffer::default(), &mut fill)?, config)
 }
 
 fn failed(error: &Error, path: &str) -> Plan {

@@ -31,7 +31,6 @@ struct Table<'a> {
 }
 
 pub fn scan(window: &mut Window, config: &PlanConfig) -> Result<Plan> {
-    window.begin_text()?;
     let (mut lines, mut table, mut title) = (Lines::new(window), None::<Table>, Vec::new());
     let at_row = |number: usize, error: Error| error.at(&message!("row {}", number));
     let mut number = 0;

@@ -75,8 +75,8 @@ impl<'w, 'a> Json<'w, 'a> {
     fn find_member(&mut self, is_wanted: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
         loop {
             if !self.at_first_member {
-                let (unread, levels_left) =
-                    (self.window.unread(), limits::JSON_DEPTH.max - self.depth);
+                let unread = self.window.unread();
+                let levels_left = limits::JSON_DEPTH.max - self.depth;
                 let (rest, is_found) = fast_skip::members(unread, levels_left, is_wanted);
                 self.window.skip(unread.len() - rest.len());
                 if is_found {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Json, Kind};
 use crate::error::Result;
-use crate::run::fuzz_target::in_pieces;
+use crate::run::fuzz_target::raw_in_pieces;
 
 /// Replaces up to three bytes at a random position with up to one random byte.
 fn mutated(random: &mut Rng, text: &[u8]) -> Vec<u8> {
@@ -83,7 +83,9 @@ fn wanted(value: Value) -> Value {
 
 #[test]
 fn the_json_scanner_agrees_with_serde_json() {
-    let (mut random, mut accepted, mut refused) = (Rng::with_seed(5), 0, 0);
+    let mut random = Rng::with_seed(5);
+    let mut accepted = 0;
+    let mut refused = 0;
     for _ in 0..8000 {
         let value = random_value(&mut random, 4);
         let text = if random.bool() { value.to_string() } else { format!("{value:#}") };
@@ -105,7 +107,7 @@ fn the_json_scanner_agrees_with_serde_json() {
             continue;
         }
         let piece = random.choice([1, 7, usize::MAX, usize::MAX]).unwrap();
-        let ours = in_pieces(text.as_bytes(), &|| piece, |window| {
+        let ours = raw_in_pieces(text.as_bytes(), &|| piece, |window| {
             let mut spill = Vec::new();
             let mut json = Json::new(window, &mut spill);
             scanned(&mut json).and_then(|value| json.finish().map(|()| value))

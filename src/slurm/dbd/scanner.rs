@@ -35,7 +35,6 @@ struct RollupScanner<'a> {
 }
 
 pub fn scan(window: &mut Window, stats: &mut Stats, context: &mut Context) -> Result<()> {
-    window.begin_text()?;
     let mut scanner = RollupScanner { stats, owner: None, in_block: false };
     let mut lines = Lines::of_tool(window);
     let mut line_number: usize = 0;
@@ -105,7 +104,8 @@ impl RollupScanner<'_> {
             |rollup: &&Rollup| rollup.scope == scope || !matches!(scope, Scope::Cluster(_));
         let mut earlier = self.stats.rollups.iter().rev().take_while(is_own);
         if earlier.any(|rollup| (rollup.scope, rollup.period) == (scope, period)) {
-            (self.owner, self.in_block) = (None, false);
+            self.owner = None;
+            self.in_block = false;
             return Ok(LineOutcome::Garbled);
         }
         let rollup = if contains(text, "count:") {

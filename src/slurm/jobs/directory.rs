@@ -1,5 +1,7 @@
 //! Reads directories and files that may vanish at any moment, as those of a job or a process do.
 
+use std::fs::File;
+use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::fs::{FileType, OFlags};
@@ -53,11 +55,11 @@ impl Directory {
 
     /// Reads the whole of a file that must exist.
     pub fn read_all(&self, path: &[u8]) -> Result<Vec<u8>> {
-        let (file, mut text, mut buffer) = (self.open_file(path)?, Vec::new(), [0; 4096]);
-        while let length @ 1.. = io::read(&file, &mut buffer)? {
-            text.extend_from_slice(&buffer[..length]);
-            limits::INPUT.allow(text.len())?;
-        }
+        let mut text = Vec::new();
+        File::from(self.open_file(path)?)
+            .take(limits::INPUT.max as u64 + 1)
+            .read_to_end(&mut text)?;
+        limits::INPUT.allow(text.len())?;
         Ok(text)
     }
 

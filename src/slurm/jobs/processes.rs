@@ -69,7 +69,8 @@ impl<'a> Processes<'a> {
     /// Whether any process is the slurmstepd of a job.
     /// An idle node has a slurmstepd too, but with no job id.
     pub fn has_job_step(&self) -> Result<bool> {
-        let (mut all, mut has_one) = (Self::new(self.path), false);
+        let mut all = Self::new(self.path);
+        let mut has_one = false;
         let mut is_job_step = |pid: u64| {
             all.is_step_daemon(pid) && all.title(pid).and_then(values::job_id_in_title).is_some()
         };

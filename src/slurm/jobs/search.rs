@@ -52,7 +52,8 @@ pub fn search<'a>(
     deadline: Deadline,
     each: &'a mut EachPlace<'a>,
 ) -> Result<Outcome> {
-    let (owner, outcome) = (mount.owner()?, Outcome::default());
+    let owner = mount.owner()?;
+    let outcome = Outcome::default();
     let mut search = Search { each, deadline, owner, hides_processes: false, cgroups: 0, outcome };
     // The true root of cgroup v2 is the only cgroup without this file.
     search.outcome.is_subtree = mount.has(b"cgroup.type");

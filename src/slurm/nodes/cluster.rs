@@ -97,7 +97,8 @@ impl Cluster {
         if !is_new {
             return Ok(false);
         }
-        let (states, gpus) = (&record.states, record.gpus());
+        let states = &record.states;
+        let gpus = record.gpus();
         self.totals.add(states, cpus, gpus, states.is_down());
         self.inventory.read(record)?;
         self.add_gpus(None, states.takes_jobs())?;

@@ -85,13 +85,15 @@ impl Inventory {
     /// Slurm may give a type in one of its lists and not in the other. That does no harm if the
     /// node has only one type. If it has several, the amount is unknown for all of them.
     fn add_in_use(&mut self, name: &[u8], kind: &[u8], figure: Figure, amount: Option<u64>) {
-        let (mut types, mut is_listed) = (0, false);
+        let mut types = 0;
+        let mut is_listed = false;
         for (_, own_kind, _) in self.iter().filter(|(own_name, ..)| *own_name == name) {
             types += 1;
             is_listed |= own_kind == kind;
         }
         for (key, amounts) in self.by_type.iter_mut() {
-            let ((own_name, own_kind), figure) = (split_key(key), figure(amounts));
+            let (own_name, own_kind) = split_key(key);
+            let figure = figure(amounts);
             if own_name == name && (own_kind == kind || types == 1) {
                 *figure = figure.zip(amount).and_then(|(sum, amount)| sum.checked_add(amount));
             } else if own_name == name && !is_listed {

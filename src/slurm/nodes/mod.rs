@@ -75,7 +75,6 @@ impl Snapshot for Nodes {
 /// Detects whether the input is text or JSON by the first line that starts like either, and parses it.
 fn scan_either_form(window: &mut Window, builder: &mut ClusterBuilder) -> Result<()> {
     const NO_NODES: &[u8] = b"No nodes in the system";
-    window.begin_text()?;
     let mut saw_record = false;
     for lines_skipped in 0..LONGEST_PREAMBLE {
         let indent = skip_blanks(window)?;

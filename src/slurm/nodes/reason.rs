@@ -21,7 +21,8 @@ fn signed_among_fields(text: &[u8]) -> Option<&[u8]> {
     loop {
         let start = text.len() - cursor.rest().len();
         cursor.until("]")?;
-        let (end, mut after) = (text.len() - cursor.rest().len(), cursor);
+        let end = text.len() - cursor.rest().len();
+        let mut after = cursor;
         let ends_line = cursor.rest().starts_with(b"  ")
             || after.skip_spaces().rest().is_empty()
             || (after.take_while(|byte| byte.is_ascii_alphabetic()).len() > 3 && after.eat("="));

@@ -96,7 +96,9 @@ impl Record {
         }
         self.states.clear();
         self.seen.clear();
-        (self.garbled, self.is_too_long, self.counts) = (false, false, Counts::default());
+        self.garbled = false;
+        self.is_too_long = false;
+        self.counts = Counts::default();
     }
 
     pub fn has(&self, field: Field) -> bool {
@@ -165,7 +167,8 @@ impl Record {
     /// Returns `None` if the record is garbled, lacks a name, state or CPU count,
     /// or has too many CPUs allocated.
     pub fn cpus(&self) -> Option<Cpus> {
-        let (total, allocated) = (self.counts.cpus?, self.counts.allocated_cpus?);
+        let total = self.counts.cpus?;
+        let allocated = self.counts.allocated_cpus?;
         // Before API v0.0.40, only TRES shows the effective CPUs.
         let effective = self.counts.effective_cpus.or(self.counts.tres_cpus).unwrap_or(total);
         let cpus = Cpus { total, effective: effective.min(total), allocated };

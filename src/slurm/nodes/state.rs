@@ -84,7 +84,8 @@ pub struct States {
 impl States {
     pub fn clear(&mut self) {
         self.list.clear();
-        (self.mask, self.count) = (0, 0);
+        self.mask = 0;
+        self.count = 0;
     }
 
     pub fn is_empty(&self) -> bool {

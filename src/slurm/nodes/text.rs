@@ -7,7 +7,7 @@ use super::builder::ClusterBuilder;
 use super::reason;
 use super::record::{Count, Field};
 use crate::error::{Result, error};
-use crate::scan::cursor::{Cursor, contains, is_any, split, split_last};
+use crate::scan::cursor::{Cursor, contains, split, split_last};
 use crate::scan::lines::{Line, Lines};
 use crate::scan::window::Window;
 
@@ -35,8 +35,8 @@ const IN_EVERY_RECORD: [Field; 2] = [Field::Features, Field::Gres];
 pub const REASON_INDENT: usize = 10;
 
 /// Another key always follows each of these on its line, so a line that ends with one was truncated.
-const NEVER_LAST: [&str; 4] =
-    ["CurrentWatts", "LowestJoules", "ExtSensorsJoules", "ExtSensorsWatts"];
+const NEVER_LAST: [&[u8]; 4] =
+    [b"CurrentWatts", b"LowestJoules", b"ExtSensorsJoules", b"ExtSensorsWatts"];
 
 /// The part of a record that the scanner is in.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -71,7 +71,9 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
     let is_saved = window.is_saved();
     let mut lines = Lines::of_tool(window);
     let mut progress = Progress { indent, ..Progress::default() };
-    let (mut is_first, mut blank_lines, mut is_closed) = (true, 0, false);
+    let mut is_first = true;
+    let mut blank_lines = 0;
+    let mut is_closed = false;
     while let Some(line) = lines.next()? {
         let text = line.text.trim_ascii_start();
         let indent = line.text[..line.text.len() - text.len()].iter().map(width).sum::<usize>();
@@ -99,7 +101,8 @@ pub fn scan(window: &mut Window, indent: usize, builder: &mut ClusterBuilder) ->
             blank_lines = 0;
         }
         let was_one_line = line.ended && text.starts_with(b"NodeName=") && progress.saw_watts;
-        (is_first, is_closed) = (false, line.text.is_empty() || was_one_line);
+        is_first = false;
+        is_closed = line.text.is_empty() || was_one_line;
     }
     // Only saved text needs a check for truncation. A live tool's exit status shows that it finished.
     if is_saved && !is_closed {
@@ -176,7 +179,7 @@ impl Progress {
             // All the fields that we need come before the free text, so the free text may have any length.
             if key == b"Reason" {
                 return self.scan_reason(cursor.rest(), is_used, line, builder);
-            } else if is_any(key, &["Comment", "Extra"]) {
+            } else if matches!(key, b"Comment" | b"Extra") {
                 self.part = Part::Comment;
                 return Ok(());
             }
@@ -215,14 +218,11 @@ impl Progress {
 
 /// Consumes the value of `key`. A list may hold spaces, so it extends to the key that Slurm prints next.
 fn value<'a>(key: &[u8], cursor: &mut Cursor<'a>) -> &'a [u8] {
-    let next_key = if key == b"AvailableFeatures" && contains(cursor.rest(), " ActiveFeatures=") {
-        " ActiveFeatures="
-    } else if is_any(key, &["AvailableFeatures", "ActiveFeatures"]) {
-        " Gres="
-    } else if is_any(key, &["Gres", "GresUsed", "Partitions"]) {
-        "="
-    } else {
-        return cursor.take_while(|byte| !byte.is_ascii_whitespace());
+    let next_key = match key {
+        b"AvailableFeatures" if contains(cursor.rest(), " ActiveFeatures=") => " ActiveFeatures=",
+        b"AvailableFeatures" | b"ActiveFeatures" => " Gres=",
+        b"Gres" | b"GresUsed" | b"Partitions" => "=",
+        _ => return cursor.take_while(|byte| !byte.is_ascii_whitespace()),
     };
     let rest = cursor.rest();
     let key_start = split(rest, next_key).map(|(before, _)| before.len() + 1);
@@ -237,6 +237,6 @@ fn can_end_line(text: &[u8]) -> bool {
     let last_word = split_last(text, " ").map_or(text, |(_, word)| word);
     split(last_word, "=").is_some_and(|(key, value)| {
         // `n` and `n/` are the truncated forms of `n/a` and `n/s`, which stand for a missing number.
-        !matches!(value, b"" | b"n" | b"n/") && !is_any(key, &NEVER_LAST)
+        !matches!(value, b"" | b"n" | b"n/") && !NEVER_LAST.contains(&key)
     })
 }

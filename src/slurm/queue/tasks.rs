@@ -22,7 +22,8 @@ pub fn count(window: &mut Window) -> Result<Option<u64>> {
         window.skip(4);
         return Ok(Some(1));
     }
-    let (mut tasks, mut previous) = (0, None);
+    let mut tasks = 0;
+    let mut previous = None;
     loop {
         let text = window.peek_at_most(LONGEST_RANGE)?;
         let mut cursor = Cursor::new(text);
@@ -36,7 +37,8 @@ pub fn count(window: &mut Window) -> Result<Option<u64>> {
         }
         let length = text.len() - cursor.rest().len();
         window.skip(length);
-        (tasks, previous) = (tasks + range.tasks(), Some(range.last));
+        tasks += range.tasks();
+        previous = Some(range.last);
         if is_last {
             limits::TASKS.allow(tasks as usize)?;
             return Ok(Some(tasks));

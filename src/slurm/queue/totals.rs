@@ -75,7 +75,9 @@ impl Queue {
     }
 
     pub(super) fn clear(&mut self) -> Result<()> {
-        (self.tracks_gpus, self.cluster, self.rows) = (false, Totals::default(), 0);
+        self.tracks_gpus = false;
+        self.cluster = Totals::default();
+        self.rows = 0;
         self.by_partition.clear();
         self.by_user.clear();
         self.by_account.clear();

@@ -7,7 +7,7 @@ pub use self::endpoint::Endpoint;
 use super::{hints, json};
 use crate::error::{Cause, Error, Result, error};
 use crate::os::deadline::Deadline;
-use crate::os::{fs, socket};
+use crate::os::socket;
 use crate::scan::http::Reply;
 use crate::scan::window::{Buffer, Scan, Window};
 use crate::text::{Message, decimal, message};
@@ -90,12 +90,12 @@ impl Rest {
                 continue;
             }
             let mut from_reply = |buffer: &mut [u8]| reply.read(buffer);
-            let window = &mut Window::new(body, &mut from_reply);
             if status != OK {
-                return Err(refusal(status, &json::error_text(window)));
+                let detail = json::error_text(&mut Window::new(body, &mut from_reply));
+                return Err(refusal(status, &detail));
             }
             self.found_version = Some(version);
-            return scan(window);
+            return scan(&mut Window::text(body, &mut from_reply)?);
         }
         Err(refusal(NOT_FOUND, ": it serves no API version that was asked for"))
     }
@@ -103,7 +103,7 @@ impl Rest {
     /// Builds the request. It has no query string, because `flags=` would replace the default
     /// flags, which include hidden nodes and the GRES in use.
     fn request(&self, version: u64, token: Option<&[u8]>) -> Vec<u8> {
-        let mut request = fs::join(&[
+        let mut request = [
             b"GET ",
             self.endpoint.prefix,
             b"/slurm/v0.0.",
@@ -111,14 +111,16 @@ impl Rest {
             b"/nodes HTTP/1.1\r\nHost: ",
             self.endpoint.authority,
             b"\r\nAccept: application/json\r\nConnection: close\r\n",
-        ]);
+        ]
+        .concat();
         let user = self.user.map(str::as_bytes);
         for (name, value) in [("X-SLURM-USER-NAME: ", user), ("X-SLURM-USER-TOKEN: ", token)] {
             if let Some(value) = value {
-                request = fs::join(&[&request, name.as_bytes(), value, b"\r\n"]);
+                request.extend([name.as_bytes(), value, b"\r\n"].concat());
             }
         }
-        fs::join(&[&request, b"\r\n"])
+        request.extend(b"\r\n");
+        request
     }
 }
 

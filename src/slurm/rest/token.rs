@@ -30,9 +30,9 @@ pub fn read(
 fn only_line(path: &str, deadline: Deadline, buffer: &mut Buffer) -> Result<Vec<u8>> {
     let mut input = Input::file(path, deadline)?;
     let mut source = |buffer: &mut [u8]| input.read(buffer);
-    let mut window = Window::saved(buffer, &mut source);
-    window.begin_text()?;
-    let (mut lines, mut found) = (Lines::new(&mut window), Vec::new());
+    let mut window = Window::saved(buffer, &mut source)?;
+    let mut lines = Lines::new(&mut window);
+    let mut found = Vec::new();
     while let Some(line) = lines.next()? {
         line.require_whole()?;
         match line.text.trim_ascii() {
@@ -56,7 +56,8 @@ fn bare_token(text: &[u8]) -> Result<Vec<u8>> {
 
 /// Truncates a message where it quotes all or part of the token, as a server's error text may.
 pub fn hide(error: Error, token: &[u8]) -> Error {
-    let (text, length) = (error.text(), token.len().clamp(1, SHORTEST_QUOTE));
+    let text = error.text();
+    let length = token.len().clamp(1, SHORTEST_QUOTE);
     let quote =
         text.as_bytes().windows(length).position(|part| token.windows(length).any(|t| t == part));
     match quote.and_then(|start| text.get(..start)) {

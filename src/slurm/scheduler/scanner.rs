@@ -13,9 +13,10 @@ use crate::slurm::report::{Author, LineOutcome, unix_time};
 const MAX_USERS: usize = 200;
 
 pub fn scan(window: &mut Window, scheduler: &mut Scheduler, context: &mut Context) -> Result<()> {
-    window.begin_text()?;
     let mut lines = Lines::of_tool(window);
-    let (mut section, mut saw_scheduler, mut line_number) = (Some(Section::General), false, 0);
+    let mut section = Some(Section::General);
+    let mut saw_scheduler = false;
+    let mut line_number = 0;
     while let Some(line) = lines.next()? {
         line_number += 1;
         let outcome = match scheduler.rpcs.scan_line(line)? {

@@ -102,7 +102,7 @@ impl Query<'_, '_> {
         let (mut answer, mut cause) = (Answer::default(), Message::default());
         let result = Input::tool(tool, arguments, self.deadline).and_then(|mut input| {
             let (mut buffer, mut fill) = (Buffer::default(), |b: &mut [u8]| input.read(b));
-            scan(&mut Window::new(&mut buffer, &mut fill), &mut |event| {
+            scan(&mut Window::text(&mut buffer, &mut fill)?, &mut |event| {
                 match event {
                     Event::Block(heading) => answer.capabilities = heading.capabilities,
                     Event::Field(heading, counter, value) => {

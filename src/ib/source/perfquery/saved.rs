@@ -61,7 +61,7 @@ impl Saved {
         let Self { path, config, buffer, ports, sample } = self;
         let name = file_name(path);
         let result = Input::file(path, deadline).and_then(|mut input| {
-            ports.read(&mut Window::saved(buffer, &mut |buffer| input.read(buffer)), name, report)
+            ports.read(&mut Window::saved(buffer, &mut |buffer| input.read(buffer))?, name, report)
         });
         *sample = result.map_err(|error| report.fail(&error.at(name))).unwrap_or_default();
         let other_layer = config.link_layer.is_some_and(|layer| layer != LinkLayer::InfiniBand);

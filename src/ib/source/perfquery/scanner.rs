@@ -46,7 +46,6 @@ impl Heading {
 }
 
 pub fn scan(window: &mut Window, each: &mut dyn FnMut(Event) -> Result<()>) -> Result<()> {
-    window.begin_text()?;
     let mut lines = Lines::of_tool(window);
     let mut block: Option<Heading> = None;
     while let Some(line) = lines.next()? {
