@@ -22,6 +22,7 @@ mod scan;
 #[cfg(feature = "full")]
 mod slurm;
 mod text;
+mod uptime;
 
 use cli::Command;
 use os::output;
@@ -38,8 +39,7 @@ pub fn run(arguments: &[&[u8]]) -> u8 {
     os::crash::catch(cli::failure_code(arguments));
     let code = match cli::parse(arguments) {
         Command::Run(collector, config) => run::run(collector, config),
-        #[cfg(feature = "full")]
-        Command::Drain(hook) => hook.run(),
+        Command::Call(work) => work(),
         Command::Print { render, code } => {
             let is_printed = output::print(&render);
             if is_printed { code } else { code.max(run::FAILURE) }

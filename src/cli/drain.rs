@@ -4,29 +4,32 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 
-use super::flags::{Flags, Given, flags};
+use super::check::{self, CheckArgs};
+use super::command::{Command, Subcommand, print};
+use super::flags::{Flags, flags};
+use super::settings;
 use super::values::{duration, flag_value, keep};
-use super::{Command, Subcommand, ib, settings};
+use super::words::Words;
 use crate::drain::options::{Flaps, Limit, Options, Role};
 use crate::drain::{Directory, Drain, Site};
 use crate::error::{Cause, Error, Result, error};
-use crate::ib::config::Config;
+use crate::ib::inspector::Setup;
 use crate::os::process::{host_name, short_name, variable};
 use crate::os::tool::{Environment, Tool};
-use crate::scan::cursor::{Cursor, is_any, number};
+use crate::scan::cursor::{Cursor, number};
 use crate::scan::settings::Settings;
 use crate::text::{Lossy, message};
 
 const WAIT: Duration = Duration::from_secs(30);
 const MAX_FLAPS: u64 = 1000;
 
-pub(super) const DRAIN: Subcommand = Subcommand {
+pub const DRAIN: Subcommand = Subcommand {
     name: "drain",
     about: "Drain this node in Slurm while its ports are faulty, and resume it afterwards.\n\
         Slurm runs it as hpc-textfile-drain. It reads IB_OPTIONS, CHECK_OPTIONS, DRAIN_OPTIONS and\n\
         DRAIN_ON_WARNING from /etc/default/hpc-textfile.",
     groups: &[DrainFlags::GROUP],
-    examples: "--dry-run\n--dry-run --wait 0 --limit 50",
+    examples: &["--dry-run", "--dry-run --wait 0 --limit 50"],
     set_up: drain,
 };
 
@@ -39,6 +42,22 @@ flags!(DrainFlags "Flags" {
     drain_unreadable: bool = switch, "also drain when an adapter has been unreadable for --grace";
     fail_prolog: bool = switch, "fail the Prolog on a CRITICAL node, so that the job does not start";
 });
+
+/// The hook has no flags for the check itself, and takes those from the settings.
+struct DrainArgs {
+    flags: DrainFlags,
+    check: CheckArgs,
+}
+
+impl DrainArgs {
+    fn parse(settings: &Settings, words: &Words) -> Result<Self> {
+        let merged = settings::words(settings, "DRAIN_OPTIONS", DRAIN.groups)?.overlaid(words);
+        Ok(Self {
+            flags: merged.parse().map_err(|error| error.at("DRAIN_OPTIONS"))?,
+            check: CheckArgs::parse(&check::words_of_settings(settings)?)?,
+        })
+    }
+}
 
 /// A duration that may be zero.
 pub struct Delay(Duration);
@@ -61,10 +80,10 @@ fn flaps(text: &str) -> Option<Flaps> {
     let mut cursor = Cursor::new(text.as_bytes());
     let downs = cursor.decimal().filter(|downs| (1..=MAX_FLAPS).contains(downs))?;
     let window = duration(cursor.expect("/")?.rest())?;
-    Some(Flaps { downs, window: (window.as_millis() as u64).max(1) })
+    Some(Flaps { downs, window: window.max(Duration::from_millis(1)) })
 }
 
-fn drain(given: &Given) -> Result<Command> {
+fn drain(words: &Words) -> Result<Command> {
     let role = match variable("SLURM_SCRIPT_CONTEXT").as_deref().unwrap_or_default() {
         b"prolog_slurmd" => Role::Prolog,
         b"epilog_slurmd" => Role::Epilog,
@@ -74,13 +93,14 @@ fn drain(given: &Given) -> Result<Command> {
                 .iter()
                 .any(|end| context.ends_with(end.as_bytes())) =>
         {
-            return Ok(super::print(|_| {}));
+            return Ok(print(|_| {}));
         }
         _ => Role::HealthCheck,
     };
-    let is_manual_dry_run = given.parse::<DrainFlags>()?.dry_run;
+    let is_manual_dry_run = words.parse::<DrainFlags>()?.dry_run;
     Ok(command(&|settings, node| {
-        site(settings, given, role, node, is_manual_dry_run)
+        DrainArgs::parse(settings, words)
+            .and_then(|arguments| site(arguments, settings, role, node, is_manual_dry_run))
             .map_err(|error| error.at(settings_path()))
     }))
 }
@@ -92,7 +112,7 @@ pub fn refusal(error: Error) -> Command {
 }
 
 /// Builds the hook's configuration from the settings and the node name.
-type MakeSite<'a> = dyn Fn(&Settings, &[u8]) -> Result<(Site, Config)> + 'a;
+type MakeSite<'a> = dyn Fn(&Settings, &[u8]) -> Result<(Site, Setup)> + 'a;
 
 fn command(site: &MakeSite) -> Command {
     let node = variable("SLURMD_NODENAME").unwrap_or_else(|| short_name(&host_name()).to_vec());
@@ -107,7 +127,8 @@ fn command(site: &MakeSite) -> Command {
         text_or(variable("HPC_TEXTFILE_BASELINES").as_deref(), "/run/hpc-textfile/slurm");
     let directory = Directory(keep(&message!("{}/{}", baselines, Lossy(&node))));
     let site = settings.and_then(|settings| site(&settings, &node));
-    Command::Drain(Box::new(Drain { site, directory, metrics_file, is_hook: is_hook() }))
+    let drain = Drain { site, directory, metrics_file, is_hook: is_hook() };
+    Command::Call(Box::new(|| drain.run()))
 }
 
 fn settings_path() -> &'static str {
@@ -120,44 +141,35 @@ pub fn is_hook() -> bool {
 }
 
 fn site(
+    DrainArgs { flags, check }: DrainArgs,
     settings: &Settings,
-    given: &Given,
     role: Role,
     node: &[u8],
     is_manual_dry_run: bool,
-) -> Result<(Site, Config)> {
-    let of_site = settings::flags_of(settings, "DRAIN_OPTIONS", DRAIN.groups)?;
-    let flags: DrainFlags =
-        of_site.overlaid(given).parse().map_err(|error| error.at("DRAIN_OPTIONS"))?;
+) -> Result<(Site, Setup)> {
     let on_warning = settings.value("DRAIN_ON_WARNING");
-    let drains_on_warning = is_any(on_warning, &["yes", "true", "1"]);
-    let setting_error = (!drains_on_warning && !is_any(on_warning, &["", "no", "false", "0"]))
-        .then(|| {
-            error!(
-                "DRAIN_ON_WARNING is '{}', which counts as no; write yes or no",
-                Lossy(on_warning)
-            )
-        });
+    let drains_on_warning = matches!(on_warning, b"yes" | b"true" | b"1");
+    let setting_error = (!drains_on_warning
+        && !matches!(on_warning, b"" | b"no" | b"false" | b"0"))
+    .then(|| {
+        error!("DRAIN_ON_WARNING is '{}', which counts as no; write yes or no", Lossy(on_warning))
+    });
     let default = Options::default();
     let options = Options {
         role,
         is_dry_run: flags.dry_run,
         limit: flags.limit.unwrap_or(default.limit),
-        grace: flags.grace.map_or(default.grace, |grace| grace.0.as_millis() as u64),
+        grace: flags.grace.map_or(default.grace, |grace| grace.0),
         flaps: flags.flaps.unwrap_or(default.flaps),
         drains_on_warning,
         drains_unreadable: flags.drain_unreadable,
         fails_prolog: flags.fail_prolog,
     };
 
-    // The hook sets its own baselines and wait.
-    // Any value of --since makes the check read the error counters.
-    let of_check = settings::flags_of_check(settings)?.with("--since", "latest");
-    #[cfg_attr(not(feature = "full"), allow(unused_mut))]
-    let (mut config, mut criteria, _) = ib::parts_of_check(&of_check)?;
+    // The hook has its own baselines and its own wait.
+    let mut criteria = check.criteria(true);
     criteria.wait = flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT));
-    #[cfg(feature = "full")]
-    config.plan.iter_mut().for_each(|plan| plan.hosts.push(short_name(node).to_vec()));
+    let setup = check.setup(&criteria, Some(node))?;
 
     let set: &[&str] = match settings.value("SLURM_CONF") {
         [] => &[],
@@ -181,7 +193,7 @@ fn site(
             is_manual_dry_run,
             setting_error,
         },
-        config,
+        setup,
     ))
 }
 

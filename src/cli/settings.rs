@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::flags::{Given, Group};
-use super::ib;
+use super::flags::Group;
+use super::words::Words;
 use crate::error::{Result, error};
 use crate::limits;
 use crate::os::deadline::Deadline;
@@ -16,22 +16,14 @@ pub fn read(path: &str) -> Result<Settings> {
     Ok(Settings::parse(&text.map_err(|error| error.at(path))?))
 }
 
-/// Returns the flags for `check` from `IB_OPTIONS` and `CHECK_OPTIONS`. The latter wins on a
-/// conflict. Flags that only `ib` has are ignored, because they are in none of `check`'s groups.
-pub fn flags_of_check(settings: &Settings) -> Result<Given> {
-    let of_ib = flags_of(settings, "IB_OPTIONS", &[ib::IB.groups, ib::CHECK.groups].concat())?;
-    // Ignore --format in the settings, because the caller of `check` chooses the format that it can read.
-    Ok(of_ib.overlaid(&flags_of(settings, "CHECK_OPTIONS", ib::CHECK.groups)?).without("--format"))
-}
-
-pub fn flags_of(settings: &Settings, name: &str, groups: &[Group]) -> Result<Given> {
+/// The flags in the setting `name`.
+pub fn words(settings: &Settings, name: &str, groups: &[&Group]) -> Result<Words> {
     let words = settings.words(name);
     // systemd ignores a line with `export`. The node would then have no expectations, and be reported OK.
     if words.is_empty() && !settings.value(&["export ", name].concat()).is_empty() {
         return Err(error!("{}: systemd does not read a line with export; remove that word", name));
     }
     let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).collect();
-    let given = Given::of(&words, groups)
-        .and_then(|given| given.ok_or_else(|| error!("--help is not allowed here")));
-    given.map_err(|error| error.at(name))
+    let words = Words::split(&words, groups).map_err(|error| error.at(name))?;
+    words.ok_or_else(|| error!("{}: --help is not allowed here", name))
 }

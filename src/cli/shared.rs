@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::flags::{Given, flags};
+use super::flags::flags;
 use super::values::{Positive, Span, Text, refuse};
 use crate::error::{Result, error};
 use crate::exposition::Label;
@@ -40,34 +40,43 @@ pub struct Profile {
     pub labels_in_use: &'static [&'static str],
 }
 
-/// Returns the configuration, and the path of `--input`.
-pub fn run_config(given: &Given, profile: &Profile) -> Result<(RunConfig, Option<&'static str>)> {
-    let flags: OutputFlags = given.parse()?;
-    let interval = flags.interval.map(|span| span.0).or(profile.interval);
-    let input = given.parse::<InputFlags>()?.input.map(|path| path.0);
-    refuse(flags.count.is_some() && interval.is_none(), "--count", "needs --interval")?;
-    let reads_once = input == Some("-");
-    refuse(reads_once && interval.is_some(), "--interval", "cannot read standard input again")?;
-    check_labels(&flags.label, profile)?;
-    let output = output(flags.textfile_dir, flags.output, profile.status)?;
-    let has_file = interval.is_some() && !matches!(output, Output::Stdout);
-    refuse(flags.remove_on_exit && !has_file, "--remove-on-exit", "needs --interval and a file")?;
-    let config = RunConfig {
-        output,
-        removes_on_stop: flags.remove_on_exit,
-        labels: flags.label,
-        timeout: flags.timeout.map_or(profile.timeout, |span| span.0),
-        interval,
-        count: flags.count.map(|count| count.0),
-        window: None,
-        delay: None,
-        quits_on_key: false,
-        reporter: match profile.status {
-            Some(status) => Box::new(status),
-            None => Box::new(LogOnly),
-        },
-    };
-    Ok((config, input))
+impl InputFlags {
+    pub fn path(&self) -> Option<&'static str> {
+        self.input.map(|path| path.0)
+    }
+}
+
+impl OutputFlags {
+    /// `input` is the path of `--input`.
+    pub fn run_config(&self, input: Option<&str>, profile: &Profile) -> Result<RunConfig> {
+        let interval = self.interval.map(|span| span.0).or(profile.interval);
+        refuse(self.count.is_some() && interval.is_none(), "--count", "needs --interval")?;
+        let reads_once = input == Some("-");
+        refuse(reads_once && interval.is_some(), "--interval", "cannot read standard input again")?;
+        check_labels(&self.label, profile)?;
+        let output = output(self.textfile_dir, self.output, profile.status)?;
+        let has_file = interval.is_some() && !matches!(output, Output::Stdout);
+        refuse(
+            self.remove_on_exit && !has_file,
+            "--remove-on-exit",
+            "needs --interval and a file",
+        )?;
+        Ok(RunConfig {
+            output,
+            removes_on_stop: self.remove_on_exit,
+            labels: self.label.iter().map(|&Label { name, value }| Label { name, value }).collect(),
+            timeout: self.timeout.map_or(profile.timeout, |span| span.0),
+            interval,
+            count: self.count.map(|count| count.0),
+            window: None,
+            delay: None,
+            quits_on_key: false,
+            reporter: match profile.status {
+                Some(status) => Box::new(status),
+                None => Box::new(LogOnly),
+            },
+        })
+    }
 }
 
 /// Sets up a tool from its flag, such as `--scontrol`, which also gives the default program name.
@@ -75,10 +84,9 @@ pub fn run_config(given: &Given, profile: &Profile) -> Result<(RunConfig, Option
 pub fn tool(
     flag: &'static str,
     path: Option<Text>,
-    given: &Given,
+    &SudoFlags { sudo }: &SudoFlags,
     instead: Option<&str>,
 ) -> Result<Tool> {
-    let SudoFlags { sudo } = given.parse()?;
     if let Some(other) = instead.filter(|_| sudo || path.is_some()) {
         let given = if sudo { "--sudo" } else { flag };
         return Err(error!("{} contradicts {}, which runs no tool", given, other));

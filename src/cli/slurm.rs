@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::flags::{Flags, Given, flags};
+use super::command::{Command, Subcommand};
+use super::flags::{arguments, flags};
 use super::shared::{self, InputFlags, OutputFlags, Profile, SudoFlags};
 use super::values::{Text, flag_value, keep, refuse};
-use super::{Command, Subcommand};
 use crate::error::Result;
 use crate::exposition::is_valid_name;
 use crate::run::RunConfig;
@@ -19,13 +19,23 @@ use crate::slurm::rest::{Endpoint, Rest};
 use crate::slurm::scheduler::{self, Scheduler};
 use crate::slurm::{Program, Snapshot, Source, SourceCollector, dbd};
 
-pub(super) const NODES: Subcommand = Subcommand {
+pub const NODES: Subcommand = Subcommand {
     name: "nodes",
     about: "Write the states, CPUs and GPUs of Slurm's nodes, from scontrol or slurmrestd.",
-    groups: &[OutputFlags::GROUP, NodesFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
-    examples: "--textfile-dir /run/hpc-textfile --no-per-node\n--url http://head:6820 --token-file /etc/slurm/token",
-    set_up: nodes,
+    groups: NodesArgs::GROUPS,
+    examples: &[
+        "--textfile-dir /run/hpc-textfile --no-per-node",
+        "--url http://head:6820 --token-file /etc/slurm/token",
+    ],
+    set_up: |words| nodes(NodesArgs::parse(words)?),
 };
+
+arguments!(NodesArgs {
+    output: OutputFlags,
+    flags: NodesFlags,
+    sudo: SudoFlags,
+    input: InputFlags,
+});
 
 flags!(NodesFlags "What to read" {
     no_per_node: bool = switch, "write only the totals";
@@ -38,41 +48,58 @@ flags!(NodesFlags "What to read" {
     scontrol: Option<Text> = option "PATH", "the scontrol program";
 });
 
-pub(super) const QUEUE: Subcommand = Subcommand {
+pub const QUEUE: Subcommand = Subcommand {
     name: "queue",
     about: "Write Slurm's jobs by state, partition and reason, from squeue.",
-    groups: &[OutputFlags::GROUP, QueueFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
+    groups: QueueArgs::GROUPS,
     examples: EXAMPLES_WITH_OWNERS,
-    set_up: queue,
+    set_up: |words| queue(QueueArgs::parse(words)?),
 };
 
-const EXAMPLES_WITH_OWNERS: &str = "--textfile-dir /run/hpc-textfile --interval 1m\n--owners";
+const EXAMPLES_WITH_OWNERS: &[&str] =
+    &["--textfile-dir /run/hpc-textfile --interval 1m", "--owners"];
+
+arguments!(QueueArgs {
+    output: OutputFlags,
+    flags: QueueFlags,
+    sudo: SudoFlags,
+    input: InputFlags,
+});
 
 flags!(QueueFlags "What to read" {
     owners: bool = switch, "also write series by user and by account";
     squeue: Option<Text> = option "PATH", "the squeue program";
 });
 
-pub(super) const SCHEDULER: Subcommand = Subcommand {
+pub const SCHEDULER: Subcommand = Subcommand {
     name: "scheduler",
     about: "Write slurmctld's scheduling cycles and RPC statistics, from sdiag.",
-    groups: &[OutputFlags::GROUP, SchedulerFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
+    groups: SchedulerArgs::GROUPS,
     examples: EXAMPLES_WITH_OWNERS,
-    set_up: scheduler,
+    set_up: |words| scheduler(SchedulerArgs::parse(words)?),
 };
+
+arguments!(SchedulerArgs {
+    output: OutputFlags,
+    flags: SchedulerFlags,
+    sudo: SudoFlags,
+    input: InputFlags,
+});
 
 flags!(SchedulerFlags "What to read" {
     owners: bool = switch, "also write series by user";
     sdiag: Option<Text> = option "PATH", "the sdiag program";
 });
 
-pub(super) const JOBS: Subcommand = Subcommand {
+pub const JOBS: Subcommand = Subcommand {
     name: "jobs",
     about: "Write the Slurm jobs that run on this node, from its cgroups.",
-    groups: &[OutputFlags::GROUP, JobsFlags::GROUP],
-    examples: "--textfile-dir /run/hpc-textfile --interval 15s\n--job-label hpc_job",
-    set_up: jobs,
+    groups: JobsArgs::GROUPS,
+    examples: &["--textfile-dir /run/hpc-textfile --interval 15s", "--job-label hpc_job"],
+    set_up: |words| jobs(JobsArgs::parse(words)?),
 };
+
+arguments!(JobsArgs { output: OutputFlags, flags: JobsFlags });
 
 flags!(JobsFlags "What to read" {
     job_label: Option<LabelName> = option "NAME", "the label for a job's id (default: jobid)";
@@ -80,13 +107,20 @@ flags!(JobsFlags "What to read" {
     procfs: Option<Text> = option "DIR", "the proc mount (default: /proc)";
 });
 
-pub(super) const SLURMDBD: Subcommand = Subcommand {
+pub const SLURMDBD: Subcommand = Subcommand {
     name: "slurmdbd",
     about: "Write slurmdbd's rollup and RPC statistics, from sacctmgr show stats.",
-    groups: &[OutputFlags::GROUP, SlurmdbdFlags::GROUP, SudoFlags::GROUP, InputFlags::GROUP],
-    examples: "--textfile-dir /run/hpc-textfile --interval 5m\n--sudo",
-    set_up: slurmdbd,
+    groups: SlurmdbdArgs::GROUPS,
+    examples: &["--textfile-dir /run/hpc-textfile --interval 5m", "--sudo"],
+    set_up: |words| slurmdbd(SlurmdbdArgs::parse(words)?),
 };
+
+arguments!(SlurmdbdArgs {
+    output: OutputFlags,
+    flags: SlurmdbdFlags,
+    sudo: SudoFlags,
+    input: InputFlags,
+});
 
 flags!(SlurmdbdFlags "What to read" {
     sacctmgr: Option<Text> = option "PATH", "the sacctmgr program";
@@ -115,24 +149,26 @@ flag_value!(ApiVersion, "v0.0.37 or later", |text| {
     version.filter(|&version| version >= 37).map(Self)
 });
 
-fn slurmdbd(given: &Given) -> Result<Command> {
-    let flags: SlurmdbdFlags = given.parse()?;
-    let (config, input) = run_config(given, "slurmdbd", dbd::LABELS)?;
-    let source = tool_or_saved(&dbd::SACCTMGR, flags.sacctmgr, given, input)?;
+fn slurmdbd(SlurmdbdArgs { output, flags, sudo, input }: SlurmdbdArgs) -> Result<Command> {
+    let config = run_config(&output, input.path(), "slurmdbd", dbd::LABELS)?;
+    let source = tool_or_saved(&dbd::SACCTMGR, flags.sacctmgr, &sudo, input.path())?;
     Ok(command(source, Box::<dbd::Stats>::default(), config))
 }
 
-fn nodes(given: &Given) -> Result<Command> {
-    let flags: NodesFlags = given.parse()?;
-    let (config, input) = run_config(given, "nodes", nodes::LABELS)?;
-    for flag in ["--token-file", "--user", "--api-version"] {
-        refuse(given.has(flag) && flags.url.is_none(), flag, "needs --url")?;
+fn nodes(NodesArgs { output, flags, sudo, input }: NodesArgs) -> Result<Command> {
+    let config = run_config(&output, input.path(), "nodes", nodes::LABELS)?;
+    for (is_given, flag) in [
+        (flags.token_file.is_some(), "--token-file"),
+        (flags.user.is_some(), "--user"),
+        (flags.api_version.is_some(), "--api-version"),
+    ] {
+        refuse(is_given && flags.url.is_none(), flag, "needs --url")?;
     }
     let source = match flags.url {
-        None => tool_or_saved(&nodes::SCONTROL, flags.scontrol, given, input)?,
+        None => tool_or_saved(&nodes::SCONTROL, flags.scontrol, &sudo, input.path())?,
         Some(Text(url)) => {
-            refuse(input.is_some(), "--url", "contradicts --input")?;
-            shared::tool(nodes::SCONTROL.flag, flags.scontrol, given, Some("--url"))?;
+            refuse(input.path().is_some(), "--url", "contradicts --input")?;
+            shared::tool(nodes::SCONTROL.flag, flags.scontrol, &sudo, Some("--url"))?;
             let user = flags.user.map(|name| name.0);
             let adds_header =
                 user.iter().flat_map(|name| name.bytes()).any(|b| b.is_ascii_control());
@@ -156,24 +192,21 @@ fn nodes(given: &Given) -> Result<Command> {
     Ok(command(source, Box::new(snapshot), config))
 }
 
-fn queue(given: &Given) -> Result<Command> {
-    let flags: QueueFlags = given.parse()?;
-    let (config, input) = run_config(given, "queue", queue::LABELS)?;
+fn queue(QueueArgs { output, flags, sudo, input }: QueueArgs) -> Result<Command> {
+    let config = run_config(&output, input.path(), "queue", queue::LABELS)?;
     let program = if flags.owners { &queue::SQUEUE_WITH_OWNERS } else { &queue::SQUEUE };
-    let source = tool_or_saved(program, flags.squeue, given, input)?;
+    let source = tool_or_saved(program, flags.squeue, &sudo, input.path())?;
     Ok(command(source, Box::new(Queue::new(flags.owners)), config))
 }
 
-fn scheduler(given: &Given) -> Result<Command> {
-    let flags: SchedulerFlags = given.parse()?;
-    let (config, input) = run_config(given, "scheduler", scheduler::LABELS)?;
-    let source = tool_or_saved(&scheduler::SDIAG, flags.sdiag, given, input)?;
+fn scheduler(SchedulerArgs { output, flags, sudo, input }: SchedulerArgs) -> Result<Command> {
+    let config = run_config(&output, input.path(), "scheduler", scheduler::LABELS)?;
+    let source = tool_or_saved(&scheduler::SDIAG, flags.sdiag, &sudo, input.path())?;
     Ok(command(source, Box::new(Scheduler::new(flags.owners)), config))
 }
 
-fn jobs(given: &Given) -> Result<Command> {
-    let flags: JobsFlags = given.parse()?;
-    let (config, _) = run_config(given, "jobs", jobs::LABELS)?;
+fn jobs(JobsArgs { output, flags }: JobsArgs) -> Result<Command> {
+    let config = run_config(&output, None, "jobs", jobs::LABELS)?;
     let job_label = flags.job_label.map_or("jobid", |name| name.0);
     let is_taken = jobs::LABELS.contains(&job_label)
         || config.labels.iter().any(|label| label.name == job_label);
@@ -183,24 +216,24 @@ fn jobs(given: &Given) -> Result<Command> {
     Ok(Command::Run(Box::new(Jobs::new(jobs::Config { sysfs, procfs, job_label })), config))
 }
 
-/// Returns the configuration, and the path of `--input`.
 fn run_config(
-    given: &Given,
+    output: &OutputFlags,
+    input: Option<&str>,
     collector: &'static str,
     labels_in_use: &'static [&'static str],
-) -> Result<(RunConfig, Option<&'static str>)> {
+) -> Result<RunConfig> {
     let status = Some(StatusSeries { collector, slurm_exporter: true });
     let timeout = Duration::from_secs(30);
-    shared::run_config(given, &Profile { status, timeout, interval: None, labels_in_use })
+    output.run_config(input, &Profile { status, timeout, interval: None, labels_in_use })
 }
 
 fn tool_or_saved(
     program: &'static Program,
     path: Option<Text>,
-    given: &Given,
+    sudo: &SudoFlags,
     input: Option<&'static str>,
 ) -> Result<Source> {
-    let mut tool = shared::tool(program.flag, path, given, input.as_ref().map(|_| "--input"))?;
+    let mut tool = shared::tool(program.flag, path, sudo, input.map(|_| "--input"))?;
     tool.environment = program.environment;
     Ok(input.map_or(Source::Tool(tool, program), Source::Saved))
 }

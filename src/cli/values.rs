@@ -2,11 +2,8 @@
 
 use std::time::Duration;
 
-use argh::FromArgValue;
-
 use crate::error::{self, error};
 use crate::exposition::{Label, is_valid_name};
-pub use crate::ib::name_filter::NamePattern;
 use crate::scan::cursor::{Cursor, number};
 
 /// Implements argh's parsing for a type, given a description of valid values and a
@@ -23,14 +20,29 @@ macro_rules! flag_value {
 pub(super) use flag_value;
 
 /// A path, a program or a name.
+#[derive(Clone, Copy)]
 pub struct Text(pub &'static str);
+#[derive(Clone, Copy)]
 pub struct Span(pub Duration);
+#[derive(Clone, Copy)]
 pub struct Whole(pub u64);
+#[derive(Clone, Copy)]
 pub struct Positive(pub u64);
 /// A decimal number, times 1000.
+#[derive(Clone, Copy)]
 pub struct Thousandths(pub u64);
 /// Megatransfers a second.
+#[derive(Clone, Copy)]
 pub struct PcieSpeed(pub u64);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FormatName {
+    Prometheus,
+    Collectd,
+    Influx,
+    Table,
+    Csv,
+}
 
 // An empty value is most often a variable that was not set.
 flag_value!(Text, "a value that is not empty", |text| (!text.is_empty()).then(|| Self(keep(text))));
@@ -51,11 +63,14 @@ flag_value!(
 
 flag_value!(PcieSpeed, "GT/s, such as 32, or gen1 to gen7", |text| pcie_speed(text).map(Self));
 
-impl FromArgValue for NamePattern {
-    fn from_arg_value(text: &str) -> Result<Self, String> {
-        Self::new(text)
-    }
-}
+flag_value!(FormatName, "prometheus|collectd|influx|table|csv", |text| match text {
+    "prometheus" => Some(Self::Prometheus),
+    "collectd" => Some(Self::Collectd),
+    "influx" => Some(Self::Influx),
+    "table" => Some(Self::Table),
+    "csv" => Some(Self::Csv),
+    _ => None,
+});
 
 /// Leaks a copy of `text`. Arguments are needed until the process exits,
 /// and any thread can then borrow them.

@@ -7,7 +7,7 @@
 use super::decision::{Action, decide, needs_slurm, note_manual_changes, undrained};
 use super::health::Health;
 use super::log::{Log, Priority};
-use super::memory::{Contact, Event, Memory, State};
+use super::memory::{Contact, Memory, State};
 use super::node::{ClusterView, Holder, Node};
 use super::options::{Limit, Options};
 use super::reason;
@@ -55,7 +55,7 @@ impl Run<'_> {
             self.memory.contact = Contact::Sure;
             return result;
         }
-        self.memory.count(Event::Failure);
+        self.memory.actions.failures = self.memory.actions.failures.saturating_add(1);
         if let Action::Leave(state, _) = undrained(self.health, self.memory, self.options)
             && !matches!(self.memory.state, State::Drained | State::HeldBack)
         {
@@ -116,7 +116,7 @@ impl Run<'_> {
             }
             Action::Resume => {
                 self.change(Change::Resume)?;
-                self.memory.count(Event::Resume);
+                self.memory.actions.resumes = self.memory.actions.resumes.saturating_add(1);
                 self.log.add(
                     Priority::Notice,
                     message!("resumed; it had been drained for: {}", old_reason),
@@ -177,7 +177,7 @@ impl Run<'_> {
             outcome = Ok(());
         }
         outcome?;
-        self.memory.count(Event::Drain);
+        self.memory.actions.drains = self.memory.actions.drains.saturating_add(1);
         self.log.add(Priority::Warning, message!("drained: {}", text));
         Ok(State::Drained)
     }

@@ -11,9 +11,7 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::fs::{
-    AtFlags, FlockOperation, Mode, OFlags, RenameFlags, flock, linkat, mkdir, renameat_with,
-};
+use rustix::fs::{FlockOperation, Mode, OFlags, RenameFlags, flock, mkdir, renameat_with};
 use rustix::io::Errno;
 
 use super::memory::Memory;
@@ -111,13 +109,6 @@ impl Directory {
         let [from, to] =
             [self.job_file(job), self.start_file(job)].map(|path| fs::c_string(&[path.as_bytes()]));
         let _ = renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
-    }
-
-    /// Gives `latest` the second name `job.N`. Neither is ever written in place, so they part at the next save.
-    pub fn link_latest(self, job: u64) -> bool {
-        let [from, to] =
-            [self.file("latest"), self.job_file(job)].map(|path| fs::c_string(&[path.as_bytes()]));
-        linkat(CWD, from, CWD, to, AtFlags::empty()).is_ok()
     }
 
     pub fn note_reset(self, job: u64) {

@@ -7,21 +7,24 @@ use super::reason;
 use crate::ib::check::line;
 use crate::ib::counters::Class;
 use crate::ib::error_counters::End;
-use crate::ib::link::ACTIVE;
+use crate::ib::link::PortState;
+use crate::ib::plan::Plan;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{
     Assessment, Effect, Expectations, Finding, Gap, History, Problem, Severity, Status, Subject,
     assess,
 };
-use crate::text::{Lossy, Message, message, put};
+use crate::text::{Message, message, put};
+use crate::uptime::Uptime;
 
 /// The start time of a fault that the first run after a boot finds. That run has already waited for
 /// the links, so the fault gets no grace period.
-const SINCE_THE_BOOT: u64 = 0;
+const SINCE_THE_BOOT: Uptime = Uptime::BOOT;
 
 pub struct Reading<'a> {
     pub sample: &'a Sample,
     pub expected: &'a Expectations,
+    pub plan: Option<&'a Plan>,
     /// The assessment of `sample`. Its new errors are those since the last run.
     pub assessment: &'a Assessment,
     /// In an Epilog, these are the findings since the job's baseline.
@@ -29,7 +32,7 @@ pub struct Reading<'a> {
     /// The jobs to name in the reason if there are new errors.
     pub suspects: &'a [u64],
     pub is_first_of_boot: bool,
-    pub now: u64,
+    pub now: Uptime,
 }
 
 /// How soon a fault requires a drain, in ascending order.
@@ -70,7 +73,7 @@ impl Health {
         let mut health = Self {
             status: assessment.status,
             is_first_of_boot: reading.is_first_of_boot,
-            has_history: memory.last_run > 0,
+            has_history: memory.last_run.is_some(),
             ..Self::default()
         };
         line::counts(&assessment.count, &mut health.counts);
@@ -94,7 +97,7 @@ impl Health {
         memory
             .ports
             .retain(|port| *port != PortMemory { name: port.name.clone(), ..Default::default() });
-        memory.last_run = reading.now;
+        memory.last_run = Some(reading.now);
         health
     }
 
@@ -130,8 +133,7 @@ impl Health {
     fn add_states(&mut self, reading: &Reading, memory: &mut Memory, options: &Options) {
         let Reading { sample, assessment, now, .. } = *reading;
         let start = if reading.is_first_of_boot { SINCE_THE_BOOT } else { now };
-        let is_due =
-            |since: u64| since == SINCE_THE_BOOT || now.saturating_sub(since) >= options.grace;
+        let is_due = |since: Uptime| since == SINCE_THE_BOOT || now.since(since) >= options.grace;
 
         // Drain now only if the node would be CRITICAL even with the ports in their grace period ACTIVE.
         let mut best_sample = sample.clone();
@@ -141,7 +143,7 @@ impl Health {
             let since = &mut memory.port(name).in_init_since;
             if assessment.states_of(subject).any(|problem| *problem == Problem::NoSubnetManager) {
                 if !is_due(*since.get_or_insert(start)) {
-                    port.link.state = Some(ACTIVE);
+                    port.link.state = Some(PortState::Active);
                 }
             } else if port.link.state.is_some() {
                 *since = None;
@@ -149,7 +151,13 @@ impl Health {
         }
         if self.status == Status::Critical {
             let mut best_case = Assessment::default();
-            assess(&best_sample, reading.expected, &History::default(), &mut best_case);
+            assess(
+                &best_sample,
+                reading.expected,
+                reading.plan,
+                &History::default(),
+                &mut best_case,
+            );
             self.raise(best_case.status == Status::Critical);
         }
 
@@ -203,7 +211,7 @@ impl Health {
         let findings = if is_of_job { reading.of_job } else { &reading.assessment.findings };
         for of_subject in findings.chunk_by(|a, b| a.subject == b.subject) {
             let (subject, mut errors) = (of_subject[0].subject, Message::default());
-            let port = memory.port(name_of(reading.sample, subject));
+            let port = memory.port(name_of(reading, subject));
             let is_explained = port.was_faulty
                 || is_faulty(findings, subject)
                 || End::BOTH.into_iter().any(|end| link_downs(findings, subject, end) > 0);
@@ -245,10 +253,10 @@ impl Health {
 fn follow_link_downs(reading: &Reading, memory: &mut Memory, options: &Options) {
     let (now, flaps) = (reading.now, options.flaps);
     // If the last run was N windows ago, only 1/N of the new link downs are certain to fall in one window.
-    let windows = now.saturating_sub(memory.last_run).div_ceil(flaps.window).max(1);
-    let windows = if memory.last_run == 0 { 1 } else { windows };
+    let gap = now.since(memory.last_run.unwrap_or(now));
+    let windows = gap.as_millis().div_ceil(flaps.window.as_millis()).max(1) as u64;
     for port in &mut memory.ports {
-        port.downs.retain(|&time| now.saturating_sub(time) < flaps.window);
+        port.downs.retain(|&time| now.since(time) < flaps.window);
         port.is_flapping &= !port.downs.is_empty();
     }
     for (subject, name) in ports(reading.sample) {
@@ -311,24 +319,19 @@ fn may_hide_a_fault(sample: &Sample, finding: &Finding) -> bool {
 
 /// Appends a finding to a reason. `sinfo -R` shows only 20 characters, so the fault comes before the peer.
 fn add_clause(reading: &Reading, finding: &Finding, text: &mut Message) {
-    put!(text, "{}", line::sentence(reading.sample, finding, None));
-    if let Some(far_end) = reading.assessment.end_of(reading.sample, finding) {
+    put!(text, "{}", line::sentence(reading.sample, reading.assessment, finding, None));
+    if let Some(far_end) = reading.assessment.end_of(finding) {
         put!(text, ", cabled to {}", far_end);
     }
     put!(text, "; ");
 }
 
 fn ports(sample: &Sample) -> impl Iterator<Item = (Subject, Message)> {
-    let subjects = sample.devices.iter().enumerate().flat_map(|(index, device)| {
-        (0..device.ports.len()).map(move |port| Subject::Port(index, port))
-    });
-    subjects.map(|subject| (subject, name_of(sample, subject)))
+    Subject::ports(sample)
+        .map(|(subject, device, port)| (subject, message!("{}", device.name_of(port))))
 }
 
-fn name_of(sample: &Sample, subject: Subject) -> Message {
-    let mut name = message!("{}", Lossy(subject.device(sample).map_or(&[], |device| &device.name)));
-    if let Some(port) = subject.port(sample) {
-        put!(name, "/{}", port.number);
-    }
-    name
+fn name_of(reading: &Reading, subject: Subject) -> Message {
+    let name = reading.assessment.name_of(reading.sample, subject);
+    name.map(|name| message!("{}", name)).unwrap_or_default()
 }

@@ -16,16 +16,17 @@ use super::reason;
 use super::scontrol::Scontrol;
 use crate::error::{Error, Result, error};
 use crate::ib::check::{self, Criteria, Stored, line};
-use crate::ib::config::{Config, PeerRecord};
-use crate::ib::reader::Reader;
+use crate::ib::inspector::{Inspector, Setup};
+use crate::ib::peer_record::PeerRecord;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Status};
+use crate::os::crash;
 use crate::os::deadline::Deadline;
 use crate::os::thread::lock;
 use crate::os::tool::Tool;
-use crate::os::{crash, process};
 use crate::run::Report;
 use crate::text::{Message, message, put};
+use crate::uptime::Uptime;
 
 /// Reading the ports must end this long before the deadline, to leave time for scontrol.
 const TIME_FOR_SLURM: Duration = Duration::from_secs(14);
@@ -67,9 +68,8 @@ pub struct Outcome {
 
 impl Hook<'_> {
     /// The caller holds the lock.
-    pub fn run(&mut self, mut config: Config) -> Result<Outcome> {
-        let (Site { criteria, options, is_manual_dry_run, .. }, directory) =
-            (self.site, self.directory);
+    pub fn run(&mut self, mut setup: Setup) -> Result<Outcome> {
+        let (Site { options, is_manual_dry_run, .. }, directory) = (self.site, self.directory);
         let (boot_id, path) = (check::boot_id()?, Some(directory.file("latest")));
         let latest = Stored::load(path, path, self.time_for_a_file());
         let stored = directory.load_memory(&boot_id, self.time_for_a_file());
@@ -78,39 +78,38 @@ impl Hook<'_> {
         let mut memory = self.check(stored).flatten().unwrap_or_default();
 
         *lock(&PEERS) = std::mem::take(&mut memory.peers);
-        config.peer_records = Some(&PEERS);
-        let mut reader = Reader::new(config);
-        let (assessment, line) = self.read(&mut reader, &latest, is_first_of_boot)?;
-        let sample = reader.sample();
+        setup.config.peer_records = Some(&PEERS);
+        let mut inspector = Inspector::new(setup);
+        let (assessment, line) = self.read(&mut inspector, &latest, is_first_of_boot)?;
+        let sample = inspector.sample();
         memory.peers = lock(&PEERS).clone();
 
         let mut jobs = directory.jobs();
         if is_first_of_boot && !is_manual_dry_run {
             jobs.drain(..).for_each(|job| directory.forget(job));
         }
-        // On a sound node the error counters stand still, and writing them again is a tenth of a run's cost.
-        let is_unchanged = latest.equals(sample);
-        let to_save = (!is_unchanged).then_some((&latest, sample));
         // A job's baseline cannot show a reset if the counters were zero at its start.
-        if !is_unchanged && latest.baseline_to_compare().is_some_and(|it| it.has_reset(sample)) {
+        if latest.baseline_to_compare().is_some_and(|it| it.has_reset(sample)) {
             jobs.iter().for_each(|&job| directory.note_reset(job));
         }
         let ending_job =
             self.site.job.filter(|job| options.role == Role::Epilog && jobs.contains(job));
-        let of_job = ending_job.and_then(|job| self.assess_since(directory.job_file(job), sample));
+        let of_job =
+            ending_job.and_then(|job| self.assess_since(directory.job_file(job), &inspector));
         let reading = Reading {
             sample,
-            expected: &criteria.expectations,
+            expected: inspector.expectations(),
+            plan: inspector.plan(),
             assessment: &assessment,
             of_job: of_job.as_ref().map_or(&[], |assessment| &assessment.findings),
             suspects: if ending_job.is_some() { ending_job.as_slice() } else { &jobs },
             is_first_of_boot,
-            now: process::uptime(),
+            now: Uptime::now(),
         };
         let mut health = Health::of(&reading, &mut memory, options);
         self.log_status(&line, &health, reading.suspects);
         if let Some(job) = ending_job {
-            let since_start = self.assess_since(directory.start_file(job), sample);
+            let since_start = self.assess_since(directory.start_file(job), &inspector);
             let assessment = since_start.as_ref().or(of_job.as_ref());
             log_job(self.log, job, sample, assessment, directory.had_reset(job));
         }
@@ -124,7 +123,7 @@ impl Hook<'_> {
             if contact == Contact::Sure {
                 memory.contact = Contact::Unsure;
             }
-            is_saved = self.save(&memory, &boot_id, to_save);
+            is_saved = self.save(&memory, &boot_id, &latest, sample);
             memory.contact = contact;
         } else if *is_manual_dry_run && !asks_slurm {
             // Force a query, because someone who tries the hook by hand wants to know that scontrol works.
@@ -141,7 +140,7 @@ impl Hook<'_> {
             && !options.is_dry_run
             && (options.role, health.status, is_drained) == (Role::Prolog, Status::Critical, true);
 
-        if !is_manual_dry_run && is_saved && self.save(&memory, &boot_id, to_save) {
+        if !is_manual_dry_run && is_saved && self.save(&memory, &boot_id, &latest, sample) {
             // Advance the jobs' baselines, so that no Epilog reports errors that were already handled.
             // Errors that an Epilog found are the exception, so that every job that saw them is named.
             let is_dealt_with = health.has_excused_errors
@@ -150,7 +149,6 @@ impl Hook<'_> {
                 if is_dealt_with { &jobs } else { &[] },
                 !fails_prolog && sample.ports().next().is_some(),
                 &latest,
-                is_unchanged,
                 sample,
             );
         }
@@ -161,7 +159,7 @@ impl Hook<'_> {
     /// Returns the last assessment and its status line.
     fn read(
         &mut self,
-        reader: &mut Reader,
+        inspector: &mut Inspector,
         latest: &Stored,
         is_first_of_boot: bool,
     ) -> Result<(Assessment, Message)> {
@@ -170,27 +168,27 @@ impl Hook<'_> {
         let end_of_wait = end.earlier_by(TIME_AFTER_WAITS).within(wait);
         let next_deadline = &|| end.earlier_by(TIME_FOR_SLURM).within(criteria.timeout);
         let mut assessment = Assessment::default();
-        let sample = reader.read_until(end_of_wait, next_deadline, self.report, &mut |sample| {
-            criteria.assess(sample, latest, &mut assessment);
+        inspector.read_until(end_of_wait, next_deadline, self.report, &mut |inspector| {
+            criteria.assess(inspector, latest, &mut assessment);
             matches!(assessment.status, Status::Ok | Status::Warning)
         });
-        criteria.assess(sample, latest, &mut assessment);
+        criteria.assess(inspector, latest, &mut assessment);
         let mut line = message!("{}: ", assessment.status.name());
-        put!(line, "{}", line::line(sample, &assessment));
+        put!(line, "{}", line::line(inspector.sample(), &assessment));
         self.report.messages().iter().for_each(|text| put!(line, "; {}", text));
-        reader.mark_stuck_threads();
+        inspector.mark_stuck_threads();
         // After a stop signal or a crash, the sample says nothing about the node.
         Deadline::after(Duration::ZERO).sleep()?;
         crash::happened().map_or(Ok((assessment, line)), |crash| Err(Error::new(crash.text())))
     }
 
     /// Assesses the sample against the baseline in `path`. Returns `None` if that has no usable baseline.
-    fn assess_since(&self, path: &'static str, sample: &Sample) -> Option<Assessment> {
+    fn assess_since(&self, path: &'static str, inspector: &Inspector) -> Option<Assessment> {
         let (mut stored, mut assessment) =
             (Stored::load(Some(path), None, self.time_for_a_file()), Assessment::default());
         stored.baseline_to_compare()?;
-        stored.note_absent_ports(sample);
-        self.site.criteria.assess(sample, &stored, &mut assessment);
+        stored.note_absent_ports(inspector.sample());
+        self.site.criteria.assess(inspector, &stored, &mut assessment);
         Some(assessment)
     }
 
@@ -209,15 +207,10 @@ impl Hook<'_> {
     }
 
     /// Saves the memory, and only then advances the baseline. Returns whether the memory was saved.
-    fn save(
-        &mut self,
-        memory: &Memory,
-        boot_id: &[u8],
-        baseline: Option<(&Stored, &Sample)>,
-    ) -> bool {
+    fn save(&mut self, memory: &Memory, boot_id: &[u8], latest: &Stored, sample: &Sample) -> bool {
         let result = self.directory.save_memory(memory, boot_id, self.time_for_a_file());
         let is_saved = self.check(result).is_some();
-        if is_saved && let Some((latest, sample)) = baseline {
+        if is_saved {
             self.check(latest.save(sample, self.time_for_a_file()));
         }
         is_saved
@@ -225,14 +218,7 @@ impl Hook<'_> {
 
     /// Advances the baselines of `jobs` to the current counters,
     /// and records the start or end of our own job.
-    fn update_jobs(
-        &mut self,
-        jobs: &[u64],
-        may_start: bool,
-        latest: &Stored,
-        is_unchanged: bool,
-        sample: &Sample,
-    ) {
+    fn update_jobs(&mut self, jobs: &[u64], may_start: bool, latest: &Stored, sample: &Sample) {
         let directory = self.directory;
         let starting =
             self.site.job.filter(|_| self.site.options.role == Role::Prolog && may_start);
@@ -241,8 +227,6 @@ impl Hook<'_> {
         if let Some(job) = self.site.job.filter(|_| self.site.options.role != Role::HealthCheck) {
             directory.forget(job);
         }
-        // A starting job's baseline mostly equals the latest one, and a hard link is cheaper than a copy.
-        let starting = starting.filter(|&job| !(is_unchanged && directory.link_latest(job)));
         for &job in jobs.iter().filter(|&&job| Some(job) != self.site.job).chain(&starting) {
             self.check(latest.save_for_job(
                 directory.job_file(job),

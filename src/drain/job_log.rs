@@ -34,7 +34,7 @@ pub fn log_job(
                 text,
                 "{}{}",
                 if text.is_empty() { "" } else { "; " },
-                line::sentence(sample, finding, assessment.end_of(sample, finding))
+                line::sentence(sample, assessment, finding, assessment.end_of(finding))
             );
         }
     }

@@ -34,8 +34,12 @@ impl Log {
     pub fn send(&self, deadline: Deadline) {
         let logger = Tool { program: "logger", sudo: false, environment: Environment::default() };
         for (priority, text) in &self.0 {
-            let priority =
-                ["user.err", "user.warning", "user.notice", "user.info"][*priority as usize];
+            let priority = match priority {
+                Priority::Error => "user.err",
+                Priority::Warning => "user.warning",
+                Priority::Notice => "user.notice",
+                Priority::Info => "user.info",
+            };
             let arguments = [b"-p", priority.as_bytes(), b"-t", TAG, b"--", text.as_bytes()];
             // Ignore a failure of `logger`. The messages still go to standard error below.
             let call = Input::tool(&logger, &arguments, deadline.within(LONGEST_CALL));

@@ -1,23 +1,22 @@
 //! The state that one run of the hook passes to the next. A reboot discards it.
 
-use crate::ib::config::PeerRecord;
+use crate::ib::peer_record::PeerRecord;
 use crate::text::Message;
+use crate::uptime::Uptime;
 
-/// Times are in milliseconds since the boot, so that setting the clock does not affect a grace period.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
     pub state: State,
     pub contact: Contact,
-    pub last_run: u64,
-    pub unreadable_since: Option<u64>,
+    pub last_run: Option<Uptime>,
+    pub unreadable_since: Option<Uptime>,
     /// Only the ports and adapters that have something to remember.
     pub ports: Vec<PortMemory>,
     /// The jobs that ran while the errors of `ports` appeared.
     pub jobs: Vec<u64>,
     /// Our drain reason from before a reboot or an upgrade, if it says that a person must resume the node.
     pub earlier_reason: Message,
-    /// How often each [`Event`] has happened, indexed by the event.
-    pub events: [u64; 3],
+    pub actions: Actions,
     pub peers: Vec<PeerRecord>,
 }
 
@@ -27,9 +26,9 @@ pub struct PortMemory {
     pub name: Message,
     /// The last run found the link down or unhealthy, so repairing it may add errors.
     pub was_faulty: bool,
-    pub in_init_since: Option<u64>,
+    pub in_init_since: Option<Uptime>,
     /// The times of its last link downs.
-    pub downs: Vec<u64>,
+    pub downs: Vec<Uptime>,
     pub is_flapping: bool,
     /// Errors that keep the node drained until a person resumes it, worded as in the drain reason.
     pub errors: Message,
@@ -60,11 +59,12 @@ pub enum Contact {
     Sure = 2,
 }
 
-#[derive(Clone, Copy)]
-pub enum Event {
-    Drain,
-    Resume,
-    Failure,
+/// How often the hook has acted in this boot.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Actions {
+    pub drains: u64,
+    pub resumes: u64,
+    pub failures: u64,
 }
 
 impl Memory {
@@ -74,11 +74,6 @@ impl Memory {
             self.ports.len() - 1
         });
         &mut self.ports[index]
-    }
-
-    pub fn count(&mut self, event: Event) {
-        let count = &mut self.events[event as usize];
-        *count = count.saturating_add(1);
     }
 
     pub fn needs_person(&self) -> bool {
@@ -114,7 +109,14 @@ impl State {
     ];
 
     pub fn name(self) -> &'static str {
-        ["in_service", "waiting", "drained", "would_drain", "held_back", "not_ours"][self as usize]
+        match self {
+            Self::InService => "in_service",
+            Self::Waiting => "waiting",
+            Self::Drained => "drained",
+            Self::WouldDrain => "would_drain",
+            Self::HeldBack => "held_back",
+            Self::NotOurs => "not_ours",
+        }
     }
 }
 

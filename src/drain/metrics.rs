@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::memory::{Memory, State};
+use super::memory::{Actions, Memory, State};
 use crate::error::{Cause, Result};
 use crate::exposition::{Page, Type};
 use crate::os::blocking;
@@ -43,7 +43,8 @@ fn render(memory: &Memory, out: &mut Out) {
     }
     let mut family =
         page.family(Type::Counter, "actions_total", "Drains, resumes and failures since the boot.");
-    for (action, count) in ["drain", "resume", "failed"].iter().zip(memory.events) {
+    let Actions { drains, resumes, failures } = memory.actions;
+    for (action, count) in [("drain", drains), ("resume", resumes), ("failed", failures)] {
         family.sample(&[("action", action.as_bytes())], Fixed::whole(count));
     }
 }

@@ -34,7 +34,7 @@ use self::memory::Memory;
 use self::options::Role;
 use crate::error::{Cause, Error, Result};
 use crate::ib::check::boot_id;
-use crate::ib::config::Config;
+use crate::ib::inspector::Setup;
 use crate::os::deadline::Deadline;
 use crate::os::{blocking, guard, output};
 use crate::run::{FAILURE, Report, SUCCESS};
@@ -49,7 +49,7 @@ const LAST_STEP: Duration = Duration::from_millis(250);
 
 pub struct Drain {
     /// The configuration, or the error if the settings are invalid.
-    pub site: Result<(Site, Config)>,
+    pub site: Result<(Site, Setup)>,
     pub directory: Directory,
     pub metrics_file: &'static str,
     /// Slurm started us. A failing hook drains the node and holds the job,
@@ -64,8 +64,8 @@ impl Drain {
         let (start, mut site) = (Instant::now(), Some(site));
         let failure_code = if is_hook { SUCCESS } else { FAILURE };
         let mut work = || match site.take() {
-            Some(Ok((site, config))) => {
-                work(&site, config, directory, metrics_file, start, failure_code)
+            Some(Ok((site, setup))) => {
+                work(&site, setup, directory, metrics_file, start, failure_code)
             }
             Some(Err(error)) => {
                 report_failure(
@@ -94,7 +94,7 @@ impl Drain {
 
 fn work(
     site: &Site,
-    config: Config,
+    setup: Setup,
     directory: Directory,
     metrics_file: &'static str,
     start: Instant,
@@ -107,7 +107,7 @@ fn work(
         .then(|| directory.lock(end.earlier_by(TIME_AFTER_WAITS)))
         .transpose();
     let (lock, outcome) = match lock {
-        Ok(lock) => (lock, hook.run(config)),
+        Ok(lock) => (lock, hook.run(setup)),
         Err(error) => (None, Err(error)),
     };
     // Forget the job even after a failure, so that a job that has ended is not blamed for later errors.

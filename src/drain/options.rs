@@ -1,12 +1,13 @@
 //! The hook's options, and whether Slurm runs it as health check, Prolog or Epilog.
 
-/// Times are in milliseconds, here and in `health`, `decision` and `action`.
+use std::time::Duration;
+
 #[derive(Clone, Copy)]
 pub struct Options {
     pub role: Role,
     pub is_dry_run: bool,
     pub limit: Limit,
-    pub grace: u64,
+    pub grace: Duration,
     pub flaps: Flaps,
     pub drains_on_warning: bool,
     pub drains_unreadable: bool,
@@ -31,7 +32,7 @@ pub enum Limit {
 #[derive(Clone, Copy)]
 pub struct Flaps {
     pub downs: u64,
-    pub window: u64,
+    pub window: Duration,
 }
 
 impl Limit {
@@ -55,8 +56,8 @@ impl Default for Options {
             role: Role::HealthCheck,
             is_dry_run: false,
             limit: Limit::Percent(25),
-            grace: 600_000,
-            flaps: Flaps { downs: 3, window: 3_600_000 },
+            grace: Duration::from_secs(600),
+            flaps: Flaps { downs: 3, window: Duration::from_secs(3600) },
             drains_on_warning: false,
             drains_unreadable: false,
             fails_prolog: false,

@@ -8,7 +8,7 @@
 //! someone has changed is no longer ours. The marker `; new errors` means that only a person may resume
 //! the node. Both are in the reason because nothing else survives a reboot. Never change their format.
 
-use crate::scan::cursor::{contains, is_any, split_last};
+use crate::scan::cursor::{contains, split_last};
 use crate::text::{Lossy, Message, hexadecimal, message, put};
 
 const MARKER: &str = "; new errors";
@@ -75,12 +75,12 @@ pub fn needs_person(text: &[u8]) -> bool {
 
 /// Whether this is the default reason that Slurm sets for `scontrol reboot`.
 pub fn is_of_reboot(reason: &[u8]) -> bool {
-    is_any(without_suffixes(reason), &["reboot requested", "Reboot ASAP"])
+    matches!(without_suffixes(reason), b"reboot requested" | b"Reboot ASAP")
 }
 
 fn without_suffixes(mut reason: &[u8]) -> &[u8] {
     while let Some((rest, last)) = split_last(reason, " : ")
-        && is_any(last, &SUFFIXES)
+        && SUFFIXES.iter().any(|suffix| suffix.as_bytes() == last)
     {
         reason = rest;
     }

@@ -12,13 +12,17 @@
 //!
 //! The first line has the format version and the boot id. Every other line has a key, numbers, a
 //! colon and a text. These are the fields of [`Memory`], in the order in which `write` lists them.
-//! An optional time is stored as the time plus one, and 0 means none.
+//! Times are milliseconds since the boot. An optional value is stored plus one, and 0 means none.
 
-use super::memory::{Contact, Memory, State};
+use std::time::{Duration, SystemTime};
+
+use super::memory::{Actions, Contact, Memory, State};
 use crate::error::{Result, error};
-use crate::ib::config::PeerRecord;
+use crate::ib::link::PortState;
+use crate::ib::peer_record::{LastLink, PeerRecord, Silence, Silences};
 use crate::scan::cursor::Cursor;
-use crate::text::{Lossy, Out, message, put};
+use crate::text::{Lossy, Out, message, put, since_epoch};
+use crate::uptime::Uptime;
 
 const MAGIC: &str = "hpc-textfile drain 1 ";
 
@@ -30,19 +34,27 @@ impl Memory {
             first.iter().chain(second).for_each(|number| put!(out, " {}", *number));
             put!(out, ":{}\n", text);
         };
-        let time = |time: Option<u64>| time.map_or(0, |time| time + 1);
-        let node =
-            [self.state as u64, self.contact as u64, self.last_run, time(self.unreadable_since)];
-        line("node", &node, &self.events, &self.earlier_reason);
+        let time = |time: Option<Uptime>| optional(time.map(Uptime::as_millis));
+        let last_run = self.last_run.map_or(0, Uptime::as_millis);
+        let node = [self.state as u64, self.contact as u64, last_run, time(self.unreadable_since)];
+        let Actions { drains, resumes, failures } = self.actions;
+        line("node", &node, &[drains, resumes, failures], &self.earlier_reason);
         line("jobs", &self.jobs, &[], "");
         for port in &self.ports {
             let numbers =
                 [port.was_faulty.into(), time(port.in_init_since), port.is_flapping.into()];
-            line("port", &numbers, &port.downs, &port.name);
+            let downs: Vec<u64> = port.downs.iter().map(|time| time.as_millis()).collect();
+            line("port", &numbers, &downs, &port.name);
             line("errors", &[], &[], &port.errors);
         }
-        for peer in &self.peers {
-            line("peer", &peer.link, peer.silences.as_flattened(), &peer.port);
+        for PeerRecord { port, link, silences } in &self.peers {
+            let state = link.state.map(|state| state.id().into());
+            let link = [state, link.lid.map(u64::from), link.megabits, link.downs].map(optional);
+            let silences = [silences.own_node, silences.neighbor, silences.counters].map(|it| {
+                let rest_start = it.rest_start.map_or(0, |time| since_epoch(time).as_secs());
+                [it.has_answered.into(), it.cycles.into(), rest_start]
+            });
+            line("peer", &link, silences.as_flattened(), port);
         }
         line("end", &[], &[], "");
     }
@@ -67,28 +79,53 @@ impl Memory {
             numbers.push(line.decimal()?);
         }
         let text = message!("{}", Lossy(line.expect(":")?.rest()));
+        let time = |stored: u64| stored.checked_sub(1).map(Uptime::from_millis);
         match (key, &numbers[..]) {
-            (b"node", &[state, contact, last_run, unreadable_since, ref events @ ..]) => {
+            (b"node", &[state, contact, last_run, unreadable_since, drains, resumes, failures]) => {
                 self.state = *State::ALL.get(state as usize)?;
                 self.contact = *Contact::ALL.get(contact as usize)?;
-                (self.last_run, self.unreadable_since) =
-                    (last_run, unreadable_since.checked_sub(1));
-                (self.events, self.earlier_reason) = (events.try_into().ok()?, text);
+                self.last_run = (last_run > 0).then_some(Uptime::from_millis(last_run));
+                self.unreadable_since = time(unreadable_since);
+                self.actions = Actions { drains, resumes, failures };
+                self.earlier_reason = text;
             }
             (b"jobs", _) => self.jobs = numbers,
             (b"port", &[was_faulty, in_init_since, is_flapping, ref downs @ ..]) => {
                 let port = self.port(text);
-                (port.was_faulty, port.is_flapping) = (was_faulty > 0, is_flapping > 0);
-                (port.in_init_since, port.downs) = (in_init_since.checked_sub(1), downs.to_vec());
+                port.was_faulty = was_faulty > 0;
+                port.is_flapping = is_flapping > 0;
+                port.in_init_since = time(in_init_since);
+                port.downs = downs.iter().copied().map(Uptime::from_millis).collect();
             }
             (b"errors", []) => self.ports.last_mut()?.errors = text,
-            (b"peer", _) => {
-                let (&link, silences) = numbers.split_first_chunk()?;
-                let silences = silences.as_chunks().0.try_into().ok()?;
+            (b"peer", &[state, lid, megabits, downs, ref silences @ ..]) => {
+                let link = LastLink {
+                    state: state.checked_sub(1).map(|id| PortState::from_id(id as u8)),
+                    lid: lid.checked_sub(1).map(|lid| lid as u32),
+                    megabits: megabits.checked_sub(1),
+                    downs: downs.checked_sub(1),
+                };
+                let silences: [[u64; 3]; 3] = silences.as_chunks().0.try_into().ok()?;
+                let [own_node, neighbor, counters] = silences.map(silence);
+                let silences = Silences { own_node, neighbor, counters };
                 self.peers.push(PeerRecord { port: text, link, silences });
             }
             _ => return None,
         }
         Some(())
+    }
+}
+
+fn optional(value: Option<u64>) -> u64 {
+    value.map_or(0, |value| value.wrapping_add(1))
+}
+
+/// A rest's start is in Unix seconds, and 0 if there was none.
+fn silence([has_answered, cycles, rest_start]: [u64; 3]) -> Silence {
+    let start = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(rest_start));
+    Silence {
+        has_answered: has_answered > 0,
+        cycles: cycles as u8,
+        rest_start: start.filter(|_| rest_start > 0),
     }
 }

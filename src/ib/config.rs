@@ -5,9 +5,8 @@ use std::sync::Mutex;
 use super::counters::Set;
 use super::link::LinkLayer;
 use super::name_filter::NameFilter;
-use super::plan::PlanConfig;
+use super::peer_record::PeerRecord;
 use crate::os::tool::Tool;
-use crate::text::Message;
 
 pub struct Config {
     /// The path at which sysfs is mounted.
@@ -29,20 +28,9 @@ pub struct Config {
     pub peer: bool,
     /// Where a command that keeps state between runs stores which peers did not answer.
     pub peer_records: Option<&'static Mutex<Vec<PeerRecord>>>,
-    #[cfg(feature = "full")]
-    pub plan: Option<PlanConfig>,
     pub wanted: Wanted,
     /// There will be more than one reading, so file descriptors are worth keeping open.
     pub repeats: bool,
-}
-
-/// Whether one port's peer has failed to answer, as plain numbers that can be saved to a file.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct PeerRecord {
-    pub port: Message,
-    /// The link's state, LID, rate and `link_downed` count, each plus one. Zero means unknown.
-    pub link: [u64; 4],
-    pub silences: [[u64; 3]; 3],
 }
 
 /// The value of `--source`. `source::choose` uses it to pick each port's source.

@@ -1,10 +1,9 @@
 //! A port's error counters as one list, whichever directory or source they come from.
 
 use super::counters::hardware::ALSO_IN_COUNTERS;
-use super::counters::{Class, Readings, Set};
-use super::peer::{Peer, PeerId};
-use super::sample::{Counters, Device, Port};
-use crate::text::{decimal, hexadecimal};
+use super::counters::{Class, Readings, Set, Width};
+use super::peer::Peer;
+use super::sample::{Counters, Device, Port, Source};
 
 /// An end of a port's cable. Each end counts the errors that it receives.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,11 +18,24 @@ pub struct ErrorCounter<'a> {
     pub class: Class,
     /// `None` if the counter could not be read.
     pub value: Option<u64>,
-    /// The counter's source, such as `sysfs` or `hw_counters`. Two readings can be compared only if they have
-    /// the same origin and counter size.
-    pub origin: &'a [u8],
-    pub is_narrow: bool,
+    pub origin: Origin,
+    pub width: Width,
     pub is_saturated: bool,
+}
+
+/// Where a counter is read. Two values can be compared only if they have the same origin and width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Standard(Source),
+    /// The driver's `hw_counters/`.
+    Driver,
+    /// The network interface with this `ifindex`.
+    Interface(u32),
+    /// This port of the node at the far end.
+    Peer {
+        guid: u64,
+        port: u8,
+    },
 }
 
 /// The three sets of counters that a link has. The same name may occur in more than one set.
@@ -35,16 +47,16 @@ pub enum Place {
     Far,
 }
 
-const DRIVER_ORIGIN: &[u8] = b"hw_counters";
-const INTERFACE_ORIGIN: &[u8] = b"interface:";
-const FAR_ORIGIN: &[u8] = b"peer:";
+impl Origin {
+    pub fn of_peer(peer: &Peer) -> Self {
+        Self::Peer { guid: peer.id.guid, port: peer.id.port }
+    }
 
-impl Place {
-    pub fn of(origin: &[u8]) -> Self {
-        match origin {
-            _ if origin == DRIVER_ORIGIN || origin.starts_with(INTERFACE_ORIGIN) => Self::Driver,
-            _ if origin.starts_with(FAR_ORIGIN) => Self::Far,
-            _ => Self::Standard,
+    pub fn place(self) -> Place {
+        match self {
+            Self::Standard(_) => Place::Standard,
+            Self::Driver | Self::Interface(_) => Place::Driver,
+            Self::Peer { .. } => Place::Far,
         }
     }
 }
@@ -56,28 +68,15 @@ impl End {
     pub fn for_each(self, device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
         match (self, &port.peer) {
             (Self::Near, _) => for_each(device, port, each),
-            (Self::Far, Some(Peer { id, counters: Some(readings), .. })) => {
-                for_each_standard(readings, &peer_origin(*id), each)
+            (Self::Far, Some(peer @ Peer { counters: Some(readings), .. })) => {
+                for_each_standard(readings, Origin::of_peer(peer), each)
             }
             (Self::Far, _) => {}
         }
     }
 }
 
-/// Returns an origin like `peer:0x0002c90000000100:12`, so that different peers are never compared.
-pub fn peer_origin(id: PeerId) -> heapless::Vec<u8, 32> {
-    numbered(&[FAR_ORIGIN, &hexadecimal(id.guid, 16), b":"], id.port.into())
-}
-
-fn numbered(start: &[&[u8]], number: u32) -> heapless::Vec<u8, 32> {
-    let mut origin = heapless::Vec::new();
-    for part in start.iter().chain([&&*decimal(number)]) {
-        let _ = origin.extend_from_slice(part);
-    }
-    origin
-}
-
-fn for_each_standard(readings: &Readings, origin: &[u8], each: &mut dyn FnMut(ErrorCounter)) {
+fn for_each_standard(readings: &Readings, origin: Origin, each: &mut dyn FnMut(ErrorCounter)) {
     let (known, saturated) = (readings.present.union(readings.missing), readings.saturated());
     for (counter, class) in known.iter().filter_map(|counter| Some((counter, counter.class()?))) {
         each(ErrorCounter {
@@ -85,7 +84,7 @@ fn for_each_standard(readings: &Readings, origin: &[u8], each: &mut dyn FnMut(Er
             class,
             value: readings.raw(counter),
             origin,
-            is_narrow: readings.narrow.contains(counter),
+            width: readings.width(counter),
             is_saturated: saturated.contains(counter),
         });
     }
@@ -96,21 +95,19 @@ fn for_each(device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {
     let mut standard = Set::EMPTY;
     if let Counters::Read(source, readings) = &port.counters {
         standard = readings.present.union(readings.missing);
-        for_each_standard(readings, source.name().as_bytes(), each);
+        for_each_standard(readings, Origin::Standard(*source), each);
     }
     for stat in port.stats.iter().chain(device.stats.iter().filter(|_| is_first(device, port))) {
         let is_repeat = ALSO_IN_COUNTERS
             .iter()
             .any(|&(name, twin)| standard.contains(twin) && stat.name == name.as_bytes());
         if let (Some(class), false) = (stat.class, is_repeat) {
-            let (name, value) = (&stat.name, stat.value);
-            let interface = stat.interface.map(|index| numbered(&[INTERFACE_ORIGIN], index));
             each(ErrorCounter {
-                name,
+                name: &stat.name,
                 class,
-                value,
-                origin: interface.as_deref().unwrap_or(DRIVER_ORIGIN),
-                is_narrow: false,
+                value: stat.value,
+                origin: stat.interface.map_or(Origin::Driver, Origin::Interface),
+                width: Width::Wide,
                 is_saturated: false,
             });
         }

@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 use super::baseline::Baseline;
 use super::counters::{Readings, TRAFFIC, Width, hardware};
 use super::formats::{Format, Prometheus, View};
-use super::link::Link;
+use super::link::{Link, PhysicalState, PortState};
+use super::plan::Plan;
 use super::read_time::ReadTime;
 use super::sample::{Counters, Coverage, Device, HwCounter, Identity, Port, Sample, Source};
 use super::source::mad;
 use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
+use super::verdict::{Assessment, Expectations, History, assess};
 use crate::error::Result;
 use crate::run::fuzz_target::{Target, in_pieces, page};
 use crate::run::{Cycle, Report};
@@ -29,21 +31,24 @@ pub const TARGETS: &[(&str, Target)] = &[
 /// Checks a node without ports against the plan's rows for host `n017`, so that every row gives a series.
 #[cfg(feature = "full")]
 fn plan(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
-    use super::plan::{PlanConfig, scanner};
+    use super::plan::csv::{PlanConfig, scanner};
     let config = PlanConfig { path: "", hosts: vec![b"n017".into()], link_layer: None };
-    let plan = Some(scanner::scan(window, &config)?.into());
-    Ok(metrics(&Sample { plan, device_list: Coverage::Complete, ..Sample::default() }, report))
+    let plan = scanner::scan(window, &config)?;
+    let sample = Sample { device_list: Coverage::Complete, ..Sample::default() };
+    Ok(metrics(&sample, Some(&plan), report))
 }
 
-fn metrics(sample: &Sample, report: &Report) -> Vec<u8> {
+fn metrics(sample: &Sample, plan: Option<&Plan>, report: &Report) -> Vec<u8> {
     let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);
-    let mut format = Prometheus::new("infiniband", Default::default(), false);
+    let mut assessment = Assessment::default();
+    assess(sample, &Expectations::default(), plan, &History::default(), &mut assessment);
+    let mut format = Prometheus::new("infiniband", Expectations::default(), false);
     format.prepare(sample);
-    page(&|out| format.render(&View { sample, rates: None, cycle }, out))
+    page(&|out| format.render(&View { sample, assessment: &assessment, rates: None, cycle }, out))
 }
 
 fn perfquery(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
-    Ok(metrics(&SavedPorts::default().read(window, "", report)?, report))
+    Ok(metrics(&SavedPorts::default().read(window, "", report)?, None, report))
 }
 
 /// The input holds MAD replies: first for one reading of a peer, then for our own port.
@@ -52,7 +57,7 @@ fn datagrams(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     let replies = window.peek(LENGTH)?;
     let port = mad::fuzzing::port(&replies[..replies.len().min(LENGTH)], report);
     let device = Device { name: b"sim0".into(), ports: vec![port], ..Device::default() };
-    Ok(metrics(&Sample { devices: vec![device], ..Sample::default() }, report))
+    Ok(metrics(&Sample { devices: vec![device], ..Sample::default() }, None, report))
 }
 
 /// A baseline has no metrics, so the output is empty. Any baseline that parses must parse again after saving.
@@ -75,8 +80,8 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     let port = Port {
         link: Link {
             layer,
-            state,
-            physical_state: state,
+            state: state.map(PortState::from_id),
+            physical_state: state.map(PhysicalState::from_id),
             rate: values::rate(text, time),
             lid: values::lid(text),
         },
@@ -106,6 +111,7 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
     device.pci_address = if values::is_pci_address(text) { text.into() } else { Vec::new() };
     Ok(metrics(
         &Sample { devices: vec![device], device_list: Coverage::Complete, ..Sample::default() },
+        None,
         report,
     ))
 }

@@ -6,20 +6,31 @@ use crate::text::{Hexadecimal, hexadecimal};
 /// A short text that needs no allocation.
 pub type ShortText = heapless::Vec<u8, 16>;
 
-// These are logical states.
-pub const DOWN: u8 = 1;
-pub const INIT: u8 = 2;
-pub const ARMED: u8 = 3;
-pub const ACTIVE: u8 = 4;
-// These are physical states.
-pub const DISABLED: u8 = 3;
-pub const LINK_UP: u8 = 5;
+/// The logical state of a port, from its `state` file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PortState {
+    Down,
+    /// The link is up, and waits for the subnet manager.
+    Init,
+    Armed,
+    Active,
+    Other(u8),
+}
+
+/// From the port's `phys_state` file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PhysicalState {
+    Polling,
+    Disabled,
+    LinkUp,
+    Other(u8),
+}
 
 #[derive(Clone, Default)]
 pub struct Link {
     pub layer: Option<LinkLayer>,
-    pub state: Option<u8>,
-    pub physical_state: Option<u8>,
+    pub state: Option<PortState>,
+    pub physical_state: Option<PhysicalState>,
     pub rate: Option<Rate>,
     pub lid: Option<u32>,
 }
@@ -53,20 +64,82 @@ impl Link {
         self.lid.map(|lid| hexadecimal(lid.into(), 1)).unwrap_or_default()
     }
 
+    pub fn is_active(&self) -> bool {
+        self.state == Some(PortState::Active)
+    }
+
+    /// Whether the link has trained, with or without a subnet manager.
+    pub fn is_up(&self) -> bool {
+        matches!(self.state, Some(PortState::Init | PortState::Armed | PortState::Active))
+    }
+
     pub fn state_name(&self) -> &'static str {
-        let names = ["NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"];
-        name_of(self.state, &names).unwrap_or("UNKNOWN")
+        self.state.map_or("UNKNOWN", PortState::name)
     }
 
     pub fn physical_state_name(&self) -> Option<&'static str> {
-        let names =
-            ["Sleep", "Polling", "Disabled", "Training", "LinkUp", "ErrorRecovery", "PhyTest"];
-        name_of(self.physical_state?.checked_sub(1), &names)
+        self.physical_state?.name()
     }
 }
 
-fn name_of(id: Option<u8>, names: &[&'static str]) -> Option<&'static str> {
-    names.get(usize::from(id?)).copied()
+impl PortState {
+    pub fn from_id(id: u8) -> Self {
+        let known = [Self::Down, Self::Init, Self::Armed, Self::Active];
+        known.into_iter().find(|state| state.id() == id).unwrap_or(Self::Other(id))
+    }
+
+    /// The number that the kernel and the metrics use.
+    pub fn id(self) -> u8 {
+        match self {
+            Self::Down => 1,
+            Self::Init => 2,
+            Self::Armed => 3,
+            Self::Active => 4,
+            Self::Other(id) => id,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Other(0) => "NOP",
+            Self::Down => "DOWN",
+            Self::Init => "INIT",
+            Self::Armed => "ARMED",
+            Self::Active => "ACTIVE",
+            Self::Other(5) => "ACTIVE_DEFER",
+            Self::Other(_) => "UNKNOWN",
+        }
+    }
+}
+
+impl PhysicalState {
+    pub fn from_id(id: u8) -> Self {
+        let known = [Self::Polling, Self::Disabled, Self::LinkUp];
+        known.into_iter().find(|state| state.id() == id).unwrap_or(Self::Other(id))
+    }
+
+    /// The number that the kernel and the metrics use.
+    pub fn id(self) -> u8 {
+        match self {
+            Self::Polling => 2,
+            Self::Disabled => 3,
+            Self::LinkUp => 5,
+            Self::Other(id) => id,
+        }
+    }
+
+    fn name(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Other(1) => "Sleep",
+            Self::Polling => "Polling",
+            Self::Disabled => "Disabled",
+            Self::Other(4) => "Training",
+            Self::LinkUp => "LinkUp",
+            Self::Other(6) => "ErrorRecovery",
+            Self::Other(7) => "PhyTest",
+            Self::Other(_) => return None,
+        })
+    }
 }
 
 impl LinkLayer {

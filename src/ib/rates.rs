@@ -2,7 +2,7 @@
 
 use super::counters::{Total, Traffic};
 use super::read_time::allows_rate;
-use super::sample::{Counters, Device, Port, Sample, Source};
+use super::sample::{Counters, Device, Port, PortKey, Sample, Source};
 
 /// Each rate is in thousandths of a byte, or of a packet, per second.
 pub type Rates = Traffic<Option<u128>>;
@@ -14,20 +14,17 @@ pub struct RateTracker {
     previous: Vec<Entry>,
 }
 
-/// A device's id and a port's number.
-type Key = (u64, u32);
-
 /// Two totals can be subtracted only if all these fields are the same for both.
 #[derive(Clone, Copy, PartialEq)]
-struct Origin {
+struct Scale {
     source: Source,
     is_extended: bool,
     word_bytes: u8,
 }
 
 struct Entry {
-    key: Key,
-    origin: Option<Origin>,
+    key: PortKey,
+    scale: Option<Scale>,
     totals: Traffic<Option<Total>>,
     rates: Rates,
 }
@@ -37,27 +34,28 @@ impl RateTracker {
         std::mem::swap(&mut self.current, &mut self.previous);
         self.current.clear();
         for (device, port) in sample.ports() {
-            let (key, origin) = ((device.id, port.number), origin_of(port));
+            let key = device.key_of(port);
+            let scale = scale_of(port);
             let totals = Traffic::from_fn(|flow| port.total(flow));
-            let before = find(&self.previous, key).filter(|before| before.origin == origin);
+            let before = find(&self.previous, key).filter(|before| before.scale == scale);
             let rates = Traffic::from_fn(|flow| rate(before?.totals.get(flow)?, totals.get(flow)?));
-            self.current.push(Entry { key, origin, totals, rates });
+            self.current.push(Entry { key, scale, totals, rates });
         }
         self.current.sort_unstable_by_key(|entry| entry.key);
     }
 
     pub fn of(&self, device: &Device, port: &Port) -> Rates {
-        find(&self.current, (device.id, port.number)).map(|entry| entry.rates).unwrap_or_default()
+        find(&self.current, device.key_of(port)).map(|entry| entry.rates).unwrap_or_default()
     }
 }
 
-fn origin_of(port: &Port) -> Option<Origin> {
+fn scale_of(port: &Port) -> Option<Scale> {
     let Counters::Read(source, readings) = &port.counters else { return None };
     let (is_extended, word_bytes) = (readings.has_extended_traffic, readings.word_bytes);
-    Some(Origin { source: *source, is_extended, word_bytes })
+    Some(Scale { source: *source, is_extended, word_bytes })
 }
 
-fn find(entries: &[Entry], key: Key) -> Option<&Entry> {
+fn find(entries: &[Entry], key: PortKey) -> Option<&Entry> {
     entries.get(entries.binary_search_by_key(&key, |entry| entry.key).ok()?)
 }
 

@@ -6,9 +6,9 @@ use std::borrow::Cow;
 
 use super::counters::hardware::Family;
 use super::counters::{Class, Flow, Readings, Total};
-use super::link::{ACTIVE, Link, LinkLayer, ShortText};
+use super::link::{Link, LinkLayer, ShortText};
+use super::name::Name;
 use super::peer::Peer;
-use super::plan::Plan;
 use crate::text::decimal;
 
 /// Whether some part of the sample was read completely. The default is `Partial`, so that a part that was
@@ -34,8 +34,6 @@ pub struct Sample {
     pub answers: Coverage,
     /// The peers were queried in this cycle, so a missing `Port::peer` means that there was no usable reply.
     pub has_asked_peers: bool,
-    #[cfg(feature = "full")]
-    pub plan: Option<std::sync::Arc<Plan>>,
 }
 
 #[derive(Clone, Default)]
@@ -62,6 +60,13 @@ pub struct Device {
     /// Partial if `hw_counters/` could not be listed, so that `stats` may be incomplete.
     pub stat_list: Coverage,
     pub ports: Vec<Port>,
+}
+
+/// Identifies a port from one cycle of a process to the next.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PortKey {
+    device: u64,
+    number: u32,
 }
 
 /// The kind of a device. Only a physical function has its own links, which the other kinds share.
@@ -176,7 +181,7 @@ pub enum Counters {
     Read(Source, Readings),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     Sysfs,
     Perfquery,
@@ -199,15 +204,6 @@ impl Sample {
         self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
     }
 
-    /// Always `None` in a build without `--plan`, so that the compiler drops all code that uses a plan.
-    #[inline(always)]
-    pub fn plan(&self) -> Option<&Plan> {
-        #[cfg(feature = "full")]
-        return self.plan.as_deref();
-        #[cfg(not(feature = "full"))]
-        None
-    }
-
     pub fn has_all_ports(&self) -> bool {
         self.device_list.is_complete()
             && self.devices.iter().all(|device| device.port_list.is_complete())
@@ -226,6 +222,14 @@ impl Device {
         }
     }
 
+    pub fn name_of(&self, port: &Port) -> Name<'_> {
+        Name::of_port(&self.name, port.number)
+    }
+
+    pub fn key_of(&self, port: &Port) -> PortKey {
+        PortKey { device: self.id, number: port.number }
+    }
+
     pub fn has_own_link(&self, port: &Port) -> bool {
         self.function == Function::Physical && !port.is_representor
     }
@@ -237,7 +241,7 @@ impl Device {
 
     /// False if a link is up but jobs have no verbs device to open. Jobs never open a sub-device.
     pub fn is_usable(&self) -> Option<bool> {
-        let is_up = self.ports.iter().any(|port| port.link.state == Some(ACTIVE));
+        let is_up = self.ports.iter().any(|port| port.link.is_active());
         if is_up && self.function != Function::SubDevice {
             self.has_verbs_device
         } else {
@@ -300,6 +304,8 @@ impl Counters {
 }
 
 impl Source {
+    pub const ALL: [Self; 3] = [Self::Sysfs, Self::Perfquery, Self::Mad];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Sysfs => "sysfs",

@@ -127,7 +127,7 @@ fn a_bad_file_is_unknown_unless_the_node_is_critical() {
         (sound.replace("symbol_error 100", "symbol_error 700"), "damaged"),
         (sound[..sound.len() - 3].into(), "cut off"),
         (head.clone(), "cut off"),
-        (head + &format!("port 0x1 {}\n", "x".repeat(60_000)).repeat(600), "32 MiB"),
+        (head + &format!("port 0x1 {} 1\n", "x".repeat(60_000)).repeat(600), "32 MiB"),
     ] {
         tree.write("baseline", content);
         // A debug build on a busy machine needs more than the default time for the largest file.

@@ -7,18 +7,20 @@ use crate::drain::memory::Memory;
 use crate::drain::options::Options;
 use crate::ib::baseline::Baseline;
 use crate::ib::counters::{Counter, Readings, Width};
-use crate::ib::link::{ACTIVE, Link};
+use crate::ib::link::PortState::Active;
+use crate::ib::link::{Link, PortState};
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Coverage::Complete, Device, Port, Sample, Source};
 use crate::ib::verdict::{Allowance, Assessment, Expectations, History, assess};
 use crate::run::fuzz_target::page;
+use crate::uptime::Uptime;
 
 pub const MINUTE: u64 = 60_000;
 
 #[derive(Clone, Copy)]
 pub struct Cable {
     /// The port state, or `None` while the adapter cannot be read.
-    pub state: Option<u8>,
+    pub state: Option<PortState>,
     pub downs: u64,
     pub errors: u64,
 }
@@ -32,7 +34,7 @@ pub struct Host {
 
 impl Host {
     pub fn booted() -> Self {
-        let cables = [Cable { state: Some(ACTIVE), downs: 0, errors: 0 }; 2];
+        let cables = [Cable { state: Some(Active), downs: 0, errors: 0 }; 2];
         Self { cables, memory: Memory::default(), baseline: None }
     }
 
@@ -46,18 +48,19 @@ impl Host {
         let allowance = Allowance { link_errors: 10, link_downs: 0 };
         let history =
             History { is_kept: true, baseline: self.baseline.as_ref(), allowance, notes: &[] };
-        assess(sample, expected, &history, &mut assessment);
+        assess(sample, expected, None, &history, &mut assessment);
         let is_first_of_boot = self.baseline.is_none();
         self.baseline = Some(self.baseline.take().unwrap_or_default().advanced_to(sample));
         let assessment = &assessment;
         let reading = Reading {
             sample,
             expected,
+            plan: None,
             assessment,
             of_job: &[],
             suspects: &[],
             is_first_of_boot,
-            now,
+            now: Uptime::from_millis(now),
         };
         Health::of(&reading, &mut self.memory, options)
     }

@@ -7,7 +7,7 @@ use super::host::{Host, MINUTE};
 use crate::drain::action::Change;
 use crate::drain::memory::{Contact, State};
 use crate::drain::options::{Limit, Options, Role};
-use crate::ib::link::{ACTIVE, DOWN, INIT};
+use crate::ib::link::PortState::{Active, Down, Init};
 use crate::slurm::nodes::state::{self, DRAIN};
 
 const NODES: usize = 24;
@@ -80,9 +80,9 @@ impl Cluster {
                 truth.ever_had_errors = true;
                 truth.has_bad_cable |= self.options.drains_on_warning;
             }
-            other.state = Some(if round < truth.init_until { INIT } else { ACTIVE });
-            cable.state = if round < truth.dead_until { Some(DOWN) } else { other.state };
-            if gets_errors || cable.state != Some(ACTIVE) {
+            other.state = Some(if round < truth.init_until { Init } else { Active });
+            cable.state = if round < truth.dead_until { Some(Down) } else { other.state };
+            if gets_errors || cable.state != Some(Active) {
                 truth.last_trouble = round;
             }
         }
@@ -180,12 +180,12 @@ impl Cluster {
                 host.memory
             );
             let is_broken =
-                truth.has_bad_cable || host.cables.iter().any(|cable| cable.state != Some(ACTIVE));
+                truth.has_bad_cable || host.cables.iter().any(|cable| cable.state != Some(Active));
             let is_in_service = !node.has(DRAIN | state::DOWN);
             if is_broken && is_in_service && truth.has_succeeded {
                 assert_ne!(host.memory.state, State::InService, "{context}");
                 // Only a port in INIT may wait while Slurm answers.
-                let must_drain = truth.has_bad_cable || host.cables[0].state == Some(DOWN);
+                let must_drain = truth.has_bad_cable || host.cables[0].state == Some(Down);
                 assert!(!must_drain || host.memory.state == State::HeldBack, "{context}");
             }
             let needs_person =

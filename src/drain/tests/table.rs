@@ -1,5 +1,7 @@
 //! Table-driven tests of the drain decision.
 
+use std::time::Duration;
+
 use super::controller::{Delivery, PendingHook, Slurm};
 use super::host::{Host, MINUTE};
 use crate::drain::action::Change;
@@ -8,7 +10,7 @@ use crate::drain::memory::{Contact, State};
 use crate::drain::node::Node;
 use crate::drain::options::{Flaps, Limit, Options, Role};
 use crate::drain::reason::{sealed, unsealed};
-use crate::ib::link::{ACTIVE, DOWN, INIT};
+use crate::ib::link::PortState::{Active, Down, Init};
 use crate::slurm::nodes::state::States;
 
 const DEAD: &str = "d0/1 DOWN; 1 of 2 ports healthy";
@@ -57,7 +59,7 @@ fn the_first_health_check_of_a_boot_decides_by_the_nodes_state_in_slurm() {
         ("DOWN+DRAIN+REBOOT_ISSUED",    marked_issued,          "RESUME", "resume, drain", "resume, drain"),
     ];
     for &(states, reason, next_state, if_dead, if_sound) in cases {
-        for (state, expected) in [(DOWN, if_dead), (ACTIVE, if_sound)] {
+        for (state, expected) in [(Down, if_dead), (Active, if_sound)] {
             let (mut host, options) = (Host::booted(), Options::default());
             host.cables[0].state = Some(state);
             let (mut health, node) =
@@ -70,7 +72,7 @@ fn the_first_health_check_of_a_boot_decides_by_the_nodes_state_in_slurm() {
                 Action::Reword(_) => "reword",
                 Action::Resume => "resume",
             };
-            assert_eq!(action, expected, "{states} {reason:?} {next_state}, port state {state}");
+            assert_eq!(action, expected, "{states} {reason:?} {next_state}, port state {state:?}");
         }
     }
 }
@@ -85,13 +87,13 @@ fn scenario(options: Options, steps: &[(&str, &str)]) {
         for event in events.split_whitespace() {
             let [cable, other] = &mut host.cables;
             match event {
-                "up" => cable.state = Some(ACTIVE),
-                "init" => cable.state = Some(INIT),
-                "down" => (cable.state, cable.downs) = (Some(DOWN), cable.downs + 1),
+                "up" => cable.state = Some(Active),
+                "init" => cable.state = Some(Init),
+                "down" => (cable.state, cable.downs) = (Some(Down), cable.downs + 1),
                 "hang" => cable.state = None,
                 "errors" => cable.errors += 900,
-                "other-down" => other.state = Some(DOWN),
-                "other-up" => other.state = Some(ACTIVE),
+                "other-down" => other.state = Some(Down),
+                "other-up" => other.state = Some(Active),
                 "other-errors" => other.errors += 50,
                 "reboot" => host = Host::booted(),
                 "resume" => slurm.update(0, Change::Resume),
@@ -161,7 +163,7 @@ fn each_outage_has_its_own_grace_and_init_alone_excuses_no_errors() {
 #[test]
 fn an_undo_leaves_a_drain_that_a_person_made_while_the_count_hung() {
     let (mut host, mut slurm, options) = (Host::booted(), Slurm::of(8), Options::default());
-    host.cables[0].state = Some(DOWN);
+    host.cables[0].state = Some(Down);
     let mut hook = PendingHook::new(0, host.check(&options, MINUTE), &host.memory, &options);
     for delivery in
         [Delivery::Answered, Delivery::Answered, Delivery::Answered, Delivery::RequestLost]
@@ -220,7 +222,7 @@ fn without_drain_on_warning_errors_only_put_off_a_resume() {
 
 #[test]
 fn a_flapping_port_stays_drained_until_it_has_been_quiet_for_the_window() {
-    let flaps = Flaps { downs: 3, window: 20 * MINUTE };
+    let flaps = Flaps { downs: 3, window: Duration::from_millis(20 * MINUTE) };
     let quiet = [("", IS_FLAPPING), ("", IS_FLAPPING), ("", IS_FLAPPING), ("", OK)];
     let start =
         [("", OK), ("down up", WENT_DOWN), ("down up", WENT_DOWN), ("down up", IS_FLAPPING)];
@@ -233,7 +235,7 @@ fn a_flapping_port_stays_drained_until_it_has_been_quiet_for_the_window() {
     ];
     scenario(Options { flaps, ..Options::default() }, &[&start, &quiet[1..]].concat());
     // These three link downs may have been minutes apart, so they are not flapping.
-    let flaps = Flaps { downs: 3, window: MINUTE };
+    let flaps = Flaps { downs: 3, window: Duration::from_millis(MINUTE) };
     scenario(
         Options { flaps, ..strict() },
         &[("", OK), ("down down down up", "drained; d0/1 added 3 link_downed")],
@@ -319,7 +321,7 @@ fn a_drain_that_cannot_be_counted_is_taken_back_now_or_by_the_next_run() {
         [(Node::default(), Answered), (asap, Answered), (Node::default(), RequestLost)]
     {
         let (mut host, mut slurm, options) = (Host::booted(), Slurm::of(8), Options::default());
-        (host.cables[0].state, slurm.nodes[0]) = (Some(DOWN), before.clone());
+        (host.cables[0].state, slurm.nodes[0]) = (Some(Down), before.clone());
         let mut hook = PendingHook::new(0, host.check(&options, MINUTE), &host.memory, &options);
         let deliveries = [Answered, Answered, Answered, RequestLost, RequestLost, undo];
         (host.memory, _) =

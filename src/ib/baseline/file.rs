@@ -17,9 +17,12 @@
 //! Version 1 has no `port` or `peer` lines. Each counter's line starts with the port's name, and
 //! the hash covers only those lines.
 
-use super::{Baseline, Record, Value};
+use super::{Baseline, PortId, Record, Value};
 use crate::error::{Cause, Error, Result, error};
+use crate::ib::counters::Width;
+use crate::ib::error_counters::Origin;
 use crate::ib::peer::FarEnd;
+use crate::ib::sample::Source;
 use crate::limits;
 use crate::scan::cursor::{Cursor, number, split_last};
 use crate::scan::lines::Lines;
@@ -40,15 +43,16 @@ impl Baseline {
         };
         write(message!("{}{}", MAGIC, VERSION));
         write(message!("boot {}", Lossy(&self.boot_id)));
-        for Record { guid, name, far_end, values } in &self.records {
-            write(message!("port {} {}", Lossy(&hexadecimal(guid.unwrap_or(0), 16)), Lossy(name)));
+        for Record { id, far_end, values } in &self.records {
+            let guid = hexadecimal(id.guid.unwrap_or(0), 16);
+            write(message!("port {} {} {}", Lossy(&guid), Lossy(&id.device), id.number));
             if let Some(FarEnd { guid, port, name }) = far_end {
                 let guid = hexadecimal(*guid, 16);
                 write(message!("peer {} {} {}", Lossy(&guid), *port, Lossy(name)));
             }
-            for Value { counter, origin, is_narrow, value } in values {
-                let width = if *is_narrow { "narrow" } else { "wide" };
-                write(message!("{} {} {} {}", Lossy(origin), width, Lossy(counter), *value));
+            for Value { counter, origin, width, value } in values {
+                let width = if *width == Width::Narrow { "narrow" } else { "wide" };
+                write(message!("{} {} {} {}", origin_text(*origin), width, Lossy(counter), *value));
             }
         }
         put!(out, "end {}\n", Lossy(&hexadecimal(hash.0, 16)));
@@ -88,8 +92,8 @@ impl Baseline {
         let mut cursor = Cursor::new(text);
         if version > 1 && cursor.eat("port ") {
             let guid = Some(cursor.integer()?).filter(|&guid| guid != 0);
-            let name = cursor.skip_spaces().rest().to_vec();
-            self.records.push(Record { guid, name, ..Record::default() });
+            let id = PortId { guid, ..port_id(cursor.skip_spaces().rest())? };
+            self.records.push(Record { id, ..Record::default() });
         } else if version > 1 && cursor.eat("peer ") {
             let (guid, port) = (cursor.integer()?, cursor.skip_spaces().decimal()?);
             let far_end = FarEnd::new(guid, port, cursor.skip_spaces().rest());
@@ -104,15 +108,50 @@ impl Baseline {
             if version == 1 {
                 let name;
                 (name, origin) = split_last(origin, " ")?;
-                if self.records.last().is_none_or(|last| last.name != name) {
-                    self.records.push(Record { name: name.to_vec(), ..Record::default() });
+                let id = port_id(name)?;
+                if self.records.last().is_none_or(|last| last.id != id) {
+                    self.records.push(Record { id, ..Record::default() });
                 }
             }
-            let (counter, origin, value) = (counter.to_vec(), origin.to_vec(), number(value)?);
-            self.records.last_mut()?.values.push(Value { counter, origin, is_narrow, value });
+            self.records.last_mut()?.values.push(Value {
+                counter: counter.to_vec(),
+                origin: parse_origin(origin)?,
+                width: if is_narrow { Width::Narrow } else { Width::Wide },
+                value: number(value)?,
+            });
         }
         Some(())
     }
+}
+
+/// Reads `mlx5_0 1`. Nothing is left of a device's name that has only spaces.
+fn port_id(text: &[u8]) -> Option<PortId> {
+    let (device, port) = split_last(text, " ").unwrap_or((b"", text));
+    Some(PortId { guid: None, device: device.to_vec(), number: number(port)?.try_into().ok()? })
+}
+
+fn origin_text(origin: Origin) -> Message {
+    match origin {
+        Origin::Standard(source) => message!("{}", source.name()),
+        Origin::Driver => message!("hw_counters"),
+        Origin::Interface(index) => message!("interface:{}", index),
+        Origin::Peer { guid, port } => message!("peer:{}:{}", Lossy(&hexadecimal(guid, 16)), port),
+    }
+}
+
+fn parse_origin(text: &[u8]) -> Option<Origin> {
+    Cursor::whole(text, |cursor| {
+        if cursor.eat("hw_counters") {
+            Some(Origin::Driver)
+        } else if cursor.eat("interface:") {
+            cursor.decimal()?.try_into().ok().map(Origin::Interface)
+        } else if cursor.eat("peer:") {
+            let guid = cursor.integer()?;
+            Some(Origin::Peer { guid, port: cursor.expect(":")?.decimal()?.try_into().ok()? })
+        } else {
+            Source::ALL.into_iter().find(|source| cursor.eat(source.name())).map(Origin::Standard)
+        }
+    })
 }
 
 fn version_of(first_line: &[u8]) -> Result<u64> {

@@ -3,12 +3,12 @@
 mod file;
 
 pub use self::file::is_boot_id;
-use super::counters::Class;
-use super::error_counters::{self, End, ErrorCounter, Place};
+use super::counters::{Class, Width};
+use super::error_counters::{self, End, ErrorCounter, Origin, Place};
+use super::name::Name;
 use super::peer::FarEnd;
 use super::sample::{Device, Port, Sample};
 use crate::limits;
-use crate::scan::cursor::split_last;
 use crate::text::{Lossy, message};
 
 #[derive(Clone, Default, PartialEq)]
@@ -21,19 +21,26 @@ pub struct Baseline {
 /// What is stored of one port.
 #[derive(Clone, Default, PartialEq)]
 pub struct Record {
-    guid: Option<u64>,
-    /// The device's name and the port's number, as in `mlx5_0 1`.
-    name: Vec<u8>,
+    id: PortId,
     /// Where the cable led when its far end last answered.
     pub far_end: Option<FarEnd>,
     values: Vec<Value>,
 }
 
+/// What identifies a port from one run to the next. Its name may change, and its GUID may be unknown.
+#[derive(Clone, Default, PartialEq)]
+struct PortId {
+    guid: Option<u64>,
+    /// The device's name, cleaned and trimmed as in the file.
+    device: Vec<u8>,
+    number: u32,
+}
+
 #[derive(Clone, PartialEq)]
 struct Value {
     counter: Vec<u8>,
-    origin: Vec<u8>,
-    is_narrow: bool,
+    origin: Origin,
+    width: Width,
     value: u64,
 }
 
@@ -49,37 +56,39 @@ impl Baseline {
             let sharers = sample.ports().filter(|(_, other)| other.guid == port.guid).count();
             let guid = port.guid.filter(|_| sharers == 1);
             let is_stored_once =
-                guid.is_some() && self.records.iter().filter(|it| it.guid == guid).count() == 1;
-            found.push((guid, take(&mut left, &|record| is_stored_once && record.guid == guid)));
+                guid.is_some() && self.records.iter().filter(|it| it.id.guid == guid).count() == 1;
+            found.push((guid, take(&mut left, &|record| is_stored_once && record.id.guid == guid)));
         }
         let (mut records, mut is_any_unknown) = (Vec::new(), false);
         for ((device, port), (guid, by_guid)) in sample.ports().zip(found) {
-            let name = message!("{} {}", Lossy(&device.name), Lossy(&port.label));
-            let name = name.trim_ascii_start().as_bytes();
+            let name = message!("{}", Lossy(&device.name)).trim_ascii_start().as_bytes().to_vec();
             // A record with this name but another GUID is dropped, because the port may have changed its
             // GUID. If it changed back, the old record would report the same errors again.
             let record = by_guid.or_else(|| {
-                let by_name = take(&mut left, &|record| record.name == name)?;
-                by_name.guid.zip(guid).is_none_or(|(old, new)| old == new).then_some(by_name)
+                let by_name = take(&mut left, &|record| {
+                    record.id.device == name && record.id.number == port.number
+                })?;
+                by_name.id.guid.zip(guid).is_none_or(|(old, new)| old == new).then_some(by_name)
             });
             is_any_unknown |= guid.is_none() && record.is_none();
-            records.push(Record { name: name.to_vec(), ..record.cloned().unwrap_or_default() });
+            let mut record = record.cloned().unwrap_or_default();
+            record.id = PortId { device: name, number: port.number, ..record.id };
+            records.push(record);
         }
         // For the same reason, drop any record that may belong to a renamed port whose GUID is unknown.
         for record in left.into_iter().flatten() {
-            if !is_any_unknown || record.guid.is_none() {
+            if !is_any_unknown || record.id.guid.is_none() {
                 records.push(record.clone());
             }
         }
         records
     }
 
-    /// Calls `each` with the device and number of every port that is in the baseline but not in the sample.
-    pub fn for_each_absent_port(&self, sample: &Sample, each: &mut dyn FnMut(&[u8], &[u8])) {
+    /// Calls `each` with the name of every port that is in the baseline but not in the sample.
+    pub fn for_each_absent_port(&self, sample: &Sample, each: &mut dyn FnMut(Name)) {
         let records = self.records_of(sample);
         for record in records.get(sample.ports().count()..).unwrap_or_default() {
-            let (device, port) = split_last(&record.name, " ").unwrap_or((b"", &record.name));
-            each(device, port);
+            each(Name::of_port(&record.id.device, record.id.number));
         }
     }
 
@@ -89,11 +98,6 @@ impl Baseline {
         sample.ports().zip(&records).any(|((device, port), record)| {
             End::BOTH.into_iter().any(|end| record.was_reset(device, port, end))
         })
-    }
-
-    /// Whether the baseline has no other ports than the sample, and would not change by advancing to it.
-    pub fn equals(&self, sample: &Sample) -> bool {
-        self.records.len() == sample.ports().count() && self.advanced_to(sample) == *self
     }
 
     /// Like `advanced_to`, but leaves out the ports that the sample lacks.
@@ -137,7 +141,7 @@ impl Record {
         let was_reset = self.was_reset(device, port, end);
         end.for_each(device, port, &mut |counter| {
             let Some(now) = counter.value else { return };
-            let counts_from_zero = was_reset && Place::of(counter.origin) != Place::Driver;
+            let counts_from_zero = was_reset && counter.origin.place() != Place::Driver;
             let added = |before: u64| match now {
                 // Some resets skip a few counters, so an unchanged value is not counted as new errors.
                 _ if counts_from_zero && now != before => now,
@@ -152,7 +156,7 @@ impl Record {
     fn was_reset(&self, device: &Device, port: &Port, end: End) -> bool {
         let mut was_reset = false;
         end.for_each(device, port, &mut |counter| {
-            was_reset |= Place::of(counter.origin) != Place::Driver
+            was_reset |= counter.origin.place() != Place::Driver
                 && matches!(counter.class, Class::Link | Class::LinkDown)
                 && counter.value.is_some_and(|now| Some(now) < self.value_of(&counter));
         });
@@ -162,32 +166,28 @@ impl Record {
     fn value_of(&self, counter: &ErrorCounter) -> Option<u64> {
         // A version 1 file may have several values for a counter, one for each origin and size.
         let mut stored = self.values.iter().filter(|stored| stored.is_of(counter));
-        Some(
-            stored
-                .find(|it| it.origin == counter.origin && it.is_narrow == counter.is_narrow)?
-                .value,
-        )
+        Some(stored.find(|it| it.origin == counter.origin && it.width == counter.width)?.value)
     }
 
     fn advance(&mut self, device: &Device, port: &Port) {
-        self.guid = port.guid.or(self.guid);
+        self.id.guid = port.guid.or(self.id.guid);
         if let Some(peer) = &port.peer {
-            let origin = error_counters::peer_origin(peer.id);
-            self.values.retain(|old| Place::of(&old.origin) != Place::Far || old.origin == *origin);
+            let origin = Origin::of_peer(peer);
+            self.values.retain(|old| old.origin.place() != Place::Far || old.origin == origin);
             self.far_end = Some(peer.far_end());
         }
         for (end, place) in [(End::Near, Place::Standard), (End::Far, Place::Far)] {
             // After a reset, drop the old values: a counter that is unreadable now may have been reset too.
             if self.was_reset(device, port, end) {
-                self.values.retain(|old| Place::of(&old.origin) != place);
+                self.values.retain(|old| old.origin.place() != place);
             }
             end.for_each(device, port, &mut |counter| {
                 let Some(value) = counter.value else { return };
                 self.values.retain(|old| !old.is_of(&counter));
                 self.values.push(Value {
                     counter: counter.name.to_vec(),
-                    origin: counter.origin.to_vec(),
-                    is_narrow: counter.is_narrow,
+                    origin: counter.origin,
+                    width: counter.width,
                     value,
                 });
             });
@@ -198,6 +198,6 @@ impl Record {
 impl Value {
     /// Ignores the source and counter size, so that a new value replaces one from another source.
     fn is_of(&self, counter: &ErrorCounter) -> bool {
-        self.counter == counter.name && Place::of(&self.origin) == Place::of(counter.origin)
+        self.counter == counter.name && self.origin.place() == counter.origin.place()
     }
 }

@@ -1,29 +1,36 @@
 //! `check --format json`. Its keys are a stable interface: add new ones, but never change existing ones.
 
-use super::format::{Outcome, write_line};
+use super::format::{CheckFormat, Outcome, write_line};
 use super::line;
 use crate::ib::error_counters::End;
+use crate::ib::name::Name;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Effect, Finding, Problem, Status};
 use crate::text::{Out, hexadecimal, put, write_escaped};
 
-pub fn write(&Outcome { sample, assessment, .. }: &Outcome, line: &str, out: &mut Out) {
-    let count = &assessment.count;
-    write_head(assessment.status, count.healthy(), Some(count.expected), line, out);
-    let findings = assessment.findings.iter().filter(|finding| finding.effect != Effect::Repeat);
-    for (index, finding) in findings.enumerate() {
-        out.text(if index > 0 { "," } else { "" });
-        write_finding(sample, assessment, finding, out);
-    }
-    out.text("]}");
-}
+pub struct Json;
 
-pub fn write_failure(problem: &str, text: &str, out: &mut Out) {
-    write_head(Status::Unknown, None, None, text, out);
-    open_finding(problem, Status::Unknown, out);
-    string("text", text.as_bytes(), out);
-    out.text("}]}");
+impl CheckFormat for Json {
+    fn write(&self, &Outcome { sample, assessment, .. }: &Outcome, out: &mut Out) {
+        let count = &assessment.count;
+        let line = line::line(sample, assessment);
+        write_head(assessment.status, count.healthy.exact(), Some(count.expected), &line, out);
+        let findings =
+            assessment.findings.iter().filter(|finding| finding.effect != Effect::Repeat);
+        for (index, finding) in findings.enumerate() {
+            out.text(if index > 0 { "," } else { "" });
+            write_finding(sample, assessment, finding, out);
+        }
+        out.text("]}\n");
+    }
+
+    fn write_failure(&self, problem: &str, text: &str, out: &mut Out) {
+        write_head(Status::Unknown, None, None, text, out);
+        open_finding(problem, Status::Unknown, out);
+        string("text", text.as_bytes(), out);
+        out.text("}]}\n");
+    }
 }
 
 /// Writes all that comes before the first finding.
@@ -41,7 +48,9 @@ fn write_head(
         Some(healthy) => number("healthy", healthy, out),
         None => out.text(",\"healthy\":null"),
     }
-    expected.inspect(|&expected| number("expected", expected, out));
+    if let Some(expected) = expected {
+        number("expected", expected, out);
+    }
     out.text(",\"line\":\"");
     write_line(status, line, &mut |text| write_escaped(text.as_bytes(), &mut |it| out.bytes(it)));
     out.text("\",\"findings\":[");
@@ -60,9 +69,11 @@ fn open_finding(problem: &str, status: Status, out: &mut Out) {
 fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, out: &mut Out) {
     let Finding { subject, problem, .. } = finding;
     open_finding(problem.name(), finding.severity.status(), out);
-    if let Some((device, port)) = subject.names(sample) {
+    if let Some(Name { device, port }) = assessment.name_of(sample, *subject) {
         string("device", device, out);
-        port.inspect(|&port| number("port", port.into(), out));
+        if let Some(port) = port {
+            number("port", port.into(), out);
+        }
     }
     if let Some(end) = problem.end() {
         string("end", if end == End::Far { b"far" } else { b"near" }, out);
@@ -74,7 +85,9 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
             number("added", errors.added, out);
         }
         Problem::PcieNarrow(link) | Problem::PcieSlow(link) => {
-            link.bridge.iter().for_each(|bridge| string("bridge", bridge, out));
+            if let Some(bridge) = &link.bridge {
+                string("bridge", bridge, out);
+            }
         }
         Problem::WrongFirmware { found, planned } => {
             string("firmware", found, out);
@@ -83,8 +96,8 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
         _ => {}
     }
     far_end("peer", finding.far_end.as_ref(), out);
-    far_end("planned_peer", assessment.planned_end(sample, *subject), out);
-    let text = line::sentence(sample, finding, assessment.end_of(sample, finding));
+    far_end("planned_peer", assessment.planned_end(*subject), out);
+    let text = line::sentence(sample, assessment, finding, assessment.end_of(finding));
     string("text", text.as_bytes(), out);
     out.text("}");
 }

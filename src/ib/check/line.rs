@@ -1,10 +1,12 @@
 //! `check`'s one line: the faults from the worst down, the counts, and any remarks.
 
+use super::format::{CheckFormat, Outcome, write_line};
 use crate::ib::error_counters::End;
+use crate::ib::name::Name;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Count, Effect, Finding, Gap, Problem, Status, Subject};
-use crate::text::{Lossy, Message, plural, put};
+use crate::text::{Message, Out, plural, put};
 
 /// A clause names no more ports than this, since a switchdev device may have hundreds.
 const MAX_SUBJECTS: usize = 16;
@@ -29,6 +31,20 @@ struct Clause {
     subjects: Message,
     subject_count: usize,
     text: Message,
+}
+
+pub struct Line;
+
+impl CheckFormat for Line {
+    fn write(&self, outcome: &Outcome, out: &mut Out) {
+        write(outcome, &mut |text| out.text(text));
+        out.text("\n");
+    }
+}
+
+/// Writes the status and the line.
+pub(super) fn write(outcome: &Outcome, write: &mut dyn FnMut(&str)) {
+    write_line(outcome.assessment.status, &line(outcome.sample, outcome.assessment), write);
 }
 
 /// The line, without its status.
@@ -59,16 +75,29 @@ pub fn line(sample: &Sample, assessment: &Assessment) -> Message {
 /// Writes `7 of 8 ports healthy`. The 8 is the expected number if given, or else the ports that count.
 pub fn counts(count: &Count, text: &mut Message) {
     let whole = if count.is_stated { count.expected } else { count.candidates.max(1) };
-    let whole = whole.max(count.at_least);
-    let bound = if count.healthy().is_some() { "" } else { "at least " };
-    put!(text, "{}{} of {} port{} healthy", bound, count.at_least, whole, plural(whole as usize));
+    let whole = whole.max(count.healthy.at_least);
+    let bound = if count.healthy.exact().is_some() { "" } else { "at least " };
+    put!(
+        text,
+        "{}{} of {} port{} healthy",
+        bound,
+        count.healthy.at_least,
+        whole,
+        plural(whole as usize)
+    );
 }
 
 /// Describes a single finding, worded as in the line.
-pub fn sentence(sample: &Sample, finding: &Finding, far_end: Option<FarEnd>) -> Message {
+pub fn sentence(
+    sample: &Sample,
+    assessment: &Assessment,
+    finding: &Finding,
+    far_end: Option<FarEnd>,
+) -> Message {
     let text = predicate(sample, std::slice::from_ref(finding));
-    let (mut clause, mut sentence) = (Clause::new(Rank::Remark, text), Message::default());
-    clause.add_subject(sample, finding.subject, far_end);
+    let mut clause = Clause::new(Rank::Remark, text);
+    let mut sentence = Message::default();
+    clause.add_subject(assessment.name_of(sample, finding.subject), far_end);
     clause.write(&mut sentence);
     sentence
 }
@@ -84,7 +113,8 @@ fn clauses(sample: &Sample, assessment: &Assessment) -> Vec<Clause> {
             clauses.push(Clause::new(rank, text));
             clauses.len() - 1
         });
-        clauses[index].add_subject(sample, finding.subject, assessment.end_of(sample, finding));
+        clauses[index]
+            .add_subject(assessment.name_of(sample, finding.subject), assessment.end_of(finding));
     }
     clauses
 }
@@ -136,17 +166,14 @@ impl Clause {
         Self { rank, subjects: Message::default(), subject_count: 0, text }
     }
 
-    fn add_subject(&mut self, sample: &Sample, subject: Subject, far_end: Option<FarEnd>) {
-        let Some((device, port)) = subject.names(sample) else { return };
+    fn add_subject(&mut self, name: Option<Name>, far_end: Option<FarEnd>) {
+        let Some(name) = name else { return };
         self.subject_count += 1;
         if self.subject_count > MAX_SUBJECTS {
             return;
         }
         let separator = if self.subject_count > 1 { ", " } else { "" };
-        put!(self.subjects, "{}{}", separator, Lossy(device));
-        if let Some(port) = port {
-            put!(self.subjects, "/{}", u64::from(port));
-        }
+        put!(self.subjects, "{}{}", separator, name);
         if let Some(far_end) = far_end {
             put!(self.subjects, " to {}", far_end);
         }

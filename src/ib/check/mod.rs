@@ -1,23 +1,23 @@
 //! The health check: it reads the ports, assesses them, and exits as a monitoring plugin does.
 
 mod format;
-mod history;
 #[cfg(feature = "full")]
-mod json;
+pub mod json;
 pub mod line;
 #[cfg(feature = "full")]
-mod performance;
+pub mod nagios;
+mod stored;
 
 use std::time::Duration;
 
 pub use self::format::CheckFormat;
 use self::format::Outcome;
-pub use self::history::{Stored, boot_id};
-use super::config::{Config, HwCounterSet, Wanted};
+pub use self::line::Line;
+pub use self::stored::{Stored, boot_id};
+use super::config::{HwCounterSet, Wanted};
 use super::counters::Set;
-use super::reader::Reader;
-use super::sample::Sample;
-use super::verdict::{Allowance, Assessment, Effect, Expectations, History, Status, assess};
+use super::inspector::{Inspector, Setup};
+use super::verdict::{Allowance, Assessment, Effect, Expectations, History, Status};
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report};
 use crate::text::{Message, Out};
@@ -25,11 +25,10 @@ use crate::text::{Message, Out};
 /// With `--save`, reading must end this long before the deadline, to leave time for saving.
 const TIME_TO_SAVE: Duration = Duration::from_millis(500);
 
+#[derive(Clone, Copy)]
 pub struct Criteria {
-    pub expectations: Expectations,
-    /// The paths of `--since` and `--save`.
-    pub since: Option<&'static str>,
-    pub save: Option<&'static str>,
+    /// The error counters are compared with a baseline, or saved as one.
+    pub keeps_baseline: bool,
     pub allowance: Allowance,
     /// The time for one reading.
     pub timeout: Duration,
@@ -37,18 +36,26 @@ pub struct Criteria {
     pub wait: Duration,
 }
 
+/// The paths of `--since` and `--save`.
+#[derive(Clone, Copy)]
+pub struct BaselineFiles {
+    pub since: Option<&'static str>,
+    pub save: Option<&'static str>,
+}
+
 pub struct Check {
-    reader: Reader,
+    inspector: Inspector,
     criteria: Criteria,
-    format: CheckFormat,
+    files: BaselineFiles,
+    format: &'static dyn CheckFormat,
     stored: Stored,
     assessment: Assessment,
 }
 
 impl Criteria {
-    pub fn wanted(&self) -> Wanted {
-        let wanted = self.expectations.wanted();
-        if self.keeps_history() {
+    pub fn wanted(&self, expectations: &Expectations) -> Wanted {
+        let wanted = expectations.wanted();
+        if self.keeps_baseline {
             return Wanted {
                 guid: true,
                 counters: Set::errors(),
@@ -65,42 +72,50 @@ impl Criteria {
         if self.wait.is_zero() { self.timeout } else { self.wait + 2 * self.timeout }
     }
 
-    fn keeps_history(&self) -> bool {
-        self.since.or(self.save).is_some()
-    }
-
-    pub fn assess(&self, sample: &Sample, stored: &Stored, assessment: &mut Assessment) {
+    pub fn assess(&self, inspector: &Inspector, stored: &Stored, assessment: &mut Assessment) {
         let history = History {
-            is_kept: self.keeps_history(),
+            is_kept: self.keeps_baseline,
             baseline: stored.baseline_to_compare(),
             allowance: self.allowance,
             notes: &stored.notes,
         };
-        assess(sample, &self.expectations, &history, assessment);
+        inspector.assess(&history, assessment);
     }
 }
 
 impl Check {
-    pub fn new(config: Config, criteria: Criteria, format: CheckFormat) -> Self {
-        let (stored, assessment) = Default::default();
-        Self { reader: Reader::new(config), criteria, format, stored, assessment }
+    pub fn new(
+        setup: Setup,
+        criteria: Criteria,
+        files: BaselineFiles,
+        format: &'static dyn CheckFormat,
+    ) -> Self {
+        Self {
+            inspector: Inspector::new(setup),
+            criteria,
+            files,
+            format,
+            stored: Stored::default(),
+            assessment: Assessment::default(),
+        }
     }
 }
 
 impl Collector for Check {
     fn input_name(&self) -> Message {
-        self.reader.name()
+        self.inspector.input_name()
     }
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        let Self { reader, criteria, stored, assessment, .. } = self;
-        let Criteria { since, save, timeout, wait, .. } = *criteria;
+        let Self { inspector, criteria, files, stored, assessment, .. } = self;
+        let Criteria { timeout, wait, .. } = *criteria;
+        let BaselineFiles { since, save } = *files;
         let end_of_wait = Deadline::after(wait);
         *stored = Stored::load(since, save, deadline.within(timeout / 4));
         let margin = if save.is_some() { TIME_TO_SAVE.min(timeout / 4) } else { Duration::ZERO };
         let next_deadline = &|| deadline.within(timeout).earlier_by(margin);
-        let sample = reader.read_until(end_of_wait, next_deadline, report, &mut |sample| {
-            criteria.assess(sample, stored, assessment);
+        inspector.read_until(end_of_wait, next_deadline, report, &mut |inspector| {
+            criteria.assess(inspector, stored, assessment);
             assessment.status == Status::Ok
         });
         // A run that is stopped by a signal prints nothing, so it must not save: the new errors would never
@@ -109,18 +124,20 @@ impl Collector for Check {
             return report.fail(&stop.into());
         }
         let time_to_save = Deadline::grace(deadline.within(timeout).remaining());
-        if let Err(error) = stored.save(sample, time_to_save) {
+        if let Err(error) = stored.save(inspector.sample(), time_to_save) {
             stored.note(Effect::MayHideWarning, error.text());
         }
-        report.messages().iter().for_each(|message| stored.note(Effect::Remark, message));
-        criteria.assess(sample, stored, assessment);
+        for message in report.messages() {
+            stored.note(Effect::Remark, message);
+        }
+        criteria.assess(inspector, stored, assessment);
     }
 
     fn render(&self, _: &Cycle, out: &mut Out) {
         let outcome = Outcome {
-            sample: self.reader.sample(),
+            sample: self.inspector.sample(),
             assessment: &self.assessment,
-            has_baseline: self.criteria.since.map(|_| self.stored.baseline_to_compare().is_some()),
+            has_baseline: self.files.since.map(|_| self.stored.baseline_to_compare().is_some()),
         };
         self.format.write(&outcome, out);
     }
@@ -130,6 +147,6 @@ impl Collector for Check {
     }
 
     fn finish(&mut self) {
-        self.reader.mark_stuck_threads();
+        self.inspector.mark_stuck_threads();
     }
 }

@@ -3,8 +3,6 @@
 //! Files that node_exporter knows get its metric names. All others go into `hw_stat_total` or `hw_level`.
 
 use super::{Class, Counter, Traffic};
-use crate::scan::cursor::is_any;
-use crate::scan::search::length_before;
 
 pub struct OwnMetric {
     pub file: &'static str,
@@ -79,38 +77,42 @@ pub static TRAFFIC_FILES: Traffic<&[&[&str]]> = Traffic {
 /// Application errors, congestion notifications and single retries have no class. Neither do the files in
 /// which hfi1 repeats its `counters/`.
 #[rustfmt::skip]
-static CLASSES: &[(Class, &str)] = &[
+static CLASSES: &[(Class, &[&str])] = &[
     // mlx5, and bnxt_re where it borrows these names.
-    (Class::Link, "rx_icrc_encapsulated"),
-    (Class::Transport, "local_ack_timeout_err,packet_seq_err,implied_nak_seq_err,out_of_sequence,\
-        duplicate_request,req_transport_retries_exceeded,req_rnr_retries_exceeded"),
-    (Class::Drop, "out_of_buffer"),
+    (Class::Link, &["rx_icrc_encapsulated"]),
+    (Class::Transport, &["local_ack_timeout_err", "packet_seq_err", "implied_nak_seq_err", "out_of_sequence",
+        "duplicate_request", "req_transport_retries_exceeded", "req_rnr_retries_exceeded"]),
+    (Class::Drop, &["out_of_buffer"]),
     // mlx4
-    (Class::Transport, "sq_num_tree,sq_num_rree,sq_num_to,sq_num_oos,rq_num_oos,rq_num_dup"),
+    (Class::Transport, &["sq_num_tree", "sq_num_rree", "sq_num_to", "sq_num_oos", "rq_num_oos", "rq_num_dup"]),
     // EFA
-    (Class::Transport, "retrans_timeout_events,unresponsive_remote_events,impaired_remote_conn_events"),
-    (Class::Drop, "rx_drops"),
-    (Class::Adapter, "no_completion_cmds"),
+    (Class::Transport, &["retrans_timeout_events", "unresponsive_remote_events", "impaired_remote_conn_events"]),
+    (Class::Drop, &["rx_drops"]),
+    (Class::Adapter, &["no_completion_cmds"]),
     // irdma, before and after its third generation.
-    (Class::Link, "CRC errors"),
-    (Class::Transport, "tcpRetransSegs,tcpInProtoErrors,tcpInOptErrors,RetransSegs,InProtoErrors,\
-        InOptErrors,RTO,Nak Sequence Error,Nak Sequence Error Implied,Rcvd Out of order packets"),
-    (Class::Drop, "ip4InDiscards,ip6InDiscards,ip4InTruncatedPkts,ip6InTruncatedPkts"),
+    (Class::Link, &["CRC errors"]),
+    (Class::Transport, &["tcpRetransSegs", "tcpInProtoErrors", "tcpInOptErrors", "RetransSegs", "InProtoErrors",
+        "InOptErrors", "RTO", "Nak Sequence Error", "Nak Sequence Error Implied",
+        "Rcvd Out of order packets"]),
+    (Class::Drop, &["ip4InDiscards", "ip6InDiscards", "ip4InTruncatedPkts", "ip6InTruncatedPkts"]),
     // bnxt_re
-    (Class::Link, "rx_roce_errors"),
-    (Class::Transport, "to_retransmits,seq_err_naks_rcvd,max_retry_exceeded,missing_resp,dup_req,oos_drop_count"),
-    (Class::Drop, "rx_roce_discards,tx_roce_discards,rx_out_of_buffer"),
+    (Class::Link, &["rx_roce_errors"]),
+    (Class::Transport, &["to_retransmits", "seq_err_naks_rcvd", "max_retry_exceeded", "missing_resp", "dup_req",
+        "oos_drop_count"]),
+    (Class::Drop, &["rx_roce_discards", "tx_roce_discards", "rx_out_of_buffer"]),
     // ionic
-    (Class::Transport, "req_tx_retry_excd_err,tx_rdma_ack_timeout,req_rx_pkt_seq_err,req_rx_impl_nak_seq_err,\
-        req_rx_dup_response,resp_rx_dup_request,resp_rx_outouf_seq,resp_tx_pkt_seq_err"),
-    (Class::Drop, "resp_rx_outof_buf,rx_rdma_mtu_discard_pkts"),
+    (Class::Transport, &["req_tx_retry_excd_err", "tx_rdma_ack_timeout", "req_rx_pkt_seq_err",
+        "req_rx_impl_nak_seq_err", "req_rx_dup_response", "resp_rx_dup_request",
+        "resp_rx_outouf_seq", "resp_tx_pkt_seq_err"]),
+    (Class::Drop, &["resp_rx_outof_buf", "rx_rdma_mtu_discard_pkts"]),
     // hfi1
-    (Class::Transport, "RcTimeOut,RcSeqNak,SeqNak,RdmaSeq,RcDupRew"),
-    (Class::Drop, "PktDrop"),
+    (Class::Transport, &["RcTimeOut", "RcSeqNak", "SeqNak", "RdmaSeq", "RcDupRew"]),
+    (Class::Drop, &["PktDrop"]),
     // rxe
-    (Class::LinkDown, "link_downed"),
-    (Class::Transport, "retry_exceeded_err,retry_rnr_exceeded_err,completer_retry_err,rcvd_seq_err,out_of_seq_request"),
-    (Class::Drop, "send_err"),
+    (Class::LinkDown, &["link_downed"]),
+    (Class::Transport, &["retry_exceeded_err", "retry_rnr_exceeded_err", "completer_retry_err", "rcvd_seq_err",
+        "out_of_seq_request"]),
+    (Class::Drop, &["send_err"]),
 ];
 
 /// If bnxt_re has a working `counters/`, these errors appear there too. They must be counted only once.
@@ -121,26 +123,15 @@ pub static ALSO_IN_COUNTERS: &[(&str, Counter)] = &[
 ];
 
 pub fn class(name: &[u8]) -> Option<Class> {
-    // Each run of `check --since` asks this of every file, so the commas are found a word at a time.
-    let is_among = |names: &str| {
-        let mut rest = Some(names.as_bytes());
-        while let Some(names) = rest {
-            let (known, later) = names.split_at(length_before(names, b','));
-            if known == name {
-                return true;
-            }
-            rest = later.get(1..);
-        }
-        false
-    };
-    CLASSES.iter().find(|(_, names)| is_among(names)).map(|&(class, _)| class)
+    let name = str::from_utf8(name).ok()?;
+    CLASSES.iter().find(|(_, names)| names.contains(&name)).map(|&(class, _)| class)
 }
 
 /// Only a port's files can have their own metric, because those metrics have a `port` label.
 pub fn family(name: &[u8], is_of_port: bool) -> Family {
     let is_level = name.starts_with(b"active_")
         || name.starts_with(b"watermark_")
-        || is_any(name, &["current_rate", "lifespan"]);
+        || matches!(name, b"current_rate" | b"lifespan");
     match OWN_METRICS.iter().position(|row| is_of_port && row.file.as_bytes() == name) {
         Some(index) => Family::Own(index),
         None if is_level => Family::Level,

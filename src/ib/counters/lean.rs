@@ -1,7 +1,6 @@
 //! The counters of `--lean`, which are those that the shipped rules and dashboards use.
 
 use super::{Class, Counter, Role, Set, hardware};
-use crate::scan::cursor::is_any;
 
 /// These files show RoCE congestion, which is not an error.
 const CONGESTION_FILES: [&str; 2] = ["np_cnp_sent", "rp_cnp_handled"];
@@ -22,6 +21,6 @@ pub fn standard() -> Set {
 
 /// Whether `--lean` includes this file of a port's `hw_counters/`.
 pub fn has_stat(name: &[u8]) -> bool {
-    is_any(name, &CONGESTION_FILES)
-        || (hardware::class(name).is_some() && !is_any(name, &REDUNDANT_FILES))
+    let is_among = |files: &[&str]| files.iter().any(|file| file.as_bytes() == name);
+    is_among(&CONGESTION_FILES) || (hardware::class(name).is_some() && !is_among(&REDUNDANT_FILES))
 }

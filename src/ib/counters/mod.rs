@@ -48,8 +48,8 @@ impl Counter {
     }
 
     pub fn from_field(field: &[u8]) -> Option<Self> {
-        let spells = |fields: &str| fields.as_bytes().split(|&b| b == b' ').any(|f| f == field);
-        Self::all().find(|counter| !field.is_empty() && spells(counter.row().fields))
+        let field = str::from_utf8(field).ok()?;
+        Self::all().find(|counter| counter.row().fields.contains(&field))
     }
 
     pub fn row(self) -> &'static CounterSpec {

@@ -3,7 +3,7 @@
 use super::{COUNT, Counter, EXTENDED_TRAFFIC, Flow, Role, Set, TRAFFIC, Traffic};
 use crate::ib::read_time::ReadTime;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Width {
     /// The counter may be as small as in PortCounters (4 to 32 bits, see the table). `Wide` is 64-bit.
     Narrow,
@@ -67,9 +67,8 @@ impl Readings {
         for counter in counters.iter() {
             let time =
                 counter.flow().map_or(other.other_time, |flow| other.traffic_times.get(flow));
-            let width = if other.narrow.contains(counter) { Width::Narrow } else { Width::Wide };
             if let Some((raw, time)) = other.raw(counter).zip(time) {
-                self.store(counter, raw, width, time);
+                self.store(counter, raw, other.width(counter), time);
             }
         }
     }
@@ -82,6 +81,10 @@ impl Readings {
 
     pub fn raw(&self, counter: Counter) -> Option<u64> {
         self.present.contains(counter).then(|| self.raw[usize::from(counter.0)])
+    }
+
+    pub fn width(&self, counter: Counter) -> Width {
+        if self.narrow.contains(counter) { Width::Narrow } else { Width::Wide }
     }
 
     /// The value in the unit of its metric, which for data is bytes.

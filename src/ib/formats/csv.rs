@@ -6,16 +6,14 @@ use crate::ib::counters::{Class, Set};
 use crate::ib::error_counters::{self, End};
 use crate::ib::link::LinkLayer;
 use crate::ib::peer::Peer;
-use crate::ib::plan::COLUMNS;
-use crate::ib::sample::{Device, Port, Sample};
-use crate::ib::verdict::{Assessment, Expectations, History, Subject, assess};
+use crate::ib::plan::csv::COLUMNS;
+use crate::ib::sample::{Device, Port};
+use crate::ib::verdict::Subject;
 use crate::scan::csv::{GUARD, needs_guard};
 use crate::text::{Fixed, Out, characters, hexadecimal, put};
 
 pub struct Csv {
     pub host: Vec<u8>,
-    pub expectations: Expectations,
-    pub assessment: Assessment,
 }
 
 impl Format for Csv {
@@ -32,20 +30,13 @@ impl Format for Csv {
         }
     }
 
-    fn prepare(&mut self, sample: &Sample) {
-        assess(sample, &self.expectations, &History::default(), &mut self.assessment);
-    }
-
-    fn render(&self, &View { sample, .. }: &View, out: &mut Out) {
+    fn render(&self, &View { sample, assessment, .. }: &View, out: &mut Out) {
         write_row(COLUMNS.map(str::as_bytes), out);
         for (device, port) in
-            sample.ports().filter(|(device, port)| self.assessment.count.includes(device, port))
+            sample.ports().filter(|(device, port)| assessment.count.includes(device, port))
         {
             let found = port.peer.as_ref().map(Peer::far_end);
-            let far_end = self
-                .assessment
-                .shown_end(sample, Subject::Node, found.as_ref())
-                .unwrap_or_default();
+            let far_end = assessment.shown_end(Subject::Node, found.as_ref()).unwrap_or_default();
             let guid = |guid: Option<u64>| {
                 guid.filter(|&guid| guid != 0).map(|guid| hexadecimal(guid, 16)).unwrap_or_default()
             };

@@ -1,28 +1,21 @@
 //! The ways to show a sample.
 
 #[cfg(feature = "full")]
-mod collectd;
+pub mod collectd;
 #[cfg(feature = "full")]
-mod csv;
+pub mod csv;
 #[cfg(feature = "full")]
-mod influx;
+pub mod influx;
 mod prometheus;
 #[cfg(feature = "full")]
-mod table;
+pub mod table;
 
-#[cfg(feature = "full")]
-pub use collectd::Collectd;
-#[cfg(feature = "full")]
-pub use csv::Csv;
-#[cfg(feature = "full")]
-pub use influx::Influx;
 pub use prometheus::Prometheus;
-#[cfg(feature = "full")]
-pub use table::Table;
 
 use super::config::Wanted;
 use super::rates::{RateTracker, Rates};
 use super::sample::{Device, Port, Sample};
+use super::verdict::Assessment;
 use crate::run::Cycle;
 use crate::text::Out;
 
@@ -38,6 +31,7 @@ pub trait Format: Send {
 /// All that a format may show.
 pub struct View<'a> {
     pub sample: &'a Sample,
+    pub assessment: &'a Assessment,
     pub rates: Option<&'a RateTracker>,
     pub cycle: &'a Cycle<'a>,
 }

@@ -5,21 +5,22 @@ use crate::exposition::{Family, LabelText, Page, Type};
 use crate::ib::config::{HwCounterSet, Wanted};
 use crate::ib::counters::{Readings, Set, hardware, lean};
 use crate::ib::link::{Link, LinkLayer};
+use crate::ib::name::Name;
 use crate::ib::peer::Peer;
 use crate::ib::sample::{Device, HwCounter, Pcie, Port, Sample, Source};
-use crate::ib::verdict::{Assessment, Expectations, Finding, History, Status, assess};
+use crate::ib::verdict::{Assessment, Expectations, Finding, Status};
 use crate::run::status::StatusSeries;
 use crate::run::{Cycle, Reporter};
 use crate::text::{Fixed, Out, decimal, hexadecimal};
 
 const BYTES_A_MEGABIT: u128 = 125_000;
 
+#[derive(Clone)]
 pub struct Prometheus {
     /// The prefix of all metric names, including its trailing underscore.
     prefix: &'static str,
     expectations: Expectations,
     is_lean: bool,
-    assessment: Assessment,
     /// The `device` and `port` labels of each port of the sample, which most series have.
     port_labels: Vec<LabelText>,
 }
@@ -47,7 +48,6 @@ impl Prometheus {
             prefix: [prefix, "_"].concat().leak(),
             expectations,
             is_lean,
-            assessment: Assessment::default(),
             port_labels: Vec::new(),
         }
     }
@@ -56,15 +56,15 @@ impl Prometheus {
         if self.is_lean { lean::standard() } else { Set::ALL }
     }
 
-    fn totals(&self, sample: &Sample, page: &mut Page) {
+    fn totals(&self, sample: &Sample, assessment: &Assessment, page: &mut Page) {
         let ports = sample.has_all_ports().then(|| sample.ports().count() as u64);
         page.gauge("ports", "Ports found.", ports);
         page.gauge(
             "ports_healthy",
             "Ports that are active and fast enough.",
-            self.assessment.count.healthy(),
+            assessment.count.healthy.exact(),
         );
-        let count = &self.assessment.count;
+        let count = &assessment.count;
         page.gauge(
             "ports_expected",
             "Healthy ports expected.",
@@ -74,7 +74,7 @@ impl Prometheus {
             page.family(Type::Gauge, "rate_expected_bytes_per_second", "Link rate expected.")
                 .sample(&[], bytes_a_second(megabits));
         }
-        self.check_status(self.assessment.status, page);
+        self.check_status(assessment.status, page);
     }
 
     fn check_status(&self, status: Status, page: &mut Page) {
@@ -83,22 +83,20 @@ impl Prometheus {
         page.gauge("check_status", help, is_asked.then_some(status as u64));
     }
 
-    fn problems(&self, sample: &Sample, page: &mut Page) {
+    fn problems(&self, sample: &Sample, assessment: &Assessment, page: &mut Page) {
         let mut family =
             page.family(Type::Gauge, "problem", "What is wrong with a port or a device.");
         // Several PCIe links of one device may have the same problem. Write only one series for them.
         let is_same = |a: &Finding, b: &Finding| {
             (a.subject, a.problem.name()) == (b.subject, b.problem.name())
         };
-        let series = self.assessment.findings.chunk_by(is_same).flat_map(<[Finding]>::first);
-        for finding in series.filter(|_| !sample.is_saved) {
-            let (Some((device, port)), true) =
-                (finding.subject.names(sample), finding.problem.is_state())
-            else {
+        let series = assessment.findings.chunk_by(is_same).flat_map(<[Finding]>::first);
+        for finding in series.filter(|finding| !sample.is_saved && finding.problem.is_state()) {
+            let Some(Name { device, port }) = assessment.name_of(sample, finding.subject) else {
                 continue;
             };
-            let (device, problem) =
-                (("device", device), ("problem", finding.problem.name().as_bytes()));
+            let device = ("device", device);
+            let problem = ("problem", finding.problem.name().as_bytes());
             match port {
                 Some(port) => family.info(&[device, ("port", &decimal(port)), problem]),
                 None => family.info(&[device, problem]),
@@ -106,21 +104,21 @@ impl Prometheus {
         }
     }
 
-    fn planned_ends(&self, sample: &Sample, page: &mut Page) {
+    fn planned_ends(&self, sample: &Sample, assessment: &Assessment, page: &mut Page) {
         let mut family = page.family(
             Type::Gauge,
             "plan_info",
             "A planned port, and where its cable should lead.",
         );
         // Two rows may refer to the same port, one by device name and one by PCI address.
-        let subjects = || self.assessment.planned_subjects();
+        let subjects = || assessment.planned_subjects();
         for (index, subject) in subjects().enumerate() {
-            if subjects().take(index).any(|earlier| earlier.names(sample) == subject.names(sample))
-            {
+            let name = assessment.name_of(sample, subject);
+            if subjects().take(index).any(|earlier| assessment.name_of(sample, earlier) == name) {
                 continue;
             }
-            let Some((device, Some(port))) = subject.names(sample) else { continue };
-            let end = self.assessment.planned_end(sample, subject).cloned().unwrap_or_default();
+            let Some(Name { device, port: Some(port) }) = name else { continue };
+            let end = assessment.planned_end(subject).cloned().unwrap_or_default();
             let (name, guid) = (end.short_name(), hexadecimal(end.guid, 16));
             family.info(&[
                 ("device", device),
@@ -139,13 +137,13 @@ impl Prometheus {
             self.each_port(sample, page.family(Type::Gauge, name, help), &|port| value(&port.link));
         };
         gauge("state_id", "Port state: 1 down, 2 init, 3 armed, 4 active.", |link| {
-            link.state.map(Fixed::whole)
+            link.state.map(|state| Fixed::whole(state.id()))
         });
         if !self.is_lean {
             gauge(
                 "physical_state_id",
                 "Physical state: 2 polling, 3 disabled, 5 link up.",
-                |link| link.physical_state.map(Fixed::whole),
+                |link| link.physical_state.map(|state| Fixed::whole(state.id())),
             );
         }
         gauge("rate_bytes_per_second", "Link rate.", |link| link.megabits().map(bytes_a_second));
@@ -256,24 +254,23 @@ impl Format for Prometheus {
     }
 
     fn prepare(&mut self, sample: &Sample) {
-        assess(sample, &self.expectations, &History::default(), &mut self.assessment);
         self.port_labels.resize_with(sample.ports().count(), LabelText::default);
         for (labels, (device, port)) in self.port_labels.iter_mut().zip(sample.ports()) {
             labels.set(&[("device", &device.name), ("port", &port.label)]);
         }
     }
 
-    fn render(&self, &View { sample, cycle, .. }: &View, out: &mut Out) {
+    fn render(&self, &View { sample, assessment, cycle, .. }: &View, out: &mut Out) {
         let page = &mut Page::new(out, self.prefix, cycle.labels);
-        self.totals(sample, page);
-        self.problems(sample, page);
+        self.totals(sample, assessment, page);
+        self.problems(sample, assessment, page);
         identities(sample, page);
         self.links(sample, page);
         self.counters(sample, page);
         stats(sample, page);
         pcie(sample, page);
         self.peers(sample, page);
-        sample.plan().inspect(|_| self.planned_ends(sample, page));
+        self.planned_ends(sample, assessment, page);
     }
 }
 

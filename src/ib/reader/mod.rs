@@ -33,14 +33,11 @@ use crate::text::{Lossy, Message, message, put};
 const DESCRIPTORS_A_WORKER: RawFd = 8;
 /// The standard streams, the output and the event descriptors need no more than this.
 const DESCRIPTORS_OF_OUR_OWN: RawFd = 16;
-const WAIT_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Reader {
     config: Arc<Config>,
     listing: Listing,
     verbs: VerbsDevices,
-    #[cfg(feature = "full")]
-    plan: Option<super::plan::PlanFile>,
     pool: Option<WorkerPool<DeviceTask>>,
     /// Files are kept open only below this descriptor number, so that reads never run out of descriptors.
     keep_below: RawFd,
@@ -55,8 +52,6 @@ impl Reader {
         Self {
             listing: Listing::new(config.sysfs),
             verbs: VerbsDevices::new(config.sysfs),
-            #[cfg(feature = "full")]
-            plan: config.plan.clone().map(super::plan::PlanFile::new),
             config: Arc::new(config),
             pool: None,
             keep_below: limit - reserve,
@@ -71,45 +66,20 @@ impl Reader {
         message!("{}", Lossy(&self.listing.path))
     }
 
+    pub fn can_ask_peers(&self) -> bool {
+        self.config.peer
+    }
+
     pub fn sample(&self) -> &Sample {
         &self.sample
     }
 
-    pub fn read(&mut self, deadline: Deadline, report: &mut Report) -> &Sample {
-        self.read_once(self.config.peer, deadline, report)
-    }
-
-    /// Reads about once a second, until `is_good` accepts a sample or the wait ends. The report covers only
-    /// the last reading. Peers are queried only in that reading, because each query loads their switch.
-    pub fn read_until(
-        &mut self,
-        end_of_wait: Deadline,
-        next_deadline: &dyn Fn() -> Deadline,
-        report: &mut Report,
-        is_good: &mut dyn FnMut(&Sample) -> bool,
-    ) -> &Sample {
-        while !end_of_wait.has_passed() {
-            let next_reading = end_of_wait.within(WAIT_INTERVAL);
-            let is_done = is_good(self.read_once(false, next_deadline(), report));
-            if !self.config.peer && (is_done || end_of_wait.has_passed()) {
-                return &self.sample;
-            }
-            report.clear();
-            if is_done || next_reading.sleep().is_err() {
-                break;
-            }
-        }
-        self.read(next_deadline(), report)
-    }
-
-    fn read_once(&mut self, asks_peers: bool, deadline: Deadline, report: &mut Report) -> &Sample {
+    /// `--peer` takes effect only with `asks_peers`.
+    pub fn read(&mut self, asks_peers: bool, deadline: Deadline, report: &mut Report) -> &Sample {
         self.empty_sample();
         self.take_back_tasks();
+        let asks_peers = asks_peers && self.config.peer;
         self.sample.has_asked_peers = asks_peers;
-        #[cfg(feature = "full")]
-        if let Some(file) = &mut self.plan {
-            self.sample.plan = Some(file.current(deadline.share(3)));
-        }
         let hang_time = deadline.remaining() / 2;
         let result = self
             .listing

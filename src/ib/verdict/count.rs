@@ -3,8 +3,9 @@
 //! A port that could not be read is neither healthy nor unhealthy. So the number of healthy ports is a range,
 //! and the status is certain only if the whole range is on one side of the expected number.
 
+use super::bounds::Bounds;
 use super::expectations::Expectations;
-use super::plan::{Location, expectations_of};
+use super::location::{Location, Planned, expectations_of};
 use crate::ib::plan::Plan;
 use crate::ib::sample::{Device, Doubt, Function, Port, Sample};
 
@@ -15,9 +16,7 @@ pub struct Count {
     pub is_stated: bool,
     /// The plan names all the ports that are expected, so no other port matters.
     pub is_all_planned: bool,
-    /// This many ports are certain to be healthy.
-    pub at_least: u64,
-    at_most: u64,
+    pub healthy: Bounds,
     /// This many ports would be healthy if they were up and fast enough.
     pub candidates: u64,
     /// Up to this many more ports may exist, on adapters that could not be read.
@@ -38,14 +37,15 @@ impl Count {
         let mut shared = Self { is_of_shared_links: true, ..own };
         let mut has_own_link = false;
         for (device, port) in sample.ports() {
-            let (is_own, [is_healthy, may_be_healthy]) =
-                (device.has_own_link(port), health(device, port, expected));
+            let is_own = device.has_own_link(port);
+            let healthy = health(device, port, expected);
             let may_be_virtual = is_own && device.doubt == Some(Doubt::Unreadable);
             let count = if is_own { &mut own } else { &mut shared };
-            count.at_least += u64::from(is_healthy);
-            count.at_most += u64::from(may_be_healthy);
+            count.healthy += healthy;
             count.candidates += u64::from(!expected.is_of_other_layer(port));
-            shared.at_most += u64::from(may_be_virtual && may_be_healthy);
+            if may_be_virtual {
+                shared.healthy += Bounds::up_to(healthy.at_most);
+            }
             has_own_link |=
                 is_own && !may_be_virtual && expected.has_expected_layer(port) == Some(true);
         }
@@ -63,8 +63,8 @@ impl Count {
         }
         if has_own_link {
             own
-        } else if own.candidates > 0 || own.at_most > 0 {
-            Self { at_least: 0, at_most: own.at_most.max(shared.at_most), ..own }
+        } else if own.candidates > 0 || own.healthy.at_most > 0 {
+            Self { healthy: Bounds::up_to(own.healthy.at_most.max(shared.healthy.at_most)), ..own }
         } else {
             shared
         }
@@ -75,56 +75,49 @@ impl Count {
     pub(super) fn apply_plan(
         &mut self,
         plan: &Plan,
-        locations: &[Location],
+        rows: &[Planned],
         sample: &Sample,
         flags: &Expectations,
     ) {
-        let (mut planned, mut missing, mut of_planned) = (0, 0, [0_u64; 2]);
-        let mut of_others = [self.at_least, self.at_most];
-        for (index, location) in locations.iter().enumerate() {
-            let health = match *location {
-                Location::At(_) if locations[..index].contains(location) => continue,
+        let mut planned = 0;
+        let mut of_planned = Bounds::ZERO;
+        let mut of_others = self.healthy;
+        for (index, &Planned { location, .. }) in rows.iter().enumerate() {
+            of_planned += match location {
+                Location::At(_) if rows[..index].iter().any(|row| row.location == location) => {
+                    continue;
+                }
                 Location::At(subject) => {
-                    let (Some(device), Some(port)) = (subject.device(sample), subject.port(sample))
+                    let Some((device, port)) = subject.device(sample).zip(subject.port(sample))
                     else {
                         continue;
                     };
-                    let counted =
-                        health(device, port, flags).map(|it| it && self.includes(device, port));
-                    of_others =
-                        [0, 1].map(|bound| of_others[bound].saturating_sub(counted[bound].into()));
-                    self.candidates += u64::from(!self.includes(device, port));
-                    health(
-                        device,
-                        port,
-                        &expectations_of(plan, locations, subject, flags).unwrap_or(*flags),
-                    )
+                    if self.includes(device, port) {
+                        of_others = of_others.without(health(device, port, flags));
+                    } else {
+                        self.candidates += 1;
+                    }
+                    health(device, port, &expectations_of(rows, subject, flags).unwrap_or(*flags))
                 }
-                Location::Missing => [false; 2],
-                Location::Unknown => [false, true],
+                Location::Missing => {
+                    // A missing planned port has its own finding, so `missing()` must not count it again.
+                    self.candidates += 1;
+                    Bounds::ZERO
+                }
+                Location::Unknown => Bounds::up_to(1),
             };
             planned += 1;
-            missing += u64::from(*location == Location::Missing);
-            of_planned = [0, 1].map(|bound| of_planned[bound] + u64::from(health[bound]));
         }
         self.expected = self.expected.max(planned);
         self.is_stated |= plan.error.is_none();
         self.is_all_planned = planned == self.expected && planned > 0;
-        // Missing planned ports have their own findings, so `missing()` must not count them again.
-        self.candidates += missing;
-        let room = if of_planned[0] == planned { u64::MAX } else { self.expected - planned };
-        [self.at_least, self.at_most] =
-            [0, 1].map(|bound| of_planned[bound].saturating_add(of_others[bound].min(room)));
+        let room = if of_planned.at_least == planned { u64::MAX } else { self.expected - planned };
+        self.healthy = of_planned + of_others.capped(room);
     }
 
     fn add_unseen(&mut self, ports: u64) {
         self.unseen = self.unseen.saturating_add(ports);
-        self.at_most = self.at_most.saturating_add(ports);
-    }
-
-    /// The number of healthy ports, if that is known.
-    pub fn healthy(&self) -> Option<u64> {
-        (self.at_least == self.at_most).then_some(self.at_least)
+        self.healthy += Bounds::up_to(ports);
     }
 
     /// Whether the port counts towards the number of healthy ports when it is healthy.
@@ -134,12 +127,12 @@ impl Count {
 
     /// There are certainly too few healthy ports.
     pub(super) fn has_too_few(&self) -> bool {
-        self.at_most < self.expected
+        self.healthy.at_most < self.expected
     }
 
     /// There may or may not be enough healthy ports.
     pub(super) fn is_uncertain(&self) -> bool {
-        self.at_least < self.expected && !self.has_too_few()
+        self.healthy.at_least < self.expected && !self.has_too_few()
     }
 
     pub(super) fn missing(&self) -> u64 {
@@ -147,12 +140,11 @@ impl Count {
     }
 }
 
-/// Whether the port is certain to be healthy, and whether it may be.
-fn health(device: &Device, port: &Port, expected: &Expectations) -> [bool; 2] {
-    let conditions = [expected.has_healthy_link(port), device.is_usable()];
+/// What the port adds to the number of healthy ports.
+fn health(device: &Device, port: &Port, expected: &Expectations) -> Bounds {
     // A Fabric Manager link leads to the NVSwitches, not to the fabric.
-    let is_adapter = matches!(device.doubt, None | Some(Doubt::UnlikelyManaged));
-    [is_adapter && conditions == [Some(true); 2], !conditions.contains(&Some(false))]
+    let is_adapter = matches!(device.doubt, None | Some(Doubt::UnlikelyManaged)).then_some(true);
+    Bounds::one_if(&[expected.has_healthy_link(port), device.is_usable(), is_adapter])
 }
 
 /// The port count of the largest readable adapter, or no limit if none is readable. We assume that an

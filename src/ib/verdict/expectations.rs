@@ -2,7 +2,7 @@
 
 use crate::ib::config::Wanted;
 use crate::ib::counters::Set;
-use crate::ib::link::{ACTIVE, LinkLayer};
+use crate::ib::link::{LinkLayer, PortState};
 use crate::ib::sample::{Device, PcieRate, Port};
 
 /// Sites drain nodes based on the status, so every warning is opt-in.
@@ -14,7 +14,7 @@ pub struct Expectations {
     pub link_layer: Option<LinkLayer>,
     pub pcie: PcieRate,
     pub warn_saturated: bool,
-    /// `--plan` was given. The plan itself comes with each sample, because its file may change.
+    /// `--plan` was given. The plan itself is read for each sample, because its file may change.
     pub has_plan: bool,
 }
 
@@ -61,7 +61,7 @@ impl Expectations {
     }
 
     pub(super) fn has_healthy_link(&self, port: &Port) -> Option<bool> {
-        let is_active = port.link.state.map(|state| state == ACTIVE);
+        let is_active = port.link.state.map(|state| state == PortState::Active);
         let conditions = [
             is_active,
             self.is_fast_enough(port),

@@ -2,9 +2,8 @@
 
 use super::count::Count;
 use super::problem::Problem;
+use super::subject::Subject;
 use crate::ib::peer::FarEnd;
-use crate::ib::plan::PlannedPort;
-use crate::ib::sample::{Device, Port, Sample};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -14,16 +13,6 @@ pub struct Finding {
     pub problem: Problem,
     pub effect: Effect,
     pub severity: Severity,
-}
-
-/// What a finding is about. The numbers are indexes into the sample: first the device's, then the port's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Subject {
-    Node,
-    Device(usize),
-    Port(usize, usize),
-    /// A missing port, identified by its index in the plan.
-    Planned(usize),
 }
 
 /// What a problem does to the node. Its severity also depends on how many ports are healthy.
@@ -99,36 +88,6 @@ impl Status {
             Self::Warning => "WARNING",
             Self::Critical => "CRITICAL",
             Self::Unknown => "UNKNOWN",
-        }
-    }
-}
-
-impl Subject {
-    /// The subject's device name and port number. Names shift when an adapter is missing, so a missing
-    /// adapter is shown by its PCI address if another adapter now has its name.
-    pub fn names(self, sample: &Sample) -> Option<(&[u8], Option<u32>)> {
-        let (Self::Planned(index), Some(plan)) = (self, sample.plan()) else {
-            return Some((&self.device(sample)?.name, self.port(sample).map(|port| port.number)));
-        };
-        let PlannedPort { device, pci_address, number, .. } = plan.ports.get(index)?;
-        let has_passed_on =
-            |other: &Device| *device == *other.name && *pci_address != *other.pci_address;
-        let has_name = pci_address.is_empty()
-            || !(device.is_empty() || sample.devices.iter().any(has_passed_on));
-        Some((if has_name { device } else { pci_address }, Some(*number)))
-    }
-
-    pub fn device(self, sample: &Sample) -> Option<&Device> {
-        match self {
-            Self::Node | Self::Planned(_) => None,
-            Self::Device(device) | Self::Port(device, _) => sample.devices.get(device),
-        }
-    }
-
-    pub fn port(self, sample: &Sample) -> Option<&Port> {
-        match self {
-            Self::Node | Self::Device(_) | Self::Planned(_) => None,
-            Self::Port(_, port) => self.device(sample)?.ports.get(port),
         }
     }
 }

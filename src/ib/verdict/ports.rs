@@ -1,7 +1,8 @@
 //! The rules for a port's link.
 
 use super::{Effect, Expectations, Gap, Inspection, Problem};
-use crate::ib::link::{ACTIVE, ARMED, DISABLED, INIT, LINK_UP};
+use crate::ib::link::PhysicalState::{Disabled, LinkUp};
+use crate::ib::link::PortState::{Active, Armed, Init};
 use crate::ib::sample::{Device, Port};
 
 impl Inspection<'_> {
@@ -29,7 +30,7 @@ impl Inspection<'_> {
             Some(best) if port.link.megabits().is_some_and(|rate| rate < best) => {
                 self.report(Problem::BelowBestRate { best }, effect)
             }
-            None if expected.best_rate && counts && port.link.state == Some(ACTIVE) => {
+            None if expected.best_rate && counts && port.link.is_active() => {
                 self.report(Problem::NotChecked(Gap::BestRate), Effect::Remark)
             }
             _ => {}
@@ -41,15 +42,15 @@ fn link_problem(port: &Port, expected: &Expectations) -> Option<Problem> {
     match (port.link.state, port.link.physical_state) {
         (None, _) => Some(Problem::Unreadable),
         // The expected rate applies only to ports of the expected link layer.
-        (Some(ACTIVE), _) if expected.is_of_other_layer(port) => None,
-        (Some(ACTIVE), _) if expected.is_fast_enough(port) == Some(false) => {
+        (Some(Active), _) if expected.is_of_other_layer(port) => None,
+        (Some(Active), _) if expected.is_fast_enough(port) == Some(false) => {
             Some(Problem::Slow { expected: expected.megabits? })
         }
-        (Some(ACTIVE), _) => {
+        (Some(Active), _) => {
             expected.has_healthy_link(port).is_none().then_some(Problem::Unreadable)
         }
-        (Some(_), Some(DISABLED)) => Some(Problem::Disabled),
-        (Some(INIT | ARMED), Some(LINK_UP) | None) => Some(Problem::NoSubnetManager),
+        (Some(_), Some(Disabled)) => Some(Problem::Disabled),
+        (Some(Init | Armed), Some(LinkUp) | None) => Some(Problem::NoSubnetManager),
         (Some(_), _) => Some(Problem::Down),
     }
 }

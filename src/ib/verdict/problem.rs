@@ -175,9 +175,6 @@ impl Problem {
             Self::Unreadable => put!(text, "could not be read"),
             Self::NoAnswer => put!(text, "gave no answer in time"),
             Self::Missing(count) => put!(text, "{} port{} missing", count, plural(*count as usize)),
-            // A build without `--plan` never has these problems, so leave their text out of the binary.
-            Self::Absent | Self::Miscabled(_) | Self::WrongFirmware { .. }
-                if !cfg!(feature = "full") => {}
             Self::Absent => put!(text, "missing"),
             Self::Miscabled(planned) => put!(text, "miscabled, planned {}", planned),
             Self::WrongFirmware { found, planned } => {
@@ -209,7 +206,6 @@ impl Gap {
             Self::FabricManager => "may belong to Fabric Manager, which only root can tell",
             Self::PcieLink => "without a PCIe link to check",
             Self::BestRate => "without a best rate to check",
-            Self::Firmware | Self::Cable | Self::SwitchName if !cfg!(feature = "full") => "",
             Self::Firmware => "without a firmware version to check",
             Self::Cable => "not confirmed, since the far end could not be asked",
             Self::SwitchName => "has a switch without a name, so the plan needs its switch_guid",

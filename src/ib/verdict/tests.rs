@@ -5,7 +5,8 @@ use std::time::Instant;
 use super::*;
 use crate::ib::baseline::Baseline;
 use crate::ib::counters::{Counter, Readings, Width};
-use crate::ib::link::{ACTIVE, INIT, Link, LinkLayer, Rate};
+use crate::ib::link::PortState::{Active, Down, Init};
+use crate::ib::link::{Link, LinkLayer, Rate};
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{
     Counters, Coverage::*, Device, Function, Pcie, PciePath, PcieRate, Port, Source, Uplink,
@@ -16,7 +17,7 @@ fn now() -> ReadTime {
     ReadTime::since(Instant::now())
 }
 
-fn port(state: Option<u8>) -> Port {
+fn port(state: Option<PortState>) -> Port {
     let (width, speed) = Default::default();
     let rate = Some(Rate { megabits: 400_000, lanes: None, width, speed, time: now() });
     let link = Link { layer: Some(LinkLayer::InfiniBand), state, rate, ..Link::default() };
@@ -28,8 +29,8 @@ fn lanes(count: u64) -> PcieRate {
 }
 
 /// Builds a node with one single-port adapter for each state.
-fn node(states: &[Option<u8>]) -> Sample {
-    let adapter = |(index, &state): (usize, &Option<u8>)| Device {
+fn node(states: &[Option<PortState>]) -> Sample {
+    let adapter = |(index, &state): (usize, &Option<PortState>)| Device {
         name: format!("d{index}").into(),
         reading: Complete,
         port_list: Complete,
@@ -50,7 +51,7 @@ fn node(states: &[Option<u8>]) -> Sample {
 }
 
 fn with_counters(values: &[(&str, u64)]) -> Sample {
-    let (mut sample, mut readings) = (node(&[Some(ACTIVE)]), Readings::default());
+    let (mut sample, mut readings) = (node(&[Some(Active)]), Readings::default());
     for &(name, value) in values {
         readings.store(Counter::named(name), value, Width::Narrow, now());
     }
@@ -64,7 +65,7 @@ fn ports(count: u64) -> Expectations {
 
 fn summary_with(sample: &Sample, expected: &Expectations, history: &History) -> String {
     let mut assessment = Assessment::default();
-    assess(sample, expected, history, &mut assessment);
+    assess(sample, expected, None, history, &mut assessment);
     let findings = assessment.findings.iter().map(|finding| {
         let name = finding.subject.device(sample).map_or(&b"node"[..], |device| &device.name);
         format!("; {} {} {:?}", name.escape_ascii(), finding.problem.name(), finding.severity)
@@ -85,7 +86,7 @@ fn summary_since(before: &Sample, sample: &Sample, expected: &Expectations) -> S
 
 #[test]
 fn a_ports_severity_depends_on_whether_the_node_needs_it() {
-    let sample = node(&[Some(ACTIVE), Some(DOWN), Some(INIT), None]);
+    let sample = node(&[Some(Active), Some(Down), Some(Init), None]);
     for (expected, text) in [
         (1, "OK; d1 down Info; d2 no_subnet_manager Info; d3 unreadable Info"),
         (2, "UNKNOWN; d1 down Info; d2 no_subnet_manager Info; d3 unreadable Undecided"),
@@ -93,7 +94,7 @@ fn a_ports_severity_depends_on_whether_the_node_needs_it() {
     ] {
         assert_eq!(summary(&sample, &ports(expected)), text);
     }
-    assert_eq!(summary(&node(&[Some(ACTIVE)]), &ports(2)), "CRITICAL; node missing Critical");
+    assert_eq!(summary(&node(&[Some(Active)]), &ports(2)), "CRITICAL; node missing Critical");
 }
 
 #[test]
@@ -105,7 +106,7 @@ fn a_sample_that_nobody_filled_in_is_unknown() {
 
 #[test]
 fn a_warning_outranks_a_hidden_one_but_not_an_open_count() {
-    let mut sample = node(&[Some(ACTIVE), Some(ACTIVE), None]);
+    let mut sample = node(&[Some(Active), Some(Active), None]);
     let expected = |count| Expectations { pcie: lanes(16), ..ports(count) };
     sample.devices[1].pcie = Pcie::default();
     assert!(summary(&sample, &expected(2)).starts_with("UNKNOWN; d1 unreadable Unchecked"));
@@ -117,7 +118,7 @@ fn a_warning_outranks_a_hidden_one_but_not_an_open_count() {
 #[test]
 fn an_open_count_always_has_a_finding() {
     // If the dead port is InfiniBand, only that port counts. If not, the virtual function counts.
-    let mut sample = node(&[Some(DOWN), Some(ACTIVE)]);
+    let mut sample = node(&[Some(Down), Some(Active)]);
     sample.devices[0].ports[0].link.layer = None;
     sample.devices[1].function = Function::Virtual(None);
     let expected = Expectations { link_layer: Some(LinkLayer::InfiniBand), ..ports(1) };
@@ -150,14 +151,14 @@ fn a_baseline_that_cannot_be_loaded_outranks_a_warning_and_a_failed_save_does_no
         [(Effect::HidesAnything, "UNKNOWN"), (Effect::MayHideWarning, "WARNING")]
     {
         let history = History { notes: &[(effect, message!("failed"))], ..History::default() };
-        assert!(summary_with(&node(&[Some(ACTIVE)]), &expected, &history).starts_with(status));
-        assert!(summary_with(&node(&[Some(DOWN)]), &expected, &history).starts_with("CRITICAL"));
+        assert!(summary_with(&node(&[Some(Active)]), &expected, &history).starts_with(status));
+        assert!(summary_with(&node(&[Some(Down)]), &expected, &history).starts_with("CRITICAL"));
     }
 }
 
 #[test]
 fn an_unreadable_adapter_counts_for_as_many_ports_as_the_largest_readable_one() {
-    let mut sample = node(&[Some(ACTIVE), Some(DOWN), None]);
+    let mut sample = node(&[Some(Active), Some(Down), None]);
     sample.devices[2] = Device { name: b"d2".into(), reading: Complete, ..Device::default() };
     for (expected, text) in [
         (2, "UNKNOWN; d1 down Info; d2 unreadable Undecided"),
@@ -183,7 +184,7 @@ fn an_uplink_is_held_to_its_own_ends_and_warns_only_below_the_flag() {
         (8, [16, 16], Some(8), "OK; d0 pcie_narrow Info"),
         (8, [16, 16], Some(16), "WARNING; d0 pcie_narrow Warning"),
     ] {
-        let mut sample = node(&[Some(ACTIVE)]);
+        let mut sample = node(&[Some(Active)]);
         let (current, maxima) = (lanes(current), maxima.map(lanes));
         let uplink = Uplink { bridge: Default::default(), current, maxima };
         sample.devices[0].pcie.path.uplinks.extend([uplink]);

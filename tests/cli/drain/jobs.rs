@@ -1,7 +1,5 @@
 //! Prologs and Epilogs, and which job is named for which errors.
 
-use std::os::unix::fs::MetadataExt;
-
 use super::*;
 
 #[test]
@@ -95,17 +93,13 @@ fn an_epilog_logs_all_that_its_job_added_and_judges_the_sum() {
 }
 
 #[test]
-fn jobs_share_one_baseline_until_a_counter_moves() {
+fn each_job_counts_errors_from_its_own_start() {
     let node = Node::strict();
-    let inode =
-        |name: &str| std::fs::metadata(node.0.path(&format!("baselines/n1/{name}"))).unwrap().ino();
     node.health_check();
     node.prolog(1);
     node.prolog(2);
-    assert_eq!([inode("job.1"), inode("job.2")], [inode("latest"); 2]);
     node.port().counter("symbol_error", 3);
     node.prolog(3);
-    assert_ne!(inode("job.2"), inode("latest"));
     node.port().counter("symbol_error", 7);
     for (job, added) in [(1, 7), (2, 7), (3, 4)] {
         node.epilog(job);

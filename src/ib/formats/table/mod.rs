@@ -18,17 +18,15 @@ use crate::ib::config::{HwCounterSet, Wanted};
 use crate::ib::counters::{Role, Set};
 use crate::ib::peer::Peer;
 use crate::ib::sample::Sample;
-use crate::ib::verdict::{
-    Assessment, Expectations, Gap, History, Problem, Status, Subject, assess,
-};
+use crate::ib::verdict::{Assessment, Gap, Problem, Status, Subject};
 use crate::os::terminal::{self, Abilities, Size};
-use crate::text::{Lossy, Out, plural, put};
+use crate::text::{Out, plural, put};
 
 /// The width to use when the output is not a terminal.
 const PAGE_WIDTH: usize = 160;
 
 pub struct Table {
-    expectations: Expectations,
+    has_plan: bool,
     /// The output is standard output, which may be a terminal.
     on_stdout: bool,
     resident: bool,
@@ -36,7 +34,6 @@ pub struct Table {
     /// The size of the terminal in this cycle, if the output is one.
     size: Option<Size>,
     trend: Trend,
-    assessment: Assessment,
 }
 
 impl Format for Table {
@@ -47,7 +44,7 @@ impl Format for Table {
             link_layer: true,
             state: true,
             rate: true,
-            identity: self.expectations.has_plan,
+            identity: self.has_plan,
             pcie: true,
             pcie_maximum: true,
             counters,
@@ -60,7 +57,6 @@ impl Format for Table {
     fn prepare(&mut self, sample: &Sample) {
         self.size = self.on_stdout.then(terminal::size).flatten();
         self.trend.advance(sample);
-        assess(sample, &self.expectations, &History::default(), &mut self.assessment);
     }
 
     fn render(&self, view: &View, out: &mut Out) {
@@ -85,17 +81,9 @@ impl Format for Table {
 }
 
 impl Table {
-    pub fn new(expectations: Expectations, on_stdout: bool, resident: bool) -> Self {
-        let (abilities, trend) = (terminal::abilities(), Trend::default());
-        Self {
-            expectations,
-            on_stdout,
-            resident,
-            abilities,
-            size: None,
-            trend,
-            assessment: Assessment::default(),
-        }
+    pub fn new(has_plan: bool, on_stdout: bool, resident: bool) -> Self {
+        let abilities = terminal::abilities();
+        Self { has_plan, on_stdout, resident, abilities, size: None, trend: Trend::default() }
     }
 
     fn screen<'p, 'o>(&self, out: &'p mut Out<'o>) -> Screen<'p, 'o> {
@@ -103,21 +91,24 @@ impl Table {
     }
 
     fn rows<'a>(&'a self, view: &'a View) -> impl Iterator<Item = Row<'a>> {
-        view.sample.devices.iter().enumerate().flat_map(move |(device_index, device)| {
-            device.ports.iter().enumerate().map(move |(index, port)| {
-                let subject = Subject::Port(device_index, index);
-                let find = |is_miscabling: bool| {
-                    let mut problems =
-                        self.assessment.states_of(subject).filter(|_| !view.sample.is_saved);
-                    problems
-                        .find(|problem| matches!(problem, Problem::Miscabled(_)) == is_miscabling)
-                };
-                let (problem, miscabling, rates) =
-                    (find(false), find(true), view.rates_of(device, port));
-                let found = port.peer.as_ref().map(Peer::far_end);
-                let far_end = self.assessment.shown_end(view.sample, subject, found.as_ref());
-                Row { table: self, device, device_index, port, rates, problem, miscabling, far_end }
-            })
+        let View { sample, assessment, .. } = *view;
+        Subject::ports(sample).map(move |(subject, device, port)| {
+            let find = |is_miscabling: bool| {
+                let mut problems = assessment.states_of(subject).filter(|_| !sample.is_saved);
+                problems.find(|problem| matches!(problem, Problem::Miscabled(_)) == is_miscabling)
+            };
+            Row {
+                trend: &self.trend,
+                assessment,
+                subject,
+                device,
+                port,
+                rates: view.rates_of(device, port),
+                problem: find(false),
+                miscabling: find(true),
+                far_end: assessment
+                    .shown_end(subject, port.peer.as_ref().map(Peer::far_end).as_ref()),
+            }
         })
     }
 
@@ -139,14 +130,14 @@ impl Table {
             screen.end_line();
         }
         self.rows(view).for_each(|row| layout.footnote(&row, screen));
-        self.findings_without_rows(view.sample, screen);
-        self.summary(view.sample, screen);
+        self.findings_without_rows(view, screen);
+        self.summary(view, screen);
         messages(view, screen);
     }
 
     fn draw_worst_first(&self, view: &View, layout: &Layout, screen: &mut Screen) {
-        self.summary(view.sample, screen);
-        self.findings_without_rows(view.sample, screen);
+        self.summary(view, screen);
+        self.findings_without_rows(view, screen);
         layout.heading(screen);
         for urgency in [Urgency::Faulty, Urgency::Disabled, Urgency::Healthy] {
             let rows = || self.rows(view).filter(|row| row.urgency() == urgency);
@@ -163,8 +154,8 @@ impl Table {
 
     /// Prints the findings that no row shows: devices without ports, missing ports, and parts of the plan
     /// that could not be checked.
-    fn findings_without_rows(&self, sample: &Sample, screen: &mut Screen) {
-        for finding in &self.assessment.findings {
+    fn findings_without_rows(&self, &View { sample, assessment, .. }: &View, screen: &mut Screen) {
+        for finding in &assessment.findings {
             let is_shown = match (finding.subject.device(sample), &finding.problem) {
                 (
                     _,
@@ -174,15 +165,15 @@ impl Table {
                 (Some(device), problem) => device.ports.is_empty() && problem.is_state(),
                 (None, _) => false,
             };
-            let Some((device, port)) = finding.subject.names(sample).filter(|_| is_shown) else {
+            let Some(subject) = assessment.name_of(sample, finding.subject).filter(|_| is_shown)
+            else {
                 continue;
             };
-            let (mut name, mut text) = (Cell::default(), Cell::default());
-            put!(name, "{}", Lossy(device));
-            port.inspect(|&port| put!(name, "/{}", u64::from(port)));
+            let mut name = Cell::default();
+            let mut text = Cell::default();
+            put!(name, "{}", subject);
             finding.problem.describe(None, &mut text);
-            if let (Problem::Absent, Some(far_end)) =
-                (&finding.problem, self.assessment.end_of(sample, finding))
+            if let (Problem::Absent, Some(far_end)) = (&finding.problem, assessment.end_of(finding))
             {
                 put!(text, ", planned {}", far_end);
             }
@@ -190,15 +181,16 @@ impl Table {
         }
     }
 
-    fn summary(&self, sample: &Sample, screen: &mut Screen) {
-        let (ports, Assessment { status, count, .. }) = (sample.ports().count(), &self.assessment);
+    fn summary(&self, &View { sample, assessment, .. }: &View, screen: &mut Screen) {
+        let Assessment { status, count, .. } = assessment;
+        let ports = sample.ports().count();
         let mut line = Cell::new("", Colour::Faint);
         if *status != Status::Ok && !sample.is_saved {
             line.colour = if *status == Status::Warning { Colour::Yellow } else { Colour::Red };
             put!(line, "{}: ", status.name());
         }
         put!(line, "{} port{}", ports, plural(ports));
-        if let Some(healthy) = count.healthy() {
+        if let Some(healthy) = count.healthy.exact() {
             put!(line, ", {} healthy", healthy);
         }
         if count.is_stated {

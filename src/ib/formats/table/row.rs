@@ -1,22 +1,22 @@
 //! What the table says about one port.
 
-use super::Table;
 use super::cells::{Cell, Column, in_human_units};
 use super::screen::Colour;
+use super::trend::Trend;
 use crate::ib::counters::{Class, Set};
 use crate::ib::error_counters::{self, End};
-use crate::ib::link::{ACTIVE, LinkLayer};
+use crate::ib::link::{LinkLayer, PortState};
 use crate::ib::peer::FarEnd;
 use crate::ib::rates::Rates;
 use crate::ib::sample::{Device, Port};
-use crate::ib::verdict::{Problem, Subject, saturated_errors};
+use crate::ib::verdict::{Assessment, Problem, Subject, saturated_errors};
 use crate::text::{Fixed, Lossy, put};
 
 pub struct Row<'a> {
-    pub table: &'a Table,
+    pub trend: &'a Trend,
+    pub assessment: &'a Assessment,
+    pub subject: Subject,
     pub device: &'a Device,
-    /// The device's index in the sample.
-    pub device_index: usize,
     pub port: &'a Port,
     pub rates: Rates,
     pub problem: Option<&'a Problem>,
@@ -44,7 +44,7 @@ impl Row<'_> {
     pub fn cell(&self, column: Column) -> Cell {
         let (mut cell, link) = (Cell::default(), &self.port.link);
         match column {
-            Column::Port => put!(cell, "{}/{}", Lossy(&self.device.name), Lossy(&self.port.label)),
+            Column::Port => put!(cell, "{}", self.device.name_of(self.port)),
             Column::Layer => match link.layer {
                 Some(LinkLayer::InfiniBand) => put!(cell, "IB"),
                 Some(LinkLayer::Ethernet) => put!(cell, "Eth"),
@@ -55,7 +55,7 @@ impl Row<'_> {
                 if let Some(state) = link.state {
                     cell = Cell::new(
                         link.state_name(),
-                        if state == ACTIVE { Colour::Green } else { Colour::Red },
+                        if state == PortState::Active { Colour::Green } else { Colour::Red },
                     );
                 }
             }
@@ -68,7 +68,7 @@ impl Row<'_> {
                     Some(Problem::Slow { .. } | Problem::BelowBestRate { .. })
                 ) {
                     cell.colour = Colour::Red;
-                } else if link.state.is_some_and(|state| state != ACTIVE) {
+                } else if link.state.is_some_and(|state| state != PortState::Active) {
                     cell.colour = Colour::Faint;
                 }
             }
@@ -133,7 +133,7 @@ impl Row<'_> {
     }
 
     fn device_problems(&self) -> impl Iterator<Item = &Problem> {
-        self.table.assessment.states_of(Subject::Device(self.device_index))
+        self.assessment.states_of(self.subject.of_device())
     }
 
     fn note_errors(&self, end: End, prefix: &str, notes: &mut Cell) {
@@ -141,7 +141,7 @@ impl Row<'_> {
         for class in [Class::Adapter, Class::LinkDown, Class::Link, Class::Transport, Class::Drop] {
             end.for_each(self.device, self.port, &mut |counter| {
                 let name = Lossy(counter.name);
-                match (counter.value, self.table.trend.growth(self.device, self.port, &counter)) {
+                match (counter.value, self.trend.growth(self.device, self.port, &counter)) {
                     _ if counter.class != class => {}
                     _ if counter.is_saturated => {
                         put!(notes.note(Colour::Red), "{}{} saturated", prefix, name)
@@ -186,7 +186,7 @@ impl Row<'_> {
     fn error_sums(&self, end: End) -> ErrorSums {
         let mut sums = ErrorSums::default();
         end.for_each(self.device, self.port, &mut |counter| {
-            let growth = self.table.trend.growth(self.device, self.port, &counter);
+            let growth = self.trend.growth(self.device, self.port, &counter);
             for (sum, part) in [(&mut sums.total, counter.value), (&mut sums.rising, growth)] {
                 if let Some(part) = part {
                     *sum = Some(sum.unwrap_or(0) + u128::from(part));

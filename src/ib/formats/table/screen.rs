@@ -145,7 +145,15 @@ impl<'p, 'o> Screen<'p, 'o> {
 
     fn set_colour(&mut self, colour: Colour) {
         if self.coloured && colour != std::mem::replace(&mut self.colour, colour) {
-            let code = ["", ";1", ";2", ";36", ";32", ";33", ";1;31"][colour as usize];
+            let code = match colour {
+                Colour::Plain => "",
+                Colour::Bold => ";1",
+                Colour::Faint => ";2",
+                Colour::Cyan => ";36",
+                Colour::Green => ";32",
+                Colour::Yellow => ";33",
+                Colour::Red => ";1;31",
+            };
             put!(self.out, "\x1b[0{}m", code);
         }
     }

@@ -1,14 +1,18 @@
 //! Tells errors that are rising now from old ones, by comparing each frame with the one before.
 
-use crate::ib::error_counters::{self, End, ErrorCounter};
-use crate::ib::sample::{Device, Port, Sample};
+use crate::ib::counters::Width;
+use crate::ib::error_counters::{self, End, ErrorCounter, Origin};
+use crate::ib::sample::{Device, Port, PortKey, Sample};
 use crate::text::Fnv;
+
+/// The last part is a hash of the counter's name, which unlike the name needs no allocation.
+type Key = (PortKey, Origin, Width, u64);
 
 #[derive(Default)]
 pub struct Trend {
     /// Each list has a key and a value for every counter, sorted. They swap, so nothing is allocated.
-    current: Vec<(u64, u64)>,
-    previous: Vec<(u64, u64)>,
+    current: Vec<(Key, u64)>,
+    previous: Vec<(Key, u64)>,
 }
 
 impl Trend {
@@ -34,7 +38,6 @@ impl Trend {
     }
 }
 
-fn key(device: &Device, port: &Port, counter: &ErrorCounter) -> u64 {
-    let port = Fnv::START.add(&device.id.to_ne_bytes()).add(&port.number.to_ne_bytes());
-    port.add(counter.origin).add(&[counter.is_narrow.into()]).add(counter.name).0
+fn key(device: &Device, port: &Port, counter: &ErrorCounter) -> Key {
+    (device.key_of(port), counter.origin, counter.width, Fnv::START.add(counter.name).0)
 }

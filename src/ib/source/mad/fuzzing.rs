@@ -1,5 +1,7 @@
 //! Reads a port and its peer from replies that the fuzzer or a property test has made up.
 
+use std::time::SystemTime;
+
 use super::agent::Agent;
 use super::fault::Fault;
 use super::packet::{Data, Envelope, PACKET, Request, Transport};
@@ -23,7 +25,12 @@ impl Transport for Script<'_> {
 
 pub fn port(packets: &[u8], report: &mut Report) -> Port {
     let (script, mut port) = (&mut Script(packets.chunks(PACKET)), Port::new(1));
-    let query = PeerQuery { own_port: 1, own_lid: None, counters: Set::of_peers(), now: 1 };
+    let query = PeerQuery {
+        own_port: 1,
+        own_lid: None,
+        counters: Set::of_peers(),
+        now: SystemTime::UNIX_EPOCH,
+    };
     let mut memory = PeerMemory::default();
     let counters = memory.read(script, &query, &mut |loss, fault| {
         fault.describe(loss, report.skip_values(1));

@@ -3,24 +3,20 @@
 //! A normal cycle sends four queries: the peer's identity, its LID, its counters, and its LID again.
 //! Everything else is cached until the link or the peer changes, or for five minutes.
 
+use std::time::{Duration, SystemTime};
+
 use super::agent::Agent;
 use super::fault::{Fault, Loss};
 use super::packet::{Attribute, Request, Target, Transport};
-use super::silence::{SilenceBackoff, Silences};
+use super::silence::{SilenceBackoff, distance};
 use super::subnet::{self, Endpoint, LinkAbilities};
-use crate::ib::counters::{Counter, Readings, Set};
+use crate::ib::counters::{Readings, Set};
 use crate::ib::peer::{NodeKind, Peer, PeerId, PeerName};
-use crate::ib::sample::Port;
+use crate::ib::peer_record::Silences;
 use crate::ib::source::pma;
 
 /// The cache expires because a node can be renamed, or a speed enabled, while the link stays up.
-const MAX_AGE_SECONDS: u64 = 300;
-const LINK_DOWNED: Counter = Counter::named("link_downed");
-
-/// The last known state, LID, rate and `link_downed` count of a port, to detect a change of the link. If a
-/// cable is moved between two cycles, only `link_downed` may show it.
-#[derive(Default)]
-pub struct LinkHistory(pub [Option<u64>; 4]);
+const MAX_AGE: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
 pub struct PeerMemory {
@@ -37,10 +33,10 @@ struct Known {
     recent: Recent,
 }
 
-/// The answers that expire after `MAX_AGE_SECONDS`.
+/// The answers that expire after `MAX_AGE`.
 #[derive(Default)]
 struct Recent {
-    since: u64,
+    since: Option<SystemTime>,
     /// The LID at which the peer was last confirmed.
     lid: Option<u16>,
     has_name: bool,
@@ -53,22 +49,7 @@ pub struct PeerQuery {
     /// If the peer has this LID too, a query to it would return our own counters.
     pub own_lid: Option<u32>,
     pub counters: Set,
-    /// In Unix seconds.
-    pub now: u64,
-}
-
-impl LinkHistory {
-    /// A value that is unreadable for a cycle does not count as a change, nor does a counter reset to zero.
-    pub fn has_changed(&mut self, Port { link, counters, .. }: &Port) -> bool {
-        let downs = counters.readings().and_then(|readings| readings.raw(LINK_DOWNED));
-        let values = [link.state.map(u64::from), link.lid.map(u64::from), link.megabits(), downs];
-        let mut has_changed = false;
-        for (known, value) in self.0.iter_mut().zip(values) {
-            has_changed |= known.zip(value).is_some_and(|(before, now)| before != now && now != 0);
-            *known = value.or(*known);
-        }
-        has_changed
-    }
+    pub now: SystemTime,
 }
 
 impl PeerMemory {
@@ -101,8 +82,8 @@ impl PeerMemory {
             Some(known) if known.id == id => known,
             other => other.insert(Known::new(id)),
         };
-        if now.abs_diff(recent.since) >= MAX_AGE_SECONDS {
-            *recent = Recent { since: now, ..Recent::default() };
+        if recent.since.is_none_or(|since| distance(now, since) >= MAX_AGE) {
+            *recent = Recent { since: Some(now), ..Recent::default() };
         }
         let before = (recent.lid, recent.has_name, recent.has_best_rate);
 
@@ -216,7 +197,7 @@ mod tests {
 
         fn read_at(&mut self, seconds: u64) -> Result<Peer, Fault> {
             self.fabric.asked.clear();
-            let now = 1_700_000_000 + seconds;
+            let now = SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000 + seconds);
             let query = PeerQuery { own_port: 1, own_lid: None, counters: Set::of_peers(), now };
             let counters = self.memory.read(&mut self.fabric, &query, &mut |_, _| {})?;
             Ok(Peer { counters, ..self.memory.last_known().unwrap() })
@@ -341,15 +322,5 @@ mod tests {
         assert_eq!(fixture.read_at(0).err(), Some(Fault::Recabled));
         assert!(!fixture.fabric.asked.contains(&Attribute::PortCounters));
         assert!(fixture.memory.last_known().is_none());
-    }
-
-    #[test]
-    fn a_state_that_is_unreadable_for_a_cycle_is_no_change_of_the_link() {
-        let (mut history, mut port) = (LinkHistory::default(), Port::new(1));
-        let changes = [Some(4), None, Some(4), None, Some(1), Some(4)].map(|state| {
-            port.link.state = state;
-            history.has_changed(&port)
-        });
-        assert_eq!(changes, [false, false, false, false, true, true]);
     }
 }

@@ -1,33 +1,30 @@
-//! Saves which peers did not answer, so that the next run does not query them again.
-//!
-//! The drain hook starts anew for every job. Without these records, each run would raise an M_Key trap.
+//! Passes what a client knows of a silent peer to and from the records that outlast a run.
 
 use std::sync::Mutex;
 
 use super::Client;
-use super::silence::Silences;
-use crate::ib::config::PeerRecord;
+use crate::ib::name::Name;
+use crate::ib::peer_record::PeerRecord;
 use crate::os::thread::lock;
-use crate::text::{Lossy, Message, message};
+use crate::text::{Message, message};
 
 impl Client {
     pub(super) fn restore(&mut self, records: &Mutex<Vec<PeerRecord>>) {
         let name = self.name();
         if let Some(record) = lock(records).iter().find(|record| record.port == name) {
-            self.link.0 = record.link.map(|value| value.checked_sub(1));
-            self.peer.silences = Silences::from_numbers(record.silences);
+            self.link = record.link;
+            self.peer.silences = record.silences;
         }
     }
 
     pub(super) fn store(&self, records: &Mutex<Vec<PeerRecord>>) {
-        let link = self.link.0.map(|value| value.map_or(0, |value| value.wrapping_add(1)));
-        let (port, silences, mut records) =
-            (self.name(), self.peer.silences.to_numbers(), lock(records));
+        let port = self.name();
+        let mut records = lock(records);
         records.retain(|record| record.port != port);
-        records.push(PeerRecord { port, link, silences });
+        records.push(PeerRecord { port, link: self.link, silences: self.peer.silences });
     }
 
     fn name(&self) -> Message {
-        message!("{}/{}", Lossy(&self.paths.device), Lossy(&self.paths.port))
+        message!("{}", Name::of_port(&self.paths.device, self.number.into()))
     }
 }

@@ -11,7 +11,7 @@ use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Device, FileName, HwCounter, Port, Source};
 use crate::ib::source::context::ReadContext;
 use crate::limits;
-use crate::scan::cursor::{is_any, number};
+use crate::scan::cursor::number;
 
 pub const NAME: &[u8] = b"hw_counters";
 
@@ -39,7 +39,7 @@ impl HwCounters {
     ) -> Self {
         let Config { wanted, skipped_counters, .. } = context.config;
         let mut names = directory.list(&limits::HW_COUNTERS, &mut |entry| {
-            let is_skipped = is_any(entry.name, skipped_counters);
+            let is_skipped = skipped_counters.iter().any(|file| file.as_bytes() == entry.name);
             // Real names are ASCII. Two names with invalid UTF-8 or control bytes could give the same label.
             let is_text =
                 str::from_utf8(entry.name).is_ok_and(|name| !name.chars().any(char::is_control));
@@ -127,7 +127,7 @@ fn file_name(name: &[u8]) -> FileName {
 }
 
 fn flow_of(traffic: &Traffic<&[&str]>, name: &[u8]) -> Option<Flow> {
-    Flow::ALL.into_iter().find(|&flow| is_any(name, traffic.get(flow)))
+    Flow::ALL.into_iter().find(|&flow| traffic.get(flow).iter().any(|file| file.as_bytes() == name))
 }
 
 fn stats_of(device: &mut Device, port: Option<usize>) -> &mut [HwCounter] {

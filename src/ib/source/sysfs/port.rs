@@ -11,7 +11,7 @@ use super::netdev;
 use super::values::{self, NO_COUNTER};
 use crate::ib::config::HwCounterSet;
 use crate::ib::counters::{Class, Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
-use crate::ib::link::{ACTIVE, Link, LinkLayer, ShortText};
+use crate::ib::link::{Link, LinkLayer, PhysicalState, PortState, ShortText};
 use crate::ib::sample::{Counters, Coverage, HwCounter, Port, Source};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::ib::source::may_query;
@@ -202,7 +202,7 @@ impl PortFiles {
                 match item {
                     Item::Link(item) => {
                         let is_valid = store_link(&mut port.link, item, content);
-                        is_active.set(port.link.state == Some(ACTIVE));
+                        is_active.set(port.link.is_active());
                         return is_valid;
                     }
                     Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
@@ -335,9 +335,11 @@ pub fn store_link(link: &mut Link, item: LinkItem, content: Content) -> bool {
         (LinkItem::Layer, Content::Text(text, _)) => {
             fill(&mut link.layer, values::link_layer(text))
         }
-        (LinkItem::State, Content::Text(text, _)) => fill(&mut link.state, values::state(text)),
+        (LinkItem::State, Content::Text(text, _)) => {
+            fill(&mut link.state, values::state(text).map(PortState::from_id))
+        }
         (LinkItem::PhysicalState, Content::Text(text, _)) => {
-            fill(&mut link.physical_state, values::state(text))
+            fill(&mut link.physical_state, values::state(text).map(PhysicalState::from_id))
         }
         (LinkItem::Rate, Content::Text(text, time)) => {
             fill(&mut link.rate, values::rate(text, time))

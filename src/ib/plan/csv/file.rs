@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use super::{Plan, PlanConfig, scanner};
+use super::{Plan, PlanConfig, PlanSource, scanner};
 use crate::error::{Cause, Error, Result};
 use crate::os::deadline::Deadline;
 use crate::os::event_fd::EventFd;
@@ -37,13 +37,15 @@ struct Shared {
 /// A file's inode, size and ctime, to detect changes. It is constant for a pipe, which can be read only once.
 type Stamp = std::result::Result<[u64; 4], Errno>;
 
+impl PlanSource for PlanFile {
+    fn current(&mut self, deadline: Deadline) -> Arc<Plan> {
+        self.ask(deadline).unwrap_or_else(|error| Arc::new(failed(&error, self.config.path)))
+    }
+}
+
 impl PlanFile {
     pub fn new(config: PlanConfig) -> Self {
         Self { config, shared: None, is_busy: false }
-    }
-
-    pub fn current(&mut self, deadline: Deadline) -> Arc<Plan> {
-        self.ask(deadline).unwrap_or_else(|error| Arc::new(failed(&error, self.config.path)))
     }
 
     fn ask(&mut self, deadline: Deadline) -> Result<Arc<Plan>> {

@@ -5,7 +5,7 @@ use crate::error::{Result, error};
 use crate::ib::link::LinkLayer;
 use crate::ib::peer::PeerName;
 use crate::ib::source::sysfs::values::is_pci_address;
-use crate::scan::cursor::{Cursor, is_any};
+use crate::scan::cursor::Cursor;
 use crate::text::{Lossy, hexadecimal};
 
 /// The accepted states besides ACTIVE. Other words are errors, so that a typo cannot disable a row.
@@ -82,7 +82,7 @@ pub fn planned_port<'a>(
 }
 
 fn is_active(text: &[u8]) -> Option<u64> {
-    let is_known = text == b"active" || is_any(text, &OTHER_STATES);
+    let is_known = text == b"active" || OTHER_STATES.contains(&str::from_utf8(text).ok()?);
     is_known.then_some((text == b"active").into())
 }
 
@@ -110,7 +110,7 @@ fn megabits(text: &[u8]) -> Option<u64> {
     let mut cursor = Cursor::new(text);
     let megabits = thousandths(&mut cursor)?;
     let unit = cursor.skip_spaces().rest();
-    is_any(unit, &UNITS_OF_RATE).then_some(megabits)
+    UNITS_OF_RATE.contains(&str::from_utf8(unit).ok()?).then_some(megabits)
 }
 
 /// Without `0x`, a GUID must have all 16 digits, because a spreadsheet may have changed it as a number.

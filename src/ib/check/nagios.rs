@@ -1,14 +1,25 @@
-//! The performance data of `check --format nagios`.
+//! `check --format nagios`: the line, and performance data.
 
-use super::format::Outcome;
+use super::format::{CheckFormat, Outcome};
+use super::line;
 use crate::ib::counters::Class;
 use crate::ib::error_counters::End;
 use crate::ib::verdict::{Effect, Finding, Gap, Problem};
 use crate::text::{Out, put};
 
-pub fn write(&Outcome { assessment, has_baseline, .. }: &Outcome, out: &mut Out) {
+pub struct Nagios;
+
+impl CheckFormat for Nagios {
+    fn write(&self, outcome: &Outcome, out: &mut Out) {
+        line::write(outcome, &mut |text| out.text(text));
+        write_performance(outcome, out);
+        out.text("\n");
+    }
+}
+
+fn write_performance(&Outcome { assessment, has_baseline, .. }: &Outcome, out: &mut Out) {
     out.text(" |");
-    write_value("healthy_ports", assessment.count.healthy(), out);
+    write_value("healthy_ports", assessment.count.healthy.exact(), out);
     let Some(has_baseline) = has_baseline else { return };
     let (mut errors, mut downs) = (0_u64, 0_u64);
     for findings in assessment.findings.chunk_by(|a, b| a.subject == b.subject) {

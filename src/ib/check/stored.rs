@@ -18,7 +18,7 @@ use crate::os::fs::{self, CWD};
 use crate::os::input::Input;
 use crate::os::output::Output;
 use crate::scan::window::{Buffer, Window};
-use crate::text::{Lossy, Message, message};
+use crate::text::{Message, message};
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 
@@ -73,11 +73,6 @@ impl Stored {
         self.is_compared.then_some(&self.baseline)
     }
 
-    /// Whether the file of `--since` holds exactly the sample's ports and error counters.
-    pub fn equals(&self, sample: &Sample) -> bool {
-        self.baseline_to_compare().is_some_and(|baseline| baseline.equals(sample))
-    }
-
     /// Saves nothing if the sample has no ports.
     pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<()> {
         let target = self.target.filter(|_| sample.ports().next().is_some());
@@ -96,9 +91,8 @@ impl Stored {
 
     /// Adds a note for each port that is in the baseline but not in the sample.
     pub fn note_absent_ports(&mut self, sample: &Sample) {
-        self.baseline.for_each_absent_port(sample, &mut |device, port| {
-            let (device, port) = (Lossy(device), Lossy(port));
-            let text = message!("{}/{} was not found, so its errors are unknown", device, port);
+        self.baseline.for_each_absent_port(sample, &mut |name| {
+            let text = message!("{} was not found, so its errors are unknown", name);
             self.notes.push((Effect::MayHideWarning, text));
         });
     }

@@ -1,0 +1,71 @@
+//! The result of `assess`, and what the outputs ask of it.
+
+use super::count::Count;
+use super::finding::{Finding, Status};
+use super::location::{self, Location, Planned};
+use super::problem::Problem;
+use super::subject::Subject;
+use crate::ib::name::Name;
+use crate::ib::peer::FarEnd;
+use crate::ib::plan::{self, PlannedPort};
+use crate::ib::sample::{Device, Sample};
+
+#[derive(Default)]
+pub struct Assessment {
+    pub status: Status,
+    pub count: Count,
+    /// Each device comes before its ports, and the findings about the whole node come last.
+    pub findings: Vec<Finding>,
+    pub(super) planned: Vec<Planned>,
+}
+
+impl Assessment {
+    /// Names shift when an adapter is missing, so a missing adapter is shown by its PCI address if another
+    /// adapter now has its name.
+    pub fn name_of<'a>(&'a self, sample: &'a Sample, subject: Subject) -> Option<Name<'a>> {
+        let Subject::Planned(index) = subject else {
+            let port = subject.port(sample).map(|port| port.number);
+            return Some(Name { device: &subject.device(sample)?.name, port });
+        };
+        let PlannedPort { device, pci_address, number, .. } = &self.planned.get(index)?.row;
+        let has_passed_on =
+            |other: &Device| *device == *other.name && *pci_address != *other.pci_address;
+        let has_name = pci_address.is_empty()
+            || !(device.is_empty() || sample.devices.iter().any(has_passed_on));
+        Some(Name::of_port(if has_name { device } else { pci_address }, *number))
+    }
+
+    /// Each port of the plan, whether it is there or missing.
+    pub fn planned_subjects(&self) -> impl Iterator<Item = Subject> {
+        self.planned.iter().enumerate().map(|(index, planned)| match planned.location {
+            Location::At(subject) => subject,
+            Location::Missing | Location::Unknown => Subject::Planned(index),
+        })
+    }
+
+    /// Where the plan says that the port's cable leads.
+    pub fn planned_end(&self, subject: Subject) -> Option<&FarEnd> {
+        match subject {
+            Subject::Planned(index) => self.planned.get(index)?.row.far_end(),
+            _ => location::rows_of(&self.planned, subject).find_map(PlannedPort::far_end),
+        }
+    }
+
+    /// The far end to display: the one that was found, or else the planned one.
+    pub fn shown_end(&self, subject: Subject, found: Option<&FarEnd>) -> Option<FarEnd> {
+        match found {
+            Some(found) => Some(plan::named(self.planned.iter().map(|it| &it.row), found)),
+            None => self.planned_end(subject).cloned(),
+        }
+    }
+
+    pub fn end_of(&self, finding: &Finding) -> Option<FarEnd> {
+        self.shown_end(finding.subject, finding.far_end.as_ref())
+    }
+
+    /// The problems of one subject that the `problem` metric and the table show.
+    pub fn states_of(&self, subject: Subject) -> impl Iterator<Item = &Problem> {
+        let own = self.findings.iter().filter(move |finding| finding.subject == subject);
+        own.map(|finding| &finding.problem).filter(|problem| problem.is_state())
+    }
+}
