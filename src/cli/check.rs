@@ -84,19 +84,14 @@ impl FromArgValue for FormatFlag {
 }
 
 fn set_up(words: &Words) -> Result<Command> {
-    let arguments = CheckArgs::parse(words)?;
     #[cfg(feature = "full")]
-    if let Some(Text(path)) = arguments.settings.settings {
+    if let Some(Text(path)) = words.parse::<SettingsFlags>()?.settings {
         let settings = settings::read(path)?;
         let merged = words_of_settings(&settings).map(|of_site| of_site.overlaid(words));
         let command = merged.and_then(|merged| CheckArgs::parse(&merged)?.command());
         return command.map_err(|error| error.at(path));
     }
-    // A settings file may have these flags without --since, because it serves runs with and without one.
-    let ErrorFlags { since, max_link_errors, max_link_downs, .. } = arguments.errors;
-    let is_idle = since.is_none() && max_link_errors.or(max_link_downs).is_some();
-    refuse(is_idle, "--max-link-errors or --max-link-downs", "needs --since")?;
-    arguments.command()
+    CheckArgs::parse(words)?.command()
 }
 
 /// The flags of `IB_OPTIONS` and `CHECK_OPTIONS`. The latter wins on a conflict. Flags that only `ib` has are
@@ -111,6 +106,12 @@ pub fn words_of_settings(settings: &crate::scan::settings::Settings) -> Result<W
 
 impl CheckArgs {
     fn command(self) -> Result<Command> {
+        // A settings file may have these flags without --since, because it serves runs with and without one.
+        let ErrorFlags { since, max_link_errors, max_link_downs, .. } = self.errors;
+        let is_idle = since.is_none() && max_link_errors.or(max_link_downs).is_some();
+        #[cfg(feature = "full")]
+        let is_idle = is_idle && self.settings.settings.is_none();
+        refuse(is_idle, "--max-link-errors or --max-link-downs", "needs --since")?;
         let format = self.caller.format.map_or(&Line as _, |flag| flag.0);
         let files = BaselineFiles {
             since: self.errors.since.map(|path| path.0),

@@ -9,9 +9,11 @@
 //! | `start.N` | The counters at job N's start, if `job.N` was later advanced past handled errors |
 //! | `reset.N` | Nothing. It exists if counters were reset during job N. |
 
+use std::fs::DirBuilder;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::DirBuilderExt;
 
-use rustix::fs::{FlockOperation, Mode, OFlags, RenameFlags, flock, mkdir, renameat_with};
+use rustix::fs::{FlockOperation, OFlags, RenameFlags, flock, renameat_with};
 use rustix::io::Errno;
 
 use super::memory::Memory;
@@ -52,10 +54,8 @@ impl Directory {
 
     pub fn lock(self, deadline: Deadline) -> Result<Lock> {
         let path = self.file("lock");
-        for (end, _) in path.bytes().enumerate().filter(|&(_, byte)| byte == b'/') {
-            // Ignore the error. If the directory is really missing, the open below fails too.
-            let _ = mkdir(fs::c_string(&[&path.as_bytes()[..end]]), Mode::from(0o755));
-        }
+        // If the directory is really missing, the open below fails too, and names the cause.
+        let _ = DirBuilder::new().recursive(true).mode(0o755).create(self.0);
         let lock = || {
             let file = fs::open(CWD, path.as_bytes(), OFlags::WRONLY | OFlags::CREATE)?;
             while let Err(errno) = flock(&file, FlockOperation::NonBlockingLockExclusive) {
@@ -106,9 +106,13 @@ impl Directory {
 
     /// Renames `job.N` to `start.N`, unless that exists. Call this before replacing the job's baseline.
     pub fn keep_start(self, job: u64) {
-        let [from, to] =
-            [self.job_file(job), self.start_file(job)].map(|path| fs::c_string(&[path.as_bytes()]));
-        let _ = renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
+        let _ = renameat_with(
+            CWD,
+            self.job_file(job),
+            CWD,
+            self.start_file(job),
+            RenameFlags::NOREPLACE,
+        );
     }
 
     pub fn note_reset(self, job: u64) {

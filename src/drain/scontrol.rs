@@ -8,8 +8,8 @@ use crate::error::{Cause, Error, Result, error};
 use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::os::input::Input;
+use crate::os::process;
 use crate::os::tool::Tool;
-use crate::os::{fs, process};
 use crate::scan::window::{Buffer, Window};
 
 /// The timeout of one call. It is just above Slurm's `MessageTimeout`,
@@ -60,8 +60,8 @@ impl Controller for Scontrol<'_> {
             Change::Undo(_) => Deadline::grace(self.end.within(LONGEST_CALL).remaining()),
             _ => self.deadline(),
         };
-        let node = fs::join(&[b"NodeName=", self.node]);
-        let reason = fs::join(&[b"Reason=", reason.unwrap_or_default()]);
+        let node = [b"NodeName=", self.node].concat();
+        let reason = [b"Reason=", reason.unwrap_or_default()].concat();
         let arguments: &[&[u8]] = &[b"update", &node, state, &reason];
         let arguments = if state == b"State=DRAIN" { arguments } else { &arguments[..3] };
         let output = Input::tool(self.tool, arguments, deadline);

@@ -12,10 +12,6 @@ use rustix::io::Result;
 /// The packages make this directory. It is local, a boot empties it, and only root can write to it.
 pub const RUN_DIRECTORY: &[u8] = b"/run/hpc-textfile/";
 
-pub fn join(parts: &[&[u8]]) -> Vec<u8> {
-    parts.concat()
-}
-
 /// Joins the parts into a C string.
 /// Arguments, variables and file names never hold a NUL, so this cannot fail.
 pub fn c_string(parts: &[&[u8]]) -> CString {

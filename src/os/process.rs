@@ -6,7 +6,6 @@ use std::os::unix::ffi::OsStringExt;
 use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
-use rustix::time::{ClockId, clock_gettime};
 
 /// The value of an environment variable that is set and not empty.
 pub fn variable(name: &str) -> Option<Vec<u8>> {
@@ -32,11 +31,6 @@ pub fn short_name(host: &[u8]) -> &[u8] {
 pub fn descriptor_limit() -> RawFd {
     let limit = getrlimit(Resource::Nofile).current;
     limit.and_then(|limit| limit.try_into().ok()).unwrap_or(RawFd::MAX)
-}
-
-/// Milliseconds since the boot. Unlike the wall clock, this never jumps.
-pub fn uptime() -> u64 {
-    Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default().as_millis() as u64
 }
 
 /// A random duration below `longest`. It differs between hosts, even if they all ask at the same moment.

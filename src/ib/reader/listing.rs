@@ -37,7 +37,7 @@ pub struct Entry {
 impl Listing {
     pub fn new(mount: &str) -> Self {
         Self {
-            path: fs::join(&[mount.as_bytes(), b"/class/infiniband"]),
+            path: [mount.as_bytes(), b"/class/infiniband"].concat(),
             entries: Vec::new(),
             next_id: 0,
         }
@@ -105,7 +105,7 @@ impl Listing {
     fn find_siblings(&mut self) {
         let bus_id = |entry: &Entry| match &entry.slot {
             Some(slot) => slot.bus_id(),
-            None => sysfs::identify(CWD, &fs::join(&[&self.path, b"/", &entry.name])).1,
+            None => sysfs::identify(CWD, &[&self.path[..], b"/", &entry.name].concat()).1,
         };
         let mut ids: Vec<u64> = self.entries.iter().filter_map(bus_id).collect();
         ids.sort_unstable();

@@ -25,7 +25,7 @@ impl Marker {
     /// `inode` is that of the device's entry in sysfs, since a name may pass to another device.
     pub fn all(device: &[u8], inode: u64) -> [Self; MAX_STUCK] {
         [b".1", b".2"].map(|ending| Self {
-            path: fs::join(&[fs::RUN_DIRECTORY, b"stuck.", device, b".", &decimal(inode), ending]),
+            path: [fs::RUN_DIRECTORY, b"stuck.", device, b".", &decimal(inode), ending].concat(),
         })
     }
 

@@ -23,7 +23,7 @@ use crate::ib::sample::{Device, Function};
 use crate::ib::source::context::{Progress, Stage};
 use crate::ib::source::sysfs;
 use crate::os::deadline::Deadline;
-use crate::os::fs::{self, CWD};
+use crate::os::fs::CWD;
 use crate::os::thread::lock;
 use crate::run::Report;
 
@@ -64,7 +64,7 @@ pub enum Outcome {
 
 impl Slot {
     pub fn new(class: &[u8], name: &[u8], inode: u64, id: u64) -> Self {
-        let path = fs::join(&[class, b"/", name]);
+        let path = [class, b"/", name].concat();
         let (function, bus_id) = sysfs::identify(CWD, &path);
         let outline = Device { name: name.to_vec(), id, function, bus_id, ..Device::default() };
         let marked = |marker: Marker| marker.stage().map(|stage| Hang::OfEarlierRun(marker, stage));

@@ -21,7 +21,7 @@ pub struct VerbsDevices {
 
 impl VerbsDevices {
     pub fn new(mount: &str) -> Self {
-        let path = fs::join(&[mount.as_bytes(), b"/class/infiniband_verbs"]);
+        let path = [mount.as_bytes(), b"/class/infiniband_verbs"].concat();
         Self { path, owners: Vec::new(), coverage: Coverage::Partial, stamp: 0 }
     }
 

@@ -38,8 +38,8 @@ impl PortPaths {
         Self {
             device: device.to_vec(),
             port: port.to_vec(),
-            umad_class: fs::join(&[sysfs, b"/class/infiniband_mad"]),
-            directory: fs::join(&[sysfs, b"/class/infiniband/", device, b"/ports/", port]),
+            umad_class: [sysfs, b"/class/infiniband_mad"].concat(),
+            directory: [sysfs, b"/class/infiniband/", device, b"/ports/", port].concat(),
             umad: None,
         }
     }

@@ -78,7 +78,7 @@ impl DeviceFiles {
         let is_filtered_out = (config.skip_shared && device.function != Function::Physical)
             || (!config.include_managed
                 && pci_directory
-                    .is_some_and(|pci| ownership.is_managed(pci, &fs::join(&[path, b"/device"]))));
+                    .is_some_and(|pci| ownership.is_managed(pci, &[path, b"/device"].concat())));
 
         let mut files = Self {
             root,

@@ -98,7 +98,7 @@ impl Directory {
 
     fn open_child(&self, name: &[u8], flags: OFlags, context: &ReadContext) -> Option<Self> {
         let opened = fs::open(self.descriptor()?, name, flags | OFlags::DIRECTORY);
-        Self::from_opened(fs::join(&[&self.path, b"/", name]), opened, flags, context)
+        Self::from_opened([&self.path[..], b"/", name].concat(), opened, flags, context)
     }
 
     fn from_opened(

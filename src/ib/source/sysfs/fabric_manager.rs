@@ -1,6 +1,8 @@
 //! Detects the PCI functions that NVIDIA's Fabric Manager owns. Reading their ports floods the kernel's log.
 //! They are marked by `SW_MNG` in their vital product data (VPD).
 
+use std::fs::File;
+use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::fs::{OFlags, fstat};
@@ -16,7 +18,7 @@ use crate::scan::cursor::contains;
 use crate::text::{Lossy, decimal, put};
 
 /// The largest VPD that the PCI standard allows.
-const VPD_SIZE: usize = 32 << 10;
+const VPD_SIZE: u64 = 32 << 10;
 const MELLANOX: &[u8] = b"0x15b3";
 const CONNECTX_7: &[u8] = b"0x1021";
 
@@ -91,7 +93,7 @@ fn address(pci_path: &[u8]) -> Option<Vec<u8>> {
 
 /// Opens function number `digit` in the same PCI slot as `address`, unless it is a virtual function.
 fn physical_function(pci: BorrowedFd, address: &[u8], digit: u8) -> Option<OwnedFd> {
-    let path = fs::join(&[b"../", address.split_last()?.1, &[digit]]);
+    let path = [b"../", address.split_last()?.1, &[digit]].concat();
     let function = fs::open(pci, &path, OFlags::PATH).ok()?;
     fs::link_status(function.as_fd(), b"physfn").is_err().then_some(function)
 }
@@ -125,19 +127,16 @@ fn has_mark(pci: BorrowedFd, remembers: bool) -> io::Result<bool> {
         Err(Errno::NOENT) => return Ok(false),
         other => other?,
     };
-    let note = fs::join(&[fs::RUN_DIRECTORY, b"unmanaged.", &decimal(fstat(&file)?.st_ino)]);
+    let note = [fs::RUN_DIRECTORY, b"unmanaged.", &decimal(fstat(&file)?.st_ino)].concat();
     if remembers && fs::link_status(CWD, &note).is_ok() {
         return Ok(false);
     }
-    let (mut data, mut chunk) = (Vec::new(), [0; 1024]);
-    while data.len() < VPD_SIZE
-        && let length @ 1.. = io::read(&file, &mut chunk)?
-    {
-        data.extend_from_slice(&chunk[..length]);
-        if contains(&data, "SW_MNG") {
-            return Ok(true);
-        }
+    let mut data = Vec::new();
+    let result = File::from(file).take(VPD_SIZE).read_to_end(&mut data);
+    if contains(&data, "SW_MNG") {
+        return Ok(true);
     }
+    result.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))?;
     // An empty VPD says nothing about the mark, since the card may not be ready.
     if data.is_empty() {
         return Err(Errno::NODATA);

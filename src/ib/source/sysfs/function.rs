@@ -56,7 +56,7 @@ impl Driver {
 
 /// Returns the kind of function behind the device at `path`, and that function's sysfs inode.
 pub fn identify(base: BorrowedFd, path: &[u8]) -> (Function, Option<u64>) {
-    let at = |rest: &[u8]| fs::join(&[path, b"/device", rest]);
+    let at = |rest: &[u8]| [path, b"/device", rest].concat();
     let inode = |rest: &[u8]| fs::status(base, &at(rest)).ok().map(|status| status.st_ino);
     let function = if fs::link_status(base, &at(b"/physfn")).is_ok() {
         Function::Virtual(inode(b"/physfn"))

@@ -24,9 +24,9 @@ impl Netdevs {
         let mut directory = bus_device.listable_child(b"net", context)?;
         let mut found = Vec::new();
         for name in directory.list(&limits::PORTS, &mut |entry| Some(entry.name.to_vec().into())) {
-            let path = fs::join(&[directory.path(), b"/", &name]);
-            let is_child = fs::status(CWD, &fs::join(&[&path, b"/parent"])).is_ok();
-            let index = fs::read_short(CWD, &fs::join(&[&path, b"/dev_port"]))
+            let path = [directory.path(), b"/", &name].concat();
+            let is_child = fs::status(CWD, &[&path[..], b"/parent"].concat()).is_ok();
+            let index = fs::read_short(CWD, &[&path[..], b"/dev_port"].concat())
                 .ok()
                 .and_then(|text| number(&text));
             if let (Ok(name), false) = (ShortText::from_slice(&name), is_child) {
@@ -63,8 +63,8 @@ pub fn of_ethernet_port(port: &Directory, claimed: &[u8], mount: &str) -> Option
             && fs::read_short(directory, b"link_layer").is_ok_and(|layer| layer == b"Ethernet");
         is_ethernet.then(|| claimed.to_vec())
     })?;
-    let beside_device = fs::join(&[port.path(), b"/../../device/net/", &name]);
-    let in_class = fs::join(&[mount.as_bytes(), b"/class/net/", &name]);
+    let beside_device = [port.path(), b"/../../device/net/", &name].concat();
+    let in_class = [mount.as_bytes(), b"/class/net/", &name].concat();
     [beside_device, in_class].into_iter().find(|path| fs::status(CWD, path).is_ok())
 }
 
@@ -73,6 +73,6 @@ pub fn of_ethernet_port(port: &Directory, claimed: &[u8], mount: &str) -> Option
 pub fn is_representor(port: &Directory, mount: &str) -> bool {
     let Some(netdev) = of_ethernet_port(port, b"", mount) else { return false };
     // An uplink is `p0`. A representor is `pf0`, `pf0vf1` or `c1pf0sf2`.
-    fs::read_short(CWD, &fs::join(&[&netdev, b"/phys_port_name"]))
+    fs::read_short(CWD, &[&netdev[..], b"/phys_port_name"].concat())
         .is_ok_and(|name| contains(&name, "pf"))
 }

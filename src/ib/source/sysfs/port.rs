@@ -52,7 +52,7 @@ impl PortFiles {
         context: &ReadContext,
     ) -> Self {
         let (config, wanted) = (context.config, context.config.wanted);
-        let unicast_file = fs::join(&[own.path(), b"/counters/unicast_rcv_packets"]);
+        let unicast_file = [own.path(), b"/counters/unicast_rcv_packets"].concat();
         let mut files = Self {
             own,
             unicast_file,
@@ -137,10 +137,10 @@ impl PortFiles {
             return None;
         }
         let netdev = netdev::of_ethernet_port(&self.own, &self.netdev, context.config.sysfs)?;
-        let mut directory = Directory::open(fs::join(&[&netdev, b"/statistics"]), context)?;
+        let mut directory = Directory::open([&netdev[..], b"/statistics"].concat(), context)?;
         directory.add(FILE, Item::HwCounter(port.stats.len()));
         let (name, class) = (FILE.as_bytes().into(), Some(Class::Link));
-        let index = fs::read_short(CWD, &fs::join(&[&netdev, b"/ifindex"]));
+        let index = fs::read_short(CWD, &[&netdev[..], b"/ifindex"].concat());
         let interface = Some(index.ok().and_then(|text| number(&text)).unwrap_or(0) as u32);
         port.stats.push(HwCounter { name, family: None, class, interface, value: None });
         directory.release(context);
@@ -257,7 +257,7 @@ impl PortFiles {
             .map(|counter| {
                 fs::read_short(
                     CWD,
-                    &fs::join(&[directory.path(), b"/", counter.row().file.as_bytes()]),
+                    &[directory.path(), b"/", counter.row().file.as_bytes()].concat(),
                 )
             })
             .filter(|result| *result != Err(Errno::NOENT))
