@@ -121,7 +121,7 @@ impl PortFlags {
                 && self.perfquery.is_none()
                 && !sudo.sudo,
             peer: self.peer,
-            peer_records: None,
+            memory: Default::default(),
             perfquery: shared::tool(
                 "--perfquery",
                 self.perfquery,

@@ -1,7 +1,7 @@
 //! One run of the hook: reads the ports, assesses them, updates Slurm,
 //! and saves the state for the next run.
 
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::action::{Controller, Run};
@@ -17,7 +17,6 @@ use super::scontrol::Scontrol;
 use crate::error::{Error, Result, error};
 use crate::ib::check::{self, Criteria, Stored, line};
 use crate::ib::inspector::{Inspector, Setup};
-use crate::ib::peer_record::PeerRecord;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Status};
 use crate::os::crash;
@@ -34,8 +33,6 @@ const TIME_FOR_SLURM: Duration = Duration::from_secs(14);
 /// time to read the ports.
 pub const TIME_AFTER_WAITS: Duration = Duration::from_secs(19);
 const TIME_FOR_A_FILE: Duration = Duration::from_secs(2);
-
-static PEERS: Mutex<Vec<PeerRecord>> = Mutex::new(Vec::new());
 
 /// The hook's configuration, from the settings file and the environment.
 pub struct Site {
@@ -68,7 +65,7 @@ pub struct Outcome {
 
 impl Hook<'_> {
     /// The caller holds the lock.
-    pub fn run(&mut self, mut setup: Setup) -> Result<Outcome> {
+    pub fn run(&mut self, setup: Setup) -> Result<Outcome> {
         let (Site { options, is_manual_dry_run, .. }, directory) = (self.site, self.directory);
         let (boot_id, path) = (check::boot_id()?, Some(directory.file("latest")));
         let latest = Stored::load(path, path, self.time_for_a_file());
@@ -77,12 +74,12 @@ impl Hook<'_> {
         let is_first_of_boot = matches!(stored, Ok(None)) && latest.baseline_to_compare().is_none();
         let mut memory = self.check(stored).flatten().unwrap_or_default();
 
-        *lock(&PEERS) = std::mem::take(&mut memory.peers);
-        setup.config.peer_records = Some(&PEERS);
+        let of_reader = Arc::clone(&setup.config.memory);
+        lock(&of_reader).peers = std::mem::take(&mut memory.peers);
         let mut inspector = Inspector::new(setup);
         let (assessment, line) = self.read(&mut inspector, &latest, is_first_of_boot)?;
         let sample = inspector.sample();
-        memory.peers = lock(&PEERS).clone();
+        memory.peers = lock(&of_reader).peers.clone();
 
         let mut jobs = directory.jobs();
         if is_first_of_boot && !is_manual_dry_run {

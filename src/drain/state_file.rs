@@ -19,6 +19,7 @@ use std::time::{Duration, SystemTime};
 use super::memory::{Actions, Contact, Memory, State};
 use crate::error::{Result, error};
 use crate::ib::link::PortState;
+use crate::ib::name::Name;
 use crate::ib::peer_record::{LastLink, PeerRecord, Silence, Silences};
 use crate::scan::cursor::Cursor;
 use crate::text::{Lossy, Out, message, put, since_epoch};
@@ -47,14 +48,19 @@ impl Memory {
             line("port", &numbers, &downs, &port.name);
             line("errors", &[], &[], &port.errors);
         }
-        for PeerRecord { port, link, silences } in &self.peers {
+        for PeerRecord { device, number, link, silences } in &self.peers {
             let state = link.state.map(|state| state.id().into());
             let link = [state, link.lid.map(u64::from), link.megabits, link.downs].map(optional);
             let silences = [silences.own_node, silences.neighbor, silences.counters].map(|it| {
                 let rest_start = it.rest_start.map_or(0, |time| since_epoch(time).as_secs());
                 [it.has_answered.into(), it.cycles.into(), rest_start]
             });
-            line("peer", &link, silences.as_flattened(), port);
+            line(
+                "peer",
+                &link,
+                silences.as_flattened(),
+                &message!("{}", Name::of_port(device, *number)),
+            );
         }
         line("end", &[], &[], "");
     }
@@ -108,7 +114,13 @@ impl Memory {
                 let silences: [[u64; 3]; 3] = silences.as_chunks().0.try_into().ok()?;
                 let [own_node, neighbor, counters] = silences.map(silence);
                 let silences = Silences { own_node, neighbor, counters };
-                self.peers.push(PeerRecord { port: text, link, silences });
+                let (device, port) = text.rsplit_once('/')?;
+                self.peers.push(PeerRecord {
+                    device: device.into(),
+                    number: port.parse().ok()?,
+                    link,
+                    silences,
+                });
             }
             _ => return None,
         }

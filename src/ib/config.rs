@@ -1,11 +1,11 @@
 //! What to read, and from where.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::counters::Set;
 use super::link::LinkLayer;
 use super::name_filter::NameFilter;
-use super::peer_record::PeerRecord;
+use super::reader_memory::ReaderMemory;
 use crate::os::tool::Tool;
 
 pub struct Config {
@@ -26,8 +26,7 @@ pub struct Config {
     pub is_perfquery_optional: bool,
     /// Whether to query the peer, which is the port at the other end of each link.
     pub peer: bool,
-    /// Where a command that keeps state between runs stores which peers did not answer.
-    pub peer_records: Option<&'static Mutex<Vec<PeerRecord>>>,
+    pub memory: Arc<Mutex<ReaderMemory>>,
     pub wanted: Wanted,
     /// There will be more than one reading, so file descriptors are worth keeping open.
     pub repeats: bool,
@@ -59,6 +58,9 @@ pub struct Wanted {
     pub counters: Set,
     pub stats: HwCounterSet,
     pub rates: bool,
+    /// What tells whether a port is in use or an adapter is lost: interfaces, bonds, the subnet manager's LID
+    /// and the PCI bus.
+    pub evidence: bool,
 }
 
 /// Which files of `hw_counters/` are wanted, apart from those that hold a port's traffic.

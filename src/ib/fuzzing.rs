@@ -84,6 +84,7 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
             physical_state: state.map(PhysicalState::from_id),
             rate: values::rate(text, time),
             lid: values::lid(text),
+            manager_lid: values::lid(text),
         },
         counters: Counters::Read(Source::Sysfs, readings),
         stats: vec![HwCounter {
@@ -97,8 +98,14 @@ fn sysfs(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
         ..Port::new(1)
     };
     let [name, board_id, firmware, hca_type, description] = [text; 5].map(Vec::from);
-    let identity =
-        Identity { coverage: Coverage::Complete, board_id, firmware, hca_type, description };
+    let identity = Identity {
+        coverage: Coverage::Complete,
+        board_id,
+        pci_id: None,
+        firmware,
+        hca_type,
+        description,
+    };
     let mut device = Device {
         name,
         identity,

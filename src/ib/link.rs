@@ -33,6 +33,8 @@ pub struct Link {
     pub physical_state: Option<PhysicalState>,
     pub rate: Option<Rate>,
     pub lid: Option<u32>,
+    /// The subnet manager's LID. It is read only for an InfiniBand port that has a LID and is not active.
+    pub manager_lid: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +47,7 @@ pub enum LinkLayer {
 
 #[derive(Clone)]
 pub struct Rate {
+    /// For a bond, what its live members can carry together.
     pub megabits: u64,
     pub lanes: Option<u8>,
     /// The width as sysfs spells it, such as `4X`.

@@ -13,6 +13,7 @@ pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 pub mod inspector;
+pub mod interface;
 pub mod link;
 pub mod name;
 pub mod name_filter;
@@ -22,6 +23,7 @@ pub mod plan;
 mod rates;
 pub mod read_time;
 mod reader;
+pub mod reader_memory;
 pub mod sample;
 mod source;
 pub mod verdict;

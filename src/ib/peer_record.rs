@@ -7,13 +7,13 @@ use std::time::SystemTime;
 use super::counters::Counter;
 use super::link::PortState;
 use super::sample::Port;
-use crate::text::Message;
 
 const LINK_DOWNED: Counter = Counter::named("link_downed");
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PeerRecord {
-    pub port: Message,
+    pub device: Vec<u8>,
+    pub number: u32,
     pub link: LastLink,
     pub silences: Silences,
 }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use super::counters::hardware::Family;
 use super::counters::{Class, Flow, Readings, Total};
+use super::interface::{Bond, Interface};
 use super::link::{Link, LinkLayer, ShortText};
 use super::name::Name;
 use super::peer::Peer;
@@ -34,6 +35,27 @@ pub struct Sample {
     pub answers: Coverage,
     /// The peers were queried in this cycle, so a missing `Port::peer` means that there was no usable reply.
     pub has_asked_peers: bool,
+    /// Every RDMA device that sysfs lists, whether or not it was read.
+    pub listed: Vec<Listed>,
+    /// The PCI functions that are on the bus without an RDMA device, and that are of the InfiniBand class or
+    /// had such a device earlier.
+    pub bare_functions: Vec<BareFunction>,
+}
+
+#[derive(Clone)]
+pub struct Listed {
+    pub name: Vec<u8>,
+    /// Empty if the device is not a PCI function.
+    pub pci_address: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub struct BareFunction {
+    pub address: ShortText,
+    /// It is a physical function of the InfiniBand class.
+    pub is_infiniband: bool,
+    /// It was given to `vfio-pci`, or its interface is a member of a bond. So it needs no RDMA device.
+    pub is_lent: bool,
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +64,9 @@ pub struct Device {
     /// A new device gets a new id, even if it reuses the name of an old one.
     pub id: u64,
     pub function: Function,
+    /// Soft-RoCE or Soft-iWARP, which runs on any network interface.
+    pub is_software: bool,
+    pub is_mlx5: bool,
     /// The sysfs inode of the PCI function. Devices on the same function have the same `bus_id`.
     pub bus_id: Option<u64>,
     /// Partial if reading the device did not finish by the deadline.
@@ -97,6 +122,8 @@ pub struct Identity {
     /// Partial if the cycle did not get to these files, or if the source has none.
     pub coverage: Coverage,
     pub board_id: Vec<u8>,
+    /// The PCI vendor and device, if the driver gives no `board_id`.
+    pub pci_id: Option<u32>,
     pub firmware: Vec<u8>,
     pub hca_type: Vec<u8>,
     pub description: Vec<u8>,
@@ -160,7 +187,11 @@ pub struct Port {
     pub link: Link,
     /// The port is a switchdev representor: it stands for a PCI function and has no cable.
     pub is_representor: bool,
+    /// An mlx5 Ethernet port with an empty GID table, as in switchdev mode or with RoCE switched off.
+    pub carries_no_rdma: bool,
     pub guid: Option<u64>,
+    /// Only an Ethernet port has one, and only if it is in our network namespace.
+    pub interface: Option<Interface>,
     pub netdev: ShortText,
     pub counters: Counters,
     pub stats: Vec<HwCounter>,
@@ -267,6 +298,15 @@ impl Port {
     pub fn new(number: u32) -> Self {
         let label = ShortText::from_slice(&decimal(number)).unwrap_or_default();
         Self { number, label, ..Self::default() }
+    }
+
+    pub fn bond(&self) -> Option<&Bond> {
+        self.interface.as_ref()?.bond.as_ref()
+    }
+
+    /// The rate of the link, or of the slowest live member of a bond.
+    pub fn single_link_megabits(&self) -> Option<u64> {
+        self.bond().and_then(|bond| bond.speeds().min()).or(self.link.megabits())
     }
 
     pub fn best_megabits(&self) -> Option<u64> {

@@ -250,6 +250,7 @@ impl Format for Prometheus {
             counters: self.shown_counters().union(self.expectations.wanted().counters),
             stats: if self.is_lean { HwCounterSet::Lean } else { HwCounterSet::All },
             rates: false,
+            evidence: true,
         }
     }
 

@@ -17,6 +17,7 @@ use self::slot::Outcome;
 use self::task::{DeviceTask, Presence};
 use self::verbs::VerbsDevices;
 use super::config::{Config, SourceFlag};
+use super::link::ShortText;
 use super::name_filter::NameFilter;
 use super::sample::{Counters, Coverage, Sample};
 use super::source::context::Stage;
@@ -38,6 +39,7 @@ pub struct Reader {
     config: Arc<Config>,
     listing: Listing,
     verbs: VerbsDevices,
+    watched: Vec<ShortText>,
     pool: Option<WorkerPool<DeviceTask>>,
     /// Files are kept open only below this descriptor number, so that reads never run out of descriptors.
     keep_below: RawFd,
@@ -53,6 +55,7 @@ impl Reader {
             listing: Listing::new(config.sysfs),
             verbs: VerbsDevices::new(config.sysfs),
             config: Arc::new(config),
+            watched: Vec::new(),
             pool: None,
             keep_below: limit - reserve,
             max_workers: ((reserve - DESCRIPTORS_OF_OUR_OWN) / DESCRIPTORS_A_WORKER).max(1)
@@ -68,6 +71,19 @@ impl Reader {
 
     pub fn can_ask_peers(&self) -> bool {
         self.config.peer
+    }
+
+    /// Makes each later sample say what has become of this PCI function, if it has no RDMA device then.
+    pub fn watch(&mut self, pci_address: &[u8]) {
+        if let Ok(address) = ShortText::from_slice(pci_address)
+            && !self.watched.contains(&address)
+        {
+            self.watched.push(address);
+        }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     pub fn sample(&self) -> &Sample {

@@ -1,30 +1,31 @@
 //! Passes what a client knows of a silent peer to and from the records that outlast a run.
 
-use std::sync::Mutex;
-
 use super::Client;
-use crate::ib::name::Name;
 use crate::ib::peer_record::PeerRecord;
-use crate::os::thread::lock;
-use crate::text::{Message, message};
 
 impl Client {
-    pub(super) fn restore(&mut self, records: &Mutex<Vec<PeerRecord>>) {
-        let name = self.name();
-        if let Some(record) = lock(records).iter().find(|record| record.port == name) {
+    pub(super) fn restore(&mut self, records: &[PeerRecord]) {
+        if let Some(record) = records.iter().find(|record| self.owns(record)) {
             self.link = record.link;
             self.peer.silences = record.silences;
         }
     }
 
-    pub(super) fn store(&self, records: &Mutex<Vec<PeerRecord>>) {
-        let port = self.name();
-        let mut records = lock(records);
-        records.retain(|record| record.port != port);
-        records.push(PeerRecord { port, link: self.link, silences: self.peer.silences });
+    pub(super) fn store(&self, records: &mut Vec<PeerRecord>) {
+        let index = records.iter().position(|record| self.owns(record)).unwrap_or_else(|| {
+            let device = self.paths.device.clone();
+            records.push(PeerRecord {
+                device,
+                number: self.number.into(),
+                ..PeerRecord::default()
+            });
+            records.len() - 1
+        });
+        records[index].link = self.link;
+        records[index].silences = self.peer.silences;
     }
 
-    fn name(&self) -> Message {
-        message!("{}", Name::of_port(&self.paths.device, self.number.into()))
+    fn owns(&self, record: &PeerRecord) -> bool {
+        record.device == self.paths.device && record.number == u32::from(self.number)
     }
 }
