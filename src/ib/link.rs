@@ -49,6 +49,7 @@ pub enum LinkLayer {
 pub struct Rate {
     /// For a bond, what its live members can carry together.
     pub megabits: u64,
+    /// The lanes that carry `megabits`, which for a bond are those of all its live members.
     pub lanes: Option<u8>,
     /// The width as sysfs spells it, such as `4X`.
     pub width: ShortText,

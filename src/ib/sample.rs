@@ -175,6 +175,7 @@ pub struct HwCounter {
     pub family: Option<Family>,
     pub class: Option<Class>,
     /// The network interface's `ifindex`, if the file belongs to the interface and not to the RDMA driver.
+    /// For the sum of a bond's members, it is a hash of theirs.
     pub interface: Option<u32>,
     pub value: Option<u64>,
 }
@@ -242,13 +243,16 @@ impl Sample {
 }
 
 impl Device {
-    /// A copy that has only the device's name, ids and kind of function.
+    /// A copy that has only what is known of the device without calling its driver.
     pub fn bare(&self) -> Self {
         Self {
             name: self.name.clone(),
             id: self.id,
             function: self.function,
+            is_software: self.is_software,
+            is_mlx5: self.is_mlx5,
             bus_id: self.bus_id,
+            pci_address: self.pci_address.clone(),
             ..Self::default()
         }
     }
@@ -286,6 +290,7 @@ impl Device {
         self.stats.iter_mut().for_each(|stat| stat.value = None);
         for port in &mut self.ports {
             (port.link, port.guid, port.peer) = (Link::default(), None, None);
+            port.interface = None;
             if wants_counters {
                 port.counters = Counters::Unreadable(port.counters.source());
             }

@@ -3,13 +3,14 @@
 use std::cmp::Ordering;
 use std::os::fd::AsFd;
 
-use rustix::fs::OFlags;
+use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 
 use super::mount;
 use super::slot::Slot;
 use crate::error::{Error, Result};
 use crate::ib::config::Config;
+use crate::ib::sample::{Device, Listed};
 use crate::ib::source::sysfs;
 use crate::limits;
 use crate::os::deadline::{Deadline, Halt};
@@ -21,6 +22,7 @@ pub struct Listing {
     /// Sorted by `natural_order`.
     pub entries: Vec<Entry>,
     next_id: u64,
+    version: u64,
 }
 
 pub struct Entry {
@@ -28,6 +30,10 @@ pub struct Entry {
     /// If the inode changes, another device has taken over the name.
     inode: u64,
     is_listed: bool,
+    /// False for a stray file.
+    is_device: bool,
+    bus_id: Option<u64>,
+    pci_address: Vec<u8>,
     /// The name would give the same label as another device's, so this device is not read.
     pub is_ambiguous: bool,
     /// `None` if the device filters exclude this name.
@@ -40,12 +46,21 @@ impl Listing {
             path: [mount.as_bytes(), b"/class/infiniband"].concat(),
             entries: Vec::new(),
             next_id: 0,
+            version: 0,
         }
     }
 
-    /// A number that changes whenever a device appears or is renamed.
-    pub fn generation(&self) -> u64 {
-        self.next_id
+    /// A number that changes whenever a device appears, goes or is renamed.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// Every device, whether or not it is read.
+    pub fn devices(&self) -> Vec<Listed> {
+        let devices = self.entries.iter().filter(|entry| entry.is_device);
+        devices
+            .map(|it| Listed { name: it.name.clone(), pci_address: it.pci_address.clone() })
+            .collect()
     }
 
     pub fn slot(&mut self, name: &[u8]) -> Option<&mut Slot> {
@@ -56,7 +71,7 @@ impl Listing {
     pub fn refresh(&mut self, config: &Config, deadline: Deadline) -> Result<()> {
         self.entries.iter_mut().for_each(|entry| entry.is_listed = false);
         let (mut added, mut wanted, mut result) = (Vec::new(), 0, Ok(()));
-        let mut note = |fs::Entry { name, inode, .. }: fs::Entry| {
+        let mut note = |fs::Entry { name, inode, kind }: fs::Entry| {
             match find(&mut self.entries, name).filter(|known| known.inode == inode) {
                 Some(known) => {
                     known.is_listed = true;
@@ -66,17 +81,19 @@ impl Listing {
                 None if deadline.has_passed() => result = Err(Halt::TimedOut.into()),
                 None => {
                     self.next_id += 1;
-                    let slot = config
-                        .names
-                        .admits(name)
-                        .then(|| Slot::new(&self.path, name, inode, self.next_id));
-                    wanted += usize::from(slot.is_some());
+                    let path = [&self.path[..], b"/", name].concat();
+                    let outline = Device { id: self.next_id, ..sysfs::outline(&path, name) };
+                    let is_admitted = config.names.admits(name);
+                    wanted += usize::from(is_admitted);
                     added.push(Entry {
                         name: name.to_vec(),
                         inode,
                         is_listed: true,
+                        is_device: kind != FileType::RegularFile,
+                        bus_id: outline.bus_id,
+                        pci_address: outline.pci_address.clone(),
                         is_ambiguous: false,
-                        slot,
+                        slot: is_admitted.then(|| Slot::new(outline, path, inode)),
                     });
                 }
             }
@@ -97,22 +114,18 @@ impl Listing {
             self.entries.dedup_by(|later, earlier| later.name == earlier.name);
             self.find_ambiguous_names();
             self.find_siblings();
+            self.version += 1;
         }
         Ok(())
     }
 
     /// Filtered devices count too. Otherwise, excluding its parent would make a sub-device look physical.
     fn find_siblings(&mut self) {
-        let bus_id = |entry: &Entry| match &entry.slot {
-            Some(slot) => slot.bus_id(),
-            None => sysfs::identify(CWD, &[&self.path[..], b"/", &entry.name].concat()).1,
-        };
-        let mut ids: Vec<u64> = self.entries.iter().filter_map(bus_id).collect();
+        let mut ids: Vec<u64> = self.entries.iter().filter_map(|entry| entry.bus_id).collect();
         ids.sort_unstable();
-        for slot in self.entries.iter_mut().flat_map(|entry| &mut entry.slot) {
-            let second =
-                slot.bus_id().and_then(|id| ids.get(ids.partition_point(|&other| other < id) + 1));
-            slot.has_sibling = second.is_some_and(|&id| Some(id) == slot.bus_id());
+        for Entry { slot, bus_id, .. } in &mut self.entries {
+            let (Some(slot), Some(id)) = (slot, *bus_id) else { continue };
+            slot.has_sibling = ids.get(ids.partition_point(|&other| other < id) + 1) == Some(&id);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Lists the node's devices, reads them on worker threads until the deadline, and gathers the results into a
 //! sample. Both `ib` and `check` use it.
 
+mod bus;
 mod listing;
 mod marker;
 mod mount;
@@ -12,12 +13,12 @@ use std::os::fd::RawFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::bus::Bus;
 use self::listing::Listing;
-use self::slot::Outcome;
+use self::slot::{Outcome, Turn};
 use self::task::{DeviceTask, Presence};
 use self::verbs::VerbsDevices;
 use super::config::{Config, SourceFlag};
-use super::link::ShortText;
 use super::name_filter::NameFilter;
 use super::sample::{Counters, Coverage, Sample};
 use super::source::context::Stage;
@@ -39,7 +40,7 @@ pub struct Reader {
     config: Arc<Config>,
     listing: Listing,
     verbs: VerbsDevices,
-    watched: Vec<ShortText>,
+    bus: Bus,
     pool: Option<WorkerPool<DeviceTask>>,
     /// Files are kept open only below this descriptor number, so that reads never run out of descriptors.
     keep_below: RawFd,
@@ -54,8 +55,8 @@ impl Reader {
         Self {
             listing: Listing::new(config.sysfs),
             verbs: VerbsDevices::new(config.sysfs),
+            bus: Bus::new(config.sysfs),
             config: Arc::new(config),
-            watched: Vec::new(),
             pool: None,
             keep_below: limit - reserve,
             max_workers: ((reserve - DESCRIPTORS_OF_OUR_OWN) / DESCRIPTORS_A_WORKER).max(1)
@@ -75,11 +76,7 @@ impl Reader {
 
     /// Makes each later sample say what has become of this PCI function, if it has no RDMA device then.
     pub fn watch(&mut self, pci_address: &[u8]) {
-        if let Ok(address) = ShortText::from_slice(pci_address)
-            && !self.watched.contains(&address)
-        {
-            self.watched.push(address);
-        }
+        self.bus.watch(pci_address);
     }
 
     pub fn config(&self) -> &Config {
@@ -97,10 +94,8 @@ impl Reader {
         let asks_peers = asks_peers && self.config.peer;
         self.sample.has_asked_peers = asks_peers;
         let hang_time = deadline.remaining() / 2;
-        let result = self
-            .listing
-            .refresh(&self.config, deadline)
-            .and_then(|()| self.read_devices(asks_peers, deadline));
+        let result =
+            self.list(deadline, report).and_then(|()| self.read_devices(asks_peers, deadline));
         if let Err(error) = result
             .and_then(|()| self.gather(hang_time, report).map_err(|error| error.at(&self.name())))
         {
@@ -119,9 +114,23 @@ impl Reader {
             .for_each(|slot| slot.mark_stuck_threads());
     }
 
+    fn list(&mut self, deadline: Deadline, report: &mut Report) -> Result<()> {
+        let last_version = self.listing.version();
+        self.listing.refresh(&self.config, deadline)?;
+        let version = self.listing.version();
+        if version != last_version {
+            self.sample.listed = self.listing.devices();
+        }
+        if self.config.wanted.evidence {
+            self.bus.read(version, &self.config.memory, &mut self.sample, report);
+        }
+        Ok(())
+    }
+
     /// Returns each `Device` to its task for reuse, so that a steady cycle allocates nothing.
     fn empty_sample(&mut self) {
         self.sample.device_list = Coverage::Partial;
+        self.sample.bare_functions.clear();
         for device in self.sample.devices.drain(..) {
             if let Some(slot) = self.listing.slot(&device.name) {
                 slot.take_back_device(device);
@@ -144,14 +153,13 @@ impl Reader {
             Some(pool) => pool,
             None => self.pool.insert(WorkerPool::new(self.max_workers)?),
         };
-        // Physical functions go first, so that if time runs out, only the others are left out.
-        for physical in [true, false] {
+        let listing_version = self.listing.version();
+        for turn in Turn::ALL {
             let entries = self.listing.entries.iter_mut().filter(|entry| !entry.is_ambiguous);
-            for slot in entries
-                .flat_map(|entry| &mut entry.slot)
-                .filter(|slot| slot.is_physical() == physical)
-            {
-                pool.add(slot.start(&self.config, self.keep_below, asks_peers, deadline));
+            for slot in entries.flat_map(|entry| &mut entry.slot).filter(|it| it.turn() == turn) {
+                let mut task = slot.start(&self.config, self.keep_below, asks_peers, deadline);
+                task.listing_version = listing_version;
+                pool.add(task);
             }
         }
         let result = pool.run(deadline);
@@ -161,7 +169,7 @@ impl Reader {
 
     fn gather(&mut self, hang_time: Duration, report: &mut Report) -> Result<()> {
         // The kernel adds an adapter just before its verbs device, so list the verbs devices last.
-        self.verbs.refresh(self.listing.generation());
+        self.verbs.refresh(self.listing.version());
         let class = Lossy(&self.listing.path);
         let (mut ambiguous, mut dangling, mut out_of_time) = (0, 0, 0);
         for entry in &mut self.listing.entries {

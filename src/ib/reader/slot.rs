@@ -21,19 +21,19 @@ use super::task::{DeviceTask, PortStates, Presence};
 use crate::ib::config::Config;
 use crate::ib::sample::{Device, Function};
 use crate::ib::source::context::{Progress, Stage};
-use crate::ib::source::sysfs;
 use crate::os::deadline::Deadline;
-use crate::os::fs::CWD;
 use crate::os::thread::lock;
 use crate::run::Report;
 
 pub struct Slot {
-    /// What is known of the device without a read: its name, id and kind of function.
+    /// What is known of the device without calling its driver.
     outline: Device,
     path: Vec<u8>,
     inode: u64,
     /// Another RDMA device is on the same function.
     pub has_sibling: bool,
+    /// It held a worker past a deadline, and has not been read whole since.
+    is_laggard: bool,
     state: State,
     hangs: Vec<Hang>,
     port_states: Arc<Mutex<PortStates>>,
@@ -53,6 +53,21 @@ enum Hang {
     OfEarlierRun(Marker, Stage),
 }
 
+/// When a device is read. Physical functions go first, so that if time runs out, only the others are left
+/// out. Devices that were late go behind their like, so that they cannot take all workers in every cycle.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Turn {
+    Physical,
+    PhysicalLaggard,
+    Shared,
+    SharedLaggard,
+}
+
+impl Turn {
+    pub const ALL: [Self; 4] =
+        [Self::Physical, Self::PhysicalLaggard, Self::Shared, Self::SharedLaggard];
+}
+
 /// How a device's part of a cycle ended.
 pub enum Outcome {
     Done(Presence),
@@ -63,17 +78,16 @@ pub enum Outcome {
 }
 
 impl Slot {
-    pub fn new(class: &[u8], name: &[u8], inode: u64, id: u64) -> Self {
-        let path = [class, b"/", name].concat();
-        let (function, bus_id) = sysfs::identify(CWD, &path);
-        let outline = Device { name: name.to_vec(), id, function, bus_id, ..Device::default() };
+    pub fn new(outline: Device, path: Vec<u8>, inode: u64) -> Self {
         let marked = |marker: Marker| marker.stage().map(|stage| Hang::OfEarlierRun(marker, stage));
-        let hangs = Marker::all(name, inode).into_iter().filter_map(marked).collect();
+        let hangs: Vec<Hang> =
+            Marker::all(&outline.name, inode).into_iter().filter_map(marked).collect();
         Self {
             outline,
             path,
             inode,
             has_sibling: false,
+            is_laggard: !hangs.is_empty(),
             state: State::Unused,
             hangs,
             port_states: Arc::default(),
@@ -81,12 +95,13 @@ impl Slot {
         }
     }
 
-    pub fn bus_id(&self) -> Option<u64> {
-        self.outline.bus_id
-    }
-
-    pub fn is_physical(&self) -> bool {
-        self.outline.function == Function::Physical
+    pub fn turn(&self) -> Turn {
+        match (self.outline.function == Function::Physical, self.is_laggard) {
+            (true, false) => Turn::Physical,
+            (true, true) => Turn::PhysicalLaggard,
+            (false, false) => Turn::Shared,
+            (false, true) => Turn::SharedLaggard,
+        }
     }
 
     /// Returns the task for this cycle.
@@ -156,10 +171,12 @@ impl Slot {
         let mut progress = lock(progress);
         report.absorb(&progress.report);
         if let (Stage::Done, Some(presence)) = (progress.stage, presence) {
+            self.is_laggard = false;
             self.is_device_in_sample = presence == Presence::Present;
             let device = self.is_device_in_sample.then(|| std::mem::take(&mut progress.device));
             return (device, Outcome::Done(presence));
         }
+        self.is_laggard |= progress.stage != Stage::Waiting;
         // The worker may still be writing to the device, so take a copy.
         let mut device = progress.device.clone();
         if progress.stage <= Stage::States {

@@ -21,6 +21,7 @@ pub struct DeviceFiles {
     /// The `device` link, which leads to the PCI function.
     pci: Option<Directory>,
     pcie_path: PathMemory,
+    has_sought_pci_id: bool,
     port_list: Option<Directory>,
     hardware: Option<HwCounters>,
     netdevs: Option<Netdevs>,
@@ -64,26 +65,28 @@ impl DeviceFiles {
         let mut device = context.lock().device.bare();
         let pci_directory = pci.as_ref().and_then(Directory::descriptor);
         let driver = Driver::of(&device.name, pci_directory);
-        device.function = match root
-            .descriptor()
-            .map_or(device.function, |root| function::identify(root, b".").0)
+        if let Some(root) = root.descriptor() {
+            function::identify(root, b".", &mut device);
+        }
+        if device.function == Function::Physical
+            && has_sibling
+            && driver.may_be_mlx5()
+            && function::is_sub_device(&root)
         {
-            Function::Physical
-                if has_sibling && driver.may_be_mlx5() && function::is_sub_device(&root) =>
-            {
-                Function::SubDevice
-            }
-            function => function,
-        };
+            device.function = Function::SubDevice;
+        }
+        device.is_software |= pci.is_none() && function::is_soft_iwarp(&root);
         let is_filtered_out = (config.skip_shared && device.function != Function::Physical)
             || (!config.include_managed
-                && pci_directory
-                    .is_some_and(|pci| ownership.is_managed(pci, &[path, b"/device"].concat())));
+                && pci_directory.is_some_and(|pci| {
+                    ownership.is_managed(pci, &[path, b"/device"].concat(), &config.memory)
+                }));
 
         let mut files = Self {
             root,
             pci,
             pcie_path: PathMemory::default(),
+            has_sought_pci_id: false,
             port_list: None,
             hardware: None,
             netdevs: None,
@@ -115,6 +118,7 @@ impl DeviceFiles {
         context: &mut ReadContext,
     ) -> bool {
         let config = context.config;
+        let wanted = config.wanted;
         let Some(mut list) = self.root.listable_child(b"ports", context) else {
             return config.link_layer.is_some();
         };
@@ -128,11 +132,12 @@ impl DeviceFiles {
                 numbers.insert(place, number);
             }
         }
-        if (config.wanted.identity || config.wanted.stats == HwCounterSet::Errors)
+        if (wanted.identity || wanted.evidence || wanted.stats != HwCounterSet::None)
             && device.function != Function::SubDevice
         {
             self.netdevs = self.pci.as_ref().and_then(|pci| Netdevs::discover(pci, context));
         }
+        let parent = device.is_software.then(|| netdev::of_software_device(&self.root)).flatten();
         let may_represent = driver.may_be_mlx5() && (numbers.len() > 1 || has_sibling);
         device.port_count = numbers.len();
         device.ports.reserve_exact(numbers.len());
@@ -149,12 +154,12 @@ impl DeviceFiles {
             {
                 port.is_representor =
                     may_represent && netdev::is_representor(&directory, config.sysfs);
-                if !(config.skip_shared && port.is_representor) {
-                    port.netdev = self
-                        .netdevs
-                        .as_ref()
-                        .map(|netdevs| netdevs.of_port(number))
-                        .unwrap_or_default();
+                port.carries_no_rdma = (wanted.evidence || config.skip_shared)
+                    && driver == Driver::Mlx5
+                    && function::carries_no_rdma(&directory);
+                if !(config.skip_shared && (port.is_representor || port.carries_no_rdma)) {
+                    let of_function = || Some(self.netdevs.as_ref()?.of_port(number));
+                    port.netdev = parent.clone().or_else(of_function).unwrap_or_default();
                     self.ports.push(PortFiles::discover(directory, &mut port, driver, context));
                     device.ports.push(port);
                 }
@@ -188,9 +193,6 @@ impl DeviceFiles {
             }
         }
         if wanted.identity {
-            let parent = self.root.descriptor().and_then(|root| fs::link_name(root, b"device"));
-            device.pci_address =
-                parent.filter(|name| values::is_pci_address(name)).unwrap_or_default();
             self.root.add("board_id", Item::Device(DeviceItem::BoardId));
             self.root.add("fw_ver", Item::Device(DeviceItem::Firmware));
             self.root.add("hca_type", Item::Device(DeviceItem::HcaType));
@@ -212,7 +214,10 @@ impl DeviceFiles {
         own.into_iter().flatten().any(Directory::has_changed)
             || self.netdevs.as_mut().is_some_and(Netdevs::has_changed)
             || self.ports.iter_mut().any(PortFiles::has_changed)
-            || self.pci.as_ref().is_some_and(|pci| ownership.retry(pci.path()))
+            || self
+                .pci
+                .as_ref()
+                .is_some_and(|pci| ownership.retry(pci.path(), &context.config.memory))
             || self.layer_filters.iter_mut().any(|filter| {
                 filter.directory.has_changed()
                     || read_layer(&mut filter.directory, context) != filter.layer
@@ -260,6 +265,7 @@ impl DeviceFiles {
             }
             Stage::Identity => {
                 self.root.read_some(&|_| true, context, &mut store);
+                self.seek_pci_id(context);
                 let is_shown = context.config.link_layer.is_none() || !self.ports.is_empty();
                 context.lock().device.identity.coverage =
                     Coverage::complete_if(is_shown && !self.root.has_fault() && !context.is_late());
@@ -274,6 +280,18 @@ impl DeviceFiles {
             | Stage::Counters
             | Stage::Peers
             | Stage::Done => {}
+        }
+    }
+
+    /// Call this after the identity has been read, which shows whether there is a `board_id`.
+    fn seek_pci_id(&mut self, context: &ReadContext) {
+        if context.config.wanted.evidence
+            && !self.has_sought_pci_id
+            && !self.root.items().any(|item| item == Item::Device(DeviceItem::BoardId))
+        {
+            self.has_sought_pci_id = true;
+            let id = self.pci.as_ref().and_then(|pci| function::pci_id(pci.path()));
+            context.lock().device.identity.pci_id = id;
         }
     }
 }

@@ -7,6 +7,7 @@ use rustix::io::{self, Errno};
 
 use super::backoff::Backoff;
 use super::file::{File, LONGEST_VALUE};
+use super::net_files::NetItem;
 use crate::error::{Cause, Error};
 use crate::ib::counters::Counter;
 use crate::ib::read_time::ReadTime;
@@ -23,6 +24,7 @@ pub enum Item {
     Link(LinkItem),
     Gid,
     Netdev,
+    Net(NetItem),
     Device(DeviceItem),
     Counter(Counter),
     /// The file of `hw_counters/` with this index in the `stats` of its port or device.
@@ -36,6 +38,7 @@ pub enum LinkItem {
     PhysicalState,
     Rate,
     Lid,
+    ManagerLid,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -239,8 +242,10 @@ impl Directory {
             let content = match result {
                 Ok(length) => Content::Text(buffer[..length].trim_ascii(), time),
                 Err(Errno::NOENT) if !file.exists => Content::Absent,
-                // The kernel returns EINVAL if the port's GID has no network interface.
-                Err(Errno::INVAL) if *item == Item::Netdev => Content::Text(b"", time),
+                // The kernel returns EINVAL if a GID has no interface, or an interface has no speed.
+                Err(Errno::INVAL) if matches!(item, Item::Netdev | Item::Net(NetItem::Speed)) => {
+                    Content::Text(b"", time)
+                }
                 Err(_) => Content::Failed,
             };
             let is_valid = store(&mut progress.device, *item, content);

@@ -4,23 +4,30 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Mutex;
 
-use rustix::fs::{OFlags, fstat};
+use rustix::fs::{OFlags, fstat, fstatfs};
 use rustix::io::{self, Errno};
 
 use super::backoff::Backoff;
 use super::values::is_pci_address;
+use crate::ib::reader_memory::{Mark, ReaderMemory};
 use crate::ib::sample::Doubt;
 use crate::ib::source::context::ReadContext;
+use crate::limits;
 use crate::os::errno::Strerror;
 use crate::os::fs::{self, CWD};
+use crate::os::thread::lock;
 use crate::scan::cursor::contains;
-use crate::text::{Lossy, decimal, put};
+use crate::text::{Lossy, put};
 
 /// The largest VPD that the PCI standard allows.
 const VPD_SIZE: u64 = 32 << 10;
 const MELLANOX: &[u8] = b"0x15b3";
 const CONNECTX_7: &[u8] = b"0x1021";
+const SYSFS_MAGIC: rustix::fs::FsWord = 0x6265_6572;
+
+type Memory = Mutex<ReaderMemory>;
 
 /// Caches whether a function is Fabric Manager's, because reading VPD is slow. A failed read is retried.
 #[derive(Default)]
@@ -29,16 +36,29 @@ pub struct Ownership {
     last: Option<(u64, io::Result<bool>)>,
     looks_like_bridge: bool,
     backoff: Backoff,
+    /// The number of marks at the last check. Root may add the one that another user lacks.
+    marks_seen: usize,
 }
 
 impl Ownership {
     /// Returns false if the VPD cannot be read, because very few functions are Fabric Manager's.
-    pub fn is_managed(&mut self, pci: BorrowedFd, pci_path: &[u8]) -> bool {
+    pub fn is_managed(&mut self, pci: BorrowedFd, pci_path: &[u8], memory: &Memory) -> bool {
         let inode = fstat(pci).map_or(0, |status| status.st_ino);
         self.last.take_if(|(known, _)| *known != inode);
-        let result = self.last.get_or_insert_with(|| (inode, slot_has_mark(pci, pci_path))).1;
+        let result = match self.last {
+            Some((_, result)) => result,
+            None => self.check(pci, pci_path, memory),
+        };
+        self.last = Some((inode, result));
         self.looks_like_bridge = result.is_err() && looks_like_bridge(pci, pci_path);
         result == Ok(true)
+    }
+
+    fn check(&mut self, pci: BorrowedFd, pci_path: &[u8], memory: &Memory) -> io::Result<bool> {
+        self.marks_seen = lock(memory).marks.len();
+        // Only on a real sysfs does an inode identify the same file until the next boot.
+        let is_sysfs = fstatfs(pci).is_ok_and(|mount| mount.f_type == SYSFS_MAGIC);
+        slot_has_mark(pci, pci_path, is_sysfs.then_some(memory))
     }
 
     /// Why the last result of `is_managed` is uncertain, if it is.
@@ -51,14 +71,21 @@ impl Ownership {
     }
 
     /// Retries a failed VPD read. Returns true if the function turns out to be Fabric Manager's.
-    pub fn retry(&mut self, pci_path: &[u8]) -> bool {
-        let Some((_, result @ Err(_))) = &mut self.last else { return false };
-        if !result.is_err_and(is_permission_error) && self.backoff.is_due() {
-            let pci = fs::open(CWD, pci_path, OFlags::PATH | OFlags::DIRECTORY);
-            *result = pci.and_then(|pci| slot_has_mark(pci.as_fd(), pci_path));
-            self.backoff.note(result.is_ok());
+    pub fn retry(&mut self, pci_path: &[u8], memory: &Memory) -> bool {
+        let Some((inode, Err(errno))) = self.last else { return false };
+        let is_due = if is_permission_error(errno) {
+            lock(memory).marks.len() != self.marks_seen
+        } else {
+            self.backoff.is_due()
+        };
+        if !is_due {
+            return false;
         }
-        *result == Ok(true)
+        let pci = fs::open(CWD, pci_path, OFlags::PATH | OFlags::DIRECTORY);
+        let result = pci.and_then(|pci| self.check(pci.as_fd(), pci_path, memory));
+        self.backoff.note(result.is_ok());
+        self.last = Some((inode, result));
+        result == Ok(true)
     }
 
     pub fn report_fault(&self, pci_path: &[u8], context: &ReadContext) {
@@ -99,16 +126,16 @@ fn physical_function(pci: BorrowedFd, address: &[u8], digit: u8) -> Option<Owned
 }
 
 /// Some firmware puts `SW_MNG` in only two of the bridge's four functions, so one match counts for all four.
-fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
-    // Cache only for the real sysfs, where an inode identifies the same file until the next boot.
-    let remembers = pci_path.starts_with(b"/sys/");
-    let mut result = has_mark(pci, remembers);
+fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8], memory: Option<&Memory>) -> io::Result<bool> {
+    let may_be_bridge = || looks_like_bridge(pci, pci_path);
+    let mut result = has_mark(pci, memory, &may_be_bridge);
     let own = address(pci_path).filter(|_| fs::link_status(pci, b"physfn").is_err());
     for digit in b'0'..=b'3' {
         if let Some(own) =
             own.as_ref().filter(|own| result != Ok(true) && own.last() != Some(&digit))
             && let Some(other) = physical_function(pci, own, digit)
-            && let mark_or_failure @ (Ok(true) | Err(_)) = has_mark(other.as_fd(), remembers)
+            && let mark_or_failure @ (Ok(true) | Err(_)) =
+                has_mark(other.as_fd(), memory, &may_be_bridge)
         {
             result = mark_or_failure;
         }
@@ -116,33 +143,52 @@ fn slot_has_mark(pci: BorrowedFd, pci_path: &[u8]) -> io::Result<bool> {
     result
 }
 
-/// Reading VPD is slow: the kernel waits for the card after every four bytes. So with `remembers`, an empty
-/// file `unmanaged.INODE` tells later runs that this function has no `SW_MNG`.
-fn has_mark(pci: BorrowedFd, remembers: bool) -> io::Result<bool> {
+/// Reading VPD is slow, since the kernel waits for the card after every four bytes, and only root may do it.
+/// So the answer is kept in `memory`, under an inode that any user can see.
+fn has_mark(
+    pci: BorrowedFd,
+    memory: Option<&Memory>,
+    may_be_bridge: &dyn Fn() -> bool,
+) -> io::Result<bool> {
+    let inode = match fs::status(pci, b"vpd") {
+        Err(Errno::NOENT) => return Ok(false),
+        status => status.ok().map(|status| status.st_ino),
+    };
+    let memory = memory.zip(inode);
+    if let Some((memory, inode)) = memory
+        && let Some(mark) = lock(memory).marks.iter().find(|mark| mark.inode == inode)
+    {
+        return Ok(mark.is_managed);
+    }
     // Some other vendors' cards stall or log an error when their VPD is read.
     if fs::read_short(pci, b"vendor").is_ok_and(|id| id.starts_with(b"0x") && id != MELLANOX) {
         return Ok(false);
     }
-    let file = match fs::open(pci, b"vpd", OFlags::RDONLY) {
-        Err(Errno::NOENT) => return Ok(false),
-        other => other?,
+    let is_managed = match read_mark(pci) {
+        Ok(is_managed) => is_managed,
+        Err(errno) if is_permission_error(errno) || may_be_bridge() => return Err(errno),
+        // A blank VPD fails like this until the next boot. Any other failure may pass, and is not kept.
+        Err(Errno::NODEV) => false,
+        Err(_) => return Ok(false),
     };
-    let note = [fs::RUN_DIRECTORY, b"unmanaged.", &decimal(fstat(&file)?.st_ino)].concat();
-    if remembers && fs::link_status(CWD, &note).is_ok() {
-        return Ok(false);
+    if let Some((memory, inode)) = memory {
+        let marks = &mut lock(memory).marks;
+        // The worker of another function in this slot may have read the same file.
+        if marks.len() < limits::PORTS.max && marks.iter().all(|mark| mark.inode != inode) {
+            marks.push(Mark { inode, is_managed });
+        }
     }
+    Ok(is_managed)
+}
+
+fn read_mark(pci: BorrowedFd) -> io::Result<bool> {
+    let file = File::from(fs::open(pci, b"vpd", OFlags::RDONLY)?);
     let mut data = Vec::new();
-    let result = File::from(file).take(VPD_SIZE).read_to_end(&mut data);
+    let result = file.take(VPD_SIZE).read_to_end(&mut data);
     if contains(&data, "SW_MNG") {
         return Ok(true);
     }
     result.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))?;
     // An empty VPD says nothing about the mark, since the card may not be ready.
-    if data.is_empty() {
-        return Err(Errno::NODATA);
-    }
-    if remembers {
-        let _ = fs::open(CWD, &note, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL);
-    }
-    Ok(false)
+    if data.is_empty() { Err(Errno::NODATA) } else { Ok(false) }
 }

@@ -65,9 +65,8 @@ impl HwCounters {
         let mut own = Self { directory, traffic };
         // A device's files may repeat its ports' errors, so at device level only class `Adapter` counts.
         let class = |name: &[u8]| {
-            let class =
-                (wanted.stats != HwCounterSet::All).then(|| hardware::class(name)).flatten();
-            class.filter(|&class| (class == Class::Adapter) == (owner == Owner::Device))
+            let is_here = |&class: &Class| (class == Class::Adapter) == (owner == Owner::Device);
+            hardware::class(name).filter(is_here)
         };
         let is_wanted = |name: &[u8]| match wanted.stats {
             HwCounterSet::None => false,

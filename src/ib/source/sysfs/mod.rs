@@ -4,18 +4,23 @@
 //! text.
 
 mod backoff;
+mod bond;
 mod device;
 mod directory;
 mod fabric_manager;
 mod file;
 mod function;
 mod hw_counters;
+mod interface;
+mod lid_memory;
+mod net_files;
 mod netdev;
 mod pcie_path;
 mod port;
 pub mod values;
+mod wiring;
 
 pub use device::{DeviceFiles, Discovered};
 pub use fabric_manager::Ownership;
-pub use function::identify;
+pub use function::outline;
 pub use port::{CounterMemory, PortFiles};

@@ -54,24 +54,28 @@ impl Netdevs {
     }
 }
 
-/// The sysfs directory of a RoCE or iWARP port's interface, which is named in the port's GID table. While the
-/// port has no GID, `claimed` is used instead: the interface whose `dev_port` matches.
-pub fn of_ethernet_port(port: &Directory, claimed: &[u8], mount: &str) -> Option<Vec<u8>> {
-    let directory = port.descriptor()?;
-    let name = fs::read_short(directory, b"gid_attrs/ndevs/0").ok().or_else(|| {
-        let is_ethernet = !claimed.is_empty()
-            && fs::read_short(directory, b"link_layer").is_ok_and(|layer| layer == b"Ethernet");
-        is_ethernet.then(|| claimed.to_vec())
-    })?;
-    let beside_device = [port.path(), b"/../../device/net/", &name].concat();
-    let in_class = [mount.as_bytes(), b"/class/net/", &name].concat();
+/// The sysfs directory of the interface with this name. `port` is the directory of its RDMA port.
+pub fn locate(port: &[u8], name: &[u8], mount: &str) -> Option<Vec<u8>> {
+    if name.is_empty() {
+        return None;
+    }
+    let beside_device = [port, b"/../../device/net/", name].concat();
+    let in_class = [mount.as_bytes(), b"/class/net/", name].concat();
     [beside_device, in_class].into_iter().find(|path| fs::status(CWD, path).is_ok())
+}
+
+/// The interface that a software device runs on. Only rxe has this file.
+pub fn of_software_device(root: &Directory) -> Option<ShortText> {
+    ShortText::from_slice(&fs::read_short(root.descriptor()?, b"parent").ok()?).ok()
 }
 
 /// Call this only for an mlx5 device that has several ports or shares its PCI function. The answer comes from
 /// the `phys_port_name` of the port's interface, and is false if the port names no interface.
 pub fn is_representor(port: &Directory, mount: &str) -> bool {
-    let Some(netdev) = of_ethernet_port(port, b"", mount) else { return false };
+    let name = port.descriptor().and_then(|own| fs::read_short(own, b"gid_attrs/ndevs/0").ok());
+    let Some(netdev) = name.and_then(|name| locate(port.path(), &name, mount)) else {
+        return false;
+    };
     // An uplink is `p0`. A representor is `pf0`, `pf0vf1` or `c1pf0sf2`.
     fs::read_short(CWD, &[&netdev[..], b"/phys_port_name"].concat())
         .is_ok_and(|name| contains(&name, "pf"))

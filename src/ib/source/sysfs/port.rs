@@ -7,12 +7,13 @@ use rustix::io::Errno;
 use super::directory::{Content, Directory, Item, LinkItem};
 use super::function::Driver;
 use super::hw_counters::{self, HwCounters, Owner};
-use super::netdev;
+use super::interface::InterfaceFiles;
+use super::lid_memory::LidMemory;
 use super::values::{self, NO_COUNTER};
 use crate::ib::config::HwCounterSet;
-use crate::ib::counters::{Class, Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
+use crate::ib::counters::{Counter, EXTENDED_TRAFFIC, Flow, Group, Readings, Set, Width};
 use crate::ib::link::{Link, LinkLayer, PhysicalState, PortState, ShortText};
-use crate::ib::sample::{Counters, Coverage, HwCounter, Port, Source};
+use crate::ib::sample::{Counters, Coverage, Device, Port, Source};
 use crate::ib::source::context::{ReadContext, Stage};
 use crate::ib::source::may_query;
 use crate::os::fs::{self, CWD};
@@ -23,13 +24,11 @@ pub struct PortFiles {
     standard: Option<Directory>,
     extended: Option<Directory>,
     hardware: Option<HwCounters>,
-    /// The `statistics/` of the network interface, which counts a RoCE cable's errors.
-    interface: Option<Directory>,
+    interface: InterfaceFiles,
+    lids: LidMemory,
     /// The port has a `counters/` or a `hw_counters/`, whether or not we read it.
     has_counters: bool,
     driver: Driver,
-    /// The interface's name from `device/net`, used if the port's GID table names none.
-    netdev: ShortText,
     /// This file exists only where the traffic counters are 64 bits wide.
     unicast_file: Vec<u8>,
 }
@@ -59,31 +58,26 @@ impl PortFiles {
             standard: None,
             extended: None,
             hardware: None,
-            interface: None,
+            interface: InterfaceFiles::new(port.netdev.clone()),
+            lids: LidMemory::default(),
             has_counters: false,
             driver,
-            netdev: port.netdev.clone(),
         };
         if !wanted.counters.is_empty() {
             files.discover_counters(port, context);
-        }
-        if wanted.stats == HwCounterSet::Errors && config.hw_counters {
-            files.interface = files.discover_interface(port, context);
         }
         let has_fault = files.hardware.as_ref().is_some_and(|own| own.directory.has_fault());
         port.stat_list = Coverage::complete_if(!has_fault);
         let has_choice =
             !wanted.counters.is_empty() && may_query(config.source, files.has_counters);
+        let wants_layer = wanted.link_layer || has_choice || Stage::Rates.is_wanted(config);
         for (is_wanted, name, item) in [
-            (
-                config.link_layer.is_none() && (wanted.link_layer || has_choice),
-                "link_layer",
-                LinkItem::Layer,
-            ),
+            (config.link_layer.is_none() && wants_layer, "link_layer", LinkItem::Layer),
             (wanted.state, "state", LinkItem::State),
             (wanted.state, "phys_state", LinkItem::PhysicalState),
             (wanted.rate, "rate", LinkItem::Rate),
             (wanted.lid || has_choice, "lid", LinkItem::Lid),
+            (wanted.evidence, "sm_lid", LinkItem::ManagerLid),
         ] {
             if is_wanted {
                 files.own.add(name, Item::Link(item));
@@ -93,7 +87,7 @@ impl PortFiles {
         if wanted.guid {
             files.own.add("gids/0", Item::Gid);
         }
-        if wanted.identity {
+        if Stage::Rates.is_wanted(config) {
             files.own.add("gid_attrs/ndevs/0", Item::Netdev);
         }
         files.own.release(context);
@@ -131,22 +125,6 @@ impl PortFiles {
         }
     }
 
-    fn discover_interface(&self, port: &mut Port, context: &ReadContext) -> Option<Directory> {
-        const FILE: &str = "rx_crc_errors";
-        if context.config.skipped_counters.contains(&FILE) {
-            return None;
-        }
-        let netdev = netdev::of_ethernet_port(&self.own, &self.netdev, context.config.sysfs)?;
-        let mut directory = Directory::open([&netdev[..], b"/statistics"].concat(), context)?;
-        directory.add(FILE, Item::HwCounter(port.stats.len()));
-        let (name, class) = (FILE.as_bytes().into(), Some(Class::Link));
-        let index = fs::read_short(CWD, &[&netdev[..], b"/ifindex"].concat());
-        let interface = Some(index.ok().and_then(|text| number(&text)).unwrap_or(0) as u32);
-        port.stats.push(HwCounter { name, family: None, class, interface, value: None });
-        directory.release(context);
-        Some(directory)
-    }
-
     pub fn has_counters(&self) -> bool {
         self.has_counters
     }
@@ -161,58 +139,75 @@ impl PortFiles {
 
     pub fn has_changed(&mut self) -> bool {
         let hardware = self.hardware.as_mut().map(|hardware| &mut hardware.directory);
-        let directories = [
-            Some(&mut self.own),
-            self.standard.as_mut(),
-            self.extended.as_mut(),
-            hardware,
-            self.interface.as_mut(),
-        ];
+        let directories =
+            [Some(&mut self.own), self.standard.as_mut(), self.extended.as_mut(), hardware];
         directories.into_iter().flatten().any(Directory::has_changed)
     }
 
     /// `index` is the port's index in `Device::ports`, here and below.
     pub fn read_link(&mut self, stage: Stage, index: usize, context: &mut ReadContext) {
-        if stage == Stage::States {
-            self.own.report_fault(context);
-            let has_layer_file = self.own.items().any(|item| item == Item::Link(LinkItem::Layer));
-            if !has_layer_file && !self.own.has_fault() {
-                let layer = context.config.link_layer.unwrap_or(LinkLayer::InfiniBand);
-                context.lock().device.ports[index].link.layer = Some(layer);
-            }
+        match stage {
+            Stage::States => self.read_states(index, context),
+            Stage::Rates => self.read_rate(index, context),
+            _ => self.read_addresses(index, context),
         }
-        let stage_of = |item: Item| match item {
-            Item::Link(LinkItem::Layer | LinkItem::State | LinkItem::PhysicalState) => {
-                Stage::States
-            }
-            Item::Link(LinkItem::Rate) => Stage::Rates,
-            _ => Stage::Addresses,
-        };
-        // Each of these files costs up to five firmware commands. `state` is read first, so that `phys_state`
+    }
+
+    fn read_states(&mut self, index: usize, context: &mut ReadContext) {
+        self.own.report_fault(context);
+        let has_layer_file = self.own.items().any(|item| item == Item::Link(LinkItem::Layer));
+        if !has_layer_file && !self.own.has_fault() {
+            let layer = context.config.link_layer.unwrap_or(LinkLayer::InfiniBand);
+            context.lock().device.ports[index].link.layer = Some(layer);
+        }
+        // Each of the states costs up to five firmware commands. `state` is read first, so that `phys_state`
         // can be skipped for an active port.
-        let (is_active, wanted) = (Cell::new(false), context.config.wanted);
-        let is_needless = |item| {
-            item == Item::Link(LinkItem::PhysicalState) && is_active.get() && !wanted.physical_state
+        let is_active = Cell::new(false);
+        let wanted = context.config.wanted;
+        let pick = |item| match item {
+            Item::Link(LinkItem::Layer | LinkItem::State) => true,
+            Item::Link(LinkItem::PhysicalState) => wanted.physical_state || !is_active.get(),
+            _ => false,
         };
-        self.own.read_some(
-            &|item| stage_of(item) == stage && !is_needless(item),
-            context,
-            &mut |device, item, content| {
-                let (port, text) = (&mut device.ports[index], content.text().unwrap_or_default());
-                match item {
-                    Item::Link(item) => {
-                        let is_valid = store_link(&mut port.link, item, content);
-                        is_active.set(port.link.is_active());
-                        return is_valid;
-                    }
-                    Item::Gid => port.guid = values::guid(text).filter(|&guid| guid != 0),
-                    Item::Netdev if text.is_empty() => port.netdev.clone_from(&self.netdev),
-                    Item::Netdev => port.netdev = ShortText::from_slice(text).unwrap_or_default(),
-                    Item::Device(_) | Item::Counter(_) | Item::HwCounter(_) => return false,
-                }
-                item != Item::Gid || values::guid(text).is_some()
-            },
-        );
+        self.own.read_some(&pick, context, &mut |device, item, content| {
+            let is_valid = store(&mut device.ports[index], item, content);
+            is_active.set(device.ports[index].link.is_active());
+            is_valid
+        });
+    }
+
+    /// The interface comes first, since the rate of a bond follows from its members.
+    fn read_rate(&mut self, index: usize, context: &mut ReadContext) {
+        let layer = context.lock().device.ports[index].link.layer;
+        if context.config.wanted.identity || layer == Some(LinkLayer::Ethernet) {
+            self.own.read_some(&|item| item == Item::Netdev, context, &mut |device, _, content| {
+                device.ports[index].netdev = match content.text() {
+                    Some(name @ [_, ..]) => ShortText::from_slice(name).unwrap_or_default(),
+                    _ => self.interface.claimed.clone(),
+                };
+                true
+            });
+        }
+        self.interface.read(self.own.path(), index, context);
+        let pick = |item| item == Item::Link(LinkItem::Rate);
+        self.own.read_some(&pick, context, &mut |device, item, content| {
+            let is_valid = store(&mut device.ports[index], item, content);
+            self.interface.correct_rate(&mut device.ports[index]);
+            is_valid
+        });
+    }
+
+    fn read_addresses(&mut self, index: usize, context: &mut ReadContext) {
+        let needs_lid = self.lids.recall_own(&mut context.lock().device.ports[index].link);
+        let pick = |item| item == Item::Gid || (needs_lid && item == Item::Link(LinkItem::Lid));
+        let store = &mut |device: &mut Device, item, content: Content| {
+            store(&mut device.ports[index], item, content)
+        };
+        self.own.read_some(&pick, context, store);
+        if self.lids.recall_manager(&mut context.lock().device.ports[index].link) {
+            self.own.read_some(&|item| item == Item::Link(LinkItem::ManagerLid), context, store);
+        }
+        self.lids.remember(&context.lock().device.ports[index].link);
     }
 
     pub fn read_counters(
@@ -313,14 +308,17 @@ impl PortFiles {
         if let Some(hardware) = &mut self.hardware {
             hardware.read(Some(index), fills_traffic, context);
         }
-        if let Some(interface) = &mut self.interface {
-            interface.read(context, &mut |device, _, content| {
-                let value = content.text().and_then(number);
-                device.ports[index].stats.last_mut().into_iter().for_each(|it| it.value = value);
-                value.is_some()
-            });
-        }
+        self.interface.read_errors(index, context);
     }
+}
+
+fn store(port: &mut Port, item: Item, content: Content) -> bool {
+    if let Item::Link(item) = item {
+        return store_link(&mut port.link, item, content);
+    }
+    let guid = content.text().and_then(values::guid);
+    port.guid = guid.filter(|&guid| guid != 0);
+    guid.is_some()
 }
 
 pub fn store_link(link: &mut Link, item: LinkItem, content: Content) -> bool {
@@ -345,5 +343,8 @@ pub fn store_link(link: &mut Link, item: LinkItem, content: Content) -> bool {
             fill(&mut link.rate, values::rate(text, time))
         }
         (LinkItem::Lid, Content::Text(text, _)) => fill(&mut link.lid, values::lid(text)),
+        (LinkItem::ManagerLid, Content::Text(text, _)) => {
+            fill(&mut link.manager_lid, values::lid(text))
+        }
     }
 }

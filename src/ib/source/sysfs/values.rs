@@ -2,7 +2,7 @@
 
 use crate::ib::link::{LinkLayer, Rate, ShortText};
 use crate::ib::read_time::ReadTime;
-use crate::scan::cursor::{Cursor, number};
+use crate::scan::cursor::{Cursor, number, split_last};
 
 /// Old kernels put this text in an unsupported counter's file. New kernels omit the file.
 pub const NO_COUNTER: &[u8] = b"N/A (no PMA)";
@@ -45,9 +45,34 @@ pub fn rate(text: &[u8], time: ReadTime) -> Option<Rate> {
     })
 }
 
-/// Returns `Some(None)` if the function has no PCIe link of its own, or if the link is down.
+/// Returns `Some(None)` if the function has no PCIe link of its own, or if the link is down. A function
+/// that no longer answers reads as all ones, which sysfs shows as 63 lanes. That counts as garbled.
 pub fn pcie_lanes(text: &[u8]) -> Option<Option<u64>> {
-    number(text).map(|lanes| Some(lanes).filter(|lanes| !matches!(lanes, 0 | 255)))
+    let lanes = number(text).filter(|&lanes| lanes != 63)?;
+    Some(Some(lanes).filter(|lanes| !matches!(lanes, 0 | 255)))
+}
+
+/// Reads an interface's `speed`. Returns `Some(None)` if the driver does not know it, which old kernels show
+/// as all ones in 16 or 32 bits.
+pub fn net_megabits(text: &[u8]) -> Option<Option<u64>> {
+    if matches!(text, b"" | b"-1") {
+        return Some(None);
+    }
+    number(text).map(|speed| Some(speed).filter(|speed| !matches!(speed, 0 | 0xffff | 0xffff_ffff)))
+}
+
+/// Reads the number of `802.3ad 4`.
+pub fn bond_mode(text: &[u8]) -> Option<u64> {
+    number(split_last(text, " ")?.1)
+}
+
+/// Reads a `mii_status`. A member that is going down or coming back carries nothing.
+pub fn is_link_up(text: &[u8]) -> Option<bool> {
+    match text {
+        b"up" => Some(true),
+        b"down" | b"going down" | b"going back" => Some(false),
+        _ => None,
+    }
 }
 
 /// Reads `16.0 GT/s PCIe`, `8 GT/s`, `Unknown` or `Unknown speed`.
