@@ -33,6 +33,8 @@ pub struct Link {
     pub physical_state: Option<PhysicalState>,
     pub rate: Option<Rate>,
     pub lid: Option<u32>,
+    /// The subnet manager's LID. It is read only for an InfiniBand port that has a LID and is not active.
+    pub manager_lid: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +47,9 @@ pub enum LinkLayer {
 
 #[derive(Clone)]
 pub struct Rate {
+    /// For a bond, what its live members can carry together.
     pub megabits: u64,
+    /// The lanes that carry `megabits`, which for a bond are those of all its live members.
     pub lanes: Option<u8>,
     /// The width as sysfs spells it, such as `4X`.
     pub width: ShortText,
