@@ -6,26 +6,28 @@ use argh::FromArgValue;
 
 use super::command::{Command, Subcommand};
 use super::flags::{arguments, flags};
-use super::node::{ExpectFlags, PortFlags, TIMEOUT};
+use super::node::{ExpectFlags, HistoryFlags, NodeFlags, PortFlags, TIMEOUT};
 use super::shared::SudoFlags;
 use super::values::{Span, Text, Whole, refuse};
 use super::words::Words;
 #[cfg(feature = "full")]
 use super::{flags::Flags, ib::IbArgs, plan::PlanFlags, settings};
 use crate::error::{Error, Result};
-use crate::ib::check::{BaselineFiles, Check, CheckFormat, Criteria, Line};
+use crate::ib::check::{Check, CheckFormat, Line, Options};
+use crate::ib::config::Wanted;
 use crate::ib::inspector::Setup;
-use crate::ib::verdict::{Allowance, Status};
+use crate::ib::verdict::Status;
 use crate::run::RunConfig;
 use crate::text::Out;
 
 pub const CHECK: Subcommand = Subcommand {
     name: "check",
     about: "Judge the ports, and exit with 0 OK, 1 WARNING, 2 CRITICAL or 3 UNKNOWN.\n\
-        Without flags it expects one active port, and judges no errors.",
+        Without flags it works out which ports are in use, and what they should run at.",
     groups: CheckArgs::GROUPS,
     examples: &[
-        "--expect-ports 8 --expect-rate 400 --expect-link-layer infiniband",
+        "--wait 2m",
+        "--expect-ports 8 --expect-rate 400",
         "--since /run/ib.baseline --save /run/ib.baseline",
     ],
     set_up,
@@ -37,7 +39,8 @@ arguments!(CheckArgs {
     plan: PlanFlags,
     #[cfg(feature = "full")]
     settings: SettingsFlags,
-    errors: ErrorFlags,
+    history: HistoryFlags,
+    baseline: BaselineFlags,
     caller: CallerFlags,
     timing: TimingFlags,
     ports: PortFlags,
@@ -48,20 +51,20 @@ flags!(SettingsFlags "" {
     settings: Option<Text> = option "FILE", "also take the flags in IB_OPTIONS and CHECK_OPTIONS of this file";
 });
 
-flags!(ErrorFlags "New errors" {
-    since: Option<Text> = option "FILE", "judge the errors added since this baseline was saved";
+flags!(BaselineFlags "" {
+    since: Option<Text> = option "FILE", "judge the errors added since this baseline, not those of 15 minutes";
     save: Option<Text> = option "FILE", "save the counters as a baseline; may be the file of --since";
-    max_link_errors: Option<Whole> = option "N", "warn of more new link errors on one port (default: 10)";
-    max_link_downs: Option<Whole> = option "N", "warn of more new link downs on one port (default: 0)";
+    max_link_downs: Option<Whole> = option "N", "with --since: warn of more link downs on one port (default: 0)";
 });
 
 // Only the caller of `check` can choose these, so the settings do not.
 flags!(CallerFlags "Output and timing" {
+    forget: bool = switch, "accept the node as it is now, as after a repair";
     format: Option<FormatFlag> = option "FORMAT", "line (default), json or nagios";
 });
 
 flags!(TimingFlags "" {
-    wait: Option<Span> = option "D", "read again each second until the status is OK, for this long";
+    wait: Option<Span> = option "D", "read again each second while that may help, for this long";
     timeout: Option<Span> = option "D", "give up a reading after this long (default: 10s)";
 });
 
@@ -106,44 +109,46 @@ pub fn words_of_settings(settings: &crate::scan::settings::Settings) -> Result<W
 
 impl CheckArgs {
     fn command(self) -> Result<Command> {
-        // A settings file may have these flags without --since, because it serves runs with and without one.
-        let ErrorFlags { since, max_link_errors, max_link_downs, .. } = self.errors;
-        let is_idle = since.is_none() && max_link_errors.or(max_link_downs).is_some();
+        // A settings file may have this flag without --since, because it serves runs with and without one.
+        let is_idle = self.baseline.since.is_none() && self.baseline.max_link_downs.is_some();
         #[cfg(feature = "full")]
         let is_idle = is_idle && self.settings.settings.is_none();
-        refuse(is_idle, "--max-link-errors or --max-link-downs", "needs --since")?;
-        let format = self.caller.format.map_or(&Line as _, |flag| flag.0);
-        let files = BaselineFiles {
-            since: self.errors.since.map(|path| path.0),
-            save: self.errors.save.map(|path| path.0),
+        refuse(is_idle, "--max-link-downs", "needs --since")?;
+        let options = Options {
+            since: self.baseline.since.map(|path| path.0),
+            save: self.baseline.save.map(|path| path.0),
+            timeout: self.timeout(),
+            wait: self.timing.wait.map_or(Duration::ZERO, |span| span.0),
+            forgets: self.caller.forget,
+            format: self.caller.format.map_or(&Line as _, |flag| flag.0),
         };
-        let criteria = self.criteria(files.since.or(files.save).is_some());
-        let run = RunConfig::once(criteria.longest_run(), Box::new(format));
-        let check = Check::new(self.setup(&criteria, None)?, criteria, files, format);
-        Ok(Command::Run(Box::new(check), run))
+        let setup = self.setup(None)?;
+        refuse(
+            options.forgets && setup.state_dir.is_none(),
+            "--forget",
+            "with --sysfs needs --state-dir",
+        )?;
+        let run = RunConfig::once(options.longest_run(), Box::new(options.format));
+        Ok(Command::Run(Box::new(Check::new(setup, options)), run))
     }
 
-    pub fn criteria(&self, keeps_baseline: bool) -> Criteria {
-        Criteria {
-            keeps_baseline,
-            allowance: Allowance {
-                link_errors: self.errors.max_link_errors.map_or(10, |count| count.0),
-                link_downs: self.errors.max_link_downs.map_or(0, |count| count.0),
-            },
-            timeout: self.timing.timeout.map_or(TIMEOUT, |span| span.0),
-            wait: self.timing.wait.map_or(Duration::ZERO, |span| span.0),
-        }
+    pub fn timeout(&self) -> Duration {
+        self.timing.timeout.map_or(TIMEOUT, |span| span.0)
     }
 
     /// `alias` is another name under which the plan may list this node.
-    pub fn setup(self, criteria: &Criteria, alias: Option<&[u8]>) -> Result<Setup> {
+    pub fn setup(self, alias: Option<&[u8]>) -> Result<Setup> {
         #[cfg(feature = "full")]
         let plan = self.plan.source(self.expect.layer(&self.ports), alias);
         #[cfg(not(feature = "full"))]
         let plan = alias.and(None);
-        let expectations = self.expect.expectations(&self.ports, plan.is_some())?;
-        let config = self.ports.config(&self.sudo, criteria.wanted(&expectations), false)?;
-        Ok(Setup { config, input: None, expectations, plan })
+        let Self { expect, history, ports, sudo, baseline, .. } = self;
+        let mut setup =
+            NodeFlags { expect, history, ports, sudo }.setup(Wanted::for_verdict(), plan, None)?;
+        if let Some(Whole(count)) = baseline.max_link_downs {
+            setup.expectations.limits.link_downs = count;
+        }
+        Ok(setup)
     }
 }
 

@@ -7,28 +7,28 @@ use rustix::io::Errno;
 use super::check::{self, CheckArgs};
 use super::command::{Command, Subcommand, print};
 use super::flags::{Flags, flags};
+use super::node::HistoryFlags;
 use super::settings;
 use super::values::{duration, flag_value, keep};
 use super::words::Words;
-use crate::drain::options::{Flaps, Limit, Options, Role};
+use crate::drain::options::{Limit, Options, Role};
 use crate::drain::{Directory, Drain, Site};
 use crate::error::{Cause, Error, Result, error};
 use crate::ib::inspector::Setup;
 use crate::os::process::{host_name, short_name, variable};
 use crate::os::tool::{Environment, Tool};
-use crate::scan::cursor::{Cursor, number};
+use crate::scan::cursor::number;
 use crate::scan::settings::Settings;
 use crate::text::{Lossy, message};
 
 const WAIT: Duration = Duration::from_secs(30);
-const MAX_FLAPS: u64 = 1000;
 
 pub const DRAIN: Subcommand = Subcommand {
     name: "drain",
     about: "Drain this node in Slurm while its ports are faulty, and resume it afterwards.\n\
         Slurm runs it as hpc-textfile-drain. It reads IB_OPTIONS, CHECK_OPTIONS, DRAIN_OPTIONS and\n\
         DRAIN_ON_WARNING from /etc/default/hpc-textfile.",
-    groups: &[DrainFlags::GROUP],
+    groups: &[DrainFlags::GROUP, HistoryFlags::GROUP],
     examples: &["--dry-run", "--dry-run --wait 0 --limit 50"],
     set_up: drain,
 };
@@ -38,7 +38,6 @@ flags!(DrainFlags "Flags" {
     limit: Option<Limit> = option "N|P%", "keep at most N nodes, or P% of the partition, drained (default: 25%)";
     wait: Option<Delay> = option "D", "after a boot, wait this long for the links (default and most: 30s)";
     grace: Option<Delay> = option "D", "drain for a port in INIT only after this long (default: 10m)";
-    flaps: Option<Flaps> = option "N/D", "a port that goes down N times within D is flapping (default: 3/1h)";
     drain_unreadable: bool = switch, "also drain when an adapter has been unreadable for --grace";
     fail_prolog: bool = switch, "fail the Prolog on a CRITICAL node, so that the job does not start";
 });
@@ -52,9 +51,13 @@ struct DrainArgs {
 impl DrainArgs {
     fn parse(settings: &Settings, words: &Words) -> Result<Self> {
         let merged = settings::words(settings, "DRAIN_OPTIONS", DRAIN.groups)?.overlaid(words);
+        // This checks the flags of the history too, so that an error in them names the right setting.
+        merged.parse::<HistoryFlags>().map_err(|error| error.at("DRAIN_OPTIONS"))?;
         Ok(Self {
             flags: merged.parse().map_err(|error| error.at("DRAIN_OPTIONS"))?,
-            check: CheckArgs::parse(&check::words_of_settings(settings)?)?,
+            check: CheckArgs::parse(
+                &check::words_of_settings(settings)?.overlaid(&merged.without(DrainFlags::GROUP)),
+            )?,
         })
     }
 }
@@ -74,14 +77,6 @@ flag_value!(
         digits => number(digits).map(Self::Nodes),
     }
 );
-flag_value!(Flaps, "1 to 1000 link downs and a duration, such as 3/1h", |text| flaps(text));
-
-fn flaps(text: &str) -> Option<Flaps> {
-    let mut cursor = Cursor::new(text.as_bytes());
-    let downs = cursor.decimal().filter(|downs| (1..=MAX_FLAPS).contains(downs))?;
-    let window = duration(cursor.expect("/")?.rest())?;
-    Some(Flaps { downs, window: window.max(Duration::from_millis(1)) })
-}
 
 fn drain(words: &Words) -> Result<Command> {
     let role = match variable("SLURM_SCRIPT_CONTEXT").as_deref().unwrap_or_default() {
@@ -160,16 +155,14 @@ fn site(
         is_dry_run: flags.dry_run,
         limit: flags.limit.unwrap_or(default.limit),
         grace: flags.grace.map_or(default.grace, |grace| grace.0),
-        flaps: flags.flaps.unwrap_or(default.flaps),
         drains_on_warning,
         drains_unreadable: flags.drain_unreadable,
         fails_prolog: flags.fail_prolog,
     };
 
-    // The hook has its own baselines and its own wait.
-    let mut criteria = check.criteria(true);
-    criteria.wait = flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT));
-    let setup = check.setup(&criteria, Some(node))?;
+    let timeout = check.timeout();
+    let wait = flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT));
+    let setup = check.setup(Some(node))?;
 
     let set: &[&str] = match settings.value("SLURM_CONF") {
         [] => &[],
@@ -187,7 +180,8 @@ fn site(
         Site {
             node: node.to_vec(),
             job,
-            criteria,
+            timeout,
+            wait,
             options,
             scontrol,
             is_manual_dry_run,

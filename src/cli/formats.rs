@@ -66,7 +66,7 @@ pub fn set_up(
             if !is_resident && input.path().is_none() {
                 run.window.get_or_insert(TABLE_WINDOW);
             }
-            Box::new(Table::new(plan.plan.is_some(), on_stdout, is_resident))
+            Box::new(Table::new(on_stdout, is_resident))
         }
     };
     Ok((format, run))

@@ -6,7 +6,7 @@ use super::command::{Command, Subcommand};
 use super::flags::{arguments, flags};
 #[cfg(feature = "full")]
 use super::formats::{self, FormatFlags};
-use super::node::{ExpectFlags, PortFlags, TIMEOUT};
+use super::node::{ExpectFlags, HistoryFlags, NodeFlags, PortFlags, TIMEOUT};
 #[cfg(feature = "full")]
 use super::plan::PlanFlags;
 use super::shared::{InputFlags, OutputFlags, Profile, SudoFlags};
@@ -16,8 +16,8 @@ use crate::exposition::is_valid_name;
 use crate::ib::Infiniband;
 use crate::ib::config::SourceFlag;
 use crate::ib::formats::{Format, Prometheus};
-use crate::ib::inspector::Setup;
 use crate::ib::verdict::Expectations;
+use crate::os::output::Output;
 use crate::os::process::random_span;
 use crate::run::RunConfig;
 
@@ -46,6 +46,7 @@ arguments!(IbArgs {
     expect: ExpectFlags,
     #[cfg(feature = "full")]
     plan: PlanFlags,
+    history: HistoryFlags,
     ports: PortFlags,
     sudo: SudoFlags,
     input: InputFlags,
@@ -71,7 +72,7 @@ impl IbArgs {
         let plan = self.plan.source(self.expect.layer(&self.ports), None);
         #[cfg(not(feature = "full"))]
         let plan = None;
-        let expectations = self.expect.expectations(&self.ports, plan.is_some())?;
+        let expectations = self.expect.expectations(&self.ports, &self.history)?;
         let name = self.format.format.unwrap_or(FormatName::Prometheus);
         #[cfg(feature = "full")]
         self.refuse_flags_of_other_formats(name)?;
@@ -83,18 +84,21 @@ impl IbArgs {
             _ => return Err(super::command::not_built_in("this --format")),
         };
         let input = self.input.path();
-        let mut config = self.ports.config(&self.sudo, format.wanted(), input.is_some())?;
+        let Self { expect, history, ports, sudo, .. } = self;
+        let mut setup =
+            NodeFlags { expect, history, ports, sudo }.setup(format.wanted(), plan, input)?;
+        let config = &mut setup.config;
         config.repeats = run.interval.is_some() || run.window.is_some();
         for (is_given, flag) in [
             (matches!(config.source, SourceFlag::Sysfs | SourceFlag::Mad), "this --source"),
             (run.window.is_some(), "--window"),
             (config.peer, "--peer"),
-            (plan.is_some(), "--plan"),
+            (setup.plan.is_some(), "--plan"),
         ] {
             refuse(is_given && input.is_some(), flag, "contradicts --input")?;
         }
-        let setup = Setup { config, input, expectations, plan };
-        Ok(Command::Run(Box::new(Infiniband::new(setup, format)), run))
+        let writes_file = !matches!(run.output, Output::Stdout);
+        Ok(Command::Run(Box::new(Infiniband::new(setup, format, writes_file)), run))
     }
 
     fn prometheus(&self, expectations: Expectations) -> Result<(Box<dyn Format>, RunConfig)> {

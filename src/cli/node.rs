@@ -6,27 +6,85 @@ use argh::FromArgValue;
 
 use super::flags::flags;
 use super::shared::{self, SudoFlags};
+use super::values::duration;
 use super::values::{PcieSpeed, Text, Thousandths, Whole, flag_value, refuse};
 use crate::error::Result;
 use crate::ib::config::{Config, SourceFlag, Wanted};
 use crate::ib::counters::Set;
+use crate::ib::inspector::Setup;
 use crate::ib::link::LinkLayer;
 use crate::ib::name_filter::{NameFilter, NamePattern};
+use crate::ib::plan::PlanSource;
 use crate::ib::sample::PcieRate;
-use crate::ib::verdict::Expectations;
+use crate::ib::tally::MAX_LINK_DOWNS;
+use crate::ib::verdict::{Expectations, Flaps, Limits};
+use crate::scan::cursor::Cursor;
 
 /// The default time for one reading.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 
-flags!(ExpectFlags "What a healthy node has" {
+const STATE_DIR: &str = "/run/hpc-textfile";
+
+flags!(ExpectFlags "What a healthy node has (default: worked out from its ports and their history)" {
     expect_ports: Option<Whole> = option "N", "at least N healthy ports";
     expect_rate: Option<Thousandths> = option "GBPS", "a healthy port is active at this many Gb/s or more";
     expect_best_rate: bool = switch, "with --peer: a healthy port is as fast as both ends allow";
     expect_link_layer: Option<LinkLayer> = option "TYPE", "only such ports count: infiniband, ethernet or unknown (EFA)";
     expect_pcie_width: Option<Whole> = option "N", "warn of a PCIe link with fewer than N lanes";
     expect_pcie_speed: Option<PcieSpeed> = option "GTS", "warn of a PCIe link below this many GT/s, such as 32 or gen5";
-    warn_saturated: bool = switch, "warn of an error counter that is full";
+    warn_saturated: bool = switch, "warn of any full error counter, not only one of the link";
 });
+
+flags!(HistoryFlags "Errors and history" {
+    max_link_errors: Option<Whole> = option "N", "warn of more link errors on one port in 15 minutes (default: 10)";
+    flaps: Option<FlapsFlag> = option "N/D", "N link downs within D are flapping; or off (default: 3/1h)";
+    state_dir: Option<Text> = option "DIR", "keep the node's history here (default: /run/hpc-textfile)";
+});
+
+#[derive(Clone, Copy)]
+pub struct FlapsFlag(Option<Flaps>);
+
+flag_value!(FlapsFlag, "1 to 1000 link downs and a duration, such as 3/1h, or off", |text| {
+    match text {
+        "off" => Some(Self(None)),
+        _ => flaps(text).map(Some).map(Self),
+    }
+});
+
+fn flaps(text: &str) -> Option<Flaps> {
+    let mut cursor = Cursor::new(text.as_bytes());
+    let downs = cursor.decimal().filter(|downs| (1..=MAX_LINK_DOWNS as u64).contains(downs))?;
+    Some(Flaps { downs, window: duration(cursor.expect("/")?.rest())? })
+}
+
+/// The groups of flags that say what the node should have, and how to read it.
+pub struct NodeFlags {
+    pub expect: ExpectFlags,
+    pub history: HistoryFlags,
+    pub ports: PortFlags,
+    pub sudo: SudoFlags,
+}
+
+impl NodeFlags {
+    pub fn setup(
+        self,
+        wanted: Wanted,
+        plan: Option<Box<dyn PlanSource>>,
+        input: Option<&'static str>,
+    ) -> Result<Setup> {
+        // A trial on a made-up tree must neither use nor change what this node has seen.
+        let is_this_node = self.ports.sysfs.is_none() && input.is_none();
+        let state_dir = self.history.state_dir.map(|path| path.0);
+        Ok(Setup {
+            expectations: self.expect.expectations(&self.ports, &self.history)?,
+            config: self.ports.config(&self.sudo, wanted, input.is_some())?,
+            input,
+            plan,
+            state_dir: state_dir.or(is_this_node.then_some(STATE_DIR)),
+            is_this_node,
+        })
+    }
+}
 
 flags!(PortFlags "Which ports to read, and how" {
     device_include: Vec<NamePattern> = option "RE", "only adapters (HCAs) whose whole name matches; repeatable";
@@ -76,7 +134,8 @@ impl FromArgValue for NamePattern {
 }
 
 impl ExpectFlags {
-    pub fn expectations(&self, ports: &PortFlags, has_plan: bool) -> Result<Expectations> {
+    pub fn expectations(&self, ports: &PortFlags, history: &HistoryFlags) -> Result<Expectations> {
+        let default = Limits::default();
         refuse(self.expect_best_rate && !ports.peer, "--expect-best-rate", "needs --peer")?;
         Ok(Expectations {
             ports: self.expect_ports.map(|count| count.0),
@@ -88,7 +147,11 @@ impl ExpectFlags {
                 megatransfers: self.expect_pcie_speed.map(|speed| speed.0),
             },
             warn_saturated: self.warn_saturated,
-            has_plan,
+            limits: Limits {
+                link_errors: history.max_link_errors.map_or(default.link_errors, |count| count.0),
+                flaps: history.flaps.map_or(default.flaps, |flaps| flaps.0),
+                ..default
+            },
         })
     }
 
@@ -99,7 +162,7 @@ impl ExpectFlags {
 }
 
 impl PortFlags {
-    pub fn config(self, sudo: &SudoFlags, mut wanted: Wanted, has_input: bool) -> Result<Config> {
+    fn config(self, sudo: &SudoFlags, mut wanted: Wanted, has_input: bool) -> Result<Config> {
         if self.peer {
             wanted = Wanted { link_layer: true, state: true, rate: true, lid: true, ..wanted };
         }

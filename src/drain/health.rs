@@ -8,10 +8,9 @@ use crate::ib::check::line;
 use crate::ib::counters::Class;
 use crate::ib::error_counters::End;
 use crate::ib::link::PortState;
-use crate::ib::plan::Plan;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{
-    Assessment, Effect, Expectations, Finding, Gap, History, Problem, Severity, Status, Subject,
+    Assessment, Effect, Finding, Flaps, Gap, Past, Problem, Severity, Stated, Status, Subject,
     assess,
 };
 use crate::text::{Message, message, put};
@@ -23,8 +22,8 @@ const SINCE_THE_BOOT: Uptime = Uptime::BOOT;
 
 pub struct Reading<'a> {
     pub sample: &'a Sample,
-    pub expected: &'a Expectations,
-    pub plan: Option<&'a Plan>,
+    pub stated: Stated<'a>,
+    pub past: Past<'a>,
     /// The assessment of `sample`. Its new errors are those since the last run.
     pub assessment: &'a Assessment,
     /// In an Epilog, these are the findings since the job's baseline.
@@ -80,7 +79,7 @@ impl Health {
         if !options.drains_on_warning && memory.state != State::Drained {
             memory.forget_errors();
         }
-        follow_link_downs(reading, memory, options);
+        follow_link_downs(reading, memory);
         health.add_states(reading, memory, options);
         health.add_errors(reading, false, memory, options);
         health.add_errors(reading, true, memory, options);
@@ -151,13 +150,7 @@ impl Health {
         }
         if self.status == Status::Critical {
             let mut best_case = Assessment::default();
-            assess(
-                &best_sample,
-                reading.expected,
-                reading.plan,
-                &History::default(),
-                &mut best_case,
-            );
+            assess(&best_sample, &reading.stated, &reading.past, &mut best_case);
             self.raise(best_case.status == Status::Critical);
         }
 
@@ -250,8 +243,9 @@ impl Health {
     }
 }
 
-fn follow_link_downs(reading: &Reading, memory: &mut Memory, options: &Options) {
-    let (now, flaps) = (reading.now, options.flaps);
+fn follow_link_downs(reading: &Reading, memory: &mut Memory) {
+    let (now, flaps) =
+        (reading.now, reading.stated.expectations.limits.flaps.unwrap_or(Flaps::DEFAULT));
     // If the last run was N windows ago, only 1/N of the new link downs are certain to fall in one window.
     let gap = now.since(memory.last_run.unwrap_or(now));
     let windows = gap.as_millis().div_ceil(flaps.window.as_millis()).max(1) as u64;

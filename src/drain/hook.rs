@@ -1,7 +1,6 @@
 //! One run of the hook: reads the ports, assesses them, updates Slurm,
 //! and saves the state for the next run.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::action::{Controller, Run};
@@ -15,13 +14,13 @@ use super::options::{Options, Role};
 use super::reason;
 use super::scontrol::Scontrol;
 use crate::error::{Error, Result, error};
-use crate::ib::check::{self, Criteria, Stored, line};
+use crate::ib::check::{Stored, line};
+use crate::ib::history::boot_id;
 use crate::ib::inspector::{Inspector, Setup};
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Status};
 use crate::os::crash;
 use crate::os::deadline::Deadline;
-use crate::os::thread::lock;
 use crate::os::tool::Tool;
 use crate::run::Report;
 use crate::text::{Message, message, put};
@@ -38,7 +37,9 @@ const TIME_FOR_A_FILE: Duration = Duration::from_secs(2);
 pub struct Site {
     pub node: Vec<u8>,
     pub job: Option<u64>,
-    pub criteria: Criteria,
+    /// The time for one reading, and the wait for the links after a boot.
+    pub timeout: Duration,
+    pub wait: Duration,
     pub options: Options,
     pub scontrol: Tool,
     /// `--dry-run` is on the command line.
@@ -65,28 +66,27 @@ pub struct Outcome {
 
 impl Hook<'_> {
     /// The caller holds the lock.
-    pub fn run(&mut self, setup: Setup) -> Result<Outcome> {
+    pub fn run(&mut self, mut setup: Setup) -> Result<Outcome> {
         let (Site { options, is_manual_dry_run, .. }, directory) = (self.site, self.directory);
-        let (boot_id, path) = (check::boot_id()?, Some(directory.file("latest")));
-        let latest = Stored::load(path, path, self.time_for_a_file());
+        let (boot_id, path) = (boot_id()?, Some(directory.file("latest")));
+        let mut latest = Stored::load(path, path, self.time_for_a_file());
         let stored = directory.load_memory(&boot_id, self.time_for_a_file());
         // Older releases had no state file, so a baseline alone also shows an earlier run in this boot.
-        let is_first_of_boot = matches!(stored, Ok(None)) && latest.baseline_to_compare().is_none();
+        let is_first_of_boot = matches!(stored, Ok(None)) && !latest.is_compared();
         let mut memory = self.check(stored).flatten().unwrap_or_default();
 
-        let of_reader = Arc::clone(&setup.config.memory);
-        lock(&of_reader).peers = std::mem::take(&mut memory.peers);
+        setup.state_dir.get_or_insert(directory.0);
+        setup.state_dir.take_if(|_| *is_manual_dry_run);
         let mut inspector = Inspector::new(setup);
-        let (assessment, line) = self.read(&mut inspector, &latest, is_first_of_boot)?;
+        let (assessment, line) = self.read(&mut inspector, &mut latest, is_first_of_boot)?;
         let sample = inspector.sample();
-        memory.peers = lock(&of_reader).peers.clone();
 
         let mut jobs = directory.jobs();
         if is_first_of_boot && !is_manual_dry_run {
             jobs.drain(..).for_each(|job| directory.forget(job));
         }
         // A job's baseline cannot show a reset if the counters were zero at its start.
-        if latest.baseline_to_compare().is_some_and(|it| it.has_reset(sample)) {
+        if latest.has_reset {
             jobs.iter().for_each(|&job| directory.note_reset(job));
         }
         let ending_job =
@@ -95,8 +95,8 @@ impl Hook<'_> {
             ending_job.and_then(|job| self.assess_since(directory.job_file(job), &inspector));
         let reading = Reading {
             sample,
-            expected: inspector.expectations(),
-            plan: inspector.plan(),
+            stated: inspector.stated(),
+            past: inspector.past(),
             assessment: &assessment,
             of_job: of_job.as_ref().map_or(&[], |assessment| &assessment.findings),
             suspects: if ending_job.is_some() { ending_job.as_slice() } else { &jobs },
@@ -157,19 +157,19 @@ impl Hook<'_> {
     fn read(
         &mut self,
         inspector: &mut Inspector,
-        latest: &Stored,
+        latest: &mut Stored,
         is_first_of_boot: bool,
     ) -> Result<(Assessment, Message)> {
-        let (criteria, end) = (&self.site.criteria, self.end);
+        let (criteria, end) = (self.site, self.end);
         let wait = if is_first_of_boot { criteria.wait } else { Duration::ZERO };
         let end_of_wait = end.earlier_by(TIME_AFTER_WAITS).within(wait);
         let next_deadline = &|| end.earlier_by(TIME_FOR_SLURM).within(criteria.timeout);
         let mut assessment = Assessment::default();
         inspector.read_until(end_of_wait, next_deadline, self.report, &mut |inspector| {
-            criteria.assess(inspector, latest, &mut assessment);
-            matches!(assessment.status, Status::Ok | Status::Warning)
+            latest.advance(inspector.sample());
+            latest.assess(inspector, &mut assessment);
+            !assessment.may_mend()
         });
-        criteria.assess(inspector, latest, &mut assessment);
         let mut line = message!("{}: ", assessment.status.name());
         put!(line, "{}", line::line(inspector.sample(), &assessment));
         self.report.messages().iter().for_each(|text| put!(line, "; {}", text));
@@ -183,9 +183,10 @@ impl Hook<'_> {
     fn assess_since(&self, path: &'static str, inspector: &Inspector) -> Option<Assessment> {
         let (mut stored, mut assessment) =
             (Stored::load(Some(path), None, self.time_for_a_file()), Assessment::default());
-        stored.baseline_to_compare()?;
+        stored.is_compared().then_some(())?;
+        stored.advance(inspector.sample());
         stored.note_absent_ports(inspector.sample());
-        self.site.criteria.assess(inspector, &stored, &mut assessment);
+        stored.assess(inspector, &mut assessment);
         Some(assessment)
     }
 
@@ -208,7 +209,7 @@ impl Hook<'_> {
         let result = self.directory.save_memory(memory, boot_id, self.time_for_a_file());
         let is_saved = self.check(result).is_some();
         if is_saved {
-            self.check(latest.save(sample, self.time_for_a_file()));
+            self.check(latest.save(latest.baseline(), sample, self.time_for_a_file()));
         }
         is_saved
     }

@@ -33,7 +33,7 @@ use self::log::{Log, Priority};
 use self::memory::Memory;
 use self::options::Role;
 use crate::error::{Cause, Error, Result};
-use crate::ib::check::boot_id;
+use crate::ib::history::boot_id;
 use crate::ib::inspector::Setup;
 use crate::os::deadline::Deadline;
 use crate::os::{blocking, guard, output};

@@ -8,7 +8,6 @@ pub struct Options {
     pub is_dry_run: bool,
     pub limit: Limit,
     pub grace: Duration,
-    pub flaps: Flaps,
     pub drains_on_warning: bool,
     pub drains_unreadable: bool,
     pub fails_prolog: bool,
@@ -26,13 +25,6 @@ pub enum Role {
 pub enum Limit {
     Nodes(u64),
     Percent(u64),
-}
-
-/// A port that goes down this many times within the window is flapping.
-#[derive(Clone, Copy)]
-pub struct Flaps {
-    pub downs: u64,
-    pub window: Duration,
 }
 
 impl Limit {
@@ -57,7 +49,6 @@ impl Default for Options {
             is_dry_run: false,
             limit: Limit::Percent(25),
             grace: Duration::from_secs(600),
-            flaps: Flaps { downs: 3, window: Duration::from_secs(3600) },
             drains_on_warning: false,
             drains_unreadable: false,
             fails_prolog: false,

@@ -14,15 +14,13 @@
 //! colon and a text. These are the fields of [`Memory`], in the order in which `write` lists them.
 //! Times are milliseconds since the boot. An optional value is stored plus one, and 0 means none.
 
-use std::time::{Duration, SystemTime};
-
 use super::memory::{Actions, Contact, Memory, State};
 use crate::error::{Result, error};
 use crate::ib::link::PortState;
 use crate::ib::name::Name;
 use crate::ib::peer_record::{LastLink, PeerRecord, Silence, Silences};
 use crate::scan::cursor::Cursor;
-use crate::text::{Lossy, Out, message, put, since_epoch};
+use crate::text::{Lossy, Out, message, put};
 use crate::uptime::Uptime;
 
 const MAGIC: &str = "hpc-textfile drain 1 ";
@@ -52,7 +50,7 @@ impl Memory {
             let state = link.state.map(|state| state.id().into());
             let link = [state, link.lid.map(u64::from), link.megabits, link.downs].map(optional);
             let silences = [silences.own_node, silences.neighbor, silences.counters].map(|it| {
-                let rest_start = it.rest_start.map_or(0, |time| since_epoch(time).as_secs());
+                let rest_start = it.rest_start_in_seconds().unwrap_or(0);
                 [it.has_answered.into(), it.cycles.into(), rest_start]
             });
             line(
@@ -134,10 +132,5 @@ fn optional(value: Option<u64>) -> u64 {
 
 /// A rest's start is in Unix seconds, and 0 if there was none.
 fn silence([has_answered, cycles, rest_start]: [u64; 3]) -> Silence {
-    let start = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(rest_start));
-    Silence {
-        has_answered: has_answered > 0,
-        cycles: cycles as u8,
-        rest_start: start.filter(|_| rest_start > 0),
-    }
+    Silence::new(has_answered > 0, cycles as u8, Some(rest_start).filter(|&start| start > 0))
 }

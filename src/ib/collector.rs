@@ -3,7 +3,7 @@
 use super::formats::{Format, View};
 use super::inspector::{Inspector, Setup};
 use super::rates::RateTracker;
-use super::verdict::{Assessment, History};
+use super::verdict::Assessment;
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report};
 use crate::text::{Message, Out, put};
@@ -14,12 +14,20 @@ pub struct Infiniband {
     format: Box<dyn Format>,
     /// `None` if the format shows no rates, or if the input is a saved file, whose age is unknown.
     rates: Option<RateTracker>,
+    /// Alerts depend on the history, so it is an error if that cannot be saved.
+    needs_history: bool,
 }
 
 impl Infiniband {
-    pub fn new(setup: Setup, format: Box<dyn Format>) -> Self {
+    pub fn new(setup: Setup, format: Box<dyn Format>, needs_history: bool) -> Self {
         let rates = (setup.config.wanted.rates && setup.input.is_none()).then(RateTracker::default);
-        Self { inspector: Inspector::new(setup), assessment: Assessment::default(), format, rates }
+        Self {
+            inspector: Inspector::new(setup),
+            assessment: Assessment::default(),
+            format,
+            rates,
+            needs_history,
+        }
     }
 }
 
@@ -30,8 +38,12 @@ impl Collector for Infiniband {
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
         self.inspector.read(deadline, report);
-        self.inspector.assess(&History::default(), &mut self.assessment);
-        let plan = self.inspector.plan();
+        self.inspector.assess(None, &[], &mut self.assessment);
+        let store = self.inspector.store();
+        if !store.is_saved() && (self.needs_history || !store.lacks_rights()) {
+            store.explain(report.skip_values(self.needs_history.into()));
+        }
+        let plan = self.inspector.stated().plan;
         if let Some(error) = plan.and_then(|plan| plan.error.as_ref()) {
             put!(report.skip_values(1), "{}", error);
         } else if let Some(remark) = plan.and_then(|plan| plan.remark.as_ref()) {
@@ -47,6 +59,8 @@ impl Collector for Infiniband {
         let view = View {
             sample: self.inspector.sample(),
             assessment: &self.assessment,
+            past: self.inspector.past(),
+            filter: self.inspector.stated().filter,
             rates: self.rates.as_ref(),
             cycle,
         };

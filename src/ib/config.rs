@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::counters::Set;
+use super::error_counters::Place;
 use super::link::LinkLayer;
 use super::name_filter::NameFilter;
 use super::reader_memory::ReaderMemory;
@@ -30,6 +31,41 @@ pub struct Config {
     pub wanted: Wanted,
     /// There will be more than one reading, so file descriptors are worth keeping open.
     pub repeats: bool,
+}
+
+/// What the flags leave out. The history is shared, so it knows of ports and counters that a run does not read.
+pub trait Filter {
+    /// `shares_link` is true for a virtual function and its like.
+    fn admits_port(&self, device: &[u8], layer: Option<LinkLayer>, shares_link: bool) -> bool;
+    fn admits_counter(&self, name: &[u8], place: Place) -> bool;
+}
+
+impl Filter for Config {
+    fn admits_port(&self, device: &[u8], layer: Option<LinkLayer>, shares_link: bool) -> bool {
+        self.names.admits(device)
+            && self.link_layer.is_none_or(|wanted| layer == Some(wanted))
+            && !(self.skip_shared && shares_link)
+    }
+
+    fn admits_counter(&self, name: &[u8], place: Place) -> bool {
+        (self.hw_counters || place != Place::Driver)
+            && self.skipped_counters.iter().all(|skipped| skipped.as_bytes() != name)
+    }
+}
+
+/// Leaves nothing out.
+#[cfg(any(test, feature = "fuzzing"))]
+pub struct NoFilter;
+
+#[cfg(any(test, feature = "fuzzing"))]
+impl Filter for NoFilter {
+    fn admits_port(&self, _: &[u8], _: Option<LinkLayer>, _: bool) -> bool {
+        true
+    }
+
+    fn admits_counter(&self, _: &[u8], _: Place) -> bool {
+        true
+    }
 }
 
 /// The value of `--source`. `source::choose` uses it to pick each port's source.
@@ -61,6 +97,27 @@ pub struct Wanted {
     /// What tells whether a port is in use or an adapter is lost: interfaces, bonds, the subnet manager's LID
     /// and the PCI bus.
     pub evidence: bool,
+}
+
+impl Wanted {
+    /// What the verdict and the history need.
+    pub fn for_verdict() -> Self {
+        Self {
+            link_layer: true,
+            state: true,
+            physical_state: false,
+            rate: true,
+            lid: true,
+            guid: true,
+            identity: true,
+            pcie: true,
+            pcie_maximum: true,
+            counters: Set::errors(),
+            stats: HwCounterSet::Errors,
+            rates: false,
+            evidence: true,
+        }
+    }
 }
 
 /// Which files of `hw_counters/` are wanted, apart from those that hold a port's traffic.

@@ -4,6 +4,8 @@ use super::counters::hardware::ALSO_IN_COUNTERS;
 use super::counters::{Class, Readings, Set, Width};
 use super::peer::Peer;
 use super::sample::{Counters, Device, Port, Source};
+use crate::scan::cursor::Cursor;
+use crate::text::{decimal, hexadecimal};
 
 /// An end of a port's cable. Each end counts the errors that it receives.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +41,7 @@ pub enum Origin {
 }
 
 /// The three sets of counters that a link has. The same name may occur in more than one set.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
     Standard,
     /// The driver's `hw_counters/`, and the counters of the port's network interface.
@@ -50,6 +52,34 @@ pub enum Place {
 impl Origin {
     pub fn of_peer(peer: &Peer) -> Self {
         Self::Peer { guid: peer.id.guid, port: peer.id.port }
+    }
+
+    /// How the stored files spell it, such as `sysfs`, `interface:7` or `peer:0x0002c90000000100:12`.
+    pub fn to_word(self) -> heapless::Vec<u8, 32> {
+        let join = |parts: &[&[u8]]| parts.iter().flat_map(|part| part.iter().copied()).collect();
+        match self {
+            Self::Standard(source) => join(&[source.name().as_bytes()]),
+            Self::Driver => join(&[b"hw_counters"]),
+            Self::Interface(index) => join(&[b"interface:", &decimal(index)]),
+            Self::Peer { guid, port } => {
+                join(&[b"peer:", &hexadecimal(guid, 16), b":", &decimal(port)])
+            }
+        }
+    }
+
+    pub fn from_word(word: &[u8]) -> Option<Self> {
+        Cursor::whole(word, |cursor| {
+            if cursor.eat("hw_counters") {
+                Some(Self::Driver)
+            } else if cursor.eat("interface:") {
+                cursor.decimal()?.try_into().ok().map(Self::Interface)
+            } else if cursor.eat("peer:") {
+                let guid = cursor.integer()?;
+                Some(Self::Peer { guid, port: cursor.expect(":")?.decimal()?.try_into().ok()? })
+            } else {
+                Source::ALL.into_iter().find(|source| cursor.eat(source.name())).map(Self::Standard)
+            }
+        })
     }
 
     pub fn place(self) -> Place {
@@ -63,6 +93,10 @@ impl Origin {
 
 impl End {
     pub const BOTH: [Self; 2] = [Self::Near, Self::Far];
+
+    pub fn name(self) -> &'static str {
+        if self == Self::Far { "far" } else { "near" }
+    }
 
     /// Calls `each` with every known error counter at this end of the port's cable.
     pub fn for_each(self, device: &Device, port: &Port, each: &mut dyn FnMut(ErrorCounter)) {

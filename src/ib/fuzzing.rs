@@ -3,8 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::baseline::Baseline;
+use super::config::NoFilter;
 use super::counters::{Readings, TRAFFIC, Width, hardware};
 use super::formats::{Format, Prometheus, View};
+use super::history::{History, Timing};
 use super::link::{Link, PhysicalState, PortState};
 use super::plan::Plan;
 use super::read_time::ReadTime;
@@ -12,17 +14,19 @@ use super::sample::{Counters, Coverage, Device, HwCounter, Identity, Port, Sampl
 use super::source::mad;
 use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
-use super::verdict::{Assessment, Expectations, History, assess};
+use super::verdict::{Assessment, Expectations, Past, Stated, assess};
 use crate::error::Result;
 use crate::run::fuzz_target::{Target, in_pieces, page};
 use crate::run::{Cycle, Report};
 use crate::scan::cursor::number;
 use crate::scan::window::Window;
+use crate::uptime::Uptime;
 
 pub const TARGETS: &[(&str, Target)] = &[
     ("sysfs", sysfs),
     ("perfquery", perfquery),
     ("baseline", baseline),
+    ("history", history),
     ("datagrams", datagrams),
     #[cfg(feature = "full")]
     ("plan", plan),
@@ -39,12 +43,50 @@ fn plan(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
 }
 
 fn metrics(sample: &Sample, plan: Option<&Plan>, report: &Report) -> Vec<u8> {
+    metrics_after(History::default(), sample, plan, report)
+}
+
+fn metrics_after(
+    mut history: History,
+    sample: &Sample,
+    plan: Option<&Plan>,
+    report: &Report,
+) -> Vec<u8> {
     let cycle = &Cycle::ending_now(report, &[], Duration::ZERO);
+    let now = Uptime::from_millis(1_000_000);
+    history.update(sample, &NoFilter, Timing { started: now, now, slack: Duration::ZERO });
+    let stated = Stated { expectations: &Expectations::default(), plan, filter: &NoFilter };
+    let past = Past {
+        history: &history,
+        baseline: None,
+        now,
+        end_of_boot: Uptime::BOOT,
+        is_history_lost: false,
+        notes: &[],
+    };
     let mut assessment = Assessment::default();
-    assess(sample, &Expectations::default(), plan, &History::default(), &mut assessment);
+    assess(sample, &stated, &past, &mut assessment);
     let mut format = Prometheus::new("infiniband", Expectations::default(), false);
     format.prepare(sample);
-    page(&|out| format.render(&View { sample, assessment: &assessment, rates: None, cycle }, out))
+    let view =
+        View { sample, assessment: &assessment, past, filter: &NoFilter, rates: None, cycle };
+    page(&|out| format.render(&view, out))
+}
+
+/// The input is a history without its first and last line, since no fuzzer could find the right hash. It must
+/// be the same after it has been stored again, and is then held against a node with one port.
+fn history(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
+    let lines = window.peek_at_most(crate::limits::TEXT.max)?;
+    let _ = History::parse(lines, b"boot");
+    let mut text = [b"hpc-textfile history 1 boot\n", lines].concat();
+    text.extend(format!("end {:#x}\n", crate::text::Fnv::START.add(&text).0).bytes());
+    let history = History::parse(&text, b"boot")?.unwrap_or_default();
+    history.write(b"boot", &mut text);
+    assert_eq!(History::parse(&text, b"boot")?.as_ref(), Some(&history));
+    let device = Device { name: b"mlx5_0".into(), ports: vec![Port::new(1)], ..Device::default() };
+    let sample =
+        Sample { devices: vec![device], device_list: Coverage::Complete, ..Sample::default() };
+    Ok(metrics_after(history, &sample, None, report))
 }
 
 fn perfquery(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {

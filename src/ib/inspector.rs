@@ -1,19 +1,26 @@
-//! Reads the ports and the plan, and assesses them. `ib`, `check` and `drain` all get their verdict here.
+//! Reads the ports and the plan, keeps the node's history, and assesses them. `ib`, `check` and `drain` all
+//! get their verdict here.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::baseline::Baseline;
 use super::config::Config;
+use super::history::{Fault, History, Store, Timing};
 use super::plan::{Plan, PlanSource};
 use super::reader::Reader;
 use super::sample::Sample;
 use super::source::perfquery::Saved;
-use super::verdict::{Assessment, Expectations, History, assess};
+use super::verdict::{Assessment, Effect, Expectations, Flaps, Past, Stated, assess};
 use crate::os::deadline::Deadline;
+use crate::os::thread::lock;
 use crate::run::Report;
 use crate::text::Message;
+use crate::uptime::Uptime;
 
 const WAIT_INTERVAL: Duration = Duration::from_secs(1);
+/// Links train, and drivers and switches settle, in the first minutes of a boot.
+const BOOT_TIME: Duration = Duration::from_secs(300);
 
 /// What the flags say about the node.
 pub struct Setup {
@@ -22,6 +29,9 @@ pub struct Setup {
     pub input: Option<&'static str>,
     pub expectations: Expectations,
     pub plan: Option<Box<dyn PlanSource>>,
+    pub state_dir: Option<&'static str>,
+    /// The ports are this machine's own, so its boot is theirs.
+    pub is_this_node: bool,
 }
 
 pub struct Inspector {
@@ -29,6 +39,10 @@ pub struct Inspector {
     expectations: Expectations,
     plan_source: Option<Box<dyn PlanSource>>,
     plan: Option<Arc<Plan>>,
+    store: Store,
+    end_of_boot: Uptime,
+    /// When the last reading was taken into the history.
+    now: Uptime,
 }
 
 #[allow(clippy::large_enum_variant)] // A process has only one.
@@ -38,12 +52,21 @@ enum Ports {
 }
 
 impl Inspector {
-    pub fn new(Setup { config, input, expectations, plan }: Setup) -> Self {
-        let ports = match input {
-            Some(path) => Ports::Saved(Saved::new(path, config)),
-            None => Ports::Live(Reader::new(config)),
-        };
-        Self { ports, expectations, plan_source: plan, plan: None }
+    pub fn new(
+        Setup { config, input, expectations, plan, state_dir, is_this_node }: Setup,
+    ) -> Self {
+        Self {
+            ports: match input {
+                Some(path) => Ports::Saved(Saved::new(path, config)),
+                None => Ports::Live(Reader::new(config)),
+            },
+            expectations,
+            plan_source: plan,
+            plan: None,
+            store: Store::new(state_dir),
+            end_of_boot: Uptime::BOOT.after(if is_this_node { BOOT_TIME } else { Duration::ZERO }),
+            now: Uptime::BOOT,
+        }
     }
 
     pub fn input_name(&self) -> Message {
@@ -54,26 +77,42 @@ impl Inspector {
     }
 
     pub fn sample(&self) -> &Sample {
-        match &self.ports {
-            Ports::Live(reader) => reader.sample(),
-            Ports::Saved(saved) => saved.sample(),
+        self.ports.sample()
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn stated(&self) -> Stated<'_> {
+        Stated {
+            expectations: &self.expectations,
+            plan: self.plan.as_deref(),
+            filter: self.ports.config(),
         }
     }
 
-    pub fn expectations(&self) -> &Expectations {
-        &self.expectations
-    }
-
-    pub fn plan(&self) -> Option<&Plan> {
-        self.plan.as_deref()
+    pub fn past(&self) -> Past<'_> {
+        Past {
+            history: &self.store.history,
+            baseline: None,
+            now: self.now,
+            end_of_boot: self.end_of_boot,
+            is_history_lost: matches!(
+                self.store.fault,
+                Some(Fault::Damaged | Fault::Unreadable(_))
+            ),
+            notes: &[],
+        }
     }
 
     pub fn read(&mut self, deadline: Deadline, report: &mut Report) {
         self.read_once(true, deadline, report);
     }
 
-    /// Reads about once a second, until `is_done` accepts a reading or the wait ends. The report covers only
-    /// the last reading. Peers are queried only in that reading, because each query loads their switch.
+    /// Reads about once a second, until `is_done` accepts a reading or the wait ends. `is_done` sees every
+    /// reading. The report covers only the last. Peers are queried only in that one, because each query loads
+    /// their switch.
     pub fn read_until(
         &mut self,
         end_of_wait: Deadline,
@@ -81,12 +120,11 @@ impl Inspector {
         report: &mut Report,
         is_done: &mut dyn FnMut(&Self) -> bool,
     ) {
-        let has_peers = matches!(&self.ports, Ports::Live(reader) if reader.can_ask_peers());
         while !end_of_wait.has_passed() {
             let next_reading = end_of_wait.within(WAIT_INTERVAL);
             self.read_once(false, next_deadline(), report);
             let is_done = is_done(self);
-            if !has_peers && (is_done || end_of_wait.has_passed()) {
+            if !self.ports.config().peer && (is_done || end_of_wait.has_passed()) {
                 return;
             }
             report.clear();
@@ -95,24 +133,97 @@ impl Inspector {
             }
         }
         self.read(next_deadline(), report);
+        is_done(self);
     }
 
     fn read_once(&mut self, asks_peers: bool, deadline: Deadline, report: &mut Report) {
         self.plan = self.plan_source.as_mut().map(|source| source.current(deadline.share(3)));
+        let keeps_history = self.ports.config().wanted.evidence;
+        if keeps_history {
+            self.recall();
+        }
+        let started = Uptime::now();
         match &mut self.ports {
             Ports::Live(reader) => reader.read(asks_peers, deadline, report),
             Ports::Saved(saved) => saved.read(deadline, report),
         };
+        if keeps_history {
+            self.record(started);
+        }
     }
 
-    pub fn assess(&self, history: &History, assessment: &mut Assessment) {
-        assess(self.sample(), &self.expectations, self.plan(), history, assessment);
+    /// Tells the reader what earlier runs have found out.
+    fn recall(&mut self) {
+        self.store.refresh();
+        let history = &self.store.history;
+        let mut memory = lock(&self.ports.config().memory);
+        if *memory != history.of_reader {
+            memory.clone_from(&history.of_reader);
+        }
+        drop(memory);
+        if let Ports::Live(reader) = &mut self.ports {
+            for record in history.records.iter().filter(|record| !record.id.pci_address.is_empty())
+            {
+                reader.watch(&record.id.pci_address);
+            }
+        }
+    }
+
+    fn record(&mut self, started: Uptime) {
+        let Self { ports, store, now, expectations, .. } = self;
+        let window = expectations.limits.flaps.unwrap_or(Flaps::DEFAULT).window;
+        // The time between two readings matters only beside the window of `--flaps`.
+        let slack = window.min(Flaps::DEFAULT.window) / 12;
+        store.change(&mut |history| {
+            *now = Uptime::now();
+            let has_learnt = history.of_reader.merge(&lock(&ports.config().memory));
+            history.update(ports.sample(), ports.config(), Timing { started, now: *now, slack })
+                || has_learnt
+        });
+    }
+
+    /// Changes the history for all runs. Returns false if the change could not be stored.
+    pub fn amend_history(&mut self, amend: &dyn Fn(&mut History, &Sample, Uptime)) -> bool {
+        let Self { ports, store, now, .. } = self;
+        store.change(&mut |history| {
+            *now = Uptime::now();
+            history.locate(ports.sample(), ports.config());
+            amend(history, ports.sample(), *now);
+            true
+        });
+        store.is_saved()
+    }
+
+    /// With `baseline`, errors are judged since that. `notes` are added to the findings.
+    pub fn assess(
+        &self,
+        baseline: Option<&Baseline>,
+        notes: &[(Effect, Message)],
+        assessment: &mut Assessment,
+    ) {
+        assess(self.sample(), &self.stated(), &Past { baseline, notes, ..self.past() }, assessment);
     }
 
     /// Call this just before exiting, so that the next run does not get stuck in the same place.
     pub fn mark_stuck_threads(&self) {
         if let Ports::Live(reader) = &self.ports {
             reader.mark_stuck_threads();
+        }
+    }
+}
+
+impl Ports {
+    fn sample(&self) -> &Sample {
+        match self {
+            Self::Live(reader) => reader.sample(),
+            Self::Saved(saved) => saved.sample(),
+        }
+    }
+
+    fn config(&self) -> &Config {
+        match self {
+            Self::Live(reader) => reader.config(),
+            Self::Saved(saved) => saved.config(),
         }
     }
 }

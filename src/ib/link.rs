@@ -77,6 +77,14 @@ impl Link {
         matches!(self.state, Some(PortState::Init | PortState::Armed | PortState::Active))
     }
 
+    /// The kernel gives these rates for a port without a link: 40 Gb/s on Ethernet, and anything elsewhere.
+    pub fn has_placeholder_rate(&self) -> bool {
+        match self.layer {
+            Some(LinkLayer::Ethernet) => self.megabits() == Some(40_000),
+            _ => !self.is_up(),
+        }
+    }
+
     pub fn state_name(&self) -> &'static str {
         self.state.map_or("UNKNOWN", PortState::name)
     }

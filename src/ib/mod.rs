@@ -12,6 +12,7 @@ pub mod error_counters;
 pub mod formats;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+pub mod history;
 pub mod inspector;
 pub mod interface;
 pub mod link;
@@ -26,6 +27,7 @@ mod reader;
 pub mod reader_memory;
 pub mod sample;
 mod source;
+pub mod tally;
 pub mod verdict;
 
 pub use self::collector::Infiniband;

@@ -2,11 +2,12 @@
 //!
 //! The drain hook starts anew for every job. Without these records, each run would raise an M_Key trap.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::counters::Counter;
 use super::link::PortState;
 use super::sample::Port;
+use crate::text::since_epoch;
 
 const LINK_DOWNED: Counter = Counter::named("link_downed");
 
@@ -60,6 +61,18 @@ impl LastLink {
             | follow(&mut self.lid, link.lid, 0)
             | follow(&mut self.megabits, link.megabits(), 0)
             | follow(&mut self.downs, downs, 0)
+    }
+}
+
+impl Silence {
+    /// `rest_start` is in Unix seconds, as the stored files have it.
+    pub fn new(has_answered: bool, cycles: u8, rest_start: Option<u64>) -> Self {
+        let time = |seconds: u64| SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds));
+        Self { has_answered, cycles, rest_start: rest_start.and_then(time) }
+    }
+
+    pub fn rest_start_in_seconds(self) -> Option<u64> {
+        self.rest_start.map(|time| since_epoch(time).as_secs())
     }
 }
 

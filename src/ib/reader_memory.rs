@@ -27,3 +27,32 @@ pub struct BusSearch {
     /// The addresses of the physical functions of the InfiniBand class.
     pub functions: Vec<ShortText>,
 }
+
+impl ReaderMemory {
+    /// Takes in what `newer` knows. Returns whether anything changed.
+    pub fn merge(&mut self, newer: &Self) -> bool {
+        if self == newer {
+            return false;
+        }
+        let before = self.clone();
+        for peer in &newer.peers {
+            match self
+                .peers
+                .iter_mut()
+                .find(|it| it.device == peer.device && it.number == peer.number)
+            {
+                Some(known) => known.clone_from(peer),
+                None => self.peers.push(peer.clone()),
+            }
+        }
+        for mark in &newer.marks {
+            if self.marks.iter().all(|known| known.inode != mark.inode) {
+                self.marks.push(*mark);
+            }
+        }
+        if newer.bus.is_some() {
+            self.bus.clone_from(&newer.bus);
+        }
+        *self != before
+    }
+}

@@ -265,6 +265,14 @@ impl Device {
         PortKey { device: self.id, number: port.number }
     }
 
+    /// The functions of one card have the same PCI address but for its last digit.
+    pub fn shares_card_with(&self, other: &Self) -> bool {
+        match self.pci_address.split_last().zip(other.pci_address.split_last()) {
+            Some(((_, own), (_, others))) => own == others,
+            None => self.name == other.name,
+        }
+    }
+
     pub fn has_own_link(&self, port: &Port) -> bool {
         self.function == Function::Physical && !port.is_representor
     }

@@ -20,6 +20,9 @@ pub trait Collector: Send {
     /// Writes the last reading. This must make no system call of its own.
     fn render(&self, cycle: &Cycle, out: &mut Out);
 
+    /// Runs once the output of a reading has been written in full.
+    fn published(&mut self, _report: &mut Report) {}
+
     /// The exit code for the last reading, if the command has more codes than success and failure.
     fn exit_code(&self) -> Option<u8> {
         None

@@ -153,8 +153,10 @@ impl Runner {
         if !config.reporter.logs_messages() {
             report.forget_messages();
         }
-        if let Err(error) = result {
-            report.fail(&error);
+        match (result, &mut collector) {
+            (Err(error), _) => report.fail(&error),
+            (Ok(()), Some(collector)) => collector.published(report),
+            (Ok(()), None) => {}
         }
         Ok(collector.and_then(|collector| collector.exit_code()))
     }

@@ -13,3 +13,4 @@ pub mod pattern;
 pub mod search;
 pub mod settings;
 pub mod window;
+pub mod words;

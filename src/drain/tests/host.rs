@@ -11,7 +11,7 @@ use crate::ib::link::PortState::Active;
 use crate::ib::link::{Link, PortState};
 use crate::ib::read_time::ReadTime;
 use crate::ib::sample::{Counters, Coverage::Complete, Device, Port, Sample, Source};
-use crate::ib::verdict::{Allowance, Assessment, Expectations, History, assess};
+use crate::ib::verdict::tests::node::Node;
 use crate::run::fuzz_target::page;
 use crate::uptime::Uptime;
 
@@ -29,13 +29,14 @@ pub struct Cable {
 pub struct Host {
     pub cables: [Cable; 2],
     pub memory: Memory,
+    node: Node,
     baseline: Option<Baseline>,
 }
 
 impl Host {
     pub fn booted() -> Self {
         let cables = [Cable { state: Some(Active), downs: 0, errors: 0 }; 2];
-        Self { cables, memory: Memory::default(), baseline: None }
+        Self { cables, memory: Memory::default(), node: Node::default(), baseline: None }
     }
 
     /// Does the part of a run that comes before Slurm is asked.
@@ -43,24 +44,23 @@ impl Host {
         let stored = page(&|out| self.memory.write(b"boot", out));
         assert_eq!(Memory::parse(&stored, b"boot").unwrap().as_ref(), Some(&self.memory));
 
-        let (sample, mut assessment) = (&self.sample(), Assessment::default());
-        let expected = &Expectations { ports: Some(2), ..Expectations::default() };
-        let allowance = Allowance { link_errors: 10, link_downs: 0 };
-        let history =
-            History { is_kept: true, baseline: self.baseline.as_ref(), allowance, notes: &[] };
-        assess(sample, expected, None, &history, &mut assessment);
+        self.node.sample = self.sample();
+        self.node.expected.ports = Some(2);
+        self.node.now = Uptime::from_millis(now);
+        self.node.read();
         let is_first_of_boot = self.baseline.is_none();
-        self.baseline = Some(self.baseline.take().unwrap_or_default().advanced_to(sample));
-        let assessment = &assessment;
+        let baseline = self.baseline.get_or_insert_default();
+        baseline.records.iter_mut().for_each(|record| record.tally.forget_rises());
+        baseline.advance(&self.node.sample);
         let reading = Reading {
-            sample,
-            expected,
-            plan: None,
-            assessment,
+            sample: &self.node.sample,
+            stated: self.node.stated(),
+            past: self.node.past(),
+            assessment: &self.node.assess(Some(baseline)),
             of_job: &[],
             suspects: &[],
             is_first_of_boot,
-            now: Uptime::from_millis(now),
+            now: self.node.now,
         };
         Health::of(&reading, &mut self.memory, options)
     }

@@ -1,14 +1,12 @@
 //! Table-driven tests of the drain decision.
 
-use std::time::Duration;
-
 use super::controller::{Delivery, PendingHook, Slurm};
 use super::host::{Host, MINUTE};
 use crate::drain::action::Change;
 use crate::drain::decision::{Action, decide, note_manual_changes};
 use crate::drain::memory::{Contact, State};
 use crate::drain::node::Node;
-use crate::drain::options::{Flaps, Limit, Options, Role};
+use crate::drain::options::{Limit, Options, Role};
 use crate::drain::reason::{sealed, unsealed};
 use crate::ib::link::PortState::{Active, Down, Init};
 use crate::slurm::nodes::state::States;
@@ -222,24 +220,19 @@ fn without_drain_on_warning_errors_only_put_off_a_resume() {
 
 #[test]
 fn a_flapping_port_stays_drained_until_it_has_been_quiet_for_the_window() {
-    let flaps = Flaps { downs: 3, window: Duration::from_millis(20 * MINUTE) };
     let quiet = [("", IS_FLAPPING), ("", IS_FLAPPING), ("", IS_FLAPPING), ("", OK)];
     let start =
         [("", OK), ("down up", WENT_DOWN), ("down up", WENT_DOWN), ("down up", IS_FLAPPING)];
-    scenario(Options { flaps, ..strict() }, &[start, quiet].concat());
+    scenario(strict(), &[start, quiet].concat());
     let start = [
         ("", OK),
         ("down up down up", OK),
         ("down", "drained; d0/1 DOWN; d0/1 flapping"),
         ("up", IS_FLAPPING),
     ];
-    scenario(Options { flaps, ..Options::default() }, &[&start, &quiet[1..]].concat());
+    scenario(Options::default(), &[&start, &quiet[1..]].concat());
     // These three link downs may have been minutes apart, so they are not flapping.
-    let flaps = Flaps { downs: 3, window: Duration::from_millis(MINUTE) };
-    scenario(
-        Options { flaps, ..strict() },
-        &[("", OK), ("down down down up", "drained; d0/1 added 3 link_downed")],
-    );
+    scenario(strict(), &[("", OK), ("down down down up", "drained; d0/1 added 3 link_downed")]);
 }
 
 #[test]

@@ -17,12 +17,12 @@
 //! Version 1 has no `port` or `peer` lines. Each counter's line starts with the port's name, and
 //! the hash covers only those lines.
 
-use super::{Baseline, PortId, Record, Value};
+use super::{Baseline, PortId, Record};
 use crate::error::{Cause, Error, Result, error};
 use crate::ib::counters::Width;
 use crate::ib::error_counters::Origin;
 use crate::ib::peer::FarEnd;
-use crate::ib::sample::Source;
+use crate::ib::tally::Value;
 use crate::limits;
 use crate::scan::cursor::{Cursor, number, split_last};
 use crate::scan::lines::Lines;
@@ -43,16 +43,24 @@ impl Baseline {
         };
         write(message!("{}{}", MAGIC, VERSION));
         write(message!("boot {}", Lossy(&self.boot_id)));
-        for Record { id, far_end, values } in &self.records {
+        for Record { id, far_end, tally } in &self.records {
             let guid = hexadecimal(id.guid.unwrap_or(0), 16);
             write(message!("port {} {} {}", Lossy(&guid), Lossy(&id.device), id.number));
             if let Some(FarEnd { guid, port, name }) = far_end {
                 let guid = hexadecimal(*guid, 16);
                 write(message!("peer {} {} {}", Lossy(&guid), *port, Lossy(name)));
             }
-            for Value { counter, origin, width, value } in values {
-                let width = if *width == Width::Narrow { "narrow" } else { "wide" };
-                write(message!("{} {} {} {}", origin_text(*origin), width, Lossy(counter), *value));
+            for counter in &tally.counters {
+                for Value { origin, width, value } in &counter.values {
+                    let width = if *width == Width::Narrow { "narrow" } else { "wide" };
+                    write(message!(
+                        "{} {} {} {}",
+                        Lossy(&origin.to_word()),
+                        width,
+                        Lossy(&counter.name),
+                        *value
+                    ));
+                }
             }
         }
         put!(out, "end {}\n", Lossy(&hexadecimal(hash.0, 16)));
@@ -113,12 +121,13 @@ impl Baseline {
                     self.records.push(Record { id, ..Record::default() });
                 }
             }
-            self.records.last_mut()?.values.push(Value {
-                counter: counter.to_vec(),
-                origin: parse_origin(origin)?,
-                width: if is_narrow { Width::Narrow } else { Width::Wide },
-                value: number(value)?,
-            });
+            let origin = Origin::from_word(origin)?;
+            let width = if is_narrow { Width::Narrow } else { Width::Wide };
+            let tally = &mut self.records.last_mut()?.tally;
+            limits::HW_COUNTERS.allow(tally.counters.len()).ok()?;
+            tally
+                .entry(counter, origin.place(), &mut 0)?
+                .store(Value { origin, width, value: number(value)? }, false);
         }
         Some(())
     }
@@ -128,30 +137,6 @@ impl Baseline {
 fn port_id(text: &[u8]) -> Option<PortId> {
     let (device, port) = split_last(text, " ").unwrap_or((b"", text));
     Some(PortId { guid: None, device: device.to_vec(), number: number(port)?.try_into().ok()? })
-}
-
-fn origin_text(origin: Origin) -> Message {
-    match origin {
-        Origin::Standard(source) => message!("{}", source.name()),
-        Origin::Driver => message!("hw_counters"),
-        Origin::Interface(index) => message!("interface:{}", index),
-        Origin::Peer { guid, port } => message!("peer:{}:{}", Lossy(&hexadecimal(guid, 16)), port),
-    }
-}
-
-fn parse_origin(text: &[u8]) -> Option<Origin> {
-    Cursor::whole(text, |cursor| {
-        if cursor.eat("hw_counters") {
-            Some(Origin::Driver)
-        } else if cursor.eat("interface:") {
-            cursor.decimal()?.try_into().ok().map(Origin::Interface)
-        } else if cursor.eat("peer:") {
-            let guid = cursor.integer()?;
-            Some(Origin::Peer { guid, port: cursor.expect(":")?.decimal()?.try_into().ok()? })
-        } else {
-            Source::ALL.into_iter().find(|source| cursor.eat(source.name())).map(Origin::Standard)
-        }
-    })
 }
 
 fn version_of(first_line: &[u8]) -> Result<u64> {

@@ -2,7 +2,6 @@
 
 use super::format::{CheckFormat, Outcome, write_line};
 use super::line;
-use crate::ib::error_counters::End;
 use crate::ib::name::Name;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;
@@ -57,13 +56,7 @@ fn write_head(
 }
 
 fn open_finding(problem: &str, status: Status, out: &mut Out) {
-    let severity = match status {
-        Status::Ok => "info",
-        Status::Warning => "warning",
-        Status::Critical => "critical",
-        Status::Unknown => "unknown",
-    };
-    put!(out, "{{\"problem\":\"{}\",\"severity\":\"{}\"", problem, severity);
+    put!(out, "{{\"problem\":\"{}\",\"severity\":\"{}\"", problem, status.severity_name());
 }
 
 fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, out: &mut Out) {
@@ -76,7 +69,7 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
         }
     }
     if let Some(end) = problem.end() {
-        string("end", if end == End::Far { b"far" } else { b"near" }, out);
+        string("end", end.name().as_bytes(), out);
     }
     match problem {
         Problem::Saturated(counter) => string("counter", counter.row().file.as_bytes(), out),
@@ -89,11 +82,17 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
                 string("bridge", bridge, out);
             }
         }
+        Problem::Flapping(flapping) => number("added", flapping.downs, out),
+        Problem::BondDegraded(member) => string("member", member, out),
+        Problem::Undated { counter, .. } => string("counter", counter, out),
         Problem::WrongFirmware { found, planned } => {
             string("firmware", found, out);
             string("planned_firmware", planned, out);
         }
         _ => {}
+    }
+    if let Some(lost) = assessment.lost_of(*subject).filter(|lost| !lost.pci_address.is_empty()) {
+        string("pci_address", &lost.pci_address, out);
     }
     far_end("peer", finding.far_end.as_ref(), out);
     far_end("planned_peer", assessment.planned_end(*subject), out);

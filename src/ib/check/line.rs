@@ -14,13 +14,15 @@ const MAX_SUBJECTS: usize = 16;
 /// Clauses are printed in this order, except that the ones that decided the status come first.
 #[derive(Clone, Copy, PartialEq)]
 enum Rank {
-    /// A port that is down or slow.
+    /// A fault of the fabric.
+    Failed,
+    /// Any other port that is down or slow.
     Unhealthy,
     /// Ports that are not there, or not of the expected layer.
     Missing,
+    Disabled,
     Unreadable,
     Warning,
-    Disabled,
     /// A remark does not change the status, and comes after the counts.
     Remark,
 }
@@ -52,11 +54,18 @@ pub fn line(sample: &Sample, assessment: &Assessment) -> Message {
     let clauses = clauses(sample, assessment);
     let with_rank = |rank: Rank| clauses.iter().filter(move |clause| clause.rank == rank);
     let first = match assessment.status {
-        Status::Ok | Status::Critical => Rank::Unhealthy,
+        Status::Ok | Status::Critical => Rank::Failed,
         Status::Warning => Rank::Warning,
         Status::Unknown => Rank::Unreadable,
     };
-    let rest = [Rank::Unhealthy, Rank::Missing, Rank::Unreadable, Rank::Warning, Rank::Disabled];
+    let rest = [
+        Rank::Failed,
+        Rank::Unhealthy,
+        Rank::Missing,
+        Rank::Disabled,
+        Rank::Unreadable,
+        Rank::Warning,
+    ];
     let mut line = Message::default();
     for rank in [first].into_iter().chain(rest.into_iter().filter(|&rank| rank != first)) {
         for clause in with_rank(rank) {
@@ -65,6 +74,7 @@ pub fn line(sample: &Sample, assessment: &Assessment) -> Message {
         }
     }
     counts(&assessment.count, &mut line);
+    advise(assessment, &mut line);
     for clause in with_rank(Rank::Remark) {
         put!(line, "; ");
         clause.write(&mut line);
@@ -72,10 +82,24 @@ pub fn line(sample: &Sample, assessment: &Assessment) -> Message {
     line
 }
 
-/// Writes `7 of 8 ports healthy`. The 8 is the expected number if given, or else the ports that count.
+/// Names the flag that settles a suspicion.
+fn advise(assessment: &Assessment, line: &mut Message) {
+    let suspicions = assessment.findings.iter().filter(|it| it.effect == Effect::Suspects);
+    let is_of_rate = |finding: &Finding| matches!(finding.problem, Problem::Slow(_));
+    if suspicions
+        .clone()
+        .any(|it| !is_of_rate(it) && !matches!(it.problem, Problem::BondDegraded(_)))
+    {
+        put!(line, "; say with --expect-ports how many should be up");
+    }
+    if suspicions.clone().any(is_of_rate) {
+        put!(line, "; say with --expect-rate what is fast enough");
+    }
+}
+
+/// Writes `7 of 8 ports healthy`.
 pub fn counts(count: &Count, text: &mut Message) {
-    let whole = if count.is_stated { count.expected } else { count.candidates.max(1) };
-    let whole = whole.max(count.healthy.at_least);
+    let whole = count.whole();
     let bound = if count.healthy.exact().is_some() { "" } else { "at least " };
     put!(
         text,
@@ -151,9 +175,10 @@ impl Rank {
             (Effect::Repeat, _) => return None,
             (_, Problem::Missing(_) | Problem::NotChecked(Gap::OtherLayer(_))) => Self::Missing,
             (Effect::Remark, _) => Self::Remark,
-            (_, Problem::Disabled) => Self::Disabled,
+            (Effect::Fails, _) => Self::Failed,
+            (Effect::CostsPort, Problem::Disabled) => Self::Disabled,
             (Effect::CostsPort, _) => Self::Unhealthy,
-            (Effect::Warns, _) => Self::Warning,
+            (Effect::Warns | Effect::Suspects, _) => Self::Warning,
             (Effect::MayCostPort | Effect::MayHideWarning | Effect::HidesAnything, _) => {
                 Self::Unreadable
             }

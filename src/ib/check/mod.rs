@@ -13,90 +13,55 @@ use std::time::Duration;
 pub use self::format::CheckFormat;
 use self::format::Outcome;
 pub use self::line::Line;
-pub use self::stored::{Stored, boot_id};
-use super::config::{HwCounterSet, Wanted};
-use super::counters::Set;
+pub use self::stored::Stored;
+use super::history::History;
 use super::inspector::{Inspector, Setup};
-use super::verdict::{Allowance, Assessment, Effect, Expectations, History, Status};
+use super::verdict::{Assessment, Effect};
 use crate::os::deadline::Deadline;
 use crate::run::{Collector, Cycle, Report};
-use crate::text::{Message, Out};
+use crate::text::{Message, Out, message};
 
 /// With `--save`, reading must end this long before the deadline, to leave time for saving.
 const TIME_TO_SAVE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
-pub struct Criteria {
-    /// The error counters are compared with a baseline, or saved as one.
-    pub keeps_baseline: bool,
-    pub allowance: Allowance,
-    /// The time for one reading.
-    pub timeout: Duration,
-    /// How long to keep retrying while the status is not OK.
-    pub wait: Duration,
-}
-
-/// The paths of `--since` and `--save`.
-#[derive(Clone, Copy)]
-pub struct BaselineFiles {
+pub struct Options {
+    /// The paths of `--since` and `--save`.
     pub since: Option<&'static str>,
     pub save: Option<&'static str>,
+    /// The time for one reading.
+    pub timeout: Duration,
+    /// How long to keep reading while waiting may still help.
+    pub wait: Duration,
+    pub forgets: bool,
+    pub format: &'static dyn CheckFormat,
 }
 
 pub struct Check {
     inspector: Inspector,
-    criteria: Criteria,
-    files: BaselineFiles,
-    format: &'static dyn CheckFormat,
+    options: Options,
     stored: Stored,
     assessment: Assessment,
+    /// The file of `--save` must not pass the new errors before they have been printed.
+    saves_after_output: bool,
 }
 
-impl Criteria {
-    pub fn wanted(&self, expectations: &Expectations) -> Wanted {
-        let wanted = expectations.wanted();
-        if self.keeps_baseline {
-            return Wanted {
-                guid: true,
-                counters: Set::errors(),
-                stats: HwCounterSet::Errors,
-                ..wanted
-            };
-        }
-        wanted
-    }
-
+impl Options {
     /// The longest that a whole check can take. One reading may begin just before the wait ends, and a final
     /// one, which queries the peers, may follow it.
     pub fn longest_run(&self) -> Duration {
         if self.wait.is_zero() { self.timeout } else { self.wait + 2 * self.timeout }
     }
-
-    pub fn assess(&self, inspector: &Inspector, stored: &Stored, assessment: &mut Assessment) {
-        let history = History {
-            is_kept: self.keeps_baseline,
-            baseline: stored.baseline_to_compare(),
-            allowance: self.allowance,
-            notes: &stored.notes,
-        };
-        inspector.assess(&history, assessment);
-    }
 }
 
 impl Check {
-    pub fn new(
-        setup: Setup,
-        criteria: Criteria,
-        files: BaselineFiles,
-        format: &'static dyn CheckFormat,
-    ) -> Self {
+    pub fn new(setup: Setup, options: Options) -> Self {
         Self {
             inspector: Inspector::new(setup),
-            criteria,
-            files,
-            format,
+            options,
             stored: Stored::default(),
             assessment: Assessment::default(),
+            saves_after_output: false,
         }
     }
 }
@@ -107,39 +72,63 @@ impl Collector for Check {
     }
 
     fn collect(&mut self, deadline: Deadline, report: &mut Report) {
-        let Self { inspector, criteria, files, stored, assessment, .. } = self;
-        let Criteria { timeout, wait, .. } = *criteria;
-        let BaselineFiles { since, save } = *files;
+        let Self { inspector, options, stored, assessment, saves_after_output } = self;
+        let Options { since, save, timeout, wait, .. } = *options;
         let end_of_wait = Deadline::after(wait);
         *stored = Stored::load(since, save, deadline.within(timeout / 4));
+        let as_loaded = stored.baseline().clone();
         let margin = if save.is_some() { TIME_TO_SAVE.min(timeout / 4) } else { Duration::ZERO };
         let next_deadline = &|| deadline.within(timeout).earlier_by(margin);
         inspector.read_until(end_of_wait, next_deadline, report, &mut |inspector| {
-            criteria.assess(inspector, stored, assessment);
-            assessment.status == Status::Ok
+            stored.advance(inspector.sample());
+            wait.is_zero() || {
+                stored.assess(inspector, assessment);
+                !assessment.may_mend()
+                    && inspector.stated().plan.is_none_or(|plan| plan.error.is_none())
+            }
         });
-        // A run that is stopped by a signal prints nothing, so it must not save: the new errors would never
-        // be reported. Once the save has begun, we finish it and print the line.
+        // A run that is stopped by a signal prints nothing, and so changes nothing.
         if let Err(stop) = Deadline::after(Duration::ZERO).sleep() {
             return report.fail(&stop.into());
         }
+        if options.forgets && !inspector.amend_history(&History::forget) {
+            let mut cause = Message::default();
+            inspector.store().explain(&mut cause);
+            stored.note(Effect::HidesAnything, &message!("nothing is forgotten: {}", cause));
+        } else {
+            stored.note_history(inspector);
+        }
+        // The old baseline is written again meanwhile, so that the line can still tell of a save that fails.
+        *saves_after_output = since == save && stored.baseline().has_risen();
+        let baseline = if *saves_after_output { &as_loaded } else { stored.baseline() };
         let time_to_save = Deadline::grace(deadline.within(timeout).remaining());
-        if let Err(error) = stored.save(inspector.sample(), time_to_save) {
+        if let Err(error) = stored.save(baseline, inspector.sample(), time_to_save) {
             stored.note(Effect::MayHideWarning, error.text());
+            *saves_after_output = false;
         }
         for message in report.messages() {
             stored.note(Effect::Remark, message);
         }
-        criteria.assess(inspector, stored, assessment);
+        stored.assess(inspector, assessment);
     }
 
     fn render(&self, _: &Cycle, out: &mut Out) {
         let outcome = Outcome {
             sample: self.inspector.sample(),
             assessment: &self.assessment,
-            has_baseline: self.files.since.map(|_| self.stored.baseline_to_compare().is_some()),
+            has_baseline: self.options.since.map(|_| self.stored.is_compared()),
         };
-        self.format.write(&outcome, out);
+        self.options.format.write(&outcome, out);
+    }
+
+    fn published(&mut self, report: &mut Report) {
+        let Self { stored, inspector, .. } = self;
+        let deadline = Deadline::grace(self.options.timeout);
+        if self.saves_after_output
+            && let Err(error) = stored.save(stored.baseline(), inspector.sample(), deadline)
+        {
+            report.fail(&error);
+        }
     }
 
     fn exit_code(&self) -> Option<u8> {

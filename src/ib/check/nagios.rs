@@ -47,7 +47,7 @@ fn added(findings: &[Finding], class: Class, end: End) -> u64 {
 
 fn may_hide_errors(finding: &Finding) -> bool {
     match finding.problem {
-        Problem::NotChecked(Gap::Baseline(_)) => true,
+        Problem::NotChecked(Gap::Baseline(_) | Gap::Full(_)) => true,
         Problem::Note(_) => false,
         _ => finding.effect == Effect::MayHideWarning,
     }

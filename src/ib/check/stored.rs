@@ -8,10 +8,12 @@
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use crate::error::{Cause, Error, Result, error};
-use crate::ib::baseline::{Baseline, is_boot_id};
+use crate::error::{Cause, Error, Result};
+use crate::ib::baseline::Baseline;
+use crate::ib::history::boot_id;
+use crate::ib::inspector::Inspector;
 use crate::ib::sample::Sample;
-use crate::ib::verdict::Effect;
+use crate::ib::verdict::{Assessment, Effect};
 use crate::os::blocking;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD};
@@ -20,9 +22,7 @@ use crate::os::output::Output;
 use crate::scan::window::{Buffer, Window};
 use crate::text::{Message, message};
 
-const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
-
-/// What the files of `--since` and `--save` held when the run began.
+/// What the files of `--since` and `--save` held when the run began, and what the readings have added.
 #[derive(Default)]
 pub struct Stored {
     /// Empty if no baseline from this boot was found.
@@ -31,7 +31,9 @@ pub struct Stored {
     is_compared: bool,
     /// The path of `--save`, unless that file must stay as it is.
     target: Option<&'static str>,
-    pub notes: Vec<(Effect, Message)>,
+    /// The counters at either end of some cable were reset since the baseline.
+    pub has_reset: bool,
+    notes: Vec<(Effect, Message)>,
 }
 
 impl Stored {
@@ -69,14 +71,29 @@ impl Stored {
         stored
     }
 
-    pub fn baseline_to_compare(&self) -> Option<&Baseline> {
-        self.is_compared.then_some(&self.baseline)
+    pub fn is_compared(&self) -> bool {
+        self.is_compared
     }
 
-    /// Saves nothing if the sample has no ports.
-    pub fn save(&self, sample: &Sample, deadline: Deadline) -> Result<()> {
+    pub fn baseline(&self) -> &Baseline {
+        &self.baseline
+    }
+
+    /// Call this once for each reading.
+    pub fn advance(&mut self, sample: &Sample) {
+        if self.is_compared || self.target.is_some() {
+            self.has_reset |= self.baseline.advance(sample);
+        }
+    }
+
+    pub fn assess(&self, inspector: &Inspector, assessment: &mut Assessment) {
+        inspector.assess(self.is_compared.then_some(&self.baseline), &self.notes, assessment);
+    }
+
+    /// Writes `baseline` to the file of `--save`, unless the sample has no ports.
+    pub fn save(&self, baseline: &Baseline, sample: &Sample, deadline: Deadline) -> Result<()> {
         let target = self.target.filter(|_| sample.ports().next().is_some());
-        target.map_or(Ok(()), |path| save(self.baseline.advanced_to(sample), path, deadline))
+        target.map_or(Ok(()), |path| save(baseline.clone(), path, deadline))
     }
 
     /// Saves a job's baseline. It leaves out absent ports, whose last values are from before the job.
@@ -86,15 +103,27 @@ impl Stored {
         sample: &Sample,
         deadline: Deadline,
     ) -> Result<()> {
-        save(self.baseline.of_present_ports(sample), path, deadline)
+        let mut baseline = self.baseline.clone();
+        baseline.records.truncate(sample.ports().count());
+        save(baseline, path, deadline)
     }
 
     /// Adds a note for each port that is in the baseline but not in the sample.
     pub fn note_absent_ports(&mut self, sample: &Sample) {
-        self.baseline.for_each_absent_port(sample, &mut |name| {
+        for name in self.baseline.absent_ports(sample) {
             let text = message!("{} was not found, so its errors are unknown", name);
             self.notes.push((Effect::MayHideWarning, text));
-        });
+        }
+    }
+
+    /// Adds a note if the node's history should have been saved, and was not.
+    pub fn note_history(&mut self, inspector: &Inspector) {
+        let store = inspector.store();
+        if !store.is_saved() && !store.lacks_rights() {
+            let mut text = Message::default();
+            store.explain(&mut text);
+            self.notes.push((Effect::Remark, text));
+        }
     }
 
     pub fn note(&mut self, effect: Effect, text: &str) {
@@ -118,13 +147,6 @@ impl Stored {
         self.target.take_if(|_| error.cause() != Cause::Damaged);
         self.note(effect, error.text());
     }
-}
-
-/// Counters restart from zero at boot, so a baseline is valid only for the boot that saved it.
-pub fn boot_id() -> Result<Vec<u8>> {
-    let id = fs::read_short(CWD, BOOT_ID.as_bytes()).map_err(Error::from);
-    id.and_then(|id| if is_boot_id(&id) { Ok(id) } else { Err(error!("garbled")) })
-        .map_err(|error| error.at(BOOT_ID))
 }
 
 /// Returns `None` if there is no such file, or if it is the target of `--save` and is a pipe or the like.

@@ -35,6 +35,30 @@ pub enum Class {
     Adapter,
 }
 
+impl Class {
+    /// The value of the `class` label.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Link => "link",
+            Self::LinkDown => "link_down",
+            Self::Transport => "transport",
+            Self::Drop => "drop",
+            Self::Adapter => "adapter",
+        }
+    }
+
+    /// The name of the problem that new errors of this class are.
+    pub fn problem(self) -> &'static str {
+        match self {
+            Self::Link => "link_errors",
+            Self::LinkDown => "link_downs",
+            Self::Transport => "transport_errors",
+            Self::Drop => "drops",
+            Self::Adapter => "adapter_errors",
+        }
+    }
+}
+
 pub struct CounterSpec {
     pub group: Group,
     pub file: &'static str,

@@ -1,8 +1,8 @@
 //! The inventory: one row for each port that the health check counts. `--plan` can read it back.
 
 use super::{Format, View};
-use crate::ib::config::{HwCounterSet, Wanted};
-use crate::ib::counters::{Class, Set};
+use crate::ib::config::Wanted;
+use crate::ib::counters::Class;
 use crate::ib::error_counters::{self, End};
 use crate::ib::link::LinkLayer;
 use crate::ib::peer::Peer;
@@ -18,22 +18,13 @@ pub struct Csv {
 
 impl Format for Csv {
     fn wanted(&self) -> Wanted {
-        Wanted {
-            link_layer: true,
-            state: true,
-            rate: true,
-            guid: true,
-            identity: true,
-            counters: Set::errors(),
-            stats: HwCounterSet::Errors,
-            ..Wanted::default()
-        }
+        Wanted::for_verdict()
     }
 
     fn render(&self, &View { sample, assessment, .. }: &View, out: &mut Out) {
         write_row(COLUMNS.map(str::as_bytes), out);
         for (device, port) in
-            sample.ports().filter(|(device, port)| assessment.count.includes(device, port))
+            sample.ports().filter(|(device, port)| assessment.counts(device, port))
         {
             let found = port.peer.as_ref().map(Peer::far_end);
             let far_end = assessment.shown_end(Subject::Node, found.as_ref()).unwrap_or_default();

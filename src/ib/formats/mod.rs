@@ -9,13 +9,14 @@ pub mod influx;
 mod prometheus;
 #[cfg(feature = "full")]
 pub mod table;
+mod verdict_metrics;
 
 pub use prometheus::Prometheus;
 
-use super::config::Wanted;
+use super::config::{Filter, Wanted};
 use super::rates::{RateTracker, Rates};
 use super::sample::{Device, Port, Sample};
-use super::verdict::Assessment;
+use super::verdict::{Assessment, Past};
 use crate::run::Cycle;
 use crate::text::Out;
 
@@ -32,6 +33,8 @@ pub trait Format: Send {
 pub struct View<'a> {
     pub sample: &'a Sample,
     pub assessment: &'a Assessment,
+    pub past: Past<'a>,
+    pub filter: &'a dyn Filter,
     pub rates: Option<&'a RateTracker>,
     pub cycle: &'a Cycle<'a>,
 }

@@ -1,6 +1,6 @@
 //! The Prometheus metrics. Those that node_exporter also has use the same names, labels and values.
 
-use super::{Format, View};
+use super::{Format, View, verdict_metrics};
 use crate::exposition::{Family, LabelText, Page, Type};
 use crate::ib::config::{HwCounterSet, Wanted};
 use crate::ib::counters::{Readings, Set, hardware, lean};
@@ -8,7 +8,7 @@ use crate::ib::link::{Link, LinkLayer};
 use crate::ib::name::Name;
 use crate::ib::peer::Peer;
 use crate::ib::sample::{Device, HwCounter, Pcie, Port, Sample, Source};
-use crate::ib::verdict::{Assessment, Expectations, Finding, Status};
+use crate::ib::verdict::{Assessment, Expectations, Status};
 use crate::run::status::StatusSeries;
 use crate::run::{Cycle, Reporter};
 use crate::text::{Fixed, Out, decimal, hexadecimal};
@@ -74,34 +74,7 @@ impl Prometheus {
             page.family(Type::Gauge, "rate_expected_bytes_per_second", "Link rate expected.")
                 .sample(&[], bytes_a_second(megabits));
         }
-        self.check_status(assessment.status, page);
-    }
-
-    fn check_status(&self, status: Status, page: &mut Page) {
-        let help = "What check would exit with: 0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN.";
-        let is_asked = self.expectations.ports.is_some() || self.expectations.has_plan;
-        page.gauge("check_status", help, is_asked.then_some(status as u64));
-    }
-
-    fn problems(&self, sample: &Sample, assessment: &Assessment, page: &mut Page) {
-        let mut family =
-            page.family(Type::Gauge, "problem", "What is wrong with a port or a device.");
-        // Several PCIe links of one device may have the same problem. Write only one series for them.
-        let is_same = |a: &Finding, b: &Finding| {
-            (a.subject, a.problem.name()) == (b.subject, b.problem.name())
-        };
-        let series = assessment.findings.chunk_by(is_same).flat_map(<[Finding]>::first);
-        for finding in series.filter(|finding| !sample.is_saved && finding.problem.is_state()) {
-            let Some(Name { device, port }) = assessment.name_of(sample, finding.subject) else {
-                continue;
-            };
-            let device = ("device", device);
-            let problem = ("problem", finding.problem.name().as_bytes());
-            match port {
-                Some(port) => family.info(&[device, ("port", &decimal(port)), problem]),
-                None => family.info(&[device, problem]),
-            }
-        }
+        verdict_metrics::check_status(assessment.status, page);
     }
 
     fn planned_ends(&self, sample: &Sample, assessment: &Assessment, page: &mut Page) {
@@ -230,27 +203,22 @@ impl Reporter for Prometheus {
     }
 
     fn render_alone(&self, cycle: &Cycle, out: &mut Out) {
-        self.check_status(Status::Unknown, &mut Page::new(out, self.prefix, cycle.labels));
+        verdict_metrics::check_status(
+            Status::Unknown,
+            &mut Page::new(out, self.prefix, cycle.labels),
+        );
         Self::STATUS.render(cycle, out);
     }
 }
 
 impl Format for Prometheus {
     fn wanted(&self) -> Wanted {
+        let full = if self.expectations.warn_saturated { Set::errors() } else { Set::EMPTY };
         Wanted {
-            link_layer: true,
-            state: true,
             physical_state: !self.is_lean,
-            rate: true,
-            lid: true,
-            guid: true,
-            identity: true,
-            pcie: true,
-            pcie_maximum: true,
-            counters: self.shown_counters().union(self.expectations.wanted().counters),
+            counters: self.shown_counters().union(full),
             stats: if self.is_lean { HwCounterSet::Lean } else { HwCounterSet::All },
-            rates: false,
-            evidence: true,
+            ..Wanted::for_verdict()
         }
     }
 
@@ -261,10 +229,13 @@ impl Format for Prometheus {
         }
     }
 
-    fn render(&self, &View { sample, assessment, cycle, .. }: &View, out: &mut Out) {
+    fn render(&self, view: &View, out: &mut Out) {
+        let View { sample, assessment, cycle, .. } = *view;
         let page = &mut Page::new(out, self.prefix, cycle.labels);
         self.totals(sample, assessment, page);
-        self.problems(sample, assessment, page);
+        verdict_metrics::problems(view, page);
+        verdict_metrics::affecting_status(view, page);
+        verdict_metrics::recent_errors(view, page);
         identities(sample, page);
         self.links(sample, page);
         self.counters(sample, page);

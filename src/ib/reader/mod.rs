@@ -70,10 +70,6 @@ impl Reader {
         message!("{}", Lossy(&self.listing.path))
     }
 
-    pub fn can_ask_peers(&self) -> bool {
-        self.config.peer
-    }
-
     /// Makes each later sample say what has become of this PCI function, if it has no RDMA device then.
     pub fn watch(&mut self, pci_address: &[u8]) {
         self.bus.watch(pci_address);

@@ -9,6 +9,7 @@ mod pma;
 pub mod sysfs;
 
 use self::context::ReadContext;
+pub use self::pma::is_unicast;
 use super::config::{Config, SourceFlag};
 use super::link::{Link, LinkLayer};
 use super::sample::{Counters, Function, Source};

@@ -1,14 +1,17 @@
 //! The result of `assess`, and what the outputs ask of it.
 
 use super::count::Count;
-use super::finding::{Finding, Status};
+use super::finding::{Finding, Severity, Status};
+use super::inference::{Inference, Scope};
 use super::location::{self, Location, Planned};
 use super::problem::Problem;
+use super::standing::Standing;
 use super::subject::Subject;
+use crate::ib::link::ShortText;
 use crate::ib::name::Name;
-use crate::ib::peer::FarEnd;
+use crate::ib::peer::{FarEnd, PeerName};
 use crate::ib::plan::{self, PlannedPort};
-use crate::ib::sample::{Device, Sample};
+use crate::ib::sample::{Device, Port, Sample};
 
 #[derive(Default)]
 pub struct Assessment {
@@ -16,13 +19,29 @@ pub struct Assessment {
     pub count: Count,
     /// Each device comes before its ports, and the findings about the whole node come last.
     pub findings: Vec<Finding>,
+    /// One for each port of the sample, in its order, and then one for each port that it lacks.
+    pub standings: Vec<Standing>,
+    pub(super) scope: Scope,
+    pub(super) inferences: Vec<Inference>,
     pub(super) planned: Vec<Planned>,
+    pub(super) lost: Vec<Lost>,
+}
+
+/// A port whose RDMA device is gone, or an adapter that has none.
+pub struct Lost {
+    /// The name that its device had, or else its PCI address.
+    pub name: PeerName,
+    pub pci_address: ShortText,
+    pub port: Option<u32>,
 }
 
 impl Assessment {
     /// Names shift when an adapter is missing, so a missing adapter is shown by its PCI address if another
     /// adapter now has its name.
     pub fn name_of<'a>(&'a self, sample: &'a Sample, subject: Subject) -> Option<Name<'a>> {
+        if let Some(lost) = self.lost_of(subject) {
+            return Some(Name { device: &lost.name, port: lost.port });
+        }
         let Subject::Planned(index) = subject else {
             let port = subject.port(sample).map(|port| port.number);
             return Some(Name { device: &subject.device(sample)?.name, port });
@@ -33,6 +52,22 @@ impl Assessment {
         let has_name = pci_address.is_empty()
             || !(device.is_empty() || sample.devices.iter().any(has_passed_on));
         Some(Name::of_port(if has_name { device } else { pci_address }, *number))
+    }
+
+    pub fn lost_of(&self, subject: Subject) -> Option<&Lost> {
+        if let Subject::Lost(index) = subject { self.lost.get(index) } else { None }
+    }
+
+    /// Whether the port counts towards the number of healthy ports when it is healthy.
+    pub fn counts(&self, device: &Device, port: &Port) -> bool {
+        self.scope.counts(device, port)
+    }
+
+    /// Whether another reading may have a better status, with nothing done but waiting.
+    pub fn may_mend(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.severity > Severity::Info && finding.problem.may_pass())
     }
 
     /// Each port of the plan, whether it is there or missing.

@@ -30,14 +30,6 @@ impl Bounds {
     pub fn capped(self, limit: u64) -> Self {
         Self { at_least: self.at_least.min(limit), at_most: self.at_most.min(limit) }
     }
-
-    /// Takes out a part that was added before.
-    pub fn without(self, part: Self) -> Self {
-        Self {
-            at_least: self.at_least.saturating_sub(part.at_least),
-            at_most: self.at_most.saturating_sub(part.at_most),
-        }
-    }
 }
 
 impl Add for Bounds {

@@ -5,124 +5,122 @@
 
 use super::bounds::Bounds;
 use super::expectations::Expectations;
-use super::location::{Location, Planned, expectations_of};
-use crate::ib::plan::Plan;
-use crate::ib::sample::{Device, Doubt, Function, Port, Sample};
+use super::inference::Role;
+use super::standing::Standing;
+use super::subject::Subject;
+use crate::ib::history::{History, Seen, Tier, Whereabouts};
+use crate::ib::sample::{Doubt, Function, Sample};
 
 #[derive(Clone, Copy, Default)]
 pub struct Count {
+    /// The stated number, or else the fabric's ports in use. It is at least one unless it is stated.
     pub expected: u64,
-    /// `expected` comes from `--expect-ports` or from the plan, and is not just the default of one.
+    /// `expected` comes from `--expect-ports` or from the plan.
     pub is_stated: bool,
-    /// The plan names all the ports that are expected, so no other port matters.
-    pub is_all_planned: bool,
     pub healthy: Bounds,
-    /// This many ports would be healthy if they were up and fast enough.
-    pub candidates: u64,
-    /// Up to this many more ports may exist, on adapters that could not be read.
-    unseen: u64,
-    /// No port has its own link, as in a virtual machine, so the ports that share a link are counted.
-    is_of_shared_links: bool,
+    /// The fabric's ports in use, and those that perhaps are.
+    pub(super) in_use: u64,
+    pub(super) perhaps: u64,
+    /// How many healthy ports are slower than their like.
+    pub(super) outvoted: u64,
+    /// Side ports are among the healthy ones.
+    pub(super) has_stand_ins: bool,
+    /// This many ports have a finding if they are not healthy, or are on adapters that could not be read.
+    accounted_for: u64,
+    /// The ports of the sample that count, and are of the expected layer.
+    present: u64,
+}
+
+/// Whether the ports that share a link count. They do only if no port of the expected layer has its own.
+/// Otherwise 64 virtual functions of one adapter would make up for a dead second one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Links {
+    Own,
+    /// A port or an adapter that could not be read may have its own.
+    PerhapsOwn,
+    Shared,
+}
+
+impl Links {
+    pub fn of(sample: &Sample, history: &History, expected: &Expectations) -> Self {
+        let is_unseen = !sample.device_list.is_complete()
+            || sample
+                .devices
+                .iter()
+                .any(|it| it.function == Function::Physical && !it.port_list.is_complete());
+        let mut links = if is_unseen { Self::PerhapsOwn } else { Self::Shared };
+        for (device, port) in sample.ports() {
+            if Tier::of(device, port) == Tier::Physical && !port.carries_no_rdma {
+                match expected.has_expected_layer(port) {
+                    Some(true) if device.doubt != Some(Doubt::Unreadable) => return Self::Own,
+                    Some(false) => {}
+                    _ => links = Self::PerhapsOwn,
+                }
+            }
+        }
+        let has_lost_one = history.records.iter().any(|record| {
+            (record.tier, record.whereabouts, record.seen)
+                == (Tier::Physical, Whereabouts::Gone, Seen::Active)
+                && expected.link_layer.is_none_or(|layer| record.layer == Some(layer))
+        });
+        if has_lost_one { Self::Own } else { links }
+    }
 }
 
 impl Count {
-    /// A port that shares a link counts only if no port of the expected layer has its own.
-    /// Otherwise 64 virtual functions of one adapter would make up for a dead second one.
-    pub(super) fn of(sample: &Sample, expected: &Expectations) -> Self {
-        let mut own = Self {
-            expected: expected.ports.unwrap_or(1),
-            is_stated: expected.ports.is_some(),
-            ..Self::default()
-        };
-        let mut shared = Self { is_of_shared_links: true, ..own };
-        let mut has_own_link = false;
-        for (device, port) in sample.ports() {
-            let is_own = device.has_own_link(port);
-            let healthy = health(device, port, expected);
-            let may_be_virtual = is_own && device.doubt == Some(Doubt::Unreadable);
-            let count = if is_own { &mut own } else { &mut shared };
-            count.healthy += healthy;
-            count.candidates += u64::from(!expected.is_of_other_layer(port));
-            if may_be_virtual {
-                shared.healthy += Bounds::up_to(healthy.at_most);
-            }
-            has_own_link |=
-                is_own && !may_be_virtual && expected.has_expected_layer(port) == Some(true);
-        }
-        let [of_physical, of_virtual] = [true, false].map(|kind| ports_of_largest(sample, kind));
-        for device in sample.devices.iter().filter(|device| !device.port_list.is_complete()) {
-            let (count, largest) = match device.function {
-                Function::Physical => (&mut own, of_physical),
-                _ => (&mut shared, of_virtual),
-            };
-            let ports = largest.max(device.port_count as u64);
-            count.add_unseen(ports.saturating_sub(device.ports.len() as u64));
-        }
-        if !sample.device_list.is_complete() {
-            own.add_unseen(of_physical.saturating_mul(sample.unread_devices.max(1)));
-        }
-        if has_own_link {
-            own
-        } else if own.candidates > 0 || own.healthy.at_most > 0 {
-            Self { healthy: Bounds::up_to(own.healthy.at_most.max(shared.healthy.at_most)), ..own }
-        } else {
-            shared
-        }
-    }
-
-    /// Adjusts the count for `--plan`. No other port can make up for a planned one. So while a planned port
-    /// is not healthy, other ports count only as far as `--expect-ports` asks for more than the plan has.
-    pub(super) fn apply_plan(
-        &mut self,
-        plan: &Plan,
-        rows: &[Planned],
+    /// `stated` is the number of ports that a flag or the plan asks for.
+    pub(super) fn of(
+        standings: &[Standing],
         sample: &Sample,
-        flags: &Expectations,
-    ) {
-        let mut planned = 0;
-        let mut of_planned = Bounds::ZERO;
-        let mut of_others = self.healthy;
-        for (index, &Planned { location, .. }) in rows.iter().enumerate() {
-            of_planned += match location {
-                Location::At(_) if rows[..index].iter().any(|row| row.location == location) => {
-                    continue;
-                }
-                Location::At(subject) => {
-                    let Some((device, port)) = subject.device(sample).zip(subject.port(sample))
-                    else {
-                        continue;
-                    };
-                    if self.includes(device, port) {
-                        of_others = of_others.without(health(device, port, flags));
-                    } else {
-                        self.candidates += 1;
-                    }
-                    health(device, port, &expectations_of(rows, subject, flags).unwrap_or(*flags))
-                }
-                Location::Missing => {
-                    // A missing planned port has its own finding, so `missing()` must not count it again.
-                    self.candidates += 1;
-                    Bounds::ZERO
-                }
-                Location::Unknown => Bounds::up_to(1),
-            };
-            planned += 1;
+        links: Links,
+        stated: Option<u64>,
+        has_plan: bool,
+    ) -> Self {
+        let mut count = Self { is_stated: stated.is_some(), ..Self::default() };
+        let mut of_fabric = Bounds::ZERO;
+        let mut of_sides = Bounds::ZERO;
+        let mut of_uncounted = Bounds::ZERO;
+        for standing in standings {
+            match standing.role {
+                Role::Uncounted => of_uncounted += standing.health,
+                Role::Fabric => of_fabric += standing.health,
+                Role::Unknown if !has_plan => of_fabric += standing.health,
+                _ => of_sides += standing.health,
+            }
+            let is_candidate = standing.role != Role::Uncounted && !standing.is_of_other_layer;
+            count.accounted_for += u64::from(is_candidate && standing.subject != Subject::Node);
+            count.present += u64::from(is_candidate && standing.subject.port(sample).is_some());
+            count.in_use += u64::from(standing.role == Role::Fabric);
+            count.perhaps += u64::from(standing.role == Role::PerhapsFabric);
+            count.outvoted += u64::from(standing.role == Role::Fabric && standing.is_outvoted());
         }
-        self.expected = self.expected.max(planned);
-        self.is_stated |= plan.error.is_none();
-        self.is_all_planned = planned == self.expected && planned > 0;
-        let room = if of_planned.at_least == planned { u64::MAX } else { self.expected - planned };
-        self.healthy = of_planned + of_others.capped(room);
+        let unseen = unseen_ports(sample, links);
+        count.accounted_for = count.accounted_for.saturating_add(unseen);
+        // A plan's own ports already say whether they may be among the unseen ones.
+        *(if has_plan { &mut of_sides } else { &mut of_fabric }) += Bounds::up_to(unseen);
+        count.expected = match stated {
+            Some(stated) if has_plan => stated.max(count.in_use),
+            Some(stated) => stated,
+            None => count.in_use.max(1),
+        };
+        // A side port never makes up for a faulty fabric port.
+        let stand_ins = of_sides.capped(stated.unwrap_or(0).saturating_sub(count.in_use));
+        count.has_stand_ins = stand_ins.at_least > 0;
+        count.healthy = of_fabric + stand_ins;
+        if links == Links::PerhapsOwn && !has_plan {
+            count.healthy = Bounds::up_to(count.healthy.at_most.max(of_uncounted.at_most));
+        }
+        count
     }
 
-    fn add_unseen(&mut self, ports: u64) {
-        self.unseen = self.unseen.saturating_add(ports);
-        self.healthy += Bounds::up_to(ports);
-    }
-
-    /// Whether the port counts towards the number of healthy ports when it is healthy.
-    pub fn includes(&self, device: &Device, port: &Port) -> bool {
-        self.is_of_shared_links || device.has_own_link(port)
+    /// The number that the healthy ports are shown as a part of.
+    pub fn whole(&self) -> u64 {
+        let whole = match self.in_use + self.perhaps {
+            _ if self.is_stated => self.expected,
+            0 => self.present.max(1),
+            of_fabric => of_fabric,
+        };
+        whole.max(self.healthy.at_least)
     }
 
     /// There are certainly too few healthy ports.
@@ -135,16 +133,28 @@ impl Count {
         self.healthy.at_least < self.expected && !self.has_too_few()
     }
 
+    /// A flag or the plan has said which ports are needed, and those are not known to be faulty.
+    pub(super) fn is_settled(&self) -> bool {
+        self.is_stated && !self.has_too_few()
+    }
+
     pub(super) fn missing(&self) -> u64 {
-        self.expected.saturating_sub(self.candidates).saturating_sub(self.unseen)
+        self.expected.saturating_sub(self.accounted_for)
     }
 }
 
-/// What the port adds to the number of healthy ports.
-fn health(device: &Device, port: &Port, expected: &Expectations) -> Bounds {
-    // A Fabric Manager link leads to the NVSwitches, not to the fabric.
-    let is_adapter = matches!(device.doubt, None | Some(Doubt::UnlikelyManaged)).then_some(true);
-    Bounds::one_if(&[expected.has_healthy_link(port), device.is_usable(), is_adapter])
+/// How many more ports may exist, on adapters that could not be read.
+fn unseen_ports(sample: &Sample, links: Links) -> u64 {
+    let mut unseen: u64 = 0;
+    for device in sample.devices.iter().filter(|device| !device.port_list.is_complete()) {
+        let is_physical = device.function == Function::Physical;
+        if is_physical || links != Links::Own {
+            let ports = ports_of_largest(sample, is_physical).max(device.port_count as u64);
+            unseen = unseen.saturating_add(ports.saturating_sub(device.ports.len() as u64));
+        }
+    }
+    let unlisted = if sample.device_list.is_complete() { 0 } else { sample.unread_devices.max(1) };
+    unseen.saturating_add(unlisted.saturating_mul(ports_of_largest(sample, true)))
 }
 
 /// The port count of the largest readable adapter, or no limit if none is readable. We assume that an

@@ -1,125 +1,193 @@
-//! The rules for a port's error counters: those that are saturated, and those that rose since a baseline.
+//! The rules for a port's error counters: those that are full, and those that rose lately or since a baseline.
 
-use super::{Effect, Gap, Inspection, NewErrors, Problem, Subject};
-use crate::ib::baseline::{Baseline, Record};
+use super::inference::Role;
+use super::standing::Standing;
+use super::{Effect, Gap, Inspection, NewErrors, Problem};
 use crate::ib::counters::{Class, Set};
 use crate::ib::error_counters::{self, End};
+use crate::ib::history::RECENT;
 use crate::ib::sample::{Counters, Device, Port};
-use crate::text::Message;
+use crate::ib::tally::{Tallied, Tally};
+use crate::uptime::Uptime;
 
-/// What `--since` and `--save` add to a sample. The default is neither flag.
-#[derive(Clone, Copy, Default)]
-pub struct History<'a> {
-    /// The error counters are compared or saved, so one that cannot be read may hide errors.
-    pub is_kept: bool,
-    pub baseline: Option<&'a Baseline>,
-    pub allowance: Allowance,
-    /// What went wrong outside the sample, such as a baseline that could not be loaded.
-    pub notes: &'a [(Effect, Message)],
-}
-
-/// The new errors allowed per port before a warning. Transport errors and drops never warn, because they may
-/// be another node's fault.
-#[derive(Clone, Copy, Default)]
-pub struct Allowance {
-    pub link_errors: u64,
-    pub link_downs: u64,
+/// One port's counters, and the part of their past that is looked at.
+#[derive(Clone, Copy)]
+struct Errors<'a> {
+    device: &'a Device,
+    port: &'a Port,
+    tally: &'a Tally,
+    is_judged: bool,
+    /// The tally is that of `--since`.
+    is_of_baseline: bool,
 }
 
 impl Inspection<'_> {
-    pub(super) fn errors(&mut self, device: &Device, port: &Port, record: Option<&Record>) {
-        let (warns_if_full, is_kept) = (self.expected.warn_saturated, self.history.is_kept);
-        if warns_if_full {
-            for counter in saturated_errors(port).iter() {
-                self.report(Problem::Saturated(counter), self.if_judged(port, Effect::Warns));
+    /// `of_baseline` is the port's tally since the file of `--since`, which replaces that of the history.
+    pub(super) fn errors(
+        &mut self,
+        device: &Device,
+        port: &Port,
+        standing: &Standing,
+        of_baseline: Option<&Tally>,
+    ) {
+        // Errors on a management port must not drain a node.
+        let is_judged = matches!(standing.role, Role::Fabric | Role::Unknown);
+        let if_judged = |effect: Effect| if is_judged { effect } else { Effect::Remark };
+        if standing.role == Role::Uncounted && of_baseline.is_none() {
+            return;
+        }
+        for counter in saturated_errors(port).iter() {
+            if self.expected.warn_saturated || (is_judged && hides_cable_faults(counter.class())) {
+                self.report(Problem::Saturated(counter), if_judged(Effect::Warns));
             }
         }
-        let mut has_counters = !warns_if_full || !matches!(port.counters, Counters::Absent);
-        if let Some(record) = record {
+        let record = standing.record.and_then(|index| self.past.history.records.get(index));
+        if let Some(tally) = of_baseline.or(record.map(|record| &record.tally)) {
+            let errors =
+                Errors { device, port, tally, is_judged, is_of_baseline: of_baseline.is_some() };
+            // Both ends count the same link down, so each end is held to the limits separately.
+            for end in End::BOTH {
+                self.new_errors(errors, end);
+                self.unknown_errors(errors, end);
+            }
+        }
+        let mut has_counters =
+            !self.expected.warn_saturated || !matches!(port.counters, Counters::Absent);
+        if of_baseline.is_some() {
             has_counters = false;
             End::Near.for_each(device, port, &mut |_| has_counters = true);
-            // Both ends count the same link-down event, so compare each end with the allowance separately.
-            End::BOTH.into_iter().for_each(|end| self.new_errors(device, port, end, record));
         }
         // A peer that does not answer is not reported here, because the reader already has a message for it.
-        if (is_kept && error_counters::are_incomplete(device, port))
-            || (warns_if_full && lacks_standard_errors(port))
-        {
-            let effect = self.if_judged(port, Effect::MayHideWarning);
-            self.report(Problem::NotChecked(Gap::UnreadableCounters), effect);
+        if error_counters::are_incomplete(device, port) {
+            self.report(
+                Problem::NotChecked(Gap::UnreadableCounters),
+                if_judged(Effect::MayHideWarning),
+            );
         } else if !has_counters {
             self.report(Problem::NotChecked(Gap::NoCounters), Effect::Remark);
         }
     }
 
-    fn new_errors(&mut self, device: &Device, port: &Port, end: End, record: &Record) {
-        let mut risen: Vec<NewErrors> = Vec::new();
-        let (mut lacks_baseline, mut has_stopped) = (false, false);
-        record.compare(device, port, end, &mut |counter, added| {
-            let (class, is_saturated) = (counter.class, counter.is_saturated);
-            let is_judged = self.allowed(port, class).is_some();
-            match added {
-                None => lacks_baseline = true,
-                Some(0) => has_stopped |= is_saturated && is_judged,
-                Some(added) => {
-                    let counter = counter.name.to_vec();
-                    risen.push(NewErrors { class, end, counter, added, is_saturated, is_judged });
-                }
-            }
+    fn new_errors(&mut self, errors: Errors, end: End) {
+        let filter = self.filter;
+        let (start, judged_start) = match errors.is_of_baseline {
+            true => (Uptime::BOOT, Uptime::BOOT),
+            false => (
+                self.past.now.before(RECENT),
+                self.past.now.before(RECENT).max(self.past.end_of_boot),
+            ),
+        };
+        let risen = errors.tally.counters.iter().filter(|counter| {
+            counter.added_since(start) > 0
+                && counter.end() == end
+                && filter.admits_counter(&counter.name, counter.place)
         });
-        for errors in &risen {
-            let of_class = || risen.iter().filter(|other| other.class == errors.class);
-            // The true increase of a saturated counter is unknown, so it exceeds any allowance.
-            let added = of_class().try_fold(0_u64, |sum, other| {
-                sum.checked_add(other.added).filter(|_| !other.is_saturated)
-            });
-            let is_too_many = self
-                .allowed(port, errors.class)
-                .is_some_and(|allowed| added.is_none_or(|added| added > allowed));
-            let effect = if is_too_many { Effect::Warns } else { Effect::Remark };
-            self.report(Problem::NewErrors(errors.clone()), effect);
-            if let (Class::Adapter, Subject::Port(device, _), Some(finding)) =
-                (errors.class, self.subject, self.findings.last_mut())
-            {
-                (finding.subject, finding.far_end) = (Subject::Device(device), None);
-            }
-        }
-        for (is_so, gap) in [(lacks_baseline, Gap::Baseline(end)), (has_stopped, Gap::Full(end))] {
-            if is_so {
-                self.report(Problem::NotChecked(gap), Effect::Remark);
+        for counter in risen.clone() {
+            let Some(class) = counter.class else { continue };
+            // The true increase of a saturated counter is unknown, so it exceeds any limit.
+            let of_class = risen.clone().filter(|other| other.class == counter.class).try_fold(
+                0_u64,
+                |sum, other| {
+                    let added = other.added_since(judged_start);
+                    sum.checked_add(added).filter(|_| added == 0 || !errors.is_saturated(other))
+                },
+            );
+            let limit = self.limit(errors, class);
+            let is_too_many = limit.is_some_and(|limit| of_class.is_none_or(|added| added > limit));
+            let from = if is_too_many && counter.added_since(judged_start) > 0 {
+                judged_start
+            } else {
+                start
+            };
+            let new = NewErrors {
+                class,
+                end,
+                counter: counter.name.clone(),
+                added: counter.added_since(from),
+                first: counter.rises_since(from).next().map_or(from, |rise| rise.at),
+                is_saturated: errors.is_saturated(counter),
+                is_judged: limit.is_some(),
+            };
+            let effect =
+                if is_too_many && from == judged_start { Effect::Warns } else { Effect::Remark };
+            self.report(Problem::NewErrors(new), effect);
+            if let (Class::Adapter, Some(finding)) = (class, self.findings.last_mut()) {
+                finding.subject = finding.subject.of_device();
+                finding.far_end = None;
             }
         }
     }
 
-    /// Turns the effect into a remark for a port of another link layer. For example, errors on a management
-    /// Ethernet port must not drain a node on which only InfiniBand is expected.
-    fn if_judged(&self, port: &Port, effect: Effect) -> Effect {
-        if self.expected.is_of_other_layer(port) { Effect::Remark } else { effect }
+    /// Says where errors may have gone unseen.
+    fn unknown_errors(&mut self, errors: Errors, end: End) {
+        let counters = errors.tally.counters.iter().filter(|counter| counter.end() == end);
+        if errors.is_of_baseline {
+            if counters.clone().any(|counter| counter.first_value.is_some()) {
+                self.report(Problem::NotChecked(Gap::Baseline(end)), Effect::Remark);
+            }
+            let has_stopped = |counter: &Tallied| {
+                errors.is_judged
+                    && hides_cable_faults(counter.class)
+                    && counter.rises.is_empty()
+                    && errors.is_saturated(counter)
+            };
+            if counters.clone().any(has_stopped) {
+                self.report(Problem::NotChecked(Gap::Full(end)), Effect::Remark);
+            }
+            return;
+        }
+        for counter in counters.clone().filter(|counter| counter.first_value > Some(0)) {
+            let of_class = counters.clone().filter(|other| other.class == counter.class);
+            let total = of_class.filter_map(|other| other.first_value).fold(0, u64::saturating_add);
+            let limit = match counter.class {
+                Some(Class::LinkDown) => self
+                    .expected
+                    .limits
+                    .flaps
+                    .map(|flaps| flaps.downs - 1)
+                    .filter(|_| errors.is_judged),
+                class => class.and_then(|class| self.limit(errors, class)),
+            };
+            if limit.is_some_and(|limit| total > limit) && !errors.is_saturated(counter) {
+                let count = counter.first_value.unwrap_or(0);
+                self.report(
+                    Problem::Undated { end, counter: counter.name.clone(), count },
+                    Effect::Remark,
+                );
+            }
+        }
     }
 
-    /// How many new errors are allowed. `None` for errors that are reported but never cause a warning.
-    fn allowed(&self, port: &Port, class: Class) -> Option<u64> {
+    /// How many new errors are allowed. `None` for errors that are only named. Transport errors and drops may
+    /// be another node's fault, and without a baseline `--flaps` judges the link downs.
+    fn limit(&self, errors: Errors, class: Class) -> Option<u64> {
+        let limits = &self.expected.limits;
         match class {
-            _ if self.expected.is_of_other_layer(port) => None,
-            Class::Link => Some(self.history.allowance.link_errors),
-            Class::LinkDown => Some(self.history.allowance.link_downs),
+            _ if !errors.is_judged => None,
+            Class::Link => Some(limits.link_errors),
+            Class::LinkDown => errors.is_of_baseline.then_some(limits.link_downs),
             Class::Adapter => Some(0),
             Class::Transport | Class::Drop => None,
         }
     }
 }
 
-/// The error counters that are saturated. Only standard counters have few enough bits for that.
-pub fn saturated_errors(port: &Port) -> Set {
-    port.counters
-        .readings()
-        .map_or(Set::EMPTY, |readings| readings.saturated().intersection(Set::errors()))
+impl Errors<'_> {
+    fn is_saturated(&self, tallied: &Tallied) -> bool {
+        let mut is_saturated = false;
+        tallied.end().for_each(self.device, self.port, &mut |counter| {
+            is_saturated |= counter.is_saturated && tallied.name == *counter.name;
+        });
+        is_saturated
+    }
 }
 
-fn lacks_standard_errors(port: &Port) -> bool {
-    match &port.counters {
-        Counters::Absent => false,
-        Counters::Unreadable(_) => true,
-        Counters::Read(_, readings) => !readings.missing.intersection(Set::errors()).is_empty(),
-    }
+fn hides_cable_faults(class: Option<Class>) -> bool {
+    matches!(class, Some(Class::Link | Class::LinkDown))
+}
+
+/// The error counters that are saturated. Only standard counters have few enough bits for that.
+pub fn saturated_errors(port: &Port) -> Set {
+    let saturated = port.counters.readings().map_or(Set::EMPTY, |readings| readings.saturated());
+    saturated.iter().filter(|counter| counter.class().is_some()).collect()
 }

@@ -1,11 +1,10 @@
-//! What the site expects of a node, and whether a port meets that.
+//! What the site has said about a node. Each flag replaces the inference for the one thing that it names.
 
-use crate::ib::config::Wanted;
-use crate::ib::counters::Set;
-use crate::ib::link::{LinkLayer, PortState};
+use std::time::Duration;
+
+use crate::ib::link::LinkLayer;
 use crate::ib::sample::{Device, PcieRate, Port};
 
-/// Sites drain nodes based on the status, so every warning is opt-in.
 #[derive(Clone, Copy, Default)]
 pub struct Expectations {
     pub ports: Option<u64>,
@@ -14,29 +13,38 @@ pub struct Expectations {
     pub link_layer: Option<LinkLayer>,
     pub pcie: PcieRate,
     pub warn_saturated: bool,
-    /// `--plan` was given. The plan itself is read for each sample, because its file may change.
-    pub has_plan: bool,
+    pub limits: Limits,
+}
+
+/// What one port may add before a warning.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub link_errors: u64,
+    /// This applies only since a baseline.
+    pub link_downs: u64,
+    pub flaps: Option<Flaps>,
+}
+
+/// A port that goes down this many times within the window is flapping.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Flaps {
+    /// At least one.
+    pub downs: u64,
+    pub window: Duration,
+}
+
+impl Flaps {
+    pub const DEFAULT: Self = Self { downs: 3, window: Duration::from_secs(3600) };
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { link_errors: 10, link_downs: 0, flaps: Some(Flaps::DEFAULT) }
+    }
 }
 
 impl Expectations {
-    /// What must be read for the status.
-    pub fn wanted(&self) -> Wanted {
-        Wanted {
-            link_layer: self.link_layer.is_some() || self.has_plan,
-            state: true,
-            rate: self.megabits.is_some() || self.has_plan,
-            identity: self.has_plan,
-            pcie: self.checks_pcie(),
-            counters: if self.warn_saturated { Set::errors() } else { Set::EMPTY },
-            ..Wanted::default()
-        }
-    }
-
-    pub(super) fn checks_pcie(&self) -> bool {
-        self.pcie != PcieRate::default()
-    }
-
-    /// Returns `None` if a value that it needs could not be read. So do the other `Option<bool>` methods.
+    /// Returns `None` if a value that it needs could not be read. So does `meets_best_rate`.
     pub(super) fn has_expected_layer(&self, port: &Port) -> Option<bool> {
         self.link_layer.map_or(Some(true), |expected| Some(port.link.layer? == expected))
     }
@@ -50,28 +58,9 @@ impl Expectations {
         device.ports.is_empty() || !device.ports.iter().all(|port| self.is_of_other_layer(port))
     }
 
-    pub(super) fn is_fast_enough(&self, port: &Port) -> Option<bool> {
-        self.megabits.map_or(Some(true), |expected| Some(port.link.megabits()? >= expected))
-    }
-
     /// A peer that does not answer must not drain a node, so an unknown best rate counts as met.
-    fn meets_best_rate(&self, port: &Port) -> Option<bool> {
+    pub(super) fn meets_best_rate(&self, port: &Port) -> Option<bool> {
         let best = port.best_megabits().filter(|_| self.best_rate);
         best.map_or(Some(true), |best| Some(port.link.megabits()? >= best))
-    }
-
-    pub(super) fn has_healthy_link(&self, port: &Port) -> Option<bool> {
-        let is_active = port.link.state.map(|state| state == PortState::Active);
-        let conditions = [
-            is_active,
-            self.is_fast_enough(port),
-            self.meets_best_rate(port),
-            self.has_expected_layer(port),
-        ];
-        if conditions.contains(&Some(false)) {
-            Some(false)
-        } else {
-            (!conditions.contains(&None)).then_some(true)
-        }
     }
 }

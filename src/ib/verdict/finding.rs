@@ -18,14 +18,18 @@ pub struct Finding {
 /// What a problem does to the node. Its severity also depends on how many ports are healthy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
-    /// A port is not healthy, or is not there.
+    /// A port that the node needs is not healthy, or is not there.
+    Fails,
+    /// Another port is not, which matters only if there are too few.
     CostsPort,
     /// It is unknown whether a port is healthy.
     MayCostPort,
     Warns,
+    /// Only the circumstances say that this is a fault, and a flag can settle it.
+    Suspects,
     /// Something that could have given a warning was not read, or was not saved.
     MayHideWarning,
-    /// The baseline or the plan could not be loaded, so nothing was compared with it.
+    /// Something that could have been CRITICAL was not read, such as a port's state or the plan.
     HidesAnything,
     /// The problem is reported, but does not change the status.
     Remark,
@@ -59,10 +63,11 @@ impl Effect {
     /// This is the only place that decides a severity.
     pub fn severity(self, count: &Count) -> Severity {
         match self {
+            Self::Fails => Severity::Critical,
             Self::CostsPort if count.has_too_few() => Severity::Critical,
             Self::MayCostPort | Self::MayHideWarning if count.is_uncertain() => Severity::Undecided,
             Self::HidesAnything => Severity::Undecided,
-            Self::Warns => Severity::Warning,
+            Self::Warns | Self::Suspects => Severity::Warning,
             Self::MayCostPort if count.has_too_few() => Severity::Unchecked,
             Self::MayHideWarning => Severity::Unchecked,
             Self::CostsPort | Self::MayCostPort | Self::Remark | Self::Repeat => Severity::Info,
@@ -82,6 +87,16 @@ impl Severity {
 }
 
 impl Status {
+    /// The word for a finding of this severity, in JSON and in the metrics.
+    pub fn severity_name(self) -> &'static str {
+        match self {
+            Self::Ok => "info",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+            Self::Unknown => "unknown",
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Ok => "OK",

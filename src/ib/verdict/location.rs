@@ -1,9 +1,10 @@
 //! Finds each port of the plan among the node's ports.
 
 use super::expectations::Expectations;
+use super::inference::Scope;
 use super::subject::Subject;
 use crate::ib::plan::PlannedPort;
-use crate::ib::sample::{Device, Port, Sample};
+use crate::ib::sample::{Port, Sample};
 
 /// A row of the plan, and where its port was found.
 pub struct Planned {
@@ -19,12 +20,11 @@ pub enum Location {
     Unknown,
 }
 
-/// `counts` says whether a port counts towards the number of healthy ports.
 pub fn locate(
     row: &PlannedPort,
     sample: &Sample,
     expected: &Expectations,
-    counts: &dyn Fn(&Device, &Port) -> bool,
+    scope: Scope,
 ) -> Location {
     let by_address = !row.pci_address.is_empty();
     let mut may_be_unseen = !sample.device_list.is_complete();
@@ -43,7 +43,9 @@ pub fn locate(
         };
         // A multi-plane adapter's sub-device has the same address, and ports of the same numbers.
         let is_it = |port: &Port| {
-            port.number == row.number && is_of_layer(port) && (!by_address || counts(device, port))
+            port.number == row.number
+                && is_of_layer(port)
+                && (!by_address || scope.counts(device, port))
         };
         if is_same && let Some(port_index) = device.ports.iter().position(is_it) {
             return Location::At(Subject::Port(device_index, port_index));

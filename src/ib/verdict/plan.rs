@@ -1,6 +1,6 @@
 //! The rules for `--plan`: each planned port must be there, with its firmware and its cable.
 
-use super::location::{Location, rows_of};
+use super::location::rows_of;
 use super::{Effect, Gap, Inspection, Problem, Subject};
 use crate::ib::peer::{FarEnd, PeerName};
 use crate::ib::plan::{self, Plan, PlannedPort};
@@ -41,14 +41,7 @@ impl Inspection<'_> {
         }
     }
 
-    pub(super) fn missing_ports(&mut self, plan: &Plan) {
-        for (index, _) in
-            self.planned.iter().enumerate().filter(|(_, it)| it.location == Location::Missing)
-        {
-            self.subject = Subject::Planned(index);
-            self.report(Problem::Absent, Effect::CostsPort);
-        }
-        self.subject = Subject::Node;
+    pub(super) fn plan_itself(&mut self, plan: &Plan) {
         if let Some(error) = &plan.error {
             self.report(Problem::Note(error.clone()), Effect::HidesAnything);
         } else if let Some(remark) = &plan.remark {

@@ -9,18 +9,20 @@ use crate::ib::error_counters::End;
 use crate::ib::link::{Link, LinkLayer, ShortText};
 use crate::ib::peer::{FarEnd, PeerName};
 use crate::ib::sample::Port;
+use crate::ib::tally::CounterName;
 use crate::text::{Fixed, Lossy, Message, plural, put};
+use crate::uptime::Uptime;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Problem {
     Down,
     Disabled,
     NoSubnetManager,
-    /// The rate is in megabits per second, here and in `BelowBestRate`.
-    Slow {
-        expected: u64,
-    },
-    /// The link runs slower than both of its ends could.
+    Slow(Slowness),
+    Flapping(Flapping),
+    /// This member of the bond has no link.
+    BondDegraded(ShortText),
+    /// The link runs slower than both of its ends could, in megabits per second.
     BelowBestRate {
         best: u64,
     },
@@ -34,6 +36,10 @@ pub enum Problem {
     Missing(u64),
     /// A port of the plan is not there, or has another link layer.
     Absent,
+    /// The history knows this port at this PCI address, which may be empty.
+    Gone(ShortText),
+    /// An InfiniBand adapter is on the bus, but has no RDMA device.
+    NoDevice,
     /// The cable leads to the wrong place. The value is the planned far end.
     Miscabled(FarEnd),
     WrongFirmware {
@@ -42,9 +48,39 @@ pub enum Problem {
     },
     Saturated(Counter),
     NewErrors(NewErrors),
+    /// A counter was above its limit at the first reading, so the age of its errors is unknown.
+    Undated {
+        end: End,
+        counter: CounterName,
+        count: u64,
+    },
     NotChecked(Gap),
     /// A failure outside the sample, such as an unreadable baseline, with its error message.
     Note(Message),
+}
+
+/// The rates are in megabits per second. For a bond, `found` is that of its slowest live member.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slowness {
+    pub found: u64,
+    pub goal: u64,
+    pub basis: Basis,
+}
+
+/// Where the rate that a port should have comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    Stated,
+    /// The port itself had it in this boot.
+    Earlier,
+    LikePorts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Flapping {
+    pub downs: u64,
+    /// The link downs span more time than an upgrade or a repair takes.
+    pub is_lasting: bool,
 }
 
 /// A PCIe link that is below its goal, in lanes or in megatransfers per second.
@@ -58,13 +94,15 @@ pub struct Shortfall {
     pub bridge: Option<ShortText>,
 }
 
-/// One counter's increase since the baseline.
+/// One counter's increase since the baseline, or else in the last 15 minutes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewErrors {
     pub class: Class,
     pub end: End,
-    pub counter: Vec<u8>,
+    pub counter: CounterName,
     pub added: u64,
+    /// The reading that found the first of them.
+    pub first: Uptime,
     /// The counter is now saturated, so the real increase may be larger.
     pub is_saturated: bool,
     /// False for errors that never cause a warning, because of their class or the port's link layer.
@@ -82,6 +120,8 @@ pub enum Gap {
     /// The far end did not answer.
     Cable,
     SwitchName,
+    BondMember,
+    History,
     NoCounters,
     UnreadableCounters,
     Baseline(End),
@@ -96,25 +136,47 @@ impl Problem {
             Self::Down => "down",
             Self::Disabled => "disabled",
             Self::NoSubnetManager => "no_subnet_manager",
-            Self::Slow { .. } => "slow",
+            Self::Slow(_) => "slow",
+            Self::Flapping(_) => "flapping",
+            Self::BondDegraded(_) => "bond_degraded",
             Self::BelowBestRate { .. } => "below_best_rate",
             Self::NoVerbsDevice => "no_verbs_device",
             Self::PcieNarrow(_) => "pcie_narrow",
             Self::PcieSlow(_) => "pcie_slow",
             Self::Unreadable => "unreadable",
             Self::NoAnswer => "no_answer",
-            Self::Missing(_) | Self::Absent => "missing",
+            Self::Missing(_) | Self::Absent | Self::Gone(_) | Self::NoDevice => "missing",
             Self::Miscabled(_) => "miscabled",
             Self::WrongFirmware { .. } => "wrong_firmware",
             Self::Saturated(_) => "saturated",
-            Self::NewErrors(errors) => match errors.class {
-                Class::Link => "link_errors",
-                Class::LinkDown => "link_downs",
-                Class::Transport => "transport_errors",
-                Class::Drop => "drops",
-                Class::Adapter => "adapter_errors",
-            },
-            Self::NotChecked(_) | Self::Note(_) => "not_checked",
+            Self::NewErrors(errors) => errors.class.problem(),
+            Self::Undated { .. } | Self::NotChecked(_) | Self::Note(_) => "not_checked",
+        }
+    }
+
+    /// Whether the problem may end by itself, as it does while a node boots.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Down
+            | Self::Disabled
+            | Self::NoSubnetManager
+            | Self::Slow(_)
+            | Self::BondDegraded(_) => true,
+            Self::Missing(_)
+            | Self::Absent
+            | Self::Gone(_)
+            | Self::NoDevice
+            | Self::NoVerbsDevice => true,
+            Self::Unreadable | Self::NoAnswer => true,
+            Self::NotChecked(gap) => {
+                matches!(gap, Gap::UnreadableCounters | Gap::Firmware | Gap::BondMember)
+            }
+            Self::BelowBestRate { .. }
+            | Self::Flapping(_)
+            | Self::PcieNarrow(_)
+            | Self::PcieSlow(_) => false,
+            Self::Miscabled(_) | Self::WrongFirmware { .. } | Self::Saturated(_) => false,
+            Self::NewErrors(_) | Self::Undated { .. } | Self::Note(_) => false,
         }
     }
 
@@ -122,7 +184,11 @@ impl Problem {
     pub fn is_state(&self) -> bool {
         !matches!(
             self,
-            Self::Saturated(_) | Self::NewErrors(_) | Self::NotChecked(_) | Self::Note(_)
+            Self::Saturated(_)
+                | Self::NewErrors(_)
+                | Self::Undated { .. }
+                | Self::NotChecked(_)
+                | Self::Note(_)
         )
     }
 
@@ -132,6 +198,7 @@ impl Problem {
             Self::NewErrors(NewErrors { class: Class::Adapter, .. }) => None,
             Self::Saturated(_) => Some(End::Near),
             Self::NewErrors(NewErrors { end, .. })
+            | Self::Undated { end, .. }
             | Self::NotChecked(Gap::Baseline(end) | Gap::Full(end)) => Some(*end),
             _ => None,
         }
@@ -145,19 +212,24 @@ impl Problem {
         match self {
             Self::Down | Self::Disabled => {
                 put!(text, "{}", link.state_name());
-                if let Some(physical) = link.physical_state_name() {
+                if let Some(physical) = self.cause_of_down(link) {
                     put!(text, " ({})", physical);
                 }
             }
             Self::NoSubnetManager => put!(text, "{} (no subnet manager)", link.state_name()),
-            Self::Slow { expected: goal } | Self::BelowBestRate { best: goal } => {
-                put!(text, "at {} Gb/s", Fixed::thousandths(link.megabits().unwrap_or(0)));
-                if let Some(rate) = link.rate.as_ref().filter(|rate| !rate.speed.is_empty()) {
-                    put!(text, " ({} {})", Lossy(&rate.width), Lossy(&rate.speed));
+            Self::Slow(Slowness { found, goal, basis }) => {
+                match port.and_then(Port::bond) {
+                    Some(_) => put!(text, "has a member at {} Gb/s", Fixed::thousandths(*found)),
+                    None => describe_rate(link, text),
                 }
-                let is_expected = matches!(self, Self::Slow { .. });
-                put!(text, ", {} {}", verb(is_expected), Fixed::thousandths(*goal));
+                put!(text, ", {} {}", basis.words(), Fixed::thousandths(*goal));
             }
+            Self::BelowBestRate { best } => {
+                describe_rate(link, text);
+                put!(text, ", capable of {}", Fixed::thousandths(*best));
+            }
+            Self::Flapping(_) => put!(text, "flapping"),
+            Self::BondDegraded(member) => put!(text, "bond member {} is down", Lossy(member)),
             Self::NoVerbsDevice => put!(text, "has no verbs device, so no job can open it"),
             Self::PcieNarrow(link) | Self::PcieSlow(link) => {
                 let Shortfall { found, goal, is_expected, bridge } = link;
@@ -175,7 +247,14 @@ impl Problem {
             Self::Unreadable => put!(text, "could not be read"),
             Self::NoAnswer => put!(text, "gave no answer in time"),
             Self::Missing(count) => put!(text, "{} port{} missing", count, plural(*count as usize)),
-            Self::Absent => put!(text, "missing"),
+            Self::Gone(address) if !address.is_empty() => {
+                put!(text, "missing from {}", Lossy(address))
+            }
+            Self::Absent | Self::Gone(_) => put!(text, "missing"),
+            Self::NoDevice => put!(text, "has no RDMA device"),
+            Self::Undated { counter, count, .. } => {
+                put!(text, "not judged for {} {} of unknown age", count, Lossy(counter))
+            }
             Self::Miscabled(planned) => put!(text, "miscabled, planned {}", planned),
             Self::WrongFirmware { found, planned } => {
                 put!(text, "has firmware {}, planned {}", Lossy(found), Lossy(planned))
@@ -187,6 +266,31 @@ impl Problem {
             }
             Self::NotChecked(gap) => gap.describe(text),
             Self::Note(note) => put!(text, "{}", note),
+        }
+    }
+
+    /// Why a link is down. On Ethernet the physical state is always Disabled, and tells nothing.
+    pub fn cause_of_down(&self, link: &Link) -> Option<&'static str> {
+        match self {
+            Self::Down if link.layer == Some(LinkLayer::Ethernet) => Some("no carrier"),
+            _ => link.physical_state_name(),
+        }
+    }
+}
+
+fn describe_rate(link: &Link, text: &mut dyn uWrite<Error = Infallible>) {
+    put!(text, "at {} Gb/s", Fixed::thousandths(link.megabits().unwrap_or(0)));
+    if let Some(rate) = link.rate.as_ref().filter(|rate| !rate.speed.is_empty()) {
+        put!(text, " ({} {})", Lossy(&rate.width), Lossy(&rate.speed));
+    }
+}
+
+impl Basis {
+    fn words(self) -> &'static str {
+        match self {
+            Self::Stated => "expected",
+            Self::Earlier => "was",
+            Self::LikePorts => "others at",
         }
     }
 }
@@ -209,6 +313,8 @@ impl Gap {
             Self::Firmware => "without a firmware version to check",
             Self::Cable => "not confirmed, since the far end could not be asked",
             Self::SwitchName => "has a switch without a name, so the plan needs its switch_guid",
+            Self::BondMember => "has a bond member that could not be read",
+            Self::History => "the history was damaged or unreadable, so earlier faults are unknown",
             Self::NoCounters => "without counters to check",
             Self::UnreadableCounters => "with unreadable error counters",
             Self::Baseline(_) => "with no baseline of the same source and width",

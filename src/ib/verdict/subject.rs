@@ -1,5 +1,6 @@
 //! What a finding is about.
 
+use crate::ib::history::Whereabouts;
 use crate::ib::sample::{Device, Port, Sample};
 
 /// The numbers are indexes into the sample: first the device's, then the port's.
@@ -10,6 +11,8 @@ pub enum Subject {
     Port(usize, usize),
     /// A missing port, identified by its index in the plan.
     Planned(usize),
+    /// A port or an adapter that has no RDMA device, by its index among the lost ones.
+    Lost(usize),
 }
 
 impl Subject {
@@ -26,16 +29,24 @@ impl Subject {
         if let Self::Port(device, _) = self { Self::Device(device) } else { self }
     }
 
+    pub(super) fn whereabouts(self) -> Whereabouts {
+        if let Self::Port(device, port) = self {
+            Whereabouts::At(device, port)
+        } else {
+            Whereabouts::Gone
+        }
+    }
+
     pub fn device(self, sample: &Sample) -> Option<&Device> {
         match self {
-            Self::Node | Self::Planned(_) => None,
+            Self::Node | Self::Planned(_) | Self::Lost(_) => None,
             Self::Device(device) | Self::Port(device, _) => sample.devices.get(device),
         }
     }
 
     pub fn port(self, sample: &Sample) -> Option<&Port> {
         match self {
-            Self::Node | Self::Device(_) | Self::Planned(_) => None,
+            Self::Node | Self::Device(_) | Self::Planned(_) | Self::Lost(_) => None,
             Self::Port(_, port) => self.device(sample)?.ports.get(port),
         }
     }

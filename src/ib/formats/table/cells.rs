@@ -11,6 +11,7 @@ use crate::text::{Fixed, put};
 pub enum Column {
     Port,
     Layer,
+    Role,
     State,
     Rate,
     Receive,
@@ -28,9 +29,10 @@ pub struct Cell {
 }
 
 impl Column {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Port,
         Self::Layer,
+        Self::Role,
         Self::State,
         Self::Rate,
         Self::Receive,
@@ -44,6 +46,7 @@ impl Column {
         match self {
             Self::Port => "PORT",
             Self::Layer => "LAYER",
+            Self::Role => "ROLE",
             Self::State => "STATE",
             Self::Rate => "Gb/s",
             Self::Receive => "RECEIVE",
@@ -64,7 +67,7 @@ impl Column {
     }
 
     pub fn is_number(self) -> bool {
-        !matches!(self, Self::Port | Self::Layer | Self::State | Self::FarEnd)
+        !matches!(self, Self::Port | Self::Layer | Self::Role | Self::State | Self::FarEnd)
     }
 }
 

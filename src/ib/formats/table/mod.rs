@@ -14,8 +14,8 @@ use self::row::{Row, Urgency};
 use self::screen::{Colour, Screen};
 use self::trend::Trend;
 use super::{Format, View};
-use crate::ib::config::{HwCounterSet, Wanted};
-use crate::ib::counters::{Role, Set};
+use crate::ib::config::Wanted;
+use crate::ib::counters::{self, Set};
 use crate::ib::peer::Peer;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Gap, Problem, Status, Subject};
@@ -26,7 +26,6 @@ use crate::text::{Out, plural, put};
 const PAGE_WIDTH: usize = 160;
 
 pub struct Table {
-    has_plan: bool,
     /// The output is standard output, which may be a terminal.
     on_stdout: bool,
     resident: bool,
@@ -38,20 +37,10 @@ pub struct Table {
 
 impl Format for Table {
     fn wanted(&self) -> Wanted {
-        let counters =
-            Set::traffic().union(Set::errors()).union(Set::matching(|row| row.role == Role::Wait));
-        Wanted {
-            link_layer: true,
-            state: true,
-            rate: true,
-            identity: self.has_plan,
-            pcie: true,
-            pcie_maximum: true,
-            counters,
-            stats: HwCounterSet::Errors,
-            rates: true,
-            ..Wanted::default()
-        }
+        let counters = Set::traffic()
+            .union(Set::errors())
+            .union(Set::matching(|row| row.role == counters::Role::Wait));
+        Wanted { counters, rates: true, ..Wanted::for_verdict() }
     }
 
     fn prepare(&mut self, sample: &Sample) {
@@ -62,8 +51,11 @@ impl Format for Table {
     fn render(&self, view: &View, out: &mut Out) {
         let mut layers = view.sample.ports().filter_map(|(_, port)| port.link.layer);
         let layers_differ = layers.next().is_some_and(|first| layers.any(|layer| layer != first));
+        let mut roles = self.rows(view).map(|row| row.role.name()).filter(|name| !name.is_empty());
+        let roles_differ = roles.next().is_some_and(|first| roles.any(|role| role != first));
         let is_shown = |column: Column| match column {
             Column::Layer => layers_differ,
+            Column::Role => roles_differ,
             Column::Rising => self.resident,
             Column::FarEnd => self.rows(view).any(|row| row.far_end.is_some()),
             _ => true,
@@ -81,9 +73,9 @@ impl Format for Table {
 }
 
 impl Table {
-    pub fn new(has_plan: bool, on_stdout: bool, resident: bool) -> Self {
+    pub fn new(on_stdout: bool, resident: bool) -> Self {
         let abilities = terminal::abilities();
-        Self { has_plan, on_stdout, resident, abilities, size: None, trend: Trend::default() }
+        Self { on_stdout, resident, abilities, size: None, trend: Trend::default() }
     }
 
     fn screen<'p, 'o>(&self, out: &'p mut Out<'o>) -> Screen<'p, 'o> {
@@ -92,24 +84,20 @@ impl Table {
 
     fn rows<'a>(&'a self, view: &'a View) -> impl Iterator<Item = Row<'a>> {
         let View { sample, assessment, .. } = *view;
-        Subject::ports(sample).map(move |(subject, device, port)| {
-            let find = |is_miscabling: bool| {
-                let mut problems = assessment.states_of(subject).filter(|_| !sample.is_saved);
-                problems.find(|problem| matches!(problem, Problem::Miscabled(_)) == is_miscabling)
-            };
-            Row {
+        Subject::ports(sample).zip(&assessment.standings).map(
+            move |((subject, device, port), standing)| Row {
                 trend: &self.trend,
                 assessment,
                 subject,
                 device,
                 port,
                 rates: view.rates_of(device, port),
-                problem: find(false),
-                miscabling: find(true),
+                role: standing.role,
+                has_states: !sample.is_saved,
                 far_end: assessment
                     .shown_end(subject, port.peer.as_ref().map(Peer::far_end).as_ref()),
-            }
-        })
+            },
+        )
     }
 
     /// Only drawing shows how many lines the notes take, so this draws a frame and discards it.
@@ -160,6 +148,8 @@ impl Table {
                 (
                     _,
                     Problem::Absent
+                    | Problem::Gone(_)
+                    | Problem::NoDevice
                     | Problem::NotChecked(Gap::Firmware | Gap::Cable | Gap::SwitchName),
                 ) => true,
                 (Some(device), problem) => device.ports.is_empty() && problem.is_state(),

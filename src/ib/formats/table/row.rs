@@ -9,7 +9,9 @@ use crate::ib::link::{LinkLayer, PortState};
 use crate::ib::peer::FarEnd;
 use crate::ib::rates::Rates;
 use crate::ib::sample::{Device, Port};
-use crate::ib::verdict::{Assessment, Problem, Subject, saturated_errors};
+use crate::ib::verdict::{
+    Assessment, NewErrors, Problem, Role, Severity, Subject, saturated_errors,
+};
 use crate::text::{Fixed, Lossy, put};
 
 pub struct Row<'a> {
@@ -19,9 +21,9 @@ pub struct Row<'a> {
     pub device: &'a Device,
     pub port: &'a Port,
     pub rates: Rates,
-    pub problem: Option<&'a Problem>,
-    /// Separate from `problem`, because a port can be miscabled and have another problem too.
-    pub miscabling: Option<&'a Problem>,
+    pub role: Role,
+    /// False for saved output.
+    pub has_states: bool,
     pub far_end: Option<FarEnd>,
 }
 
@@ -51,6 +53,7 @@ impl Row<'_> {
                 Some(LinkLayer::Unknown) => put!(cell, "other"),
                 None => {}
             },
+            Column::Role => put!(cell, "{}", self.role.name()),
             Column::State => {
                 if let Some(state) = link.state {
                     cell = Cell::new(
@@ -63,10 +66,10 @@ impl Row<'_> {
                 if let Some(megabits) = link.megabits() {
                     put!(cell, "{}", Fixed::thousandths(megabits));
                 }
-                if matches!(
-                    self.problem,
-                    Some(Problem::Slow { .. } | Problem::BelowBestRate { .. })
-                ) {
+                if self
+                    .problems()
+                    .any(|it| matches!(it, Problem::Slow(_) | Problem::BelowBestRate { .. }))
+                {
                     cell.colour = Colour::Red;
                 } else if link.state.is_some_and(|state| state != PortState::Active) {
                     cell.colour = Colour::Faint;
@@ -100,20 +103,27 @@ impl Row<'_> {
     /// Says what is wrong with the port and its device.
     pub fn notes(&self) -> Cell {
         let mut notes = Cell::default();
-        for problem in self.problem.into_iter().chain(self.miscabling).chain(self.device_problems())
-        {
+        for problem in self.problems().chain(self.device_problems()) {
             let colour = match problem {
                 Problem::PcieNarrow(_) | Problem::PcieSlow(_) | Problem::Disabled => Colour::Yellow,
                 Problem::Miscabled(_) | Problem::WrongFirmware { .. } => Colour::Yellow,
                 _ => Colour::Red,
             };
-            match (problem, self.port.link.physical_state_name()) {
+            match (problem, problem.cause_of_down(&self.port.link)) {
                 // The state has its own column.
                 (Problem::Down | Problem::Disabled, Some(physical)) => {
                     put!(notes.note(colour), "{}", physical)
                 }
                 _ => problem.describe(Some(self.port), notes.note(colour)),
             }
+        }
+        for errors in self.too_many_errors() {
+            put!(
+                notes.note(Colour::Red),
+                "{}lately ",
+                if errors.end == End::Far { "far " } else { "" }
+            );
+            errors.describe(&mut notes);
         }
         self.note_errors(End::Near, "", &mut notes);
         self.note_errors(End::Far, "far ", &mut notes);
@@ -130,6 +140,25 @@ impl Row<'_> {
             put!(notes.note(Colour::Yellow), "unreadable counters");
         }
         notes
+    }
+
+    /// A port that is below its best rate says so only if it has no worse problem.
+    fn problems(&self) -> impl Iterator<Item = &Problem> {
+        let all = self.assessment.states_of(self.subject).filter(|_| self.has_states).enumerate();
+        all.filter(|(index, it)| *index == 0 || !matches!(it, Problem::BelowBestRate { .. }))
+            .map(|(_, it)| it)
+    }
+
+    fn too_many_errors(&self) -> impl Iterator<Item = &NewErrors> {
+        let own = |subject: Subject| subject == self.subject || subject == self.subject.of_device();
+        self.assessment.findings.iter().filter_map(move |finding| match &finding.problem {
+            Problem::NewErrors(errors)
+                if finding.severity > Severity::Info && own(finding.subject) =>
+            {
+                Some(errors)
+            }
+            _ => None,
+        })
     }
 
     fn device_problems(&self) -> impl Iterator<Item = &Problem> {
@@ -159,11 +188,14 @@ impl Row<'_> {
     }
 
     pub fn urgency(&self) -> Urgency {
-        let is_faulty = self.device_problems().chain(self.miscabling).next().is_some()
+        let is_faulty = self.device_problems().next().is_some()
+            || self.too_many_errors().next().is_some()
             || !saturated_errors(self.port).is_empty()
             || End::BOTH.iter().any(|&end| self.error_sums(end).rising > Some(0));
-        match self.problem {
-            Some(Problem::Disabled) => Urgency::Disabled,
+        match self.problems().next() {
+            Some(Problem::Disabled | Problem::Down) if self.role == Role::Unused => {
+                Urgency::Disabled
+            }
             None if !is_faulty => Urgency::Healthy,
             _ => Urgency::Faulty,
         }

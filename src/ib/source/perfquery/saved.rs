@@ -53,6 +53,10 @@ impl Saved {
         message!("{}", file_name(self.path))
     }
 
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     pub fn sample(&self) -> &Sample {
         &self.sample
     }
