@@ -10,12 +10,36 @@ mod allocations;
 mod support;
 
 use allocations::in_cycles as allocations;
+use support::node::POLLING;
 use support::{Scratch, samples};
 
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 extern "C" fn main() -> std::ffi::c_int {
     std::panic::catch_unwind(steady_cycles_allocate_nothing_and_nodes_nothing_each).is_err().into()
+}
+
+/// Adds a bond with a dead member, a port that has died, and a function that has lost its device.
+fn add_bond_and_faults(tree: &Scratch) {
+    let port = tree.add_port("bonded", 1).layer("Ethernet").without("counters/link_downed");
+    port.file("gid_attrs/ndevs/0", "bond0");
+    tree.attach("bonded", "0000:70:00.0");
+    tree.write("class/net/bond0/bonding/slaves", "eth0 eth1\n");
+    tree.write("class/net/bond0/carrier_down_count", "1\n");
+    std::fs::create_dir_all(tree.path("bus/pci/devices")).unwrap();
+    for (index, status) in ["up", "down"].into_iter().enumerate() {
+        let function = format!("devices/0000:70:00.{index}");
+        let member = format!("{function}/net/eth{index}");
+        tree.write(&format!("{function}/class"), "0x020700\n");
+        tree.write(&format!("{member}/bonding_slave/mii_status"), status);
+        tree.write(&format!("{member}/speed"), "200000\n");
+        tree.write(&format!("{member}/statistics/rx_crc_errors"), "1\n");
+        tree.link(&tree.path("class/net/bond0"), &format!("{member}/master"));
+        tree.link(&tree.path(&member), &format!("class/net/eth{index}"));
+        tree.link(&tree.path(&function), &format!("bus/pci/devices/0000:70:00.{index}"));
+    }
+    tree.link("../../bus/pci/drivers/mlx5_core", "devices/0000:70:00.1/driver");
+    tree.add_port("died", 1).state(POLLING).file("sm_lid", "0x1");
 }
 
 fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
@@ -31,6 +55,7 @@ fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
     {
         tree.pcie(bridge, [16, 32], [16, 16]);
     }
+    add_bond_and_faults(&tree);
     let plan = out.write("plan", "device,firmware,switch\nmlx5_0,1.0,leaf07\nmlx5_9,,leaf08\n");
     let planned = ["prometheus", "table", "csv"].map(|format| format!("{format} --plan {plan}"));
     let plain = ["prometheus --label a=b", "collectd", "influx", "influx --sum", "table"];

@@ -13,6 +13,14 @@ fn node(states: &[State]) -> Scratch {
     tree
 }
 
+/// Adds the adapter `other`, on a ConnectX-7 with four functions.
+fn add_lookalike_of_the_bridge(tree: &Scratch) {
+    tree.add_port("other", 1);
+    tree.attach("other", "0000:5e:00.0");
+    tree.write("devices/0000:5e:00.0/device", "0x1021\n");
+    tree.write("devices/0000:5e:00.3/device", "0x1021\n");
+}
+
 #[test]
 fn an_unreadable_adapter_does_not_hide_dead_ports() {
     let harms: [fn(&Scratch); 4] = [
@@ -61,8 +69,7 @@ fn an_adapter_needs_a_verbs_device_where_another_has_one() {
 #[test]
 fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
     let tree = node(&[ACTIVE, POLLING]);
-    tree.add_port("other", 1);
-    tree.attach("other", "0000:5e:00.0");
+    add_lookalike_of_the_bridge(&tree);
     tree.write("devices/0000:5e:00.0/vpd", "");
     tree.check("--expect-ports 2").has_status(UNKNOWN).says("UNKNOWN: other could not be read");
     tree.remove("devices/0000:5e:00.0/vpd");
@@ -80,8 +87,7 @@ fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
 #[test]
 fn a_resident_process_reads_an_empty_vpd_again() {
     let tree = node(&[ACTIVE; 1]);
-    tree.add_port("other", 1);
-    tree.attach("other", "0000:5e:00.0");
+    add_lookalike_of_the_bridge(&tree);
     tree.write("devices/0000:5e:00.0/vpd", "");
     let _process = hpc(&format!("ib --sysfs {tree} --textfile-dir {tree} --interval 20ms")).start();
     tree.await_value("hpc_textfile_collect_errors", "1").expect("infiniband_ports_healthy -");

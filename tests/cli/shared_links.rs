@@ -72,12 +72,12 @@ fn a_representor_is_told_by_its_interface() {
 }
 
 #[test]
-fn an_uplink_without_gids_is_not_taken_for_a_representor() {
+fn skip_vfs_leaves_out_the_ports_without_gids() {
     let tree = Scratch::new();
     for (port, state) in [(1, DISABLED), (2, ACTIVE)] {
         let gids = tree.add_port("mlx5_0", port).layer("Ethernet").state(state).path("gids");
         std::fs::create_dir(tree.path(&gids)).unwrap();
     }
     tree.add_port("mlx5_1", 1);
-    tree.check("--expect-ports 2 --skip-vfs").has_status(OK).says("2 of 2");
+    tree.check("--expect-ports 2 --skip-vfs").has_status(CRITICAL).says("1 of 2");
 }

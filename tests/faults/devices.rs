@@ -37,6 +37,40 @@ fn many_stuck_devices_do_not_starve_the_last_one() {
     assert_eq!(metrics.labels("infiniband_link_downed_total", "device"), ["d70"]);
 }
 
+/// Gives the port counters that answer one after the other, so slowly that they outlast any test's timeout.
+fn slow_down(tree: &Scratch, device: &str) -> Process {
+    let directory = tree.path(&tree.port(device, 1).path("hw_counters"));
+    std::fs::create_dir(&directory).unwrap();
+    (1000..1400)
+        .for_each(|file| tree.hang(&tree.port(device, 1).path(&format!("hw_counters/{file}"))));
+    let script = "for file in *; do sleep 0.02; echo 1 >$file; done";
+    shell(script).current_dir(directory).start()
+}
+
+#[test]
+fn a_slow_device_does_not_keep_stuck_workers_from_being_replaced() {
+    let tree = Scratch::in_memory();
+    (0..25).for_each(|index| add_bare_port(&tree, &format!("d{index}"), 1));
+    let _writer = slow_down(&tree, "d0");
+    (1..=17).for_each(|index| hang(&tree, &format!("d{index}")));
+    let mut command = limited("--nofile=1024", &format!("ib --sysfs {tree} --timeout 6"));
+    assert_eq!(
+        command.run().exits(1).metrics().labels("infiniband_link_downed_total", "device"),
+        ["d0", "d18", "d19", "d20", "d21", "d22", "d23", "d24"]
+    );
+}
+
+#[test]
+fn devices_that_were_late_do_not_take_the_last_workers_again() {
+    let tree = Scratch::in_memory();
+    (0..9).for_each(|index| add_bare_port(&tree, &format!("d{index}"), 1));
+    (0..8).for_each(|index| hang(&tree, &format!("d{index}")));
+    // So few descriptors allow four workers, and one more in each cycle once those are stuck.
+    let arguments = format!("ib --sysfs {tree} --timeout 0.5 --interval 0.5 --count 7");
+    let output = limited("--nofile=100", &arguments).run().stdout;
+    assert!(output.contains("infiniband_link_downed_total{device=\"d8\""), "{output}");
+}
+
 #[test]
 fn a_stuck_device_costs_one_thread_and_comes_back() {
     let tree = adapters(3);

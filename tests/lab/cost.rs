@@ -129,28 +129,3 @@ fn four_times_the_devices_cost_less_than_five_times_the_instructions() {
     let many = instructions(2048);
     assert!(many < 5 * few, "{few} and {many}");
 }
-
-#[test]
-fn vpd_without_the_mark_is_read_once_a_boot() {
-    crate::mounts::with_private_mounts(|| {
-        let tree = adapters(2);
-        tree.write("class/infiniband/mlx5_0/device/vpd", "plain");
-        tree.write("class/infiniband/mlx5_1/device/vpd", "SW_MNG");
-        tree.sh("mount --bind . /sys && mount -t tmpfs run /run && mkdir /run/hpc-textfile");
-        let functions_read = |start: &str, code: u8| {
-            let line = tree.sh(&format!(
-                "strace -f -qq -y -e trace=read -o trace $HPC check; [ $? = {code} ]"
-            ));
-            assert!(line.starts_with(start) && line.lines().count() == 1, "{line}");
-            let trace = tree.read("trace");
-            ["00:00.0/vpd", "01:00.0/vpd"].map(|file| trace.contains(file))
-        };
-        assert_eq!(functions_read("OK: 1 of 1 port healthy\n", 0), [true, true]);
-        assert_eq!(functions_read("OK: 1 of 1 port healthy\n", 0), [false, true]);
-        // A function that is removed and found again has new files.
-        tree.sh("cd class/infiniband/mlx5_0/device; cp vpd new; mv new vpd");
-        tree.write("class/infiniband/mlx5_0/device/vpd", "");
-        assert_eq!(functions_read("UNKNOWN", 3), [true, true]);
-        assert_eq!(functions_read("UNKNOWN", 3), [true, true], "an empty answer is not remembered");
-    });
-}

@@ -123,6 +123,10 @@ fn a_failed_read_of_vpd_is_counted_and_tried_again_but_only_for_mellanox() {
             tree.write(&format!("class/infiniband/{device}/device/vpd"), "SW_MNG");
             tree.write(&format!("class/infiniband/{device}/device/vendor"), vendor);
         }
+        // Only a function that looks like the NVSwitch bridge needs its VPD.
+        for function in ["0", "3"] {
+            tree.write(&format!("devices/pci0000:00/0000:01:00.{function}/device"), "0x1021\n");
+        }
         let sysfs = SlowSysfs::of(tree);
         sysfs.rule("*/vpd eio");
         let _process =

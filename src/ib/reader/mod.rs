@@ -7,6 +7,8 @@ mod marker;
 mod mount;
 mod slot;
 mod task;
+#[cfg(test)]
+mod tests;
 mod verbs;
 
 use std::os::fd::RawFd;

@@ -192,3 +192,27 @@ fn read_mark(pci: BorrowedFd) -> io::Result<bool> {
     // An empty VPD says nothing about the mark, since the card may not be ready.
     if data.is_empty() { Err(Errno::NODATA) } else { Ok(false) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mark_answers_for_its_own_file_without_a_read() {
+        let directory = tempfile::tempdir().unwrap();
+        let pci = File::open(directory.path()).unwrap();
+        let [vpd, old] = ["vpd", "old"].map(|name| directory.path().join(name));
+        let memory = Memory::default();
+        let ask = |memory| has_mark(pci.as_fd(), memory, &|| true);
+        for (text, is_managed) in [("SW_MNG", true), ("plain", false)] {
+            std::fs::write(&vpd, text).unwrap();
+            assert_eq!(ask(Some(&memory)), Ok(is_managed));
+            std::fs::write(&vpd, "").unwrap();
+            assert_eq!(ask(None), Err(Errno::NODATA));
+            assert_eq!(ask(Some(&memory)), Ok(is_managed));
+            // The old file is kept, so that the next one gets another inode.
+            std::fs::rename(&vpd, &old).unwrap();
+        }
+        assert_eq!(lock(&memory).marks.len(), 2);
+    }
+}
