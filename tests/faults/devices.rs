@@ -61,17 +61,6 @@ fn a_slow_device_does_not_keep_stuck_workers_from_being_replaced() {
 }
 
 #[test]
-fn devices_that_were_late_do_not_take_the_last_workers_again() {
-    let tree = Scratch::in_memory();
-    (0..9).for_each(|index| add_bare_port(&tree, &format!("d{index}"), 1));
-    (0..8).for_each(|index| hang(&tree, &format!("d{index}")));
-    // So few descriptors allow four workers, and one more in each cycle once those are stuck.
-    let arguments = format!("ib --sysfs {tree} --timeout 0.5 --interval 0.5 --count 7");
-    let output = limited("--nofile=100", &arguments).run().stdout;
-    assert!(output.contains("infiniband_link_downed_total{device=\"d8\""), "{output}");
-}
-
-#[test]
 fn a_stuck_device_costs_one_thread_and_comes_back() {
     let tree = adapters(3);
     hang(&tree, "mlx5_0");

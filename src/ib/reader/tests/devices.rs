@@ -7,6 +7,7 @@ use super::tree::*;
 use crate::ib::config::Config;
 use crate::ib::name_filter::NamePattern;
 use crate::ib::reader::Reader;
+use crate::ib::reader::slot::Turn;
 
 /// Each bare function as its address, and whether it is of InfiniBand and whether it is lent.
 #[track_caller]
@@ -53,6 +54,28 @@ fn a_device_that_hangs_in_discovery_keeps_its_address() {
     let device = &sample.devices[0];
     assert!(errors == 1 && device.ports.is_empty() && device.is_mlx5);
     assert_eq!(text(&device.pci_address), "0000:10:00.0");
+}
+
+#[test]
+fn a_device_that_was_late_goes_last_until_it_has_been_read_whole() {
+    let tree = Tree::new();
+    tree.adapter("a", "0000:10:00.0", "InfiniBand");
+    tree.adapter("b", "0000:20:00.0", "InfiniBand");
+    let vpd = tree.path("devices/0000:10:00.0/vpd");
+    mknodat(CWD, &vpd, FileType::Fifo, Mode::RWXU, 0).unwrap();
+    let mut reader = tree.reader();
+    let mut turns = || {
+        read_within(&mut reader, Duration::from_secs(1));
+        [b"a", b"b"].map(|name| reader.listing.slot(name).unwrap().turn())
+    };
+    assert!(turns() == [Turn::PhysicalLaggard, Turn::Physical]);
+    std::fs::rename(&vpd, tree.path("pipe")).unwrap();
+    std::fs::write(tree.path("pipe"), "plain").unwrap();
+    let has_recovered = |_| {
+        std::thread::sleep(Duration::from_millis(20));
+        turns() == [Turn::Physical; 2]
+    };
+    assert!((0..500).any(has_recovered));
 }
 
 #[test]
