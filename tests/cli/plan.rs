@@ -85,9 +85,11 @@ fn the_inventories_of_sound_nodes_are_their_plan() {
     let plan = scratch.write("plan.csv", inventories.concat());
     for (index, inventory) in inventories.iter().enumerate() {
         let active = inventory.matches(",ACTIVE,").count();
-        let line = run(&format!("check --plan {plan} {}", arguments(index))).exits(0).stdout;
+        // One tree has saturated counters, which are a warning with or without a plan.
+        let code = i32::from(inventory.contains("mthca0"));
+        let line = run(&format!("check --plan {plan} {}", arguments(index))).exits(code).stdout;
         assert!(
-            active > 0 && line.starts_with(&format!("OK: {active} of {active} port")),
+            active > 0 && line.contains(&format!(" {active} of {active} port")),
             "{inventory}{line}"
         );
     }
@@ -98,7 +100,7 @@ fn the_inventories_of_sound_nodes_are_their_plan() {
 fn no_other_port_makes_up_for_a_planned_one() {
     let tree = node();
     let plan = flags(&tree, TWO_RAILS);
-    tree.check(&plan).has_status(OK).says("OK: 3 of 3 ports healthy\n");
+    tree.check(&plan).has_status(OK).says("OK: 2 of 2 ports healthy\n");
     tree.port("mlx5_0", 1).state(POLLING);
     tree.check(&plan)
         .has_status(CRITICAL)
@@ -157,21 +159,21 @@ fn each_row_has_its_own_rate_layer_and_firmware() {
     tree.port("mlx5_1", 1).file("rate", "200 Gb/sec (2X NDR)");
     tree.port("mlx5_2", 1).layer("Ethernet");
     for (rows, more_flags, code, words) in [
-        ("mlx5_0,400,,,\nmlx5_1,200,,,", "", 0, "3 of 3"),
+        ("mlx5_0,400,,,\nmlx5_1,200,,,", "", 0, "2 of 2"),
         ("mlx5_1,400,,,", "", 2, "mlx5_1/1 at 200 Gb/s (2X NDR), expected 400; 0 of 1"),
         ("mlx5_1,100,,,", "--expect-rate 400", 2, "expected 400"),
         ("mlx5_1,100,,,\nmlx5_1,400,,,", "", 2, "expected 400; 0 of 1"),
         ("mlx5_2,,InfiniBand,,", "", 2, "mlx5_2/1 missing"),
         ("mlx5_2,,,,", "--expect-link-layer infiniband", 2, "mlx5_2/1 missing"),
         ("mlx5_9,,Ethernet,,", "--expect-link-layer infiniband", 0, "2 of 2"),
-        ("mlx5_0,,,,\nmlx5_2,,Ethernet,,", "--link-layer infiniband", 0, "2 of 2"),
-        ("mlx5_9,,,DOWN,\nmlx5_0,,,active,", "", 0, "3 of 3"),
-        ("mlx5_0,,,,28.39.1002", "", 0, "3 of 3"),
+        ("mlx5_0,,,,\nmlx5_2,,Ethernet,,", "--link-layer infiniband", 0, "1 of 1"),
+        ("mlx5_9,,,DOWN,\nmlx5_0,,,active,", "", 0, "1 of 1"),
+        ("mlx5_0,,,,28.39.1002", "", 0, "1 of 1"),
         (
             "mlx5_0,,,,28.40.1000",
             "",
             1,
-            "mlx5_0 has firmware 28.39.1002, planned 28.40.1000; 3 of 3",
+            "mlx5_0 has firmware 28.39.1002, planned 28.40.1000; 1 of 1",
         ),
     ] {
         let plan = flags(&tree, &format!("device,rate,link_layer,state,firmware\n{rows}\n"));

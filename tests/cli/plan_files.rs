@@ -145,10 +145,10 @@ fn a_plan_that_checks_less_than_it_seems_to_says_so() {
     for (text, words) in [
         (
             "device,Rate (Gb/s)\nmlx5_0,800\n",
-            "healthy; the plan's column 'Rate (Gb/s)' is ignored; rename it to rate",
+            "; the plan's column 'Rate (Gb/s)' is ignored; rename it to rate",
         ),
-        ("device,rate,Speed of light\nmlx5_0,400,1\n", "healthy\n"),
-        ("device,state\nmlx5_0,INIT\n", "healthy; the plan expects no port"),
+        ("device,rate,Speed of light\nmlx5_0,400,1\n", "capable of x16\n"),
+        ("device,state\nmlx5_0,INIT\n", "; the plan expects no port"),
     ] {
         let (tree, flags) = with_plan(text);
         tree.check(&flags).has_status(OK).says(words);
