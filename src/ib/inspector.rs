@@ -1,12 +1,13 @@
 //! Reads the ports and the plan, keeps the node's history, and assesses them. `ib`, `check` and `drain` all
 //! get their verdict here.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::baseline::Baseline;
 use super::config::Config;
-use super::history::{Fault, History, Store, Timing};
+use super::history::{Fault, History, Record, Store, Timing};
 use super::plan::{Plan, PlanSource};
 use super::reader::Reader;
 use super::sample::Sample;
@@ -201,7 +202,20 @@ impl Inspector {
         notes: &[(Effect, Message)],
         assessment: &mut Assessment,
     ) {
-        assess(self.sample(), &self.stated(), &Past { baseline, notes, ..self.past() }, assessment);
+        let past = Past { history: &self.history(baseline), baseline, notes, ..self.past() };
+        assess(self.sample(), &self.stated(), &past, assessment);
+    }
+
+    /// The ports that have been active in this boot, by the history or the baseline.
+    pub fn active_ports(&self, baseline: Option<&Baseline>) -> Vec<Record> {
+        self.history(baseline).active_ports(self.now)
+    }
+
+    fn history(&self, baseline: Option<&Baseline>) -> Cow<'_, History> {
+        let own = &self.store.history;
+        baseline.map_or(Cow::Borrowed(own), |baseline| {
+            Cow::Owned(own.with(&baseline.active_ports, self.sample(), self.ports.config()))
+        })
     }
 
     /// Call this just before exiting, so that the next run does not get stuck in the same place.

@@ -33,6 +33,11 @@ impl<'a> Writer<'a> {
         writer
     }
 
+    /// Appends words to one line of a file that has its own first and last line.
+    pub fn of_line(line: &'a mut Vec<u8>) -> Self {
+        Self(line)
+    }
+
     pub fn line(&mut self, key: &str) -> &mut Self {
         self.0.push(b'\n');
         self.0.extend_from_slice(key.as_bytes());
@@ -111,6 +116,10 @@ impl<'a> Reader<'a> {
         }
         let lines = text.get(text.len() - cursor.rest().len()..=body.len()).unwrap_or_default();
         Ok((stored_boot == boot_id).then_some(Self(Cursor::new(lines))))
+    }
+
+    pub fn of_line(line: &'a [u8]) -> Self {
+        Self(Cursor::new(line))
     }
 
     /// Calls `each` with the key and the words of every line. Returns false if it refuses a line, or leaves

@@ -1,32 +1,16 @@
 //! `check --save` and `--since`.
 
 use crate::support::node::*;
+use crate::support::stored::*;
 use crate::support::*;
 
 /// A node of one port with 100 symbol errors, whose baseline has been saved.
 fn saved_node() -> (Scratch, String) {
     let tree = Scratch::new();
     tree.add_port("a", 1).counter("symbol_error", 100).counter("port_xmit_discards", 0);
-    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("OK: 1 of 1 port healthy\n");
+    tree.check(&format!("--save {tree}/baseline")).has_status(OK).says("errors of unknown age");
     let since = format!("--since {tree}/baseline");
     (tree, since)
-}
-
-pub fn boot_id() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap().trim().to_owned()
-}
-
-/// A file of version 2 as it would be in that boot.
-pub fn of_boot(text: &str, boot: &str) -> String {
-    let mut lines: Vec<String> = text.lines().map(|line| format!("{line}\n")).collect();
-    lines[1] = format!("boot {boot}\n");
-    let body = lines[..lines.len() - 1].concat();
-    format!("{body}{}", end_line(&body))
-}
-
-fn end_line(hashed: &str) -> String {
-    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(1_099_511_628_211);
-    format!("end {:#018x}\n", hashed.bytes().fold(14_695_981_039_346_656_037, fnv))
 }
 
 #[test]
@@ -57,7 +41,7 @@ fn a_counter_that_fell_counts_from_zero_and_a_full_one_is_named() {
         (40, 1, "added 40 symbol_error"),
         (40, 0, "healthy\n"),
         (65535, 1, "added 65495+ symbol_error"),
-        (65535, 0, "can show no new errors"),
+        (65535, 1, "symbol_error saturated; 1 of 1 port healthy\n"),
     ] {
         tree.port("a", 1).counter("symbol_error", value);
         tree.check(&rolling).has_status(code).says(words);
@@ -81,10 +65,10 @@ fn a_counter_that_fails_once_is_unknown_and_loses_no_errors() {
 fn a_missing_file_and_another_boot_are_no_baseline() {
     let (tree, since) = saved_node();
     tree.port("a", 1).counter("symbol_error", 9000);
-    let (saved, other_boot) = (tree.read("baseline"), "00000000-1111-2222-3333-444444444444");
-    tree.write("baseline", saved.replace(&boot_id(), other_boot));
+    let saved = tree.read("baseline");
+    tree.write("baseline", saved.replace(&boot_id(), OTHER_BOOT));
     tree.check(&since).has_status(UNKNOWN).says("damaged");
-    tree.write("baseline", of_boot(&saved, other_boot));
+    tree.write("baseline", of_boot(&saved, OTHER_BOOT));
     tree.check(&since).has_status(OK).says("another boot");
     tree.remove("baseline");
     tree.check(&since).has_status(OK).says("no baseline");
@@ -109,7 +93,7 @@ fn a_file_of_version_1_is_read_however_it_was_copied() {
     for variant in
         [text.clone(), text.replace('\n', "\r\n"), format!("\u{feff}{}", text.trim_end())]
     {
-        let since = format!("--since {}", tree.write("baseline", variant));
+        let since = format!("--since {} --expect-link-layer roce", tree.write("baseline", variant));
         tree.check(&since).has_status(WARNING).says("WARNING: mlx5_1/1 added 40 symbol_error; ");
         assert!(!run(&format!("check --sysfs {tree} {since}")).stdout.contains("no baseline"));
     }
@@ -123,7 +107,7 @@ fn a_bad_file_is_unknown_unless_the_node_is_critical() {
     for (content, words) in [
         (String::new(), "empty"),
         ("root:x:0:0\n".into(), "not written by check --save"),
-        (sound.replace("baseline 2", "baseline 3"), "version 3, of a later release"),
+        (sound.replace("baseline 3", "baseline 4"), "version 4, of a later release"),
         (sound.replace("symbol_error 100", "symbol_error 700"), "damaged"),
         (sound[..sound.len() - 3].into(), "cut off"),
         (head.clone(), "cut off"),
@@ -168,7 +152,7 @@ fn a_counter_that_fills_up_is_a_warning_however_little_it_gained() {
 #[test]
 fn a_file_of_a_later_release_is_not_saved_over() {
     let (tree, since) = saved_node();
-    let later = tree.read("baseline").replace("baseline 2", "baseline 3");
+    let later = tree.read("baseline").replace("baseline 3", "baseline 4");
     tree.write("baseline", &later);
     for flags in [
         format!("{since} --save {tree}/baseline"),
@@ -185,7 +169,7 @@ fn a_file_of_version_2_finds_its_ports_by_guid_and_names_the_far_end_of_a_dead_l
     let tree = Scratch::new();
     tree.add_port("ibp1s0", 1)
         .guid(0x10)
-        .state(POLLING)
+        .dead()
         .counter("link_downed", 2)
         .counter("symbol_error", 12);
     tree.add_port("mlx5_1", 1).hw_counter("CRC errors", 47);
@@ -206,6 +190,35 @@ fn a_file_of_version_2_finds_its_ports_by_guid_and_names_the_far_end_of_a_dead_l
 }
 
 #[test]
+fn a_file_of_version_3_knows_which_ports_were_active_and_how_fast() {
+    let tree = Scratch::new();
+    tree.add_port("mlx5_0", 1).file("rate", "100 Gb/sec (1X NDR)");
+    tree.add_port("mlx5_1", 1).state(DISABLED);
+    let stored = of_boot(&fixture_text("baseline/version-3.txt"), &boot_id());
+    let rolling = format!("--since {0} --save {0}", tree.write("baseline", stored));
+    for _ in ["as stored", "as saved again"] {
+        tree.check(&rolling).has_status(CRITICAL).says(
+            "CRITICAL: mlx5_0/1 at 100 Gb/s (1X NDR), was 400; mlx5_1/1 DOWN (Disabled); \
+            mlx5_2/1 missing from 0000:5e:00.0; 0 of 3 ports healthy",
+        );
+    }
+    tree.check(&format!("{rolling} --device-include mlx5_1")).has_status(CRITICAL).says("0 of 1");
+    tree.check(&format!("--forget --state-dir {tree}/state")).has_status(OK);
+    tree.check(&format!("{rolling} --state-dir {tree}/state")).has_status(OK).says("1 of 1 port");
+    tree.check(&rolling).has_status(OK).says("1 of 1 port");
+}
+
+#[test]
+fn errors_that_could_not_be_printed_are_reported_by_the_next_run() {
+    let (tree, since) = saved_node();
+    let rolling = format!("{since} --save {tree}/baseline");
+    tree.port("a", 1).counter("symbol_error", 600);
+    shell(&format!("$HPC check --sysfs {tree} {rolling} >/dev/full")).run().says(&["No space"]);
+    tree.check(&rolling).has_status(WARNING).says("added 500 symbol_error");
+    tree.check(&rolling).has_status(OK);
+}
+
+#[test]
 fn saving_over_version_1_keeps_what_was_not_read() {
     let tree = Scratch::sysfs("mlx5");
     let stored = fixture_text("baseline/version-1.txt");
@@ -214,11 +227,9 @@ fn saving_over_version_1_keeps_what_was_not_read() {
     tree.check(&format!("{rolling} --device-exclude mlx5_1"))
         .has_status(OK)
         .says("OK: 1 of 1 port healthy\n");
-    assert!(tree.read("baseline").starts_with("hpc-textfile baseline 2\n"));
+    assert!(tree.read("baseline").starts_with("hpc-textfile baseline 3\n"));
     tree.port("mlx5_1", 1).counter("symbol_error", 41);
-    tree.check(&rolling)
-        .has_status(WARNING)
-        .says("WARNING: mlx5_1/1 added 40 symbol_error; 2 of 2 ports healthy\n");
+    tree.check(&rolling).has_status(OK).says("mlx5_1/1 added 40 symbol_error\n");
 }
 
 #[test]
@@ -271,6 +282,7 @@ fn a_port_whose_guid_changes_never_tells_the_same_errors_twice() {
         let tree = Scratch::new();
         tree.add_port("a", 1).guid(1);
         tree.add_port("b", 1).guid(2);
+        tree.attach("b", "0000:17:00.0");
         let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
         tree.check(&rolling).has_status(OK);
         tree.port("b", 1).counter("symbol_error", 100);
@@ -347,7 +359,7 @@ fn errors_on_a_port_of_another_layer_are_named_and_not_judged() {
     let port = tree.add_port("eth", 1).layer("Ethernet");
     tree.check(&format!("--save {tree}/baseline")).has_status(OK);
     port.counter("link_downed", 255).file("counters/symbol_error", "garbled");
-    tree.check(&since).has_status(WARNING).says("WARNING: eth/1 added 255+ link_downed");
+    tree.check(&since).has_status(OK).says("healthy; eth/1 added 255+ link_downed");
     let flags = format!("{since} --expect-link-layer infiniband --warn-saturated");
     tree.check(&flags)
         .has_status(OK)
@@ -367,7 +379,8 @@ fn a_roce_cables_errors_come_from_its_interface() {
             tree.write(&format!("{interface}/statistics/rx_crc_errors"), count);
         }
     };
-    let rolling = format!("--since {tree}/baseline --save {tree}/baseline");
+    let rolling =
+        format!("--since {tree}/baseline --save {tree}/baseline --expect-link-layer roce");
     set("5\n");
     tree.check(&rolling).has_status(OK);
     set("garbled\n");
@@ -378,7 +391,7 @@ fn a_roce_cables_errors_come_from_its_interface() {
     tree.check(&format!("{rolling} --skip-counter rx_crc_errors")).has_status(OK);
     tree.check(&rolling)
         .has_status(WARNING)
-        .says("WARNING: bond/1, no_gid/1 added 900 rx_crc_errors; 3 of 3");
+        .says("WARNING: bond/1, no_gid/1 added 900 rx_crc_errors; 2 of 2");
     tree.write("class/net/eth7/ifindex", "7\n");
     tree.write("class/net/eth7/statistics/rx_crc_errors", "400\n");
     tree.port("bond", 1).file("gid_attrs/ndevs/0", "eth7");

@@ -6,8 +6,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::baseline::{boot_id, of_boot};
-use crate::support::node::*;
+use crate::support::stored::{boot_id, of_boot};
 use crate::support::*;
 
 /// The one line of JSON, whose status must be that of the exit code and of its worst finding.
@@ -30,7 +29,7 @@ fn host_name() -> String {
 /// The fixture's ports, of which the first has gone down.
 fn node_with_baseline(switch: &str) -> (Scratch, String) {
     let tree = Scratch::new();
-    let port = tree.add_port("mlx5_0", 1).guid(0x10).state(POLLING);
+    let port = tree.add_port("mlx5_0", 1).guid(0x10).dead();
     port.counter("link_downed", 2).counter("symbol_error", 15);
     tree.add_port("mlx5_1", 1).hw_counter("CRC errors", 47);
     let stored = fixture_text("baseline/version-2.txt").replace("MF0;leaf07:MQM9700/U1", switch);
@@ -128,6 +127,8 @@ fn performance_data_has_no_number_that_is_not_known() {
     assert_eq!(data(&format!("check --sysfs {tree}")), "healthy_ports=1");
     assert_eq!(data(&arguments), "healthy_ports=1 link_errors=43 link_downs=1");
     assert_eq!(data(&format!("{arguments}.new")), "healthy_ports=1 link_errors=U link_downs=U");
+    tree.port("mlx5_1", 1).counter("symbol_error", 65535);
+    assert_eq!(data(&arguments), "healthy_ports=1 link_errors=U link_downs=U");
     tree.port("mlx5_1", 1).file("state", "?").file("counters/symbol_error", "?");
     assert_eq!(data(&arguments), "healthy_ports=U link_errors=U link_downs=U");
 }

@@ -18,6 +18,8 @@ struct Adapter {
     errors: u64,
     /// The errors that no check has accounted for yet.
     untold: u64,
+    /// The errors that were said to be unjudged. A source that was used before may still tell them.
+    skipped: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,7 +42,7 @@ fn each_error_is_told_exactly_once_or_is_said_to_be_unjudged() {
         let (mut random, tree) = (Rng::with_seed(seed), Scratch::in_memory());
         let mut adapters = [1, 2, 3].map(|guid| {
             tree.add_port(&format!("d{guid}"), 1).guid(guid);
-            Adapter { name: format!("d{guid}"), errors: 0, untold: 0 }
+            Adapter { name: format!("d{guid}"), errors: 0, untold: 0, skipped: 0 }
         });
         let perfquery =
             format!("--source perfquery --perfquery {}", tree.script("perfquery", PERFQUERY));
@@ -90,6 +92,8 @@ fn each_error_is_told_exactly_once_or_is_said_to_be_unjudged() {
                     assert_eq!(added, adapter.untold, "{context}");
                     assert!(added <= 10 || result.code != 0, "{context}");
                     told += usize::from(added > 0);
+                } else if let Some(old) = added.checked_sub(adapter.untold) {
+                    assert!(old <= adapter.skipped, "{context}");
                 } else {
                     let is_said = own.iter().any(|finding| finding["problem"] == "not_checked");
                     assert!(added == 0 && (is_said || line.contains("damaged")), "{context}");
@@ -99,6 +103,7 @@ fn each_error_is_told_exactly_once_or_is_said_to_be_unjudged() {
                 if mishap == FailedSave {
                     assert!(line.contains("cannot write") && result.code != 0, "{context}");
                 } else {
+                    adapter.skipped = adapter.skipped + adapter.untold - added;
                     (adapter.untold, sources_seen[index]) = (0, Some(source));
                 }
             }

@@ -77,8 +77,11 @@ impl Metrics {
 
     /// Without the status series.
     pub fn data(&self) -> BTreeMap<(String, Labels), String> {
-        let is_status =
-            |name: &str| name.starts_with("hpc_textfile_") || name.starts_with("slurm_exporter_");
+        let is_status = |name: &str| {
+            ["hpc_textfile_", "slurm_exporter_", "infiniband_check_status", "infiniband_finding"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        };
         self.series.clone().into_iter().filter(|((name, _), _)| !is_status(name)).collect()
     }
 

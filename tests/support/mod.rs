@@ -12,6 +12,7 @@ pub mod samples;
 pub mod server;
 pub mod services;
 pub mod slurm;
+pub mod stored;
 
 use std::fs;
 use std::io::Write;

@@ -107,6 +107,11 @@ impl Port<'_> {
         self.file("state", logical).file("phys_state", physical)
     }
 
+    /// As a port looks after its link has died: it still has its subnet manager's LID.
+    pub fn dead(self) -> Self {
+        self.state(POLLING).file("sm_lid", "0x1")
+    }
+
     pub fn layer(self, name: &str) -> Self {
         self.file("link_layer", name)
     }

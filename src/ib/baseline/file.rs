@@ -1,36 +1,40 @@
 //! The file of `--save` and `--since`. Every later release must read each version of it.
 //!
 //! ```text
-//! hpc-textfile baseline 2
+//! hpc-textfile baseline 3
 //! boot 5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77
 //! port 0x0c42a1030017c078 mlx5_0 1
 //! peer 0x0002c90000000100 12 leaf07
 //! sysfs narrow symbol_error 12
 //! peer:0x0002c90000000100:12 narrow symbol_error 900
+//! active =mlx5_0 1 =0000:18:00.0 883327160420712568 physical InfiniBand 7 active 400000 900000000 0 0
 //! end 0x3f6c0e5d9a1b2c47
 //! ```
 //!
 //! A `port` line has the GUID, or zero if that is unknown, and the name. The lines below it belong to that
-//! port: the far end, and each counter's origin, size (`wide` is 64-bit), name and value. The last line has
-//! the FNV-1a hash of all lines before it, each with its newline.
+//! port: the far end, and each counter's origin, size (`wide` is 64-bit), name and value. An `active` line has
+//! the words of a `port` line of the history. The last line has the FNV-1a hash of all lines before it, each
+//! with its newline.
 //!
-//! Version 1 has no `port` or `peer` lines. Each counter's line starts with the port's name, and
-//! the hash covers only those lines.
+//! Version 2 has no `active` lines. Version 1 has no `port` or `peer` lines either. There each counter's line
+//! starts with the port's name, and the hash covers only those lines.
 
 use super::{Baseline, PortId, Record};
 use crate::error::{Cause, Error, Result, error};
 use crate::ib::counters::Width;
 use crate::ib::error_counters::Origin;
+use crate::ib::history;
 use crate::ib::peer::FarEnd;
 use crate::ib::tally::Value;
 use crate::limits;
 use crate::scan::cursor::{Cursor, number, split_last};
 use crate::scan::lines::Lines;
 use crate::scan::window::Window;
+use crate::scan::words::{Reader, Writer};
 use crate::text::{Fnv, Lossy, Message, Out, hexadecimal, message, put};
 
 const MAGIC: &str = "hpc-textfile baseline ";
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 impl Baseline {
     pub fn write(&self, out: &mut Out) {
@@ -62,6 +66,11 @@ impl Baseline {
                     ));
                 }
             }
+        }
+        for port in &self.active_ports {
+            let mut words = Vec::new();
+            port.write(&mut Writer::of_line(&mut words));
+            write(message!("active{}", Lossy(&words)));
         }
         put!(out, "end {}\n", Lossy(&hexadecimal(hash.0, 16)));
     }
@@ -102,6 +111,9 @@ impl Baseline {
             let guid = Some(cursor.integer()?).filter(|&guid| guid != 0);
             let id = PortId { guid, ..port_id(cursor.skip_spaces().rest())? };
             self.records.push(Record { id, ..Record::default() });
+        } else if version > 2 && cursor.eat("active") {
+            limits::PORTS.allow(self.active_ports.len()).ok()?;
+            self.active_ports.push(history::Record::read(&mut Reader::of_line(cursor.rest()))?);
         } else if version > 1 && cursor.eat("peer ") {
             let (guid, port) = (cursor.integer()?, cursor.skip_spaces().decimal()?);
             let far_end = FarEnd::new(guid, port, cursor.skip_spaces().rest());

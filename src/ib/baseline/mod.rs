@@ -1,10 +1,11 @@
-//! The error counters of an earlier reading, and their increase in a new reading. There is no I/O here.
+//! The ports and error counters of an earlier reading, and what a new reading adds. There is no I/O here.
 
 mod file;
 
 pub use self::file::is_boot_id;
 use std::time::Duration;
 
+use super::history;
 use super::name::Name;
 use super::peer::FarEnd;
 use super::sample::Sample;
@@ -18,6 +19,8 @@ pub struct Baseline {
     pub boot_id: Vec<u8>,
     /// The ports of the last sample come first, in its order.
     pub records: Vec<Record>,
+    /// The ports that had been active when the file was saved.
+    pub active_ports: Vec<history::Record>,
 }
 
 /// What is stored of one port.
@@ -107,7 +110,7 @@ impl Baseline {
     }
 
     pub fn empty(boot_id: Vec<u8>) -> Self {
-        Self { boot_id, records: Vec::new() }
+        Self { boot_id, ..Self::default() }
     }
 }
 

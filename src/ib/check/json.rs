@@ -84,7 +84,6 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
         }
         Problem::Flapping(flapping) => number("added", flapping.downs, out),
         Problem::BondDegraded(member) => string("member", member, out),
-        Problem::Undated { counter, .. } => string("counter", counter, out),
         Problem::WrongFirmware { found, planned } => {
             string("firmware", found, out);
             string("planned_firmware", planned, out);

@@ -98,6 +98,7 @@ impl Collector for Check {
         } else {
             stored.note_history(inspector);
         }
+        stored.note_active_ports(inspector);
         // The old baseline is written again meanwhile, so that the line can still tell of a save that fails.
         *saves_after_output = since == save && stored.baseline().has_risen();
         let baseline = if *saves_after_output { &as_loaded } else { stored.baseline() };

@@ -86,6 +86,12 @@ impl Stored {
         }
     }
 
+    /// Puts into the baseline which ports have been active.
+    pub fn note_active_ports(&mut self, inspector: &Inspector) {
+        self.baseline.active_ports =
+            inspector.active_ports(self.is_compared.then_some(&self.baseline));
+    }
+
     pub fn assess(&self, inspector: &Inspector, assessment: &mut Assessment) {
         inspector.assess(self.is_compared.then_some(&self.baseline), &self.notes, assessment);
     }

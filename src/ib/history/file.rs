@@ -82,6 +82,9 @@ impl History {
         if let Some(time) = self.replaced_at {
             file.line("replaced").time(time);
         }
+        if let Some(time) = self.forgotten_at {
+            file.line("forgotten").time(time);
+        }
         for address in &self.accepted {
             file.line("accepted").text(address);
         }
@@ -116,6 +119,7 @@ impl History {
     fn add_line(&mut self, key: &[u8], line: &mut Reader) -> Option<()> {
         match key {
             b"replaced" => self.replaced_at = Some(line.time()?),
+            b"forgotten" => self.forgotten_at = Some(line.time()?),
             b"accepted" => self.accepted.push(line.short_text()?),
             b"bus" => {
                 let bus = self
@@ -131,7 +135,7 @@ impl History {
             }
             b"silences" => self.of_reader.peers.push(read_silences(line)?),
             b"port" if self.records.len() < limits::PORTS.max => {
-                self.records.push(read_port(line)?)
+                self.records.push(Record::read(line)?)
             }
             _ => add_to_port(self.records.last_mut()?, key, line)?,
         }
@@ -139,12 +143,40 @@ impl History {
     }
 }
 
+impl Record {
+    /// Writes the words of a `port` line. A baseline has them too.
+    pub fn write(&self, line: &mut Writer) {
+        let Identity { pci_address, guid, device, number } = &self.id;
+        line.text(device).number(*number).text(pci_address).optional(*guid);
+        line.named(self.tier).named(self.layer).optional(self.kind.map(|kind| kind.0));
+        line.named(self.seen).optional(self.best_megabits);
+        line.time(self.changed_at).time(self.cleared_at).time(self.tally.downs_read_at);
+    }
+
+    pub fn read(line: &mut Reader) -> Option<Self> {
+        let mut record = Self {
+            id: Identity {
+                device: line.text()?,
+                number: line.number()?,
+                pci_address: line.text()?,
+                guid: line.optional()?,
+            },
+            tier: line.named()?,
+            layer: line.named()?,
+            kind: line.optional()?.map(Kind),
+            seen: line.named()?,
+            best_megabits: line.optional()?,
+            changed_at: line.time()?,
+            cleared_at: line.time()?,
+            ..Self::default()
+        };
+        record.tally.downs_read_at = line.time()?;
+        Some(record)
+    }
+}
+
 fn write_port(record: &Record, file: &mut Writer) {
-    let Identity { pci_address, guid, device, number } = &record.id;
-    file.line("port").text(device).number(*number).text(pci_address).optional(*guid);
-    file.named(record.tier).named(record.layer).optional(record.kind.map(|kind| kind.0));
-    file.named(record.seen).optional(record.best_megabits);
-    file.time(record.changed_at).time(record.cleared_at).time(record.tally.downs_read_at);
+    record.write(file.line("port"));
     if let Some(FarEnd { guid, port, name }) = &record.far_end {
         file.line("peer").number(*guid).number(*port).text(name);
     }
@@ -163,27 +195,6 @@ fn write_port(record: &Record, file: &mut Writer) {
             file.time(rise.at).number(rise.added).time(Uptime::BOOT.after(rise.gap));
         }
     }
-}
-
-fn read_port(line: &mut Reader) -> Option<Record> {
-    let mut record = Record {
-        id: Identity {
-            device: line.text()?,
-            number: line.number()?,
-            pci_address: line.text()?,
-            guid: line.optional()?,
-        },
-        tier: line.named()?,
-        layer: line.named()?,
-        kind: line.optional()?.map(Kind),
-        seen: line.named()?,
-        best_megabits: line.optional()?,
-        changed_at: line.time()?,
-        cleared_at: line.time()?,
-        ..Record::default()
-    };
-    record.tally.downs_read_at = line.time()?;
-    Some(record)
 }
 
 fn add_to_port(record: &mut Record, key: &[u8], line: &mut Reader) -> Option<()> {

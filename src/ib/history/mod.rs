@@ -16,7 +16,7 @@ use super::config::Filter;
 use super::link::ShortText;
 use super::reader_memory::ReaderMemory;
 use super::sample::Sample;
-use super::tally::Reading;
+use super::tally::{Reading, Tally};
 use crate::limits;
 use crate::uptime::Uptime;
 
@@ -29,6 +29,8 @@ pub struct History {
     /// The PCI functions without an RDMA device that `check --forget` has accepted.
     pub accepted: Vec<ShortText>,
     pub of_reader: ReaderMemory,
+    /// When `check --forget` last ran.
+    pub forgotten_at: Option<Uptime>,
     /// When a damaged file was last replaced.
     pub replaced_at: Option<Uptime>,
 }
@@ -117,6 +119,7 @@ impl History {
                 self.accepted.push(function.address.clone());
             }
         }
+        self.forgotten_at = Some(now);
         self.replaced_at = None;
     }
 
@@ -126,6 +129,41 @@ impl History {
             record.tally.forget_rises();
             record.changed_at = now;
         }
+    }
+
+    /// The ports that have been active, as a baseline keeps them. Each is dated `now`.
+    pub fn active_ports(&self, now: Uptime) -> Vec<Record> {
+        let active = self.records.iter().filter(|record| record.seen == Seen::Active);
+        let bare = |record: &Record| Record {
+            changed_at: now,
+            far_end: None,
+            tally: Tally::default(),
+            ..record.clone()
+        };
+        active.map(bare).collect()
+    }
+
+    /// This history with what a baseline knows of the ports. A user who cannot store a history has no other.
+    pub fn with(&self, active_ports: &[Record], sample: &Sample, filter: &dyn Filter) -> Self {
+        let mut history = self.clone();
+        let mut earlier = active_ports.to_vec();
+        earlier.retain(|port| self.forgotten_at.is_none_or(|time| time <= port.changed_at));
+        matching::locate(&mut earlier, sample, filter);
+        for port in earlier {
+            let is_same = |record: &&mut Record| {
+                record.whereabouts == port.whereabouts
+                    && (port.whereabouts.port(sample).is_some() || record.id.may_be(&port.id))
+            };
+            match history.records.iter_mut().find(is_same) {
+                Some(record) if record.layer.is_none_or(|layer| port.layer == Some(layer)) => {
+                    record.seen = Seen::Active;
+                    record.best_megabits = record.best_megabits.max(port.best_megabits);
+                }
+                Some(_) => {}
+                None => history.records.push(port),
+            }
+        }
+        history
     }
 
     /// Changes to the history that another run has stored. A port that only we know keeps its record, since

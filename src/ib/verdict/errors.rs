@@ -120,41 +120,34 @@ impl Inspection<'_> {
 
     /// Says where errors may have gone unseen.
     fn unknown_errors(&mut self, errors: Errors, end: End) {
+        let mut has_stopped = false;
+        end.for_each(errors.device, errors.port, &mut |counter| {
+            has_stopped |= counter.is_saturated && hides_cable_faults(Some(counter.class));
+        });
+        if has_stopped && errors.is_judged {
+            // A full counter at our own end has its warning already.
+            let effect = if end == End::Near { Effect::Repeat } else { Effect::Remark };
+            self.report(Problem::NotChecked(Gap::Full(end)), effect);
+        }
         let counters = errors.tally.counters.iter().filter(|counter| counter.end() == end);
         if errors.is_of_baseline {
             if counters.clone().any(|counter| counter.first_value.is_some()) {
                 self.report(Problem::NotChecked(Gap::Baseline(end)), Effect::Remark);
             }
-            let has_stopped = |counter: &Tallied| {
-                errors.is_judged
-                    && hides_cable_faults(counter.class)
-                    && counter.rises.is_empty()
-                    && errors.is_saturated(counter)
-            };
-            if counters.clone().any(has_stopped) {
-                self.report(Problem::NotChecked(Gap::Full(end)), Effect::Remark);
-            }
             return;
         }
-        for counter in counters.clone().filter(|counter| counter.first_value > Some(0)) {
+        let is_above_limit = |counter: &Tallied| {
             let of_class = counters.clone().filter(|other| other.class == counter.class);
             let total = of_class.filter_map(|other| other.first_value).fold(0, u64::saturating_add);
+            let flaps = self.expected.limits.flaps.filter(|_| errors.is_judged);
             let limit = match counter.class {
-                Some(Class::LinkDown) => self
-                    .expected
-                    .limits
-                    .flaps
-                    .map(|flaps| flaps.downs - 1)
-                    .filter(|_| errors.is_judged),
+                Some(Class::LinkDown) => flaps.map(|flaps| flaps.downs - 1),
                 class => class.and_then(|class| self.limit(errors, class)),
             };
-            if limit.is_some_and(|limit| total > limit) && !errors.is_saturated(counter) {
-                let count = counter.first_value.unwrap_or(0);
-                self.report(
-                    Problem::Undated { end, counter: counter.name.clone(), count },
-                    Effect::Remark,
-                );
-            }
+            limit.is_some_and(|limit| total > limit) && !errors.is_saturated(counter)
+        };
+        if counters.clone().any(|it| it.first_value > Some(0) && is_above_limit(it)) {
+            self.report(Problem::NotChecked(Gap::Undated(end)), Effect::Remark);
         }
     }
 

@@ -48,12 +48,6 @@ pub enum Problem {
     },
     Saturated(Counter),
     NewErrors(NewErrors),
-    /// A counter was above its limit at the first reading, so the age of its errors is unknown.
-    Undated {
-        end: End,
-        counter: CounterName,
-        count: u64,
-    },
     NotChecked(Gap),
     /// A failure outside the sample, such as an unreadable baseline, with its error message.
     Note(Message),
@@ -125,8 +119,10 @@ pub enum Gap {
     NoCounters,
     UnreadableCounters,
     Baseline(End),
-    /// A counter was already saturated, so it cannot show new errors.
+    /// A counter is saturated, so it cannot show new errors.
     Full(End),
+    /// A counter was above its limit at the first reading, so its errors may be old or new.
+    Undated(End),
 }
 
 impl Problem {
@@ -150,7 +146,7 @@ impl Problem {
             Self::WrongFirmware { .. } => "wrong_firmware",
             Self::Saturated(_) => "saturated",
             Self::NewErrors(errors) => errors.class.problem(),
-            Self::Undated { .. } | Self::NotChecked(_) | Self::Note(_) => "not_checked",
+            Self::NotChecked(_) | Self::Note(_) => "not_checked",
         }
     }
 
@@ -176,7 +172,7 @@ impl Problem {
             | Self::PcieNarrow(_)
             | Self::PcieSlow(_) => false,
             Self::Miscabled(_) | Self::WrongFirmware { .. } | Self::Saturated(_) => false,
-            Self::NewErrors(_) | Self::Undated { .. } | Self::Note(_) => false,
+            Self::NewErrors(_) | Self::Note(_) => false,
         }
     }
 
@@ -184,11 +180,7 @@ impl Problem {
     pub fn is_state(&self) -> bool {
         !matches!(
             self,
-            Self::Saturated(_)
-                | Self::NewErrors(_)
-                | Self::Undated { .. }
-                | Self::NotChecked(_)
-                | Self::Note(_)
+            Self::Saturated(_) | Self::NewErrors(_) | Self::NotChecked(_) | Self::Note(_)
         )
     }
 
@@ -198,8 +190,9 @@ impl Problem {
             Self::NewErrors(NewErrors { class: Class::Adapter, .. }) => None,
             Self::Saturated(_) => Some(End::Near),
             Self::NewErrors(NewErrors { end, .. })
-            | Self::Undated { end, .. }
-            | Self::NotChecked(Gap::Baseline(end) | Gap::Full(end)) => Some(*end),
+            | Self::NotChecked(Gap::Baseline(end) | Gap::Full(end) | Gap::Undated(end)) => {
+                Some(*end)
+            }
             _ => None,
         }
     }
@@ -252,9 +245,6 @@ impl Problem {
             }
             Self::Absent | Self::Gone(_) => put!(text, "missing"),
             Self::NoDevice => put!(text, "has no RDMA device"),
-            Self::Undated { counter, count, .. } => {
-                put!(text, "not judged for {} {} of unknown age", count, Lossy(counter))
-            }
             Self::Miscabled(planned) => put!(text, "miscabled, planned {}", planned),
             Self::WrongFirmware { found, planned } => {
                 put!(text, "has firmware {}, planned {}", Lossy(found), Lossy(planned))
@@ -318,6 +308,7 @@ impl Gap {
             Self::NoCounters => "without counters to check",
             Self::UnreadableCounters => "with unreadable error counters",
             Self::Baseline(_) => "with no baseline of the same source and width",
+            Self::Undated(_) => "not judged for errors of unknown age",
             Self::Full(_) => "with a saturated counter that can show no new errors",
         };
         put!(text, "{}", words);

@@ -1,7 +1,7 @@
 //! What earlier releases have left in Slurm and in the node's directory.
 
 use super::*;
-use crate::baseline::boot_id;
+use crate::support::stored::boot_id;
 
 const BOOT_OF_THE_FIXTURES: &str = "5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77";
 

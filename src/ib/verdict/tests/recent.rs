@@ -61,10 +61,7 @@ fn errors_of_unknown_age_are_named_and_a_full_counter_warns() {
     let mut node = Node::of("A:ib400");
     node.add(0, "symbol_error", 900);
     node.add(0, "link_downed", 2);
-    assert_eq!(
-        node.clone().check(),
-        format!("{OK}; d0/1 not judged for 900 symbol_error of unknown age")
-    );
+    assert_eq!(node.clone().check(), format!("{OK}; d0/1 not judged for errors of unknown age"));
     set(node.port(0), "symbol_error", 65535);
     set(node.port(0), "port_xmit_discards", 65535);
     assert_eq!(node.check(), "WARNING: d0/1 symbol_error saturated; 1 of 1 port healthy");
