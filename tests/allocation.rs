@@ -59,7 +59,13 @@ fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
     let plan = out.write("plan", "device,firmware,switch\nmlx5_0,1.0,leaf07\nmlx5_9,,leaf08\n");
     let planned = ["prometheus", "table", "csv"].map(|format| format!("{format} --plan {plan}"));
     let plain = ["prometheus --label a=b", "collectd", "influx", "influx --sum", "table"];
-    for format in plain.into_iter().chain(planned.iter().map(String::as_str)) {
+    // The history has recent errors and a lost adapter.
+    let stored = format!("prometheus --state-dir {out}/state");
+    tree.add_port("lost", 1);
+    support::run(&format!("ib --sysfs {tree} --format {stored}")).exits(0);
+    tree.remove("class/infiniband/lost");
+    tree.port("behind_a_switch", 1).counter("symbol_error", 900).counter("link_downed", 5);
+    for format in plain.into_iter().chain(planned.iter().chain([&stored]).map(String::as_str)) {
         let arguments =
             format!("ib --sysfs {tree} --device-exclude x --output {out}/file --format {format}");
         allocations(&arguments, 1);

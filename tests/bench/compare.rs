@@ -122,7 +122,17 @@ fn realistic_tree() -> Scratch {
             "../../../bus/pci/drivers/mlx5_core",
             &format!("class/infiniband/{device}/device/driver"),
         );
+        tree.port(&device, 1).file("sm_lid", "0x1");
     }
+    // A server with two sockets has some 300 PCI functions.
+    tree.sh("mkdir -p bus/pci/devices && for pci in devices/pci0000:00/*; do
+            echo 0x020700 >$pci/class; echo 0x1021 >$pci/device
+        done
+        for n in $(seq 8 299); do
+            pci=devices/pci0000:00/0001:$(printf %02x:%02x $((n / 32)) $((n % 32))).0
+            mkdir $pci; echo 0x088000 >$pci/class
+        done
+        for pci in devices/pci0000:00/*; do ln -s ../../../$pci bus/pci/devices; done");
     tree
 }
 
@@ -135,6 +145,10 @@ fn release() {
         binaries.each_ref().map(|binary| {
             let mut command = Command::new(binary);
             command.args(arguments.split(' ')).args(["--textfile-dir", &out.to_string()]);
+            // The release has no history.
+            if arguments.starts_with("ib") && *binary == binaries[0] {
+                command.args(["--state-dir", &out.to_string()]);
+            }
             command
         })
     };
@@ -170,7 +184,8 @@ fn one_shot() {
     let mut floor = Command::new(tree.path("floor"));
     floor.arg("out").current_dir(tree.path(""));
     let mut ours = Command::new(binary());
-    ours.args(["ib", "--sysfs", &tree.path(""), "--textfile-dir", "."]).current_dir(tree.path(""));
+    ours.args(["ib", "--sysfs", &tree.path(""), "--textfile-dir", ".", "--state-dir", "state"])
+        .current_dir(tree.path(""));
     let [ours, floor] = medians(|| [cpu_of_runs(&mut ours, 200), cpu_of_runs(&mut floor, 200)]);
     println!("one-shot, {files} files: {ours:.0} us");
     println!("  floor {floor:.0} us: {:.2} times it", ours / floor);
@@ -191,9 +206,10 @@ struct Pipeline {
 impl Pipeline {
     fn start(tree: &Scratch, flags: &str) -> Self {
         let (out, interval) = (Scratch::in_memory(), CYCLE.as_secs_f64());
-        let collector =
-            hpc(&format!("ib --sysfs {tree} --textfile-dir {out} --interval {interval} {flags}"))
-                .start();
+        let collector = hpc(&format!(
+            "ib --sysfs {tree} --textfile-dir {out} --state-dir {out} --interval {interval} {flags}"
+        ))
+        .start();
         let series = out.await_value("infiniband_ports", "8").series.len();
         collector.signal("STOP");
         let exporter = NodeExporter::start(&format!(

@@ -48,9 +48,9 @@ fn an_adapter_needs_a_verbs_device_where_another_has_one() {
     tree.write("class/infiniband_verbs/abi_version", "6\n");
     tree.check("--expect-ports 2").has_status(OK);
     tree.add_verbs_device("d0", 0);
-    tree.check("--expect-ports 2")
-        .has_status(CRITICAL)
-        .says("CRITICAL: d1 has no verbs device, so no job can open it; d2/1 DOWN");
+    tree.check("--expect-ports 2").has_status(CRITICAL).says(
+        "CRITICAL: d1 has no verbs device, so no job can open it; 1 of 2 ports healthy; d2/1 DOWN",
+    );
 
     let _process = tree.resident("--expect-ports 2");
     let problem = r#"infiniband_problem{problem="no_verbs_device"}"#;
@@ -76,8 +76,9 @@ fn a_function_that_may_be_managed_or_virtual_is_not_certain_to_be_healthy() {
     // Reading this file gives an I/O error.
     tree.link("/proc/self/mem", "devices/0000:5e:00.0/vpd");
     tree.check("--expect-ports 2 --include-managed").has_status(OK);
-    for _ in ["vpd", "device"] {
-        tree.check("--expect-ports 1").has_status(OK);
+    // Without its `device`, the adapter's PCIe link cannot be judged either.
+    for (_, status) in [("vpd", OK), ("device", UNKNOWN)] {
+        tree.check("--expect-ports 1").has_status(status);
         tree.check("--expect-ports 2").has_status(UNKNOWN).says("UNKNOWN: other could not be read");
         tree.check("--expect-ports 3").has_status(CRITICAL).says("CRITICAL: d1/1 DOWN");
         tree.break_directory("class/infiniband/other/device");

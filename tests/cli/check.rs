@@ -4,10 +4,10 @@ use crate::support::*;
 #[test]
 fn too_few_healthy_ports_are_critical_and_named() {
     let tree = Scratch::sysfs("mlx4 mlx5");
-    tree.check("").has_status(OK).says("OK: mlx4_0/2 DOWN (Polling); 3 of 4 ports healthy\n");
+    tree.check("").has_status(OK).says("OK: 2 of 2 ports healthy; mlx4_0/1 not judged for errors of unknown age; mlx4_0/2 DOWN (Polling)");
     tree.check("--expect-ports 4")
         .has_status(CRITICAL)
-        .says("CRITICAL: mlx4_0/2 DOWN (Polling); 3 of 4 ports healthy\n");
+        .says("CRITICAL: mlx4_0/2 DOWN (Polling); 3 of 4 ports healthy");
     tree.check("--expect-ports 2 --expect-rate 400")
         .has_status(CRITICAL)
         .says("mlx5_1/1 at 100 Gb/s (2X HDR), expected 400");
@@ -16,19 +16,20 @@ fn too_few_healthy_ports_are_critical_and_named() {
 }
 
 #[test]
-fn warnings_must_be_asked_for_and_are_outranked() {
+fn flags_add_warnings_and_a_lost_port_outranks_them() {
     let tree = Scratch::sysfs("narrow mlx5");
+    tree.check("").has_status(WARNING).says("WARNING: mthca0/1 symbol_error saturated");
+    let port = tree.port("mthca0", 1).counter("local_link_integrity_errors", 0);
+    port.counter("symbol_error", 0).counter("port_xmit_discards", 65535);
     tree.check("").has_status(OK);
-    tree.check("--warn-saturated")
-        .has_status(WARNING)
-        .says("WARNING: mthca0/1 symbol_error saturated");
+    tree.check("--warn-saturated").has_status(WARNING).says("port_xmit_discards saturated");
     tree.check("--expect-pcie-width 16").has_status(WARNING).says("mlx5_1 PCIe x8, expected x16");
     tree.check("--expect-pcie-speed Gen5")
         .has_status(WARNING)
         .says("mlx5_1 PCIe at 16 GT/s, expected 32");
     tree.check("--expect-pcie-width 8 --expect-pcie-speed 16")
         .has_status(OK)
-        .says("healthy; mthca0 without a PCIe link to check");
+        .says("; mthca0 without a PCIe link to check");
     tree.check("--warn-saturated --expect-ports 9").has_status(CRITICAL).says("saturated");
 }
 
@@ -46,21 +47,24 @@ fn something_unreadable_is_unknown_only_where_it_decides() {
     tree.check("--expect-ports 1").has_status(OK);
     tree.check("--expect-ports 2").has_status(UNKNOWN).says("mlx5_0/1 could not be read");
     tree.check("--expect-ports 3").has_status(CRITICAL).says("at least 1 of 3 ports healthy");
-    tree.write("class/infiniband/mlx5_1/ports/1/counters/link_downed", "");
-    tree.write("class/infiniband/mlx5_1/device/current_link_width", "");
-    tree.check("--warn-saturated").has_status(UNKNOWN).says("link_downed");
-    tree.check("--expect-pcie-width 8").has_status(UNKNOWN).says("current_link_width");
-    tree.check("--expect-pcie-speed 8").has_status(OK);
+}
+
+#[test]
+fn what_could_hide_a_warning_is_unknown_only_on_a_fabric_port() {
+    for file in ["ports/1/counters/link_downed", "device/current_link_width"] {
+        let tree = Scratch::sysfs("mlx5");
+        tree.write(&format!("class/infiniband/mlx5_1/{file}"), "");
+        tree.check("").has_status(OK).says(file);
+        tree.check("--expect-link-layer roce").has_status(UNKNOWN).says(file);
+    }
 }
 
 #[test]
 fn a_hung_counter_matters_only_if_it_is_read() {
     let tree = Scratch::sysfs("mlx5");
     tree.hang(&tree.port("mlx5_0", 1).path("counters/link_downed"));
-    tree.check("--expect-ports 2").has_status(OK);
-    tree.check("--expect-ports 2 --warn-saturated --timeout 0.5")
-        .has_status(UNKNOWN)
-        .says("mlx5_0: no answer");
+    tree.check("--skip-counter link_downed").has_status(OK);
+    tree.check("--timeout 0.5").has_status(UNKNOWN).says("mlx5_0: no answer");
 }
 
 #[test]
@@ -76,13 +80,13 @@ fn the_worst_fault_comes_first_and_disabled_ports_last() {
     for (number, state) in (1..).zip([DISABLED, ACTIVE, DISABLED, POLLING, INIT, POLLING]) {
         tree.add_port("a", number).state(state);
     }
-    let line = "CRITICAL: a/4, a/6 DOWN (Polling); a/5 INIT (no subnet manager); \
+    let line = "CRITICAL: a/5 INIT (no subnet manager); a/4, a/6 DOWN (Polling); \
         a/1, a/3 DOWN (Disabled); 1 of 4 ports healthy\n";
     tree.check("--expect-ports 4").has_status(CRITICAL).says(line);
     tree.port("a", 2).counter("link_downed", 255);
     tree.check("--warn-saturated")
         .has_status(WARNING)
-        .says("WARNING: a/2 link_downed saturated; a/4");
+        .says("WARNING: a/2 link_downed saturated; a/5 INIT");
 }
 
 #[test]
@@ -91,7 +95,7 @@ fn only_ports_of_the_expected_layer_count() {
     tree.add_port("mlx5_0", 1).state(POLLING);
     tree.add_port("irdma0", 1).layer("Ethernet");
     tree.add_port("efa0", 1).layer("Unknown");
-    tree.check("").has_status(OK).says("mlx5_0/1 DOWN (Polling); 2 of 3");
+    tree.check("").has_status(WARNING).says("mlx5_0/1 DOWN (Polling); 2 of 2");
     tree.check("--expect-link-layer InfiniBand")
         .has_status(CRITICAL)
         .says("CRITICAL: mlx5_0/1 DOWN (Polling); efa0/1 not");
@@ -117,7 +121,7 @@ fn a_card_of_another_layer_neither_leads_the_line_nor_warns() {
     let tree = Scratch::sysfs("mlx5");
     tree.port("mlx5_1", 1).state(POLLING);
     let flags = "--expect-link-layer infiniband --expect-pcie-width 16";
-    tree.check(flags).has_status(OK).says("OK: 1 of 1 port healthy; mlx5_1/1 DOWN");
+    tree.check(flags).has_status(OK).says("; mlx5_1/1 DOWN (no carrier)");
     tree.add_port("mlx5_3", 1).state(POLLING);
     tree.check(&format!("{flags} --expect-ports 2"))
         .has_status(CRITICAL)

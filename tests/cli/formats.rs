@@ -159,7 +159,7 @@ fn the_table_is_aligned_and_names_the_problems() {
     assert!(lines[2].contains("DOWN") && lines[2].ends_with("  Polling"), "{output}");
     assert!(lines[3][..end_of_errors].ends_with("65.8k+"), "{output}");
     assert!(output.contains("symbol_error saturated") && !output.contains('\x1b'), "{output}");
-    assert_eq!(lines.last(), Some(&"3 ports, 2 healthy, 2 expected"));
+    assert_eq!(lines.last(), Some(&"WARNING: 3 ports, 2 healthy, 2 expected"));
 }
 
 #[test]

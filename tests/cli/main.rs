@@ -14,6 +14,7 @@ mod drivers;
 mod error_classes;
 mod formats;
 mod hints;
+mod history;
 mod jobs;
 mod lean;
 mod manual;

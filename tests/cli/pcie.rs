@@ -58,8 +58,7 @@ fn a_bridge_that_cannot_be_read_may_hide_a_warning() {
     tree.write(&format!("devices/{ROOT}/max_link_speed"), "Unknown");
     tree.check("--expect-pcie-speed gen5").has_status(OK).says("a without a PCIe link to check");
     tree.write(&format!("devices/{UPSTREAM}/current_link_speed"), "");
-    tree.check("").has_status(OK).says("healthy\n");
-    tree.check("--expect-pcie-speed gen5").has_status(UNKNOWN).says("a PCIe bridge above it");
+    tree.check("").has_status(UNKNOWN).says("a PCIe bridge above it");
 }
 
 #[test]

@@ -8,7 +8,7 @@ fn ib(tree: &str, flags: &str) -> Metrics {
 fn mlx5_gives_identity_link_pcie_and_counters() {
     ib("mlx5", "").expect(
         r#"infiniband_ports 2
-        infiniband_ports_healthy 2
+        infiniband_ports_healthy 1
         infiniband_ports_expected -
         infiniband_info{device="mlx5_0",board_id="MT_0000000838",firmware_version="28.39.1002",hca_type="MT4129"} 1
         infiniband_port_info{device="mlx5_0",port="1",link_layer="InfiniBand",lid="0x58",width="4X",speed="NDR",pci_address="0000:18:00.0",source="sysfs"} 1

@@ -24,7 +24,7 @@ fn each_problem_has_its_series() {
         infiniband_problem{device="mlx5_1",port="1",problem="slow"} 1
         infiniband_problem{device="mlx5_1",problem="pcie_narrow"} 1
         infiniband_problem{device="mlx5_1",problem="pcie_slow"} 1
-        infiniband_check_status -"#,
+        infiniband_check_status 3"#,
     );
 }
 

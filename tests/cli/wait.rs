@@ -25,11 +25,11 @@ fn it_ends_once_the_links_are_up_and_tells_only_of_the_last_reading() {
     let tree = Scratch::new();
     tree.add_port("a", 1);
     let process = waiting(&tree, &format!("--expect-ports 2 --save {tree}/baseline"));
-    tree.add_port("late", 1).counter("link_downed", 3);
+    tree.add_port("late", 1).counter("link_downed", 2);
     assert_eq!(tree.read("baseline"), "");
     tree.port("a", 1).state(ACTIVE);
     assert_eq!(output(process), "OK: 2 of 2 ports healthy\n");
-    assert!(tree.read("baseline").contains("link_downed 3\n"));
+    assert!(tree.read("baseline").contains("link_downed 2\n"));
 }
 
 #[test]

@@ -135,7 +135,9 @@ fn devices_that_come_and_go_never_give_a_false_value() {
             // A device that is being deleted really cannot be read.
             let is_going = series.0 == "infiniband_problem"
                 && (&*series.1["device"], &*series.1["problem"]) == ("mlx5_1", "unreadable");
-            if !may_change && !is_going {
+            let is_gone = series.0 == "infiniband_problem"
+                && (&*series.1["device"], &*series.1["problem"]) == ("mlx5_1", "missing");
+            if !may_change && !is_going && !is_gone {
                 assert_eq!(Some(&value), truth.get(&series), "{series:?}");
             }
         }

@@ -5,6 +5,7 @@
 mod support;
 
 mod devices;
+mod history;
 mod limits;
 mod output;
 mod partial;

@@ -82,7 +82,9 @@ impl Image {
             Command::new("mount").args(["-o", options, from, to]).run().exits(0);
         };
         [sys, out].iter().for_each(|point| fs::create_dir_all(format!("{root}{point}")).unwrap());
+        fs::create_dir_all(format!("{root}/proc")).unwrap();
         mount("bind,ro", &root, &root);
+        mount("rbind", "/proc", &format!("{root}/proc"));
         mount("bind,ro", &tree.path(""), &format!("{root}{sys}"));
         mount("bind", &textfiles.path(""), &format!("{root}{out}"));
         // Only the entry into the root needs a capability, so chroot's is the one that is left.
@@ -101,7 +103,7 @@ impl Image {
         let parent = container.0.id().to_string();
         signal("TERM", &Command::new("pgrep").args(["-P", &parent]).run().exits(0).stdout);
         assert!(eventually("its exit", || container.0.try_wait().unwrap()).success());
-        assert!(textfiles.names("").is_empty());
+        assert_eq!(textfiles.names(""), ["history", "history.lock"]);
         Command::new("umount").args(["--recursive", &root]).run().exits(0);
         scraped
     }

@@ -90,6 +90,10 @@ fn add_eight_ports(tree: &Scratch) {
 
 /// Runs the test as the node n17, which has the package's programs and eight healthy ports.
 fn on_a_node(body: impl FnOnce(&Scratch)) {
+    // The errors of a boot's first five minutes are not judged, and this machine's boot is the node's.
+    let uptime = fs::read_to_string("/proc/uptime").unwrap();
+    let uptime: u64 = uptime.split('.').next().unwrap().parse().unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(300_u64.saturating_sub(uptime)));
     within("drain-cluster.sh", &[("LAB_NODES", "17")], || {
         let tree = Scratch::of_another_process(lab().path("n17"));
         add_eight_ports(&tree);
@@ -99,6 +103,7 @@ fn on_a_node(body: impl FnOnce(&Scratch)) {
             install -D -m 644 '{settings}' default/hpc-textfile
             mount -t overlay -o lowerdir=$PWD/bin:/usr/bin overlay /usr/bin
             mount --bind class /sys/class && mount --bind default /etc/default
+            mount -t tmpfs tmpfs /sys/bus
             mount -t tmpfs -o mode=755 tmpfs /run && mkdir /run/hpc-textfile
             echo '127.0.0.1 n17' >>/etc/hosts && hostname n17",
             hook = project("dist/slurm/hpc-textfile-drain"),
@@ -106,11 +111,6 @@ fn on_a_node(body: impl FnOnce(&Scratch)) {
         ));
         body(&tree);
     });
-}
-
-/// The step of the first guide that the others build on.
-fn say_what_a_healthy_node_has() {
-    Guide::open("getting-started.md").run("IB_OPTIONS");
 }
 
 /// systemd does not run here, so this starts the unit's command with the unit's variables.
@@ -124,7 +124,7 @@ fn start_service(name: &str) -> Process {
 fn getting_started() {
     on_a_node(|tree| {
         let mut guide = Guide::open("getting-started.md");
-        tree.port("mlx5_3", 1).state(POLLING).file("rate", "10 Gb/sec (4X SDR)");
+        tree.port("mlx5_3", 1).dead().file("rate", "10 Gb/sec (4X SDR)");
         // A busy machine may get no rates, so the columns of the traffic are not compared.
         let without_traffic = |table: &str| -> Vec<String> {
             let is_row = |line: &str| line.starts_with("PORT") || line.contains("/1  ");
@@ -134,14 +134,18 @@ fn getting_started() {
         let table = guide.take("--format table");
         let printed = output_of(&table.command);
         assert_eq!(without_traffic(&printed), without_traffic(&table.shown), "{printed}");
-        guide.run("hpc-textfile check");
-        guide.run("IB_OPTIONS");
         guide.run("exit code");
-
         tree.add_port("mlx5_3", 1);
-        guide.run("--save");
         tree.port("mlx5_5", 1).counter("symbol_error", 900);
-        guide.run("--since");
+        guide.run("hpc-textfile check");
+
+        output_of("hpc-textfile check --forget");
+        fs::write("/etc/default/hpc-textfile.csv", guide.blocks("csv").concat()).unwrap();
+        guide.run("IB_OPTIONS");
+        guide.run("--settings");
+        let login =
+            format!("hpc-textfile check --settings {SETTINGS} --hostname login1 --sysfs /mnt");
+        assert!(output_of(&login).starts_with("OK"));
 
         let scripts = guide.blocks("sh").concat();
         let units: Vec<&str> =
@@ -161,7 +165,7 @@ fn getting_started() {
 
 /// Debian has no NHC. This holds the line's pattern to what its command prints.
 #[test]
-fn the_line_for_nhc_refuses_all_but_a_healthy_node() {
+fn the_line_for_nhc_refuses_a_critical_node_alone() {
     on_a_node(|tree| {
         let mut guide = Guide::open("nhc-icinga-ansible.md");
         let line = guide.blocks("text").remove(0);
@@ -171,9 +175,10 @@ fn the_line_for_nhc_refuses_all_but_a_healthy_node() {
         assert_eq!(refusal(), "");
         tree.port("mlx5_3", 1).file("rate", "200 Gb/sec (2X NDR)");
         assert!(refusal().starts_with("CRITICAL: mlx5_3/1 at 200 Gb/s"));
-        tree.add_port("mlx5_3", 1).file("state", "garbled");
-        assert!(refusal().starts_with("UNKNOWN: mlx5_3/1"));
-        tree.port("mlx5_3", 1).state(POLLING);
+        tree.add_port("mlx5_3", 1).counter("link_downed", 255);
+        assert_eq!(refusal(), "");
+        output_of("rm /run/hpc-textfile/history");
+        tree.add_port("mlx5_3", 1).dead();
         assert_eq!(refusal(), guide.take(command).shown);
     });
 }
@@ -210,7 +215,6 @@ fn next_notification() -> String {
 fn icinga_notifies_of_a_dead_port_and_of_one_burst_of_errors() {
     on_a_node(|tree| {
         let mut guide = Guide::open("nhc-icinga-ansible.md");
-        say_what_a_healthy_node_has();
         lab().write("icinga2.conf", guide.blocks("icinga2").concat() + ICINGA);
         lab().sh("set -e; mkdir /run/icinga2
             for directory in /run /var/lib /var/cache /var/log /var/spool; do
@@ -218,7 +222,7 @@ fn icinga_notifies_of_a_dead_port_and_of_one_burst_of_errors() {
             done; install -d -o nagios /run/icinga2/cmd");
         let _icinga =
             Command::new("icinga2").args(["daemon", "-c", &lab().path("icinga2.conf")]).start();
-        tree.port("mlx5_3", 1).state(POLLING);
+        tree.port("mlx5_3", 1).dead();
         let first = next_notification();
         assert!(first.starts_with("CRITICAL CRITICAL: mlx5_3/1 DOWN"), "{first}");
 
@@ -235,11 +239,10 @@ fn icinga_notifies_of_a_dead_port_and_of_one_burst_of_errors() {
 fn ansible_fails_on_the_faulty_node_alone() {
     on_a_node(|tree| {
         let (mut guide, lab) = (Guide::open("nhc-icinga-ansible.md"), lab());
-        say_what_a_healthy_node_has();
-        tree.port("mlx5_3", 1).state(POLLING);
+        tree.port("mlx5_3", 1).dead();
         // Both hosts are this machine. The Python of n16 sees a sysfs of its own.
         add_eight_ports(&Scratch::of_another_process(lab.path("n16")));
-        let enter = "mount --bind n16/class /sys/class && exec python3 \"$@\"";
+        let enter = "mount --bind n16/class /sys/class && mount -t tmpfs -o mode=755 tmpfs /run && exec python3 \"$@\"";
         let python =
             lab.script("python", &format!("exec unshare --mount sh -c '{enter}' - \"$@\""));
         let hosts = [("n16", &*python), ("n17", "/usr/bin/python3")].map(|(host, python)| {
@@ -302,7 +305,6 @@ fn draining_from_the_dry_run_to_the_new_cable() {
 fn the_changelog_finds_the_old_drains_that_need_a_person() {
     on_a_node(|_| {
         let mut guide = Guide::open("../CHANGELOG.md");
-        say_what_a_healthy_node_has();
         let _slurmd = start_slurmd();
         // Release 0.1.0 gave this reason after one link down.
         let reason =
@@ -320,11 +322,12 @@ fn the_changelog_finds_the_old_drains_that_need_a_person() {
 fn the_examples_of_the_health_check() {
     on_a_node(|tree| {
         let mut guide = Guide::open("check.md");
-        tree.port("mlx5_3", 1).state(POLLING);
-        guide.run("--expect-ports");
+        tree.port("mlx5_3", 1).dead();
+        guide.run("hpc-textfile check");
+        guide.run("--forget");
         tree.port("mlx5_3", 1).state(ACTIVE);
         guide.run("--save");
-        tree.port("mlx5_0", 1).counter("symbol_error", 40000).counter("link_downed", 25);
+        tree.port("mlx5_0", 1).counter("symbol_error", 40000).counter("link_downed", 2);
         guide.run("--since");
         guide.assert_all_has_run();
     });

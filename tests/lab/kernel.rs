@@ -14,7 +14,12 @@ pub fn boot(script: &str, files: &[&str], disk: Option<&str>) -> String {
     command
         .args([cached("kernel"), scratch.path("script"), format!("{}:bin/hpc-textfile", binary())])
         .args(files);
-    let result = command.env("TIMEOUT", "900").envs(disk.map(|disk| ("DISK", disk))).run().exits(0);
+    let result = command
+        .env("TIMEOUT", "900")
+        .env("MODULES", "bonding")
+        .envs(disk.map(|disk| ("DISK", disk)))
+        .run()
+        .exits(0);
     println!("{}", result.stdout);
     result.stdout
 }
@@ -28,6 +33,11 @@ fn soft_roce_in_a_bare_initramfs() {
 #[test]
 fn a_driver_that_fails_and_blocks_and_a_containers_sysfs() {
     boot("mock-driver", &[&cached("mockhca/mockhca.ko:mockhca.ko"), "/usr/sbin/perfquery"], None);
+}
+
+#[test]
+fn a_lost_carrier_a_lost_adapter_and_a_dead_bond_member_are_found_with_no_flags() {
+    boot("verdict", &[&cached("mockhca/mockhca.ko:mockhca.ko")], None);
 }
 
 #[test]

@@ -39,6 +39,11 @@ fn damaged_sysfs_values_and_perfquery_output_give_a_valid_page_or_none() {
     survives("sysfs", b"fe80:0000:0000:0000:0c42:a103:0017:c078");
     survives("baseline", &fixture_bytes("baseline/version-1.txt"));
     survives("baseline", &fixture_bytes("baseline/version-2.txt"));
+    survives("baseline", &fixture_bytes("baseline/version-3.txt"));
+    // The target adds the first and the last line itself.
+    let history = fixture_text("history/version-1.txt");
+    let lines = &history[history.find('\n').unwrap() + 1..history.rfind("end ").unwrap()];
+    survives("history", lines.as_bytes());
     survives("settings", &fixture_bytes("settings/quotes"));
     survives("plan", &fixture_bytes("plan/rack.csv"));
     survives("perfquery", &fixture_bytes("perfquery/session.txt"));

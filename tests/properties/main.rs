@@ -5,8 +5,10 @@ mod support;
 
 mod baseline;
 mod damage;
+mod history;
 mod ib;
 mod invariant;
+mod machine;
 mod prefixes;
 mod slurm;
 mod verdict;

@@ -16,6 +16,21 @@ journalctl -q -u hpc-textfile-ib.service >/tmp/journal
 await renewed_since "$(stamp)"
 journalctl -q -u hpc-textfile-ib.service | diff /tmp/journal - || fail "a run was logged"
 
+echo "An ordinary user's check knows what the unit has seen, and can neither change nor block that."
+as_nobody() { /usr/bin/setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
+ip link add dummy1 type dummy
+ip link set dummy1 up
+rdma link add rxe1 type rxe netdev dummy1
+await grep -qx 'infiniband_ports_healthy 2' $file
+rdma link delete rxe1
+for flag in '' --forget ''; do
+	! as_nobody hpc-textfile check $flag >/tmp/line || fail "$(cat /tmp/line)"
+done
+has /tmp/line 'CRITICAL: rxe1/1 missing; 1 of 2 ports healthy.*'
+! as_nobody /usr/bin/flock /run/hpc-textfile/history.lock true 2>/dev/null || fail "anyone can hold the lock"
+hpc-textfile check --forget
+as_nobody hpc-textfile check
+
 echo "The sandbox is tight, yet a Fabric Manager function is recognised."
 systemd-analyze security --threshold=30 hpc-textfile-ib.service hpc-textfile-ib-resident.service | grep Overall
 systemd-analyze security --threshold=30 hpc-textfile-ib.service >/dev/null
