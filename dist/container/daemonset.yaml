@@ -30,11 +30,11 @@ spec:
         - name: hpc-textfile
           # Name the image that you have built and pushed.
           image: hpc-textfile:0.3.0
-          # Add what a node should have, such as --expect-ports=8 and --expect-link-layer=infiniband.
           args:
             - ib
             - --sysfs=/host/sys
             - --textfile-dir=/out
+            - --state-dir=/out
             - --interval=15s
             - --remove-on-exit
           resources:
