@@ -29,10 +29,6 @@ impl Uptime {
         self.microseconds
     }
 
-    pub fn as_millis(self) -> u64 {
-        self.microseconds / 1000
-    }
-
     pub fn after(self, span: Duration) -> Self {
         Self::from_micros(self.microseconds.saturating_add(micros(span)))
     }

@@ -89,7 +89,7 @@ impl FromArgValue for FormatFlag {
 fn set_up(words: &Words) -> Result<Command> {
     #[cfg(feature = "full")]
     if let Some(Text(path)) = words.parse::<SettingsFlags>()?.settings {
-        let settings = settings::read(path)?;
+        let settings = settings::read(path, crate::os::deadline::Deadline::after(TIMEOUT))?;
         let merged = words_of_settings(&settings).map(|of_site| of_site.overlaid(words));
         let command = merged.and_then(|merged| CheckArgs::parse(&merged)?.command());
         return command.map_err(|error| error.at(path));
@@ -101,6 +101,7 @@ fn set_up(words: &Words) -> Result<Command> {
 /// ignored, because they are in none of `check`'s groups.
 #[cfg(feature = "full")]
 pub fn words_of_settings(settings: &crate::scan::settings::Settings) -> Result<Words> {
+    settings::refuse_wrong_lines(settings, settings::may_be_of_check)?;
     let of_ib =
         settings::words(settings, "IB_OPTIONS", &[IbArgs::GROUPS, CheckArgs::GROUPS].concat())?;
     let of_check = settings::words(settings, "CHECK_OPTIONS", CheckArgs::GROUPS)?;

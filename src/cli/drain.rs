@@ -11,8 +11,7 @@ use super::node::HistoryFlags;
 use super::settings;
 use super::values::{duration, flag_value, keep};
 use super::words::Words;
-use crate::drain::options::{Limit, Options, Role};
-use crate::drain::{Directory, Drain, Site};
+use crate::drain::{Configuration, Directory, Drain, Limit, Options, Role, Site};
 use crate::error::{Cause, Error, Result, error};
 use crate::ib::inspector::Setup;
 use crate::os::process::{host_name, short_name, variable};
@@ -35,7 +34,7 @@ pub const DRAIN: Subcommand = Subcommand {
 
 flags!(DrainFlags "Flags" {
     dry_run: bool = switch, "decide and log, but change nothing in Slurm";
-    limit: Option<Limit> = option "N|P%", "keep at most N nodes, or P% of the partition, drained (default: 25%)";
+    limit: Option<Limit> = option "N|P%", "keep at most N nodes, or P% of a partition, drained (default: 25%)";
     wait: Option<Delay> = option "D", "after a boot, wait this long for the links (default and most: 30s)";
     grace: Option<Delay> = option "D", "drain for a port in INIT only after this long (default: 10m)";
     drain_unreadable: bool = switch, "also drain when an adapter has been unreadable for --grace";
@@ -50,14 +49,16 @@ struct DrainArgs {
 
 impl DrainArgs {
     fn parse(settings: &Settings, words: &Words) -> Result<Self> {
+        settings::refuse_wrong_lines(settings, |_| true)?;
         let merged = settings::words(settings, "DRAIN_OPTIONS", DRAIN.groups)?.overlaid(words);
         // This checks the flags of the history too, so that an error in them names the right setting.
         merged.parse::<HistoryFlags>().map_err(|error| error.at("DRAIN_OPTIONS"))?;
+        // The hook has its own baselines.
+        let of_check =
+            check::words_of_settings(settings)?.without_flags(&["--since", "--save", "--settings"]);
         Ok(Self {
             flags: merged.parse().map_err(|error| error.at("DRAIN_OPTIONS"))?,
-            check: CheckArgs::parse(
-                &check::words_of_settings(settings)?.overlaid(&merged.without(DrainFlags::GROUP)),
-            )?,
+            check: CheckArgs::parse(&of_check.overlaid(&merged.without(DrainFlags::GROUP)))?,
         })
     }
 }
@@ -93,36 +94,40 @@ fn drain(words: &Words) -> Result<Command> {
         _ => Role::HealthCheck,
     };
     let is_manual_dry_run = words.parse::<DrainFlags>()?.dry_run;
-    Ok(command(&|settings, node| {
-        DrainArgs::parse(settings, words)
-            .and_then(|arguments| site(arguments, settings, role, node, is_manual_dry_run))
-            .map_err(|error| error.at(settings_path()))
+    let words = words.clone();
+    Ok(command(is_manual_dry_run, move |settings, node| {
+        let arguments = DrainArgs::parse(settings, &words);
+        let site = arguments.and_then(|arguments| site(arguments, settings, role, node));
+        site.map_err(|error| error.at(settings_path()))
     }))
 }
 
 /// Reports wrong arguments of a Slurm hook like wrong settings:
 /// in the log and the metrics, with exit code 0.
 pub fn refusal(error: Error) -> Command {
-    command(&|_, _| Err(Error::new(error.text())))
+    command(false, move |_, _| Err(Error::new(error.text())))
 }
 
-/// Builds the hook's configuration from the settings and the node name.
-type MakeSite<'a> = dyn Fn(&Settings, &[u8]) -> Result<(Site, Setup)> + 'a;
-
-fn command(site: &MakeSite) -> Command {
+/// `site` builds the hook's configuration from the settings and the node's name.
+fn command(
+    is_manual_dry_run: bool,
+    site: impl Fn(&Settings, &[u8]) -> Result<(Site, Setup)> + 'static,
+) -> Command {
     let node = variable("SLURMD_NODENAME").unwrap_or_else(|| short_name(&host_name()).to_vec());
-    let settings = match settings::read(settings_path()) {
-        Err(error) if error.cause() == Cause::System(Errno::NOENT) => Ok(Settings::default()),
-        other => other,
-    };
-    let textfile_dir = settings.as_ref().ok().map(|settings| settings.value("TEXTFILE_DIR"));
-    let metrics_file =
-        [text_or(textfile_dir, "/run/hpc-textfile"), "/hpc_drain.prom"].concat().leak();
     let baselines =
         text_or(variable("HPC_TEXTFILE_BASELINES").as_deref(), "/run/hpc-textfile/slurm");
     let directory = Directory(keep(&message!("{}/{}", baselines, Lossy(&node))));
-    let site = settings.and_then(|settings| site(&settings, &node));
-    let drain = Drain { site, directory, metrics_file, is_hook: is_hook() };
+    let configure = Box::new(move |deadline| {
+        let settings = match settings::read(settings_path(), deadline) {
+            Err(error) if error.cause() == Cause::System(Errno::NOENT) => Ok(Settings::default()),
+            other => other,
+        };
+        let textfile_dir = settings.as_ref().ok().map(|settings| settings.value("TEXTFILE_DIR"));
+        let metrics_file =
+            [text_or(textfile_dir, "/run/hpc-textfile"), "/hpc_drain.prom"].concat().leak();
+        Configuration { site: settings.and_then(|settings| site(&settings, &node)), metrics_file }
+    });
+    let drain = Drain { configure, directory, is_hook: is_hook(), is_manual_dry_run };
     Command::Call(Box::new(|| drain.run()))
 }
 
@@ -140,7 +145,6 @@ fn site(
     settings: &Settings,
     role: Role,
     node: &[u8],
-    is_manual_dry_run: bool,
 ) -> Result<(Site, Setup)> {
     let on_warning = settings.value("DRAIN_ON_WARNING");
     let drains_on_warning = matches!(on_warning, b"yes" | b"true" | b"1");
@@ -164,31 +168,20 @@ fn site(
     let wait = flags.wait.map_or(WAIT, |wait| wait.0.min(WAIT));
     let setup = check.setup(Some(node))?;
 
-    let set: &[&str] = match settings.value("SLURM_CONF") {
-        [] => &[],
-        path => vec![keep(&message!("SLURM_CONF={}", Lossy(path)))].leak(),
-    };
+    // With this format, scontrol prints a node's boot time as a number.
+    let mut set = vec!["SLURM_TIME_FORMAT=%s"];
+    if let path @ [_, ..] = settings.value("SLURM_CONF") {
+        set.push(keep(&message!("SLURM_CONF={}", Lossy(path))));
+    }
     let program = text_or(Some(settings.value("SCONTROL")), "scontrol");
     // Remove the user's SCONTROL_* variables, because they change scontrol's output.
     let scontrol = Tool {
         program,
         sudo: false,
-        environment: Environment { set, remove: &["SCONTROL_", "SLURM_CLUSTERS="] },
+        environment: Environment { set: set.leak(), remove: &["SCONTROL_", "SLURM_CLUSTERS="] },
     };
     let job = variable("SLURM_JOB_ID").and_then(|id| number(&id));
-    Ok((
-        Site {
-            node: node.to_vec(),
-            job,
-            timeout,
-            wait,
-            options,
-            scontrol,
-            is_manual_dry_run,
-            setting_error,
-        },
-        setup,
-    ))
+    Ok((Site { node: node.to_vec(), job, timeout, wait, options, scontrol, setting_error }, setup))
 }
 
 fn text_or(text: Option<&[u8]>, default: &'static str) -> &'static str {

@@ -60,6 +60,12 @@ impl Words {
         self
     }
 
+    #[cfg(feature = "full")]
+    pub fn without_flags(mut self, flags: &[&str]) -> Self {
+        self.0.retain(|given| !flags.contains(&given.flag));
+        self
+    }
+
     pub fn parse<T: Flags>(&self) -> Result<T> {
         T::from_args(&[""], &self.of(T::GROUP)).map_err(refusal)
     }

@@ -85,6 +85,11 @@ impl Inspector {
         &self.store
     }
 
+    /// The history is still read, but this process never writes its file.
+    pub fn leave_history_unsaved(&mut self) {
+        self.store.is_read_only = true;
+    }
+
     pub fn stated(&self) -> Stated<'_> {
         Stated {
             expectations: &self.expectations,

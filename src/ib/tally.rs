@@ -14,7 +14,7 @@ pub type CounterName = heapless::Vec<u8, 48>;
 /// `--flaps` asks for no more link downs than this, so older ones are dropped.
 pub const MAX_LINK_DOWNS: usize = 1000;
 /// Other rises in the same step of time are merged, so that a short `--interval` does not grow the history.
-const STEP: Duration = Duration::from_secs(15);
+pub const STEP: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {

@@ -1,17 +1,23 @@
 //! A fake slurmctld, and a way to interleave the calls of many hooks to it.
 
-use crate::drain::action::{Change, Controller, Run};
-use crate::drain::health::Health;
-use crate::drain::log::Log;
-use crate::drain::memory::Memory;
-use crate::drain::node::{ClusterView, Node};
-use crate::drain::options::Options;
+use std::ops::Range;
+
+use super::host::Host;
+use crate::drain::rules::faults::Health;
+use crate::drain::rules::limit::{Change, Controller, Run};
+use crate::drain::rules::memory::Memory;
+use crate::drain::rules::node::{ClusterView, Node, Partition};
+use crate::drain::rules::options::Options;
 use crate::error::{Result, error};
-use crate::slurm::nodes::state::{DOWN, DRAIN, FAIL, REBOOT_ISSUED, REBOOT_REQUESTED};
+use crate::slurm::nodes::state::{DOWN, DRAIN, FAIL, POWERING_UP, REBOOT_ISSUED, REBOOT_REQUESTED};
 
 pub struct Slurm {
     pub nodes: Vec<Node>,
-    pub calls: usize,
+    pub partitions: Vec<Range<usize>>,
+    /// A resume leaves the reason, as in Slurm 23.11 to 25.11 without slurmdbd.
+    pub keeps_reasons: bool,
+    /// `ReturnToService=2`
+    pub forgives_crashes: bool,
 }
 
 /// Whether a call to Slurm succeeds, or loses its request or its reply.
@@ -22,20 +28,28 @@ pub enum Delivery {
     ReplyLost,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Call {
+    Look,
+    Count,
+    Configuration,
+    Resume,
+    Update,
+}
+
 /// A hook that is partway through its calls to Slurm. Each step reruns the hook from the start,
 /// replays the replies that it has already had, and lets only its next call reach Slurm.
 pub struct PendingHook {
     pub node: usize,
+    pub calls: Vec<Call>,
     health: Health,
-    memory: Memory,
     options: Options,
     replies: Vec<Option<ClusterView>>,
 }
 
 struct Replay<'a> {
     slurm: &'a mut Slurm,
-    node: usize,
-    replies: &'a mut Vec<Option<ClusterView>>,
+    hook: &'a mut PendingHook,
     known: usize,
     calls: usize,
     delivery: Delivery,
@@ -48,107 +62,152 @@ pub fn is_ours(node: &Node) -> bool {
 }
 
 impl Slurm {
-    pub fn of(nodes: usize) -> Self {
-        Self { nodes: vec![Node::default(); nodes], calls: 0 }
-    }
-
-    pub fn held(&self) -> usize {
-        self.nodes.iter().filter(|node| is_ours(node)).count()
+    pub fn of(count: usize) -> Self {
+        let partitions = std::iter::once(0..count).collect();
+        let nodes = vec![Node::default(); count];
+        Self { nodes, partitions, keeps_reasons: false, forgives_crashes: false }
     }
 
     pub fn update(&mut self, index: usize, change: Change) {
         let node = &mut self.nodes[index];
         match change {
             Change::Drain(reason) | Change::Undo(Some(reason)) => {
-                (node.states, node.reason) = (node.states | DRAIN, reason.into());
+                node.states |= DRAIN;
+                node.reason = reason.into();
             }
-            Change::Resume => *node = Node::default(),
+            Change::Resume => {
+                node.states &= POWERING_UP;
+                node.next_state.clear();
+            }
             Change::Undo(None) => node.states &= !DRAIN,
+            Change::Relabel(reason) => node.reason = reason.into(),
         }
-        if !node.has(DOWN | DRAIN | FAIL) {
+        if !node.has(DOWN | DRAIN | FAIL) && !self.keeps_reasons {
             node.reason.clear();
         }
     }
 
+    /// With a next state, this is `scontrol reboot ASAP`.
     pub fn issue_reboot(&mut self, index: usize, next_state: &str) {
         let node = &mut self.nodes[index];
         if node.reason.is_empty() {
             node.reason = b"reboot requested".into();
         }
         node.reason.extend(b" : reboot issued");
-        (node.states, node.next_state) =
-            (node.states & !REBOOT_REQUESTED | DOWN | REBOOT_ISSUED, next_state.into());
+        node.states = node.states & !REBOOT_REQUESTED | DOWN | REBOOT_ISSUED;
+        node.states |= if next_state.is_empty() { 0 } else { DRAIN };
+        node.next_state = next_state.into();
     }
 
-    pub fn register(&mut self, index: usize) {
+    /// A drain hides an unexpected reboot from Slurm.
+    pub fn register(&mut self, index: usize, boot_time: u64, has_crashed: bool) {
         let node = &mut self.nodes[index];
+        node.boot_time = Some(boot_time);
+        node.states &= !POWERING_UP;
         if node.has(REBOOT_ISSUED) {
             node.states &= !(DOWN | REBOOT_ISSUED);
-            if !std::mem::take(&mut node.next_state).is_empty() || !node.has(DRAIN) {
-                *node = Node::default();
+            if !node.next_state.is_empty() || !node.has(DRAIN) {
+                self.update(index, Change::Resume);
             }
+        } else if has_crashed && !node.has(DRAIN) && !self.forgives_crashes {
+            node.states |= DOWN;
+            node.reason = b"Node unexpectedly rebooted".into();
+        }
+    }
+
+    fn view(&self, index: usize, with_others: bool) -> ClusterView {
+        let is_shown = |other: &usize| with_others || *other == index;
+        let count = |nodes: Range<usize>| Partition {
+            size: nodes.clone().filter(is_shown).count() as u64,
+            others_held: nodes
+                .filter(|&other| with_others && other != index && is_ours(&self.nodes[other]))
+                .count() as u64,
+        };
+        let own = self.partitions.iter().filter(|nodes| nodes.contains(&index));
+        ClusterView {
+            node: self.nodes[index].clone(),
+            others_held: count(0..self.nodes.len()).others_held,
+            partitions: own.cloned().map(count).collect(),
         }
     }
 }
 
 impl PendingHook {
-    pub fn new(node: usize, health: Health, memory: &Memory, options: &Options) -> Self {
-        Self { node, health, memory: memory.clone(), options: *options, replies: Vec::new() }
+    pub fn start(node: usize, host: &mut Host, options: &Options, now: u64) -> Self {
+        let health = host.check(options, now);
+        Self { node, calls: Vec::new(), health, options: *options, replies: Vec::new() }
     }
 
-    /// Returns the memory once the hook has ended, and whether it succeeded.
-    pub fn step(&mut self, slurm: &mut Slurm, delivery: Delivery) -> Option<(Memory, bool)> {
-        let (mut health, mut memory, known) =
-            (self.health.clone(), self.memory.clone(), self.replies.len());
-        let mut replay = Replay {
-            slurm,
-            node: self.node,
-            replies: &mut self.replies,
-            known,
-            calls: 0,
-            delivery,
+    /// Once the hook has ended, this updates `host` and returns whether the run succeeded.
+    pub fn step(&mut self, host: &mut Host, slurm: &mut Slurm, delivery: Delivery) -> Option<bool> {
+        let (options, known) = (self.options, self.replies.len());
+        let mut memory = host.memory.clone();
+        let mut forgiven = None;
+        let mut forgive = |memory: &mut Memory| {
+            let host: &mut Host = forgiven.insert(host.clone());
+            host.memory.clone_from(memory);
+            let health = host.forgive(&options);
+            memory.clone_from(&host.memory);
+            health
         };
-        let (options, log) = (&self.options, &mut Log::default());
-        let result =
-            Run { health: &mut health, memory: &mut memory, options, slurm: &mut replay, log }
-                .settle();
-        (replay.calls <= known + 1).then_some((memory, result.is_ok()))
+        let health = self.health.clone();
+        let mut replay = Replay { slurm, hook: self, known, calls: 0, delivery };
+        let mut run = Run {
+            health,
+            memory: &mut memory,
+            options: &options,
+            slurm: &mut replay,
+            forgive: &mut forgive,
+            events: Vec::new(),
+            reason: Vec::new(),
+        };
+        let result = run.settle();
+        let health = run.health;
+        if replay.calls > known + 1 {
+            return None;
+        }
+        if let Some(forgiven) = forgiven {
+            *host = forgiven;
+        }
+        host.memory = memory;
+        host.end_run(&options, &health);
+        Some(result.is_ok())
     }
 
-    pub fn finish(mut self, slurm: &mut Slurm) -> Memory {
-        std::iter::repeat_with(|| self.step(slurm, Delivery::Answered)).flatten().next().unwrap().0
+    pub fn finish(mut self, host: &mut Host, slurm: &mut Slurm) -> Vec<Call> {
+        while self.step(host, slurm, Delivery::Answered).is_none() {}
+        self.calls
     }
 }
 
 impl Replay<'_> {
-    fn call(&mut self, serve: impl FnOnce(&mut Slurm) -> ClusterView) -> Result<ClusterView> {
+    fn call(&mut self, call: Call, change: Option<Change>) -> Result<ClusterView> {
+        let PendingHook { node, calls, replies, .. } = self.hook;
         if self.calls == self.known {
-            self.slurm.calls += 1;
-            let reply = (self.delivery != Delivery::RequestLost).then(|| serve(self.slurm));
-            self.replies.push(reply.filter(|_| self.delivery == Delivery::Answered));
+            if let Some(change) = change.filter(|_| self.delivery != Delivery::RequestLost) {
+                self.slurm.update(*node, change);
+            }
+            let is_answered = self.delivery == Delivery::Answered;
+            calls.push(call);
+            replies.push(is_answered.then(|| self.slurm.view(*node, call == Call::Count)));
         }
         self.calls += 1;
-        self.replies.get(self.calls - 1).cloned().flatten().ok_or_else(|| error!("no reply"))
+        replies.get(self.calls - 1).cloned().flatten().ok_or_else(|| error!("no reply"))
     }
 }
 
 impl Controller for Replay<'_> {
-    fn show(&mut self, _: bool) -> Result<ClusterView> {
-        let index = self.node;
-        self.call(|slurm| {
-            let node = slurm.nodes[index].clone();
-            let others_held = (slurm.held() - usize::from(is_ours(&node))) as u64;
-            ClusterView { node, others_held, partition_size: slurm.nodes.len() as u64 }
-        })
+    fn show(&mut self, with_others: bool) -> Result<ClusterView> {
+        self.call(if with_others { Call::Count } else { Call::Look }, None)
     }
 
     fn update(&mut self, change: Change) -> Result<()> {
-        let index = self.node;
-        let serve = |slurm: &mut Slurm| {
-            slurm.update(index, change);
-            ClusterView::default()
-        };
-        self.call(serve).map(drop)
+        let call = if matches!(change, Change::Resume) { Call::Resume } else { Call::Update };
+        self.call(call, Some(change)).map(drop)
+    }
+
+    fn forgives_crashes(&mut self) -> Result<bool> {
+        self.call(Call::Configuration, None).map(|_| self.slurm.forgives_crashes)
     }
 
     fn pause(&mut self) {}

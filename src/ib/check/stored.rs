@@ -75,6 +75,11 @@ impl Stored {
         self.is_compared
     }
 
+    /// Why a file could not be loaded.
+    pub fn failures(&self) -> impl Iterator<Item = &Message> {
+        self.notes.iter().filter(|(effect, _)| *effect != Effect::Remark).map(|(_, text)| text)
+    }
+
     pub fn baseline(&self) -> &Baseline {
         &self.baseline
     }
@@ -110,6 +115,9 @@ impl Stored {
         deadline: Deadline,
     ) -> Result<()> {
         let mut baseline = self.baseline.clone();
+        if baseline.records.is_empty() {
+            baseline.advance(sample);
+        }
         baseline.records.truncate(sample.ports().count());
         save(baseline, path, deadline)
     }

@@ -31,6 +31,8 @@ pub struct Store {
     pub history: History,
     /// Why the file was not loaded.
     pub fault: Option<Fault>,
+    /// Changes stay in this process, as in a dry run.
+    pub is_read_only: bool,
     /// Why the last changes are not in the file.
     unsaved: Option<Errno>,
     /// Without a directory, the history lasts only as long as the process.
@@ -64,6 +66,7 @@ impl Store {
         Self {
             history: History::default(),
             fault: None,
+            is_read_only: false,
             unsaved: None,
             paths: directory.map(|directory| Paths {
                 directory,
@@ -114,7 +117,7 @@ impl Store {
         self.refresh();
         let has_changed = apply(&mut self.history);
         let may_save = self.paths.is_some() && matches!(self.fault, None | Some(Fault::Damaged));
-        if may_save && (has_changed || self.unsaved.is_some()) {
+        if may_save && !self.is_read_only && (has_changed || self.unsaved.is_some()) {
             self.unsaved = self.lock_and_save(apply).err();
         }
     }

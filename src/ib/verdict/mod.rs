@@ -31,7 +31,7 @@ pub use self::finding::{Effect, Finding, Severity, Status};
 pub use self::inference::Role;
 use self::inference::Scope;
 use self::location::Planned;
-pub use self::problem::{Gap, NewErrors, Problem};
+pub use self::problem::{Basis, Gap, NewErrors, Problem};
 pub use self::standing::Standing;
 pub use self::subject::Subject;
 use super::baseline::Baseline;

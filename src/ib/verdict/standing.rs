@@ -25,6 +25,8 @@ pub struct Standing {
     pub record: Option<usize>,
     /// What it adds to the number of healthy ports.
     pub health: Bounds,
+    /// The rate of a single link below which it is not healthy.
+    pub goal: Option<(u64, Basis)>,
     pub slowness: Option<Slowness>,
     pub flapping: Option<Flapping>,
     /// When its link last went down, unless that was while the node booted.
@@ -51,6 +53,7 @@ impl Standing {
             role,
             record: None,
             health: Bounds::ZERO,
+            goal: None,
             slowness: None,
             flapping: None,
             last_down: None,
@@ -95,6 +98,10 @@ impl Standing {
             role: inference.role,
             record: inference.record,
             health: Bounds::one_if(&conditions),
+            goal: goal.map(|(rate, basis)| match basis {
+                Basis::Stated => (rate.div_ceil(members(port)), basis),
+                _ => (rate, basis),
+            }),
             slowness: slowness.or(shortfall(of_like_ports.map(|rate| (rate, Basis::LikePorts)))),
             flapping,
             last_down: record

@@ -20,6 +20,7 @@ states! {
     NOT_RESPONDING "not_responding" INVALID_REG "invalid_reg" MAINTENANCE "maintenance"
     RESERVED "reserved" REBOOT_REQUESTED "reboot_requested" REBOOT_ISSUED "reboot_issued"
     POWERING_UP "powering_up" POWERING_DOWN "powering_down" POWERED_DOWN "powered_down"
+    POWER_DOWN "power_down"
 }
 
 /// Slurm 20.11 and earlier use these words and suffixes. Each is paired with its current name.

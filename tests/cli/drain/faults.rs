@@ -106,5 +106,36 @@ fn a_node_that_is_held_back_asks_once_and_stays_so_when_a_run_fails() {
     node.0.sh("rm baselines/n1/lock; mkdir baselines/n1/lock");
     node.epilog(1);
     node.is("held_back", 0);
-    assert_eq!(node.0.names("baselines/n1"), ["job.2", "latest", "lock", "state"]);
+    assert_eq!(node.files(), ["job.2", "latest", "lock", "state"]);
+}
+
+#[test]
+fn without_its_files_the_hook_drains_for_a_dead_port_and_skips_no_grace() {
+    for name in ["lock", "state"] {
+        let node = Node::strict();
+        node.0.sh(&format!("mkdir -p baselines/n1/{name}"));
+        node.port().state(INIT);
+        assert_eq!([node.health_check(), node.health_check()], ["", ""]);
+        node.is("waiting", 0);
+        node.port().state(POLLING);
+        assert!(node.health_check().starts_with("mlx5_1/1 DOWN"));
+        node.port().state(ACTIVE);
+        assert_eq!(node.health_check(), "");
+    }
+}
+
+#[test]
+fn a_long_line_reaches_syslog_whole() {
+    let node = Node::strict();
+    let devices: Vec<String> = (2..40).map(|index| format!("mlx5_{index}")).collect();
+    devices.iter().for_each(|device| drop(node.0.add_port(device, 1)));
+    node.prolog(4711);
+    devices.iter().for_each(|device| drop(node.0.port(device, 1).counter("symbol_error", 9000)));
+    node.epilog(4711);
+    let log = node.take("syslog");
+    assert!(log.lines().all(|line| line.len() < 900), "{log}");
+    for device in devices {
+        let clause = format!("{device}/1 added 9000 symbol_error");
+        assert!(log.lines().any(|line| line.contains("job 4711: ") && line.contains(&clause)));
+    }
 }

@@ -72,6 +72,7 @@ fn an_epilog_logs_all_that_its_job_added_and_judges_the_sum() {
     assert!(node.health_check().starts_with("mlx5_1/1 added 1 link_downed"));
     node.prolog(8);
     for errors in [9, 15] {
+        node.let_15_minutes_pass();
         node.port().counter("symbol_error", errors);
         assert_eq!(node.health_check(), "");
     }
@@ -89,7 +90,7 @@ fn an_epilog_logs_all_that_its_job_added_and_judges_the_sum() {
     // A person's resume also forgives what job 8 has seen.
     node.0.write("reason", "");
     assert_eq!(node.epilog(8), "");
-    assert_eq!(node.0.names("baselines/n1"), ["latest", "lock", "state"]);
+    assert_eq!(node.files(), ["latest", "lock", "state"]);
 }
 
 #[test]
@@ -187,7 +188,7 @@ fn a_job_whose_errors_were_cleared_is_not_logged_as_clean() {
         node.prolog(2);
         assert_eq!(line_of(&node, 1), "counters were reset, so errors may be missing");
         assert_eq!(line_of(&node, 2), "no link errors or link downs");
-        assert_eq!(node.0.names("baselines/n1"), ["latest", "lock", "state"]);
+        assert_eq!(node.files(), ["latest", "lock", "state"]);
     }
 }
 
@@ -223,4 +224,16 @@ fn hooks_that_run_elsewhere_or_as_the_user_do_nothing() {
         assert_eq!(node.hook(context, 1), "");
     }
     assert_eq!(node.0.read("calls") + &node.0.read("hpc_drain.prom"), "");
+}
+
+#[test]
+fn jobs_whose_epilog_never_ran_do_not_pile_up_or_hide_the_running_one() {
+    let node = Node::strict();
+    node.prolog(1);
+    let baseline = node.0.read("baselines/n1/job.1");
+    (2..1100).for_each(|job| drop(node.0.write(&format!("baselines/n1/job.{job}"), &baseline)));
+    node.prolog(4711);
+    assert_eq!(node.files().iter().filter(|name| name.starts_with("job.")).count(), 1000);
+    node.port().counter("symbol_error", 900);
+    assert!(node.health_check().ends_with("job 1099, job 4711 and others"));
 }

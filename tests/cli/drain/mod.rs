@@ -5,6 +5,7 @@ mod faults;
 mod jobs;
 mod settings;
 mod upgrade;
+mod verdict;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -73,11 +74,12 @@ impl Node {
         command
     }
 
-    /// Returns the node's reason after the hook, without its seal.
+    /// Returns the node's reason after the hook, without its needs and its seal.
     fn hook(&self, context: &str, job: u32) -> String {
         self.command(context, job).run().exits(0);
         let reason = self.0.read("reason");
-        reason.rsplit_once(" [hpc-textfile ").map_or(&*reason, |(text, _)| text).to_owned()
+        let text = reason.rsplit_once(" [hpc-textfile ").map_or(&*reason, |(text, _)| text);
+        text.rsplit_once("; needs ").map_or(text, |(text, _)| text).to_owned()
     }
 
     fn health_check(&self) -> String {
@@ -106,6 +108,29 @@ impl Node {
         self.metrics().expect(&format!("{series}\nhpc_textfile_collect_success {success}"));
     }
 
+    /// The hook's own files, which are beside the history under `--sysfs`.
+    fn files(&self) -> Vec<String> {
+        let mut names = self.0.names("baselines/n1");
+        names.retain(|name| !name.starts_with("history"));
+        names
+    }
+
+    /// A test cannot wait until errors have left the history, so this removes it.
+    fn let_15_minutes_pass(&self) {
+        self.0.remove("baselines/n1/history");
+    }
+
+    /// All that the hook keeps is in `/run`.
+    fn reboot(&self) {
+        self.0.remove("baselines");
+    }
+
+    /// Runs `check` with the hook's settings and history.
+    fn check(&self, flags: &str) -> Run {
+        let tree = &self.0;
+        run(&format!("check --settings {tree}/settings --state-dir {tree}/baselines/n1 {flags}"))
+    }
+
     /// Empties the file, and returns what it held.
     fn take(&self, name: &str) -> String {
         let text = self.0.read(name);
@@ -128,10 +153,10 @@ fn a_dead_port_drains_the_node_until_it_is_mended_and_all_of_that_is_told() {
     node.port().state(POLLING);
     node.health_check();
     let reason = "mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy";
-    assert_eq!(node.0.read("reason"), sealed(reason));
+    assert_eq!(node.0.read("reason"), sealed(&format!("{reason}; needs 2x400 IB")));
     assert_eq!(
         node.take("syslog"),
-        format!("user.err CRITICAL: {reason}\nuser.warning drained: {reason}\n")
+        format!("user.err CRITICAL: {reason}\nuser.warning drained: {reason}; needs 2x400 IB\n")
     );
     node.is("drained", 1);
 
@@ -182,7 +207,7 @@ fn the_first_run_of_a_boot_waits_for_the_links_and_later_ones_give_a_grace() {
 }
 
 #[test]
-fn the_limit_is_a_share_of_the_smallest_partition_without_its_sleeping_nodes() {
+fn the_limit_is_a_share_of_each_partition_with_its_sleeping_nodes() {
     let record = |count: usize, state: &str, partitions: &str, reason: &str| {
         let fields =
             format!("   State={state} ThreadsPerCore=1\n   Partitions={partitions} \n{reason}");
@@ -190,22 +215,24 @@ fn the_limit_is_a_share_of_the_smallest_partition_without_its_sleeping_nodes() {
     };
     let reason = |text: &str| format!("   Reason={text} [root@2024-01-01T00:00:00]\n");
     let ours = sealed("mlx5_0/1 DOWN");
-    // Debug has this node and 23 more that are awake, so it allows 6.
+    // With the node that is added below, debug has 27 and allows 6. Batch allows more than it has drained.
     let others = [
-        record(23, "IDLE", "batch,debug", ""),
-        record(40, "IDLE+POWERED_DOWN", "batch,debug", ""),
+        record(5, "IDLE", "batch,debug", ""),
+        record(12, "IDLE+POWERED_DOWN", "batch,debug", ""),
         record(50, "IDLE", "batch", ""),
-        record(4, "IDLE+DRAIN", "batch", &reason(&ours)),
-        record(1, "DOWN+DRAIN+REBOOT_ISSUED", "gpu", &reason(&format!("{ours} : reboot issued"))),
-        record(9, "IDLE+DRAIN", "batch", &reason(&format!("ticket: {ours}"))),
-        record(9, "IDLE+DRAIN", "batch", &(reason(&ours) + "          and a second line\n")),
-        record(9, "IDLE+DRAIN", "batch", &format!("   Comment=it was\n{}", reason(&ours))),
+        record(9, "IDLE+DRAIN", "batch", &reason(&ours)),
+        record(30, "IDLE+DRAIN", "cpu", &reason(&ours)),
+        record(4, "IDLE+DRAIN+POWERED_DOWN", "batch,debug", &reason(&ours)),
+        record(1, "DOWN+DRAIN+REBOOT_ISSUED", "debug", &reason(&format!("{ours} : reboot issued"))),
+        record(1, "IDLE+DRAIN", "debug", &reason(&format!("ticket: {ours}"))),
+        record(1, "IDLE+DRAIN", "debug", &(reason(&ours) + "          and a second line\n")),
+        record(1, "IDLE+DRAIN", "debug", &format!("   Comment=it was\n{}", reason(&ours))),
     ]
     .concat();
-    let one_more = record(1, "MIXED+DRAIN", "batch", &reason(&ours));
+    let one_more = record(1, "MIXED+DRAIN", "debug", &reason(&ours));
     std::thread::scope(|scope| {
         for (others, state, calls) in
-            [(others.clone(), "drained", 4), (others + &one_more, "held_back", 2)]
+            [(others.clone(), "drained", 5), (others + &one_more, "held_back", 2)]
         {
             scope.spawn(move || {
                 let node = Node::strict_with("--wait 0 --fail-prolog");

@@ -13,6 +13,8 @@ fn the_units_options_serve_however_they_are_written() {
         "IB_OPTIONS=\"\"\nIB_OPTIONS=\"--sysfs TREE \\\n  --label 'note=a b'\n  --expect-ports 2\"",
         "IB_OPTIONS=\"--sysfs TREE --skip-counter 'CRC errors' --expect-ports 2\"",
         "IB_OPTIONS=--sysfs TREE --expect-ports 9\nCHECK_OPTIONS=--expect-ports 2 --max-link-errors 5",
+        "IB_OPTIONS=--sysfs TREE\nCHECK_OPTIONS=--since a --since b --save '' --settings= --settings c",
+        "IB_OPTIONS=--sysfs TREE\nIB_WAIT=1m\n; a comment\nOUR_OWN='a b'",
     ] {
         let node = Node::with(settings);
         node.add_settings(&format!("DRAIN_OPTIONS={AT_ONCE}"));
@@ -35,6 +37,28 @@ fn wrong_settings_and_arguments_change_nothing_and_are_told() {
         ("DRAIN_OPTIONS=--flaps 0/1h", "--wait=0", "such as 3/1h"),
         ("DRAIN_OPTIONS=--help", "--wait=0", "DRAIN_OPTIONS: "),
         ("", "--dryrun", "--dryrun"),
+        (
+            "DRAIN_OPTION=--dry-run",
+            "--wait=0",
+            "line 5: DRAIN_OPTION=--dry-run: there is no setting",
+        ),
+        ("drain_options=--dry-run", "--wait=0", "line 5: drain_options"),
+        (
+            "DRAIN_OPTIONS+=--dry-run",
+            "--wait=0",
+            "line 5: DRAIN_OPTIONS+=--dry-run: this is neither",
+        ),
+        ("\n# DRAIN_OPTIONS=\n  --dry-run", "--wait=0", "line 7: --dry-run: this is neither"),
+        ("\u{a0}DRAIN_OPTIONS=--dry-run", "--wait=0", "line 5: "),
+        ("export DRAIN_OPTIONS=--dry-run", "--wait=0", "remove that word"),
+        ("DRAIN_OPTIONS='--dry-run", "--wait=0", "a quote is not closed"),
+        ("DRAIN_OPTIONS=--state-dir '/run/x --dry-run", "--wait=0", "a quote is not closed"),
+        (
+            "JOBS_OPTIONS=\"--x\nDRAIN_OPTIONS=\"--dry-run\"",
+            "--wait=0",
+            "takes in the next setting",
+        ),
+        ("JOBS_OPTIONS=--x \\\nDRAIN_OPTIONS=--dry-run", "--wait=0", "line 5: JOBS_OPTIONS"),
     ] {
         let node = Node::strict();
         node.port().state(POLLING);
@@ -83,7 +107,7 @@ fn a_dry_run_uses_up_errors_only_if_it_is_a_setting() {
     let node = Node::strict();
     node.health_check();
     node.port().counter("symbol_error", 500);
-    let files = || node.0.sh("cat baselines/n1/*");
+    let files = || node.0.sh("ls -i hpc_drain.prom baselines/n1/*; cat baselines/n1/*");
     let before = files();
     let said = node
         .command("", 0)
@@ -98,6 +122,7 @@ fn a_dry_run_uses_up_errors_only_if_it_is_a_setting() {
     for state in ["would_drain", "in_service"] {
         node.health_check();
         node.is(state, 1);
+        node.let_15_minutes_pass();
     }
     assert!(!node.take("calls").contains("update"));
 }
@@ -125,4 +150,31 @@ fn the_manual_lists_the_hooks_metrics() {
         let mut words = labels.into_values().map(|value| format!("`{value}`")).chain([name]);
         assert_eq!(words.find(|word| !guide.contains(word)), None);
     }
+}
+
+#[test]
+fn a_wrong_line_makes_check_unknown_only_if_it_may_be_its_own() {
+    for (line, code) in [
+        ("IB_OPTION=--expect-ports 4", 3),
+        ("IB_OPTIONS+=' --expect-ports 4'", 3),
+        ("--expect-ports 4", 3),
+        ("NODES_OPTIONS='--no-per-node\nCHECK_OPTIONS='--expect-ports 4'", 3),
+        ("C\0H\0E\0C\0K\0_\0", 3),
+        ("DRAIN_OPTION=--dry-run", 0),
+        ("export NODES_OPTIONS=--no-per-node", 0),
+        ("QUEUE_OPTIONS='--owners", 0),
+    ] {
+        let node = Node::strict();
+        node.add_settings(line);
+        let said = node.check("").exits(code).stdout;
+        assert_eq!(said.contains("line 5: "), code == 3, "{said}");
+    }
+}
+
+#[test]
+fn a_link_to_settings_that_are_gone_is_not_taken_for_no_settings() {
+    let node = Node::strict();
+    node.0.sh("rm settings; ln -s gone settings");
+    node.command("", 0).arg("--dry-run").run().says(&["a link to a file that does not exist"]);
+    assert_eq!(node.take("calls"), "");
 }

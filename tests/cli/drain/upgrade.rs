@@ -53,7 +53,8 @@ fn a_drain_for_errors_stays_until_a_person_ends_it() {
     node.port().counter("symbol_error", 500);
     let reason = "mlx5_1/1 added 500 symbol_error; 2 of 2 ports healthy; new errors during job 7";
     assert_eq!([node.health_check(), node.epilog(7), node.health_check()], [reason; 3]);
-    assert!(!node.take("calls").contains("update"));
+    assert_eq!(node.take("calls").matches("update").count(), 1);
+    assert_eq!(node.0.read("reason"), sealed(&format!("{reason}; needs 2x400 IB")));
 
     node.0.port("mlx5_0", 1).state(POLLING);
     assert!(

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::node::ClusterView;
+
 #[derive(Clone, Copy)]
 pub struct Options {
     pub role: Role,
@@ -21,10 +23,19 @@ pub enum Role {
 }
 
 /// How many nodes this tool may keep drained.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Limit {
+    /// In the whole cluster.
     Nodes(u64),
+    /// Of each partition.
     Percent(u64),
+}
+
+/// The other nodes that are drained, where the limit is reached.
+#[derive(Clone, Copy)]
+pub struct Excess {
+    pub held: u64,
+    pub allowed: u64,
 }
 
 impl Limit {
@@ -32,12 +43,17 @@ impl Limit {
     /// A percentage always allows this many nodes. Otherwise it might allow none in a small partition.
     const LEAST_OF_A_PERCENTAGE: u64 = 4;
 
-    pub fn of(self, partition_size: u64) -> u64 {
+    /// Returns `None` if there is room to drain this node.
+    pub fn excess(self, view: &ClusterView) -> Option<Excess> {
+        let excess =
+            |held: u64, allowed: u64| (held >= allowed).then_some(Excess { held, allowed });
         match self {
-            Self::Nodes(nodes) => nodes,
-            Self::Percent(percent) => {
-                (partition_size * percent / 100).max(Self::LEAST_OF_A_PERCENTAGE)
-            }
+            Self::OFF => None,
+            Self::Nodes(allowed) => excess(view.others_held, allowed),
+            Self::Percent(percent) => view.partitions.iter().find_map(|partition| {
+                let share = partition.size * percent / 100;
+                excess(partition.others_held, share.max(Self::LEAST_OF_A_PERCENTAGE))
+            }),
         }
     }
 }

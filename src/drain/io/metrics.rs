@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::memory::{Actions, Memory, State};
+use crate::drain::rules::memory::{Actions, Memory, State};
 use crate::error::{Cause, Result};
 use crate::exposition::{Page, Type};
 use crate::os::blocking;
@@ -10,6 +10,7 @@ use crate::os::deadline::Deadline;
 use crate::os::output::Output;
 use crate::run::status::StatusSeries;
 use crate::run::{Cycle, Report, Reporter};
+use crate::scan::words::Named;
 use crate::text::{Fixed, Out};
 
 const STATUS: StatusSeries = StatusSeries { collector: "drain", slurm_exporter: false };
@@ -38,8 +39,8 @@ fn render(memory: &Memory, out: &mut Out) {
     let mut page = Page::new(out, "hpc_textfile_drain_", &[]);
     let mut family =
         page.family(Type::Gauge, "state", "1 for the state in which the last run left the node.");
-    for state in State::ALL {
-        family.sample(&[("state", state.name().as_bytes())], Fixed::whole(state == memory.state));
+    for &(state, name) in State::NAMES {
+        family.sample(&[("state", name.as_bytes())], Fixed::whole(state == memory.state));
     }
     let mut family =
         page.family(Type::Counter, "actions_total", "Drains, resumes and failures since the boot.");

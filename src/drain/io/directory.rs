@@ -16,7 +16,7 @@ use std::os::unix::fs::DirBuilderExt;
 use rustix::fs::{FlockOperation, OFlags, RenameFlags, flock, renameat_with};
 use rustix::io::Errno;
 
-use super::memory::Memory;
+use crate::drain::rules::memory::Memory;
 use crate::error::{Cause, Error, Result, error};
 use crate::limits;
 use crate::os::deadline::Deadline;
@@ -84,8 +84,8 @@ impl Directory {
     /// and then no later run would resume it.
     pub fn save_memory(self, memory: &Memory, boot_id: &[u8], deadline: Deadline) -> Result<()> {
         let path = self.file("state");
-        let result =
-            Output::Textfile(path).publish(&|| deadline, &|out| memory.write(boot_id, out));
+        let text = memory.write(boot_id);
+        let result = Output::Textfile(path).publish(&|| deadline, &|out| out.bytes(&text));
         result.inspect_err(|_| remove(path))
     }
 
@@ -95,12 +95,11 @@ impl Directory {
         let directory = fs::open(CWD, self.0.as_bytes(), OFlags::RDONLY | OFlags::DIRECTORY);
         let _ = directory.and_then(|directory| {
             fs::list(directory.as_fd(), &mut |entry| {
-                if let Some(job) = entry.name.strip_prefix(b"job.").and_then(number) {
-                    jobs.insert(jobs.partition_point(|&other| other < job), job);
-                }
-                jobs.len() < limits::JOBS.max
+                jobs.extend(entry.name.strip_prefix(b"job.").and_then(number));
+                true
             })
         });
+        jobs.sort_unstable();
         jobs
     }
 

@@ -1,6 +1,6 @@
 //! The line that an Epilog logs about its job.
 
-use super::log::{Log, Priority};
+use super::syslog::{Log, Priority};
 use crate::ib::check::line;
 use crate::ib::counters::Class;
 use crate::ib::sample::Sample;
@@ -43,5 +43,5 @@ pub fn log_job(
         Some(_) if text.is_empty() => (Priority::Info, "no link errors or link downs"),
         Some(_) => (Priority::Notice, &*text),
     };
-    log.add(priority, message!("job {}: {}", job, text));
+    log.add_about(priority, message!("job {}: ", job), text);
 }

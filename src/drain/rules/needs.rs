@@ -1,0 +1,109 @@
+//! What a drained node must have again. A reboot erases the history and settings can get lost, and the
+//! verdict may then see nothing wrong with a port that is still dead. So the reason records this.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use super::faults::Reading;
+use crate::ib::history::{Seen, Whereabouts};
+use crate::ib::link::LinkLayer;
+use crate::ib::verdict::{Basis, Role, Standing};
+use crate::limits;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Needs {
+    /// From the most demanding to the least.
+    pub ports: Vec<Link>,
+    /// No link may have gone down for this long.
+    pub quiet: Duration,
+    /// The node rebooted unexpectedly, and Slurm would have kept it DOWN but for our drain.
+    pub is_after_crash: bool,
+}
+
+/// A healthy port. The rate of a bond is that of one member, and 0 is any rate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Link {
+    pub is_infiniband: bool,
+    pub megabits: u64,
+}
+
+/// The ports that the verdict asks for. `with_sides` adds the side ports, if one of those is lost.
+pub fn wanted_ports(reading: &Reading, with_sides: bool) -> Vec<Link> {
+    let count = reading.verdict.count;
+    let stated = reading.stated.expectations;
+    let with_role = |role| reading.verdict.standings.iter().filter(move |it| it.role == role);
+    let link = |standing: &Standing| {
+        let record = standing.record.and_then(|index| reading.past.history.records.get(index));
+        let best = record.and_then(|record| record.best_megabits);
+        let of_absent = best.into_iter().chain(stated.megabits).min();
+        let layer = layer(reading, standing).or(record.and_then(|record| record.layer));
+        Link {
+            is_infiniband: layer == Some(LinkLayer::InfiniBand),
+            megabits: standing.goal.map(|(megabits, _)| megabits).or(of_absent).unwrap_or(0),
+        }
+    };
+    let mut ports: Vec<Link> = with_role(Role::Fabric).map(link).collect();
+    ports.sort_unstable();
+    let unseen = Link {
+        is_infiniband: stated.link_layer == Some(LinkLayer::InfiniBand),
+        megabits: stated.megabits.unwrap_or(0),
+    };
+    ports.resize(count.expected.min(limits::PORTS.max as u64) as usize, unseen);
+    if with_sides && !count.is_stated && with_role(Role::Side).any(|it| it.health.at_most == 0) {
+        ports.extend(with_role(Role::Side).map(|_| Link::default()));
+    }
+    ports.sort_unstable_by_key(|&link| Reverse(link));
+    ports
+}
+
+/// The healthy ports, and how far flags or a plan have replaced what a reason asks for.
+#[derive(Clone, Default)]
+pub struct Supply {
+    /// From the slowest to the fastest.
+    ports: Vec<Link>,
+    stated_count: Option<u64>,
+}
+
+impl Supply {
+    pub fn of(reading: &Reading) -> Self {
+        let verdict = reading.verdict;
+        let is_layer_stated = reading.stated.expectations.link_layer.is_some()
+            || verdict.planned_subjects().next().is_some();
+        let link = |standing: &Standing| Link {
+            is_infiniband: is_layer_stated
+                || layer(reading, standing) == Some(LinkLayer::InfiniBand),
+            megabits: match (standing.goal, standing.subject.port(reading.sample)) {
+                (Some((_, Basis::Stated)), _) => u64::MAX,
+                (_, port) => port.and_then(|port| port.single_link_megabits()).unwrap_or(0),
+            },
+        };
+        let is_healthy = |it: &&Standing| it.role != Role::Uncounted && it.health.at_least > 0;
+        let mut ports: Vec<Link> = verdict.standings.iter().filter(is_healthy).map(link).collect();
+        ports.sort_unstable_by_key(|link| link.megabits);
+        Self { ports, stated_count: verdict.count.is_stated.then_some(verdict.count.expected) }
+    }
+
+    /// Each need takes the slowest port that meets it.
+    pub fn meets(&self, needs: &[Link]) -> bool {
+        let spare = self.stated_count.map_or(0, |count| (needs.len() as u64).saturating_sub(count));
+        let mut left = self.ports.clone();
+        needs.iter().skip(spare as usize).all(|need| {
+            let meets_it = |port: &Link| {
+                port.megabits >= need.megabits && port.is_infiniband >= need.is_infiniband
+            };
+            left.iter().position(meets_it).map(|index| left.remove(index)).is_some()
+        })
+    }
+}
+
+/// How many ports that were in use have been left out by a filter, or given to a bond or a virtual machine.
+pub fn out_of_sight(reading: &Reading) -> u64 {
+    let records = reading.past.history.records.iter();
+    records
+        .filter(|it| (it.whereabouts, it.seen) == (Whereabouts::OutOfSight, Seen::Active))
+        .count() as u64
+}
+
+fn layer(reading: &Reading, standing: &Standing) -> Option<LinkLayer> {
+    standing.subject.port(reading.sample)?.link.layer
+}
