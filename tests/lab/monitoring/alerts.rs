@@ -19,7 +19,7 @@ fn lacks_a_port(machine: &Machine, causes: &str) -> Alert {
 
 /// It is healthy for 20 minutes, and then stays for 40 as `change` leaves it.
 fn changed(mut machine: Machine, change: impl FnOnce(&Scratch)) -> Machine {
-    machine.run_for(20);
+    machine.stay_for(20);
     change(&machine.tree);
     machine.run_for(40);
     machine
@@ -27,8 +27,10 @@ fn changed(mut machine: Machine, change: impl FnOnce(&Scratch)) -> Machine {
 
 fn with_unused_ports(setup: &Setup, name: &str, flags: &str) -> Machine {
     let machine = Machine::new(setup, name, 2, flags);
-    machine.tree.add_port("mlx5_0", 2).state(POLLING).file("rate", "10 Gb/sec (4X SDR)");
-    machine.tree.add_port("mlx5_1", 2).state(DISABLED);
+    for device in ["mlx5_0", "mlx5_1"] {
+        let port = machine.tree.add_port(device, 2).state(DISABLED);
+        port.file("rate", "10 Gb/sec (4X SDR)").file("lid", "0xffff");
+    }
     machine
 }
 
@@ -39,6 +41,11 @@ fn with_peer(setup: &Setup, name: &str, states: &[(&str, usize)]) -> Machine {
         machine.serve(Metrics::parse(peer_page(setup, state)), minutes);
     }
     machine
+}
+
+fn flaps(machine: &Machine) -> Alert {
+    let summary = format!("{} mlx5_0 port 1 keeps losing its link", machine.name);
+    critical("InfinibandLinkFlapping", &summary).on(machine).port_of("mlx5_0")
 }
 
 fn switch_port(number: u8) -> String {
@@ -95,27 +102,27 @@ fn a_rough_boot_stays_quiet_and_a_link_that_goes_on_flapping_does_not() {
         };
         let (mut early, mut late, mut flapping) =
             (boot("early", 40), boot("late", 0), boot("flapping", 40));
-        flapping.tree.port("mlx5_0", 1).counter("link_downed", 7);
-        [&mut early, &mut late, &mut flapping].into_iter().for_each(|node| node.run_for(40));
-        let summary = "flapping mlx5_0 port 1 went down 3 times in 30 minutes";
-        let flaps = critical("InfinibandLinkFlapping", summary).on(&flapping).port_of("mlx5_0");
+        for downs in 5..9 {
+            flapping.tree.port("mlx5_0", 1).counter("link_downed", downs);
+            [&mut early, &mut late, &mut flapping].into_iter().for_each(|node| node.run_for(6));
+        }
         History::of(setup, [&early, &late, &flapping])
-            .with_last_group("hpc-textfile-collection-records")
-            .fires(34, flaps)
+            .stays_quiet(32, "InfinibandLinkFlapping")
+            .fires(33, flaps(&flapping))
             .and_nothing_else();
     }
 }
 
 #[test]
 fn a_dead_port_half_width_and_a_missing_adapter_are_told_apart() {
-    for setup in SETUPS {
-        let node = |name| Machine::new(setup, name, 8, EIGHT_FAST_PORTS);
+    for (setup, flags) in SETUPS.into_iter().flat_map(|it| [(it, EIGHT_FAST_PORTS), (it, "")]) {
+        let node = |name| Machine::new(setup, name, 8, flags);
         let dead = changed(node("dead"), |tree| _ = tree.port("mlx5_3", 1).state(POLLING));
         let half =
             changed(node("half"), |tree| _ = tree.port("mlx5_4", 1).file("rate", HALF_WIDTH));
         let gone = changed(node("gone"), |tree| tree.remove("class/infiniband/mlx5_5"));
         let mut never_whole = Machine::new(setup, "never-whole", 7, EIGHT_FAST_PORTS);
-        never_whole.run_for(60);
+        never_whole.stay_for(60);
         History::of(setup, [&dead, &half, &gone, &never_whole])
             .fires(24, lacks_a_port(&never_whole, UNKNOWN_CAUSE))
             .fires(25, lacks_a_port(&never_whole, UNKNOWN_CAUSE))
@@ -176,10 +183,11 @@ fn a_dead_port_beside_an_unreadable_or_hung_adapter_is_critical() {
             tree.port("mlx5_0", 1).state(POLLING);
             tree.break_directory("class/infiniband/mlx5_2/ports");
         });
-        let hung = changed(node("hung"), |tree| {
-            tree.port("mlx5_0", 1).state(POLLING);
-            tree.hang("class/infiniband/mlx5_2/ports/1/state");
-        });
+        let mut hung = node("hung");
+        hung.stay_for(20);
+        hung.tree.port("mlx5_0", 1).state(POLLING);
+        hung.tree.hang("class/infiniband/mlx5_2/ports/1/state");
+        hung.stay_for(40);
         let only_unreadable =
             changed(with_unused_ports(setup, "only-unreadable", "--expect-ports 2"), |tree| {
                 tree.break_directory("class/infiniband/mlx5_1/ports")
@@ -201,30 +209,51 @@ fn a_dead_port_beside_an_unreadable_or_hung_adapter_is_critical() {
     }
 }
 
-#[test]
-fn without_an_expectation_a_dead_port_is_remembered_for_a_week() {
-    let (minutes_a_step, day) = (20, 72);
+/// Its second card is off the bus after a reboot, so that only the rules can miss it.
+fn losing_a_card(steps_before: usize, steps_after: usize) -> Machine {
     let mut node = Machine::new(&LEAN, "n1", 2, "");
-    node.run_for(1);
-    node.tree.port("mlx5_1", 1).state(POLLING);
-    node.run_for(8 * day);
+    node.stay_for(steps_before);
+    node.switch_off_for(0);
+    node.tree.remove("class/infiniband/mlx5_1");
+    node.stay_for(steps_after);
+    node
+}
+
+#[test]
+fn a_card_that_is_lost_in_a_reboot_is_remembered_for_a_week() {
+    let (minutes_a_step, day) = (20, 72);
+    let node = losing_a_card(1, 8 * day);
     History::of(&LEAN, [&node])
         .with_minutes_a_step(minutes_a_step)
-        .fires(7 * day - 1, lacks_a_port(&node, "mlx5_1 port 1: down"))
-        .stays_quiet(7 * day + 1, TOO_FEW)
+        .fires(7 * day - 1, lacks_a_port(&node, UNKNOWN_CAUSE))
+        .stays_quiet(7 * day + 3, TOO_FEW)
         .and_nothing_else();
 }
 
 #[test]
-fn a_dead_port_is_not_forgotten_when_prometheus_stops() {
-    let mut node = Machine::new(&LEAN, "n1", 2, "");
-    node.run_for(24);
-    node.tree.port("mlx5_1", 1).state(POLLING);
-    node.run_for(24);
+fn a_lost_card_is_not_forgotten_when_prometheus_stops() {
+    let node = losing_a_card(24, 24);
     // Rules that run once an hour never find their own last result.
     History::of(&LEAN, [&node])
         .with_minutes_a_step(60)
-        .fires(47, lacks_a_port(&node, "mlx5_1 port 1: down"))
+        .fires(47, lacks_a_port(&node, UNKNOWN_CAUSE))
+        .and_nothing_else();
+}
+
+#[test]
+fn a_front_end_that_is_up_before_the_fabric_sets_no_best_count() {
+    let mut node = Machine::new(&LEAN, "n1", 3, "");
+    for device in ["mlx5_1", "mlx5_2"] {
+        node.tree.port(device, 1).layer("Ethernet");
+    }
+    for (state, minutes) in [(POLLING, 4), (ACTIVE, 30)] {
+        node.tree.port("mlx5_0", 1).state(state);
+        node.run_for(minutes);
+    }
+    let healthy = |count| [("{}".to_owned(), count)];
+    History::of(&LEAN, [&node])
+        .gives(3, "sum(infiniband_ports_healthy)", &healthy(2.0))
+        .gives(4, "sum(infiniband_ports_healthy)", &healthy(1.0))
         .and_nothing_else();
 }
 
@@ -232,13 +261,13 @@ fn a_dead_port_is_not_forgotten_when_prometheus_stops() {
 fn a_port_that_passed_for_unused_is_named_once_it_is_expected() {
     for setup in SETUPS {
         let mut node = Machine::new(setup, "n1", 2, "");
-        node.tree.port("mlx5_1", 1).state(POLLING);
+        node.tree.port("mlx5_1", 1).state(DISABLED).file("lid", "0xffff");
         node.run_for(10);
         node.add_flags("--expect-ports 2");
         node.run_for(50);
         History::of(setup, [&node])
-            .fires(15, lacks_a_port(&node, "mlx5_1 port 1: down"))
-            .fires(59, lacks_a_port(&node, "mlx5_1 port 1: down"))
+            .fires(15, lacks_a_port(&node, "mlx5_1 port 1: disabled"))
+            .fires(59, lacks_a_port(&node, "mlx5_1 port 1: disabled"))
             .and_nothing_else();
     }
 }
@@ -292,76 +321,84 @@ fn a_burst_of_errors_fires_on_infiniband_roce_and_efa() {
 
         let errors = |machine: &Machine, count, counter| {
             let summary = format!(
-                "{} mlx5_0 port 1 counted about {count} link errors in 15 minutes, mostly {counter}",
+                "{} mlx5_0 port 1 counted {count} link errors in 15 minutes, mostly {counter}",
                 machine.name
             );
             warning("InfinibandErrorsRising", &summary).on(machine).port_of("mlx5_0")
         };
-        let dropped = "efa rdmap16s27 port 1 dropped about 3000 packets in 15 minutes, as rx_drops";
+        let dropped = "efa rdmap16s27 port 1 dropped 3000 packets in 15 minutes, as rx_drops";
         let dropped = warning("InfinibandPacketsDropped", dropped).on(&efa).port_of("rdmap16s27");
         History::of(setup, [&burst, &roce, &efa])
             .fires(20, errors(&burst, 5000, "symbol_error"))
             .fires(20, errors(&roce, 7500, "rx_icrc_encapsulated"))
             .fires(26, dropped.with("counter", "rx_drops"))
-            .stays_quiet(36, "InfinibandErrorsRising")
+            .stays_quiet(41, "InfinibandErrorsRising")
             .and_nothing_else();
     }
 }
 
 #[test]
-fn a_link_that_drops_every_ten_minutes_flaps_and_one_that_passes_through_init_does_not() {
+fn a_link_that_drops_every_ten_minutes_pages_once_and_a_repair_only_warns() {
     for setup in SETUPS {
         let node = |name| Machine::new(setup, name, 1, "--expect-ports 1");
-        let (mut counted, mut roce, mut init) = (node("counted"), node("roce"), node("init"));
-        roce.tree.port("mlx5_0", 1).layer("Ethernet");
+        let [mut counted, mut roce, mut repaired, mut init] =
+            ["counted", "roce", "repaired", "init"].map(node);
+        let interface = format!("devices/{}/net/ens0", pci_address(0));
+        let port = roce.tree.port("mlx5_0", 1).layer("Ethernet").without("counters");
+        port.file("gid_attrs/ndevs/0", "ens0");
+        roce.tree.write(&format!("{interface}/dev_port"), "0\n");
+        roce.tree.write(&format!("{interface}/ifindex"), "4\n");
         for downs in 0..4 {
             counted.tree.port("mlx5_0", 1).counter("link_downed", downs);
             counted.run_for(10);
-        }
-        for (machine, between, minutes_up) in [(&mut roce, POLLING, 9), (&mut init, INIT, 2)] {
-            machine.run_for(10);
-            for (state, minutes) in [(between, 1), (ACTIVE, minutes_up)].repeat(3) {
-                machine.tree.port("mlx5_0", 1).state(state);
-                machine.run_for(minutes);
+            roce.tree.write(&format!("{interface}/carrier_down_count"), format!("{downs}\n"));
+            roce.run_for(10);
+            repaired.tree.port("mlx5_0", 1).counter("link_downed", downs);
+            repaired.run_for(2);
+            for (state, minutes) in [(ACTIVE, 2), (INIT, 1)] {
+                init.tree.port("mlx5_0", 1).state(state);
+                init.run_for(minutes);
             }
         }
-        [&mut counted, &mut roce, &mut init].into_iter().for_each(|machine| machine.run_for(90));
-        let flaps = |machine: &Machine| {
-            let summary = format!("{} mlx5_0 port 1 went down 3 times in 30 minutes", machine.name);
-            critical("InfinibandLinkFlapping", &summary).on(machine).port_of("mlx5_0")
-        };
+        init.tree.port("mlx5_0", 1).state(ACTIVE);
+        for machine in [&mut counted, &mut roce, &mut repaired, &mut init] {
+            machine.run_for(80 - machine.scrapes.len());
+        }
         let downs = "sum by (instance) (port:infiniband_link_downs:increase15m)";
-        let expected = [("counted", 2.0), ("roce", 2.0), ("init", 0.0)];
-        let expected = expected.map(|(name, downs)| (format!("{{instance={name:?}}}"), downs));
-        History::of(setup, [&counted, &roce, &init])
+        let expected = ["counted", "roce"].map(|name| (format!("{{instance={name:?}}}"), 2.0));
+        let mut history = History::of(setup, [&counted, &roce, &repaired, &init])
             .gives(21, downs, &expected)
-            .stays_quiet(29, "InfinibandLinkFlapping")
-            .fires(30, flaps(&counted))
-            .fires(30, flaps(&roce))
-            .fires(90, flaps(&counted))
-            .fires(90, flaps(&roce))
-            .stays_quiet(105, "InfinibandLinkFlapping")
-            .and_nothing_else();
+            .fires(29, flaps(&repaired).with("severity", "warning"))
+            .stays_quiet(75, "InfinibandLinkFlapping");
+        for step in [30, 60] {
+            history = history.fires(step, flaps(&counted)).fires(step, flaps(&roce));
+            history = history.fires(step, flaps(&repaired).with("severity", "warning"));
+        }
+        history.and_nothing_else();
     }
 }
 
 #[test]
 fn a_port_is_held_to_the_rate_of_its_like_siblings() {
     for setup in SETUPS {
-        let node = |name| Machine::new(setup, name, 8, "");
-        let half =
-            changed(node("half"), |tree| _ = tree.port("mlx5_6", 1).file("rate", HALF_WIDTH));
-        let unlike = changed(node("unlike"), |tree| {
-            tree.port("mlx5_0", 1).file("rate", HALF_WIDTH).layer("Ethernet");
-            tree.port("mlx5_1", 1).file("rate", HALF_WIDTH);
+        let slow_from_boot = |name, slow: &[usize], change: &dyn Fn(&Scratch)| {
+            let mut machine = Machine::new(setup, name, 8, "");
+            for index in slow {
+                machine.tree.port(&format!("mlx5_{index}"), 1).file("rate", HALF_WIDTH);
+            }
+            change(&machine.tree);
+            machine.stay_for(40);
+            machine
+        };
+        let half = slow_from_boot("half", &[6], &|_| {});
+        let unlike = slow_from_boot("unlike", &[0, 1], &|tree| {
+            tree.port("mlx5_0", 1).layer("Ethernet");
             tree.write("class/infiniband/mlx5_1/board_id", "MT_0000000223\n");
         });
-        let two_fabrics = changed(node("two-fabrics"), |tree| {
-            (0..4).for_each(|n| _ = tree.port(&format!("mlx5_{n}"), 1).file("rate", HALF_WIDTH));
-        });
-        let summary = "half mlx5_6 port 1 runs at 50% of the rate of the node's similar ports";
+        let two_fabrics = slow_from_boot("two-fabrics", &[0, 1, 2, 3], &|_| {});
+        let summary = "half mlx5_6 port 1 is slower than the node's similar ports, at 200 Gb/s";
         History::of(setup, [&half, &unlike, &two_fabrics])
-            .fires(35, warning("InfinibandSlowerThanSiblings", summary).on(&half).port_of("mlx5_6"))
+            .fires(15, warning("InfinibandSlowerThanSiblings", summary).on(&half).port_of("mlx5_6"))
             .and_nothing_else();
     }
 }
@@ -450,14 +487,11 @@ fn a_switch_port_that_works_under_another_device_name_is_not_blamed() {
 }
 
 #[test]
-fn the_far_end_is_judged_but_not_for_a_moved_cable_or_a_reboot() {
+fn the_far_end_is_judged_but_not_for_a_moved_cable_or_for_old_errors() {
     for setup in SETUPS {
         let errors = with_peer(setup, "errors", &[("healthy", 20), ("far-errors", 40)]);
-        let half = with_peer(setup, "half", &[("half-width", 60)]);
+        let half = with_peer(setup, "half", &[("always-half-width", 60)]);
         let moved = with_peer(setup, "moved", &[("healthy", 20), ("down", 1), ("moved", 39)]);
-        let mut rebooted = with_peer(setup, "rebooted", &[("healthy", 20)]);
-        rebooted.switch_off_for(2);
-        rebooted.serve(Metrics::parse(peer_page(setup, "far-errors")), 38);
 
         let alert = |name, machine, summary| {
             warning(name, summary)
@@ -466,12 +500,12 @@ fn the_far_end_is_judged_but_not_for_a_moved_cable_or_a_reboot() {
                 .saying("switch_port", &switch_port(2))
         };
         let rising =
-            "The far end of errors sim0 port 1 counted about 900 link errors in 15 minutes";
+            "The far end of errors sim0 port 1 counted 900 link errors in 15 minutes";
         let slow = "half sim0 port 1 runs at 50% of the rate that both ends allow";
         let full = "link_error_recovery at the far end of half sim0 port 1 \
             is full, and has stopped counting";
         let full = alert("InfinibandFarEndCounterSaturated", &half, full);
-        History::of(setup, [&errors, &half, &moved, &rebooted])
+        History::of(setup, [&errors, &half, &moved])
             .fires(26, alert("InfinibandFarEndErrorsRising", &errors, rising))
             .fires(15, alert("InfinibandBelowBestRate", &half, slow))
             .fires(15, full.with("counter", "link_error_recovery"))
@@ -485,6 +519,7 @@ fn half_of_the_best_rate_warns_only_if_the_adapter_can_do_more() {
     for setup in SETUPS {
         let hdr100 = with_peer(setup, "hdr100", &[("hdr100", 30)]);
         let strict = with_peer(setup, "strict", &[("half-width-refused", 30)]);
+        let refused = format!("sim0 port 1 to {}: below best rate at 100 Gb/s", switch_port(2));
         let one_lane = with_peer(setup, "one-lane", &[("one-lane", 30)]);
         let mut other_board = Machine::new(setup, "other-board", 1, "");
         other_board.run_for(30);
@@ -496,7 +531,7 @@ fn half_of_the_best_rate_warns_only_if_the_adapter_can_do_more() {
             alert.saying("switch_port", &switch_port(2))
         };
         History::of(setup, [&hdr100, &strict, &one_lane, &other_board])
-            .fires(15, slow(&strict, 50))
+            .fires(15, lacks_a_port(&strict, &refused))
             .fires(15, slow(&one_lane, 25))
             .and_nothing_else();
     }
@@ -547,10 +582,7 @@ fn a_cable_in_another_port_is_named_with_both() {
     for setup in SETUPS {
         let moved = with_peer(setup, "moved", &[("miscabled", 20)]);
         let summary = "moved sim0 port 1 does not lead to its planned switch port, leaf07 port 12";
-        let alert = warning("InfinibandMiscabled", summary)
-            .on(&moved)
-            .with("device", "sim0")
-            .with("port", "1");
+        let alert = warning("InfinibandMiscabled", summary).on(&moved).port_of("sim0");
         let alert = alert.with("problem", "miscabled").saying("switch_port", &switch_port(2));
         History::of(setup, [&moved]).fires(15, alert).holds();
     }

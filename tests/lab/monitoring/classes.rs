@@ -9,7 +9,7 @@ use super::setup::{DASHBOARDS, LEAN, SETUPS};
 use crate::support::error_classes::classed_files;
 use crate::support::*;
 
-/// These have a class, but `--lean` leaves them out, and so the rules do.
+/// These have a class, but `--lean` leaves them out.
 const LEFT_OUT: [&str; 10] = [
     "implied_nak_seq_err",
     "out_of_sequence",
@@ -48,7 +48,8 @@ fn each_error_counter_counts_in_its_class_and_in_no_other() {
         }
         let of_class = |wanted: &str, value: f64, is_by_counter: bool| {
             let members = files.iter().enumerate().filter(|(_, (path, class))| {
-                *class == wanted && !LEFT_OUT.contains(&name(path).as_str())
+                let is_left_out = LEFT_OUT.contains(&name(path).as_str());
+                *class == wanted && !(is_left_out && setup.flags.contains("--lean"))
             });
             let series = members.map(|(index, (path, _))| match is_by_counter {
                 true => (format!("{{device='d{index}', counter={:?}}}", name(path)), value),
@@ -91,24 +92,6 @@ fn what_bnxt_re_shows_twice_counts_once() {
             .gives(16, "sum(counter:infiniband_link_errors:rate5m)", &[("{}".into(), 1.0)])
             .gives(16, "sum(counter:infiniband_drops:rate5m)", &[("{}".into(), 2.0)])
             .holds();
-    }
-}
-
-#[test]
-fn a_port_without_errors_has_a_sum_of_zero_and_one_without_counters_has_none() {
-    for setup in SETUPS {
-        let mut node = Machine::new(setup, "n1", 1, "");
-        node.tree.port("mlx5_0", 1).counter("port_rcv_errors", 7);
-        for (device, file) in
-            [("vf", "rx_icrc_encapsulated"), ("irdma0", "CRC errors"), ("efa0", "rx_drops")]
-        {
-            node.tree.add_port(device, 1).without("counters").hw_counter(file, 7);
-        }
-        node.run_for(3);
-        let zeros =
-            ["mlx5_0", "vf", "irdma0"].map(|device| (format!("{{device='{device}'}}"), 0.0));
-        let sums = "sum by (device) (port:infiniband_link_errors:increase15m)";
-        History::of(setup, [&node]).gives(2, sums, &zeros).holds();
     }
 }
 

@@ -165,7 +165,7 @@ impl Fleet {
         ));
         let fleet = Self { _prometheus: prometheus, hosts, address, files };
         let [cabled, ailing, roce, ..] = &fleet.hosts;
-        fleet.await_series("count(port:infiniband_in_use:bool) == 7");
+        fleet.await_series("sum(instance:infiniband_most_ports:count) == 7");
         fleet.await_series("count(sum_over_time(up[5m]) > 1) == 5");
 
         cabled.publish("ib", &aged(after, 0));

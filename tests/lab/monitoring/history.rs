@@ -17,7 +17,6 @@ pub struct History<'a> {
     setup: &'a Setup,
     machines: Vec<&'a Machine>,
     minutes_a_step: usize,
-    last_group: &'static str,
     /// All alerts of one name that fire at one step.
     alerts: BTreeMap<(String, usize), Vec<Value>>,
     queries: Vec<Value>,
@@ -55,9 +54,10 @@ impl Alert {
             .with("instance", &machine.name)
     }
 
-    /// It is about the first port of this device, whose far end is not known.
+    /// It is about the first port of this device, whose far end and cable are not known.
     pub fn port_of(self, device: &str) -> Self {
-        self.with("device", device).with("port", "1").saying("switch_port", "unknown")
+        let alert = self.with("device", device).with("port", "1");
+        alert.saying("switch_port", "unknown").saying("cable", "unknown")
     }
 
     pub fn of_ib_collector(self) -> Self {
@@ -75,12 +75,7 @@ impl<'a> History<'a> {
     pub fn of(setup: &'a Setup, machines: impl IntoIterator<Item = &'a Machine>) -> Self {
         let machines = machines.into_iter().collect();
         let (alerts, queries) = Default::default();
-        Self { setup, machines, minutes_a_step: 1, last_group: "", alerts, queries }
-    }
-
-    /// Prometheus runs the groups in any order. Here it is otherwise that of the file.
-    pub fn with_last_group(self, last_group: &'static str) -> Self {
-        Self { last_group, ..self }
+        Self { setup, machines, minutes_a_step: 1, alerts, queries }
     }
 
     pub fn with_minutes_a_step(self, minutes_a_step: usize) -> Self {
@@ -139,13 +134,11 @@ impl<'a> History<'a> {
             json!({"alertname": name, "eval_time": self.time(*step), "exp_alerts": alerts})
         });
         let groups = rules.lines().filter_map(|line| line.strip_prefix("  - name: "));
-        let mut groups: Vec<_> = groups.collect();
-        groups.sort_by_key(|group| *group == self.last_group);
         let series = self.machines.iter().flat_map(|machine| self.input_series(machine));
         let test = json!({
             "rule_files": ["rules.yml"],
             "evaluation_interval": self.time(1),
-            "group_eval_order": groups,
+            "group_eval_order": groups.collect::<Vec<_>>(),
             "tests": [{
                 "name": self.setup.flags,
                 "interval": self.time(1),

@@ -1,9 +1,15 @@
 //! A made-up node whose sysfs changes, and what Prometheus would scrape from it at each step.
 
+use std::fs;
+use std::process::Command;
 use std::rc::Rc;
 
 use super::setup::Setup;
 use crate::support::*;
+
+/// A step on the node's own clock. It is a little over a minute, so that no reading is on the edge of a window.
+const SECONDS_A_STEP: usize = 62;
+const LONG_AGO: usize = 1_000_000;
 
 pub struct Machine {
     pub name: String,
@@ -49,7 +55,7 @@ impl Machine {
         (0..adapters).for_each(|index| add_adapter(&tree, index));
         Self {
             name: name.into(),
-            flags: format!("--sysfs {tree} {} {flags}", setup.flags),
+            flags: format!("--state-dir {tree}/state {} {flags}", setup.flags),
             tree,
             target_labels: setup.target_labels.into(),
             scrapes: Vec::new(),
@@ -61,9 +67,21 @@ impl Machine {
         self.flags += &format!(" {flags}");
     }
 
-    /// What `ib` writes for the tree as it is now.
+    /// What `ib` writes for the tree as it is now. A time namespace gives it the uptime of this step.
     pub fn page(&self) -> String {
-        run(&format!("ib {}", self.flags)).stdout
+        let steps = self.scrapes.len() - self.booted_at.unwrap_or(0);
+        let uptime = SECONDS_A_STEP * steps + self.booted_at.map_or(LONG_AGO, |_| 30);
+        let ours = fs::read_to_string("/proc/uptime").unwrap();
+        let offset = uptime as i64 - ours.split('.').next().unwrap().parse::<i64>().unwrap();
+        let (tree, flags) = (&self.tree, &self.flags);
+        let script = match self.booted_at {
+            None => format!("exec $0 ib --sysfs {tree} {flags}"),
+            // Only a node's own `/sys` has a boot whose errors are not judged.
+            Some(_) => format!("mount -B {tree} /sys; mount -t tmpfs run /run; exec $0 ib {flags}"),
+        };
+        let mut command = Command::new("unshare");
+        command.args(["--mount", "--time", "--fork", &format!("--boottime={offset}")]);
+        command.args(["sh", "-ec", &script, &binary()]).run().stdout
     }
 
     /// The tree stays as it is for these steps.
@@ -73,9 +91,16 @@ impl Machine {
 
     /// The same, with the series of other collectors beside those of `ib`.
     pub fn run_beside(&mut self, others: &[&Metrics], steps: usize) {
-        let mut page = Metrics::parse(&self.page());
-        page.series.extend(others.iter().flat_map(|other| other.series.clone()));
-        self.serve(page, steps);
+        for _ in 0..steps {
+            let mut page = Metrics::parse(&self.page());
+            page.series.extend(others.iter().flat_map(|other| other.series.clone()));
+            self.serve(page, 1);
+        }
+    }
+
+    /// Like `run_for` with one run of `ib`, for a fault that time does not change.
+    pub fn stay_for(&mut self, steps: usize) {
+        self.serve(Metrics::parse(&self.page()), steps);
     }
 
     /// The collector writes this page anew at each step.
@@ -103,5 +128,6 @@ impl Machine {
     pub fn switch_off_for(&mut self, steps: usize) {
         self.scrapes.extend(vec![None; steps]);
         self.booted_at = Some(self.scrapes.len());
+        self.tree.sh("rm -rf state");
     }
 }

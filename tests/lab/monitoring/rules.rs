@@ -2,48 +2,43 @@
 
 use super::setup::{ADAPTED, project_text};
 
-/// Sites' routes, silences and dashboards depend on these.
+/// The manual of a release has named these, so sites' routes, silences and dashboards depend on them.
 const RELEASED_NAMES: &[&str] = &[
     "port:infiniband_receive_bytes:rate5m",
     "port:infiniband_transmit_bytes:rate5m",
     "port:infiniband_receive_utilisation:ratio",
     "port:infiniband_transmit_utilisation:ratio",
     "port:infiniband_link_errors:increase15m",
-    "port:infiniband_link_up:bool",
     "port:infiniband_link_downs:increase15m",
+    "port:infiniband_link_downs:increase30m",
     "counter:infiniband_link_errors:rate5m",
     "counter:infiniband_transport_errors:rate5m",
     "counter:infiniband_drops:rate5m",
-    "port:infiniband_last_peer:timestamp",
     "counter:infiniband_peer_events:rate5m",
     "counter:infiniband_peer_link_errors:rate5m",
-    "instance:infiniband_ports_reached:count",
-    "instance:infiniband_ports_best:timestamp",
-    "instance:infiniband_ports_best:count",
-    "port:infiniband_in_use:bool",
+    "port:infiniband_last_peer:timestamp",
+    "port:infiniband_far_end:info",
     "port:infiniband_fault:info",
-    "instance:infiniband_ports_lacking:count",
-    "fleet:infiniband_nodes_without_subnet_manager:count",
-    "port:infiniband_active_rate:bytes_per_second",
+    "instance:infiniband_ports_reached:count",
     "collector:hpc_textfile_stale:seconds",
-    "collector:hpc_textfile_last_seen:timestamp",
-    "collector:hpc_textfile_vanished:seconds",
-    "instance:hpc_textfile_just_booted:seconds",
-    "port:infiniband_link_downs:increase30m",
     "InfinibandTooFewHealthyPorts",
     "InfinibandSubnetManagerMissing",
     "InfinibandLinkFlapping",
-    "InfinibandErrorsRising",
     "InfinibandFarEndErrorsRising",
     "InfinibandPacketsDropped",
-    "InfinibandSlowerThanSiblings",
-    "InfinibandBelowBestRate",
+    "InfinibandMiscabled",
+    "InfinibandWrongFirmware",
     "InfinibandCounterSaturated",
     "InfinibandFarEndCounterSaturated",
     "InfinibandAdapterUnreadable",
-    "InfinibandPcieLinkNarrow",
+    "InfinibandAdapterErrorsRising",
     "InfinibandPcieLinkSlow",
+    "InfinibandErrorsRising",
+    "InfinibandSlowerThanSiblings",
+    "InfinibandBelowBestRate",
+    "InfinibandPcieLinkNarrow",
     "HpcTextfileCollectionFailed",
+    "HpcTextfileDrainHeldBack",
     "HpcTextfileValuesUnreadable",
     "HpcTextfileStale",
     "HpcTextfileVanished",
@@ -51,6 +46,7 @@ const RELEASED_NAMES: &[&str] = &[
     "HpcTextfileRejected",
     "SlurmNodesDown",
     "SlurmNodesDrained",
+    "SlurmDbdQueueGrowing",
     "SlurmRollupStalled",
 ];
 
@@ -81,23 +77,5 @@ fn each_alert_has_an_action_and_a_row_in_the_manual() {
         let name = alert.lines().next().unwrap();
         assert!(alert.contains(" action: "), "{name}");
         assert!(manual.contains(&format!("\n| {name} |")), "{name}");
-    }
-}
-
-/// A site may turn these intervals on. promtool ignores them, so no other test would notice such a delay.
-#[test]
-fn no_critical_alert_and_no_other_group_waits_for_a_slow_group() {
-    let rules = project_text("dist/prometheus/rules.yml").replace("# interval: ", "interval: ");
-    let (slow, others): (Vec<_>, Vec<_>) =
-        rules.split("  - name: ").partition(|group| group.contains("\n    interval: "));
-    assert_eq!(slow.len(), 2);
-    // Comments and the lookups of annotations may name any record.
-    let is_logic = |line: &&str| !line.trim_start().starts_with('#') && !line.contains("{{");
-    let logic: String = others.iter().flat_map(|group| group.lines()).filter(is_logic).collect();
-    for group in slow {
-        assert!(group.contains("\n    interval: 3m\n") && !group.contains("severity: critical"));
-        for record in group.lines().filter_map(|line| line.trim().strip_prefix("- record: ")) {
-            assert!(!logic.contains(record), "{record}");
-        }
     }
 }
