@@ -7,10 +7,10 @@ local collectors = nodes + ', collector="ib"';
 local linkColumns = s.portColumns + s.switchColumns;
 local topPorts(query, legend='') = [s.portLegend + legend, 'topk(10, %s)' % query];
 
-local faults = of('port:infiniband_fault:info') + ' or ' + of('infiniband_problem', 'problem=~"below_best_rate|miscabled|wrong_firmware|no_verbs_device|unreadable|no_answer"');
+local faults = of('port:infiniband_fault:info') + ' or ' + of('infiniband_problem', 'problem=~"flapping|bond_degraded|below_best_rate|miscabled|wrong_firmware|no_verbs_device|unreadable|no_answer"');
 local linkErrors = s.bothEnds(
-  'round(%s) > 0' % of('port:infiniband_link_errors:increase15m'),
-  'round(60 * sum without (counter) (sum_over_time(%s[15m:1m]))) > 0' % of('counter:infiniband_peer_link_errors:rate5m'),
+  of('port:infiniband_link_errors:increase15m'),
+  'sum without (end, class, window, counter) (%s)' % of('counter:infiniband_errors:increase', 'end="far", class="link", window="15m"'),
 );
 local bySwitch(aggregate, query) = '%s by (peer_name, peer_guid) (%s) and on (peer_name, peer_guid) port:infiniband_far_end:info' % [aggregate, s.withSwitch(query)];
 local bits(way) = '8 * sum(%s)' % s.fresh(of('port:infiniband_%s_bytes:rate5m' % way));
@@ -21,10 +21,10 @@ g.dashboard(
   [g.variable('instance', 'Node', 'hpc_textfile_collect_success{collector="ib"}') + g.allByDefault + { allValue: '.*' }],
   [
     g.row('Now', [[
-      g.stat('Healthy ports', 'Ports that are active and fast enough, on nodes whose file is fresh.', 'sum(%s)' % s.fresh(of('infiniband_ports_healthy'))),
+      g.stat('Healthy ports', 'Fabric ports that are active, fast enough and not flapping, on nodes whose file is fresh.', 'sum(%s)' % s.fresh(of('infiniband_ports_healthy'))),
       g.stat(
         'Nodes short of ports',
-        'Nodes with fewer healthy ports than --expect-ports, or else than their best of the last week.',
+        'Nodes that have lost a port, or have fewer than --expect-ports or than their best of the last week.',
         s.countOf(of('instance:infiniband_ports_lacking:count'), s.fresh(of('infiniband_ports_healthy'))),
         isAlarm=true,
       ),
@@ -38,14 +38,11 @@ g.dashboard(
         g.table('Most link errors, 15 min', 'These point at the cable. Each end counts what it receives.', 'topk(50, %s)' % s.withSwitch(linkErrors), linkColumns + ['end'], 'errors'),
       ],
       [
-        g.table('Most link downs, 30 min', 'Times that a link was lost, other than by a boot.', 'topk(50, %s)' % s.withSwitch(of('port:infiniband_link_downs:increase30m')), linkColumns, 'downs'),
+        g.table('Most link downs, 30 min', 'Times that a link was lost.', 'topk(50, %s)' % s.withSwitch(of('port:infiniband_link_downs:increase30m')), linkColumns, 'downs'),
         g.table(
           'Slow links',
-          "Active ports below --expect-rate, below what both ends allow, or below the node's similar ports.",
-          s.withSwitch(|||
-            8 * %s and on (job, instance, device, port)
-              (infiniband_problem{problem=~"slow|below_best_rate"} or ALERTS{alertname="InfinibandSlowerThanSiblings"})
-          ||| % of('infiniband_rate_bytes_per_second')),
+          "Active ports below --expect-rate, their earlier rate, what both ends allow, or the node's similar ports.",
+          s.withSwitch('8 * %s and ignoring (problem) infiniband_problem{problem=~"slow|below_best_rate"}' % of('infiniband_rate_bytes_per_second')),
           linkColumns,
           'rate',
           'bps',
@@ -55,7 +52,7 @@ g.dashboard(
       [
         g.table('Faulty ports by switch', 'Many on one switch point at the switch. It needs --peer or --plan.', bySwitch('count', faults), ['peer_name', 'peer_guid'], 'faults'),
         g.table('Link errors by switch, 15 min', 'Errors at both ends of the links to each switch. It needs --peer or --plan.', bySwitch('sum', linkErrors), ['peer_name', 'peer_guid'], 'errors'),
-        g.table('Nodes that are not OK', 'What hpc-textfile check would say. It needs --expect-ports.', of('infiniband_check_status') + ' > 0', ['instance'], 'status', words=s.statusWords),
+        g.table('Nodes that are not OK', 'What hpc-textfile check would say.', of('infiniband_check_status') + ' > 0', ['instance'], 'status', words=s.statusWords),
       ],
     ]),
     g.row('Traffic', [[

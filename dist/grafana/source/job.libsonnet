@@ -23,9 +23,9 @@ local coverage = |||
   and on () (%(job)s or present_over_time((%(jobs)s and on (job, instance) present_over_time(%(job)s[10m])
   unless on (job, instance) %(job)s)[$__range:5m]))
   or 0 * group by (job, instance) (present_over_time(%(job)s[$__range])))
-||| % { job: job, jobs: of('slurm_node_jobs'), watched: of('instance:infiniband_ports_reached:count') };
+||| % { job: job, jobs: of('slurm_node_jobs'), watched: of('instance:infiniband_fabric_ports:count') };
 local events(record) = of('counter:infiniband_%s:rate5m' % record);
-local faults = whileItRan('%s or infiniband_problem{%s, problem!~"down|disabled|no_subnet_manager|slow"}' % [of('port:infiniband_fault:info'), nodes]);
+local faults = whileItRan('%s or infiniband_problem{%s, problem!~"down|disabled|no_subnet_manager|slow|missing"}' % [of('port:infiniband_fault:info'), nodes]);
 local faultKinds = 'Ports that were down, slow or missing, and adapters that were unreadable or had a degraded PCIe link.';
 local alerts = '(ALERTS{%s, alertname=~"Infiniband.*|HpcTextfile.*"} and on (job, instance) %s)' % [nodes, job];
 local linkColumns = s.portColumns + s.switchColumns;
@@ -98,7 +98,7 @@ g.dashboard(
       [
         g.graph('Link errors', 'Errors a second at both ends.', [byCounter('link_errors'), byCounter('peer_link_errors', ' at the switch')]),
         g.graph('Link downs', 'Times that a link was lost in the 15 minutes before, which may be before the job.', [
-          [s.portLegend, during('port:infiniband_link_downs:increase15m') + ' > 0'],
+          [s.portLegend, during('port:infiniband_link_downs:increase15m')],
         ]),
         g.timeline('Faults', faultKinds, [[s.portLegend + ' {{problem}}', faults]], s.faultWords),
       ],

@@ -7,7 +7,6 @@ local now(metric) = s.fresh(of(metric));
 local port = '{{device}}/{{port}}';
 local byCounter(record) = [port + ' {{counter}}', of('counter:infiniband_%s:rate5m' % record)];
 local farEnd(matcher) = [port + ' {{counter}} at the switch', 'counter:infiniband_peer_events:rate5m{%s, %s}' % [node, matcher]];
-local problems = '%s or port:infiniband_fault:info{%s, problem="missing"}' % [of('infiniband_problem'), node];
 local rate(metric) = s.fresh('rate(%s[$__rate_interval])' % of(metric));
 
 g.dashboard(
@@ -17,8 +16,8 @@ g.dashboard(
   [
     g.row('Now', [
       [
-        g.stat('Status', 'What hpc-textfile check would say. It needs --expect-ports.', now('infiniband_check_status'), words=s.statusWords),
-        g.stat('Healthy ports', 'Ports that are active and fast enough.', now('infiniband_ports_healthy')),
+        g.stat('Status', 'What hpc-textfile check would say.', now('infiniband_check_status'), words=s.statusWords),
+        g.stat('Healthy ports', 'Fabric ports that are active, fast enough and not flapping.', now('infiniband_ports_healthy')),
         g.stat('Expected ports', 'The value of --expect-ports.', of('infiniband_ports_expected')),
         g.stat('Expected rate', 'The value of --expect-rate.', '8 * ' + of('infiniband_rate_expected_bytes_per_second'), 'bps'),
       ] + s.collectorStats(node),
@@ -39,7 +38,7 @@ g.dashboard(
     g.row('Links', [
       [
         g.timeline('State', 'A gap is a time of which nothing is known.', [[port, now('infiniband_state_id')]], s.stateWords),
-        g.timeline('Problems', 'What hpc-textfile found wrong, with unused ports too.', [[port + ' {{problem}}', s.fresh(problems)]], s.faultWords),
+        g.timeline('Problems', 'What hpc-textfile found wrong, with unused ports too.', [[port + ' {{problem}}', now('infiniband_problem')]], s.faultWords),
         g.timeline('Jobs', 'The Slurm jobs on this node. It needs the jobs collector.', [['{{jobid}}', s.fresh(of('slurm_node_job_info'), 'jobs')]], g.words([[1, 'Running', 'blue']])),
       ],
       [
@@ -47,7 +46,7 @@ g.dashboard(
           byCounter('link_errors'),
           [port + ' {{counter}} at the switch', of('counter:infiniband_peer_link_errors:rate5m')],
         ]),
-        g.graph('Link downs', 'Times that the link was lost in the 15 minutes before.', [[port, now('port:infiniband_link_downs:increase15m')]]),
+        g.graph('Link downs', 'Times that the link was lost in the 15 minutes before. A port shows only if it was.', [[port, now('port:infiniband_link_downs:increase15m')]]),
         g.graph('Link rate', 'The best rate is the highest that both ends allow. It needs --peer.', [
           [port, '8 * %s and infiniband_state_id == 4' % now('infiniband_rate_bytes_per_second')],
           [port + ' best', '8 * ' + now('infiniband_best_rate_bytes_per_second')],

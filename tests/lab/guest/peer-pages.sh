@@ -26,6 +26,11 @@ four_lanes
 pages healthy
 printf 'device,switch,switch_port\nsim0,leaf07,12\n' >/tmp/plan.csv
 pages miscabled --plan=/tmp/plan.csv
+rule 'sim0:1:remote:NodeDescription:*' set 0 00
+printf 'device,switch,switch_port\nsim0,leaf07,2\n' >/tmp/plan.csv
+pages unconfirmed --plan=/tmp/plan.csv
+no_rules
+four_lanes
 
 forget
 both_ends set 31 01
@@ -52,6 +57,7 @@ forget
 pages always-half-width
 no_rules
 
+forget
 sim 'Unlink "node1"'
 await state_is DOWN
 pages down

@@ -499,8 +499,7 @@ fn the_far_end_is_judged_but_not_for_a_moved_cable_or_for_old_errors() {
                 .port_of("sim0")
                 .saying("switch_port", &switch_port(2))
         };
-        let rising =
-            "The far end of errors sim0 port 1 counted 900 link errors in 15 minutes";
+        let rising = "The far end of errors sim0 port 1 counted 900 link errors in 15 minutes";
         let slow = "half sim0 port 1 runs at 50% of the rate that both ends allow";
         let full = "link_error_recovery at the far end of half sim0 port 1 \
             is full, and has stopped counting";

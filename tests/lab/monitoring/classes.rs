@@ -96,7 +96,7 @@ fn what_bnxt_re_shows_twice_counts_once() {
 }
 
 #[test]
-fn lean_writes_just_the_metrics_that_the_rules_and_dashboards_use() {
+fn lean_writes_what_the_rules_and_dashboards_use_and_only_counters_besides() {
     let tree = Scratch::sysfs("mlx5 mlx4 narrow");
     for (path, _) in classed_files() {
         tree.port("mlx5_0", 1).file(path, 1);
@@ -106,5 +106,8 @@ fn lean_writes_just_the_metrics_that_the_rules_and_dashboards_use() {
     let written = metrics_named_in(&(own + peer_page(&LEAN, "far-saturated")));
     let files = LEAN.installed_files();
     let dashboards = DASHBOARDS.map(|name| files.read(name)).concat();
-    assert_eq!(metrics_named_in(&(files.read("rules.yml") + &dashboards)), written);
+    let used = metrics_named_in(&(files.read("rules.yml") + &dashboards));
+    assert_eq!(Vec::from_iter(used.difference(&written)), [""; 0]);
+    let unused = written.difference(&used).filter(|name| !name.ends_with("_total"));
+    assert_eq!(Vec::from_iter(unused), [""; 0]);
 }

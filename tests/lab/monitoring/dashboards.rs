@@ -154,7 +154,7 @@ fn faults_that_need_no_flag_are_shown_for_the_fabric_the_node_and_the_job() {
         let host = ComputeNode::booted_at(1);
         host.batch_job("job_4711", 4711, 1000);
         let job = host.jobs().clean();
-        let mut node = Machine::new(setup, "ailing", 4, "");
+        let mut node = Machine::new(setup, "ailing", 5, "");
         node.tree.port("mlx5_1", 1).file("rate", "200 Gb/sec (2X NDR)");
         node.tree.write(&format!("devices/{}/current_link_width", pci_address(2)), "8\n");
         node.run_beside(&[&job], 2);
@@ -169,8 +169,11 @@ fn faults_that_need_no_flag_are_shown_for_the_fabric_the_node_and_the_job() {
         let rows = |labels: &[&str]| -> Vec<_> {
             labels.iter().map(|labels| (format!("{{{labels}}}"), 1.0)).collect()
         };
-        let faults =
-            rows(&["device='mlx5_2', problem='pcie_narrow'", "device='mlx5_3', problem='missing'"]);
+        let faults = rows(&[
+            "device='mlx5_1', problem='slow'",
+            "device='mlx5_2', problem='pcie_narrow'",
+            "device='mlx5_3', problem='missing'",
+        ]);
         let alerts = rows(&[
             "alertname='InfinibandTooFewHealthyPorts'",
             "device='mlx5_1', alertname='InfinibandSlowerThanSiblings'",

@@ -4,6 +4,7 @@ mod alerts;
 mod classes;
 mod collection_alerts;
 mod dashboards;
+mod finding_alerts;
 mod fleet;
 mod guide;
 mod history;

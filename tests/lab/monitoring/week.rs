@@ -103,7 +103,7 @@ impl Samples {
         for number in NODES {
             let with_gap = [(START, 2943), (2800, 0)];
             for &span in if matches!(number, 14 | 15) { &with_gap[..] } else { &[ALWAYS] } {
-                self.add("instance:infiniband_ports_reached:count", &node(number), span, 8.0);
+                self.add("instance:infiniband_fabric_ports:count", &node(number), span, 8.0);
             }
             for &span in if number == 15 { &with_gap[..] } else { &[ALWAYS] } {
                 self.add("slurm_node_jobs", &node(number), span, 1.0);
