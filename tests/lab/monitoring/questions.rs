@@ -94,12 +94,8 @@ fn the_manuals_questions_are_answered(fleet: &Fleet) {
         "cabled sim0 far_port_xmit_discards",
     ];
     await_rows(fleet, drops, "instance device counter", &expected);
-    let expected = [
-        "ailing mlx5_0 link_lost",
-        "ailing mlx5_1 down",
-        "ailing mlx5_1 link_lost",
-        "ailing mlx5_2 slow",
-    ];
+    let expected =
+        ["ailing mlx5_0 link_lost", "ailing mlx5_1 down", "ailing mlx5_2 slow", "cabled sim0 slow"];
     await_rows(fleet, faults, "instance device problem", &expected);
     eventually(alerts, || {
         let shown = rows(fleet, alerts, "instance device alertname");
