@@ -248,9 +248,9 @@ fn run_hook(machine: &mut Machine, expected_ports: &str, flags: &str, steps: usi
     tree.script("scontrol", "echo NodeName=n1; echo '   State=IDLE'");
     tree.script("logger", "");
     let options = format!("IB_OPTIONS=--sysfs {tree} --expect-ports {expected_ports}");
-    tree.write("settings", format!("{options}\nTEXTFILE_DIR={tree}"));
+    tree.write("settings", format!("{options}\nDRAIN_OPTIONS={flags}\nTEXTFILE_DIR={tree}"));
     let variables = "SLURMD_NODENAME=n1 HPC_TEXTFILE_SETTINGS=settings HPC_TEXTFILE_BASELINES=run";
-    tree.sh(&format!("PATH={tree} {variables} $HPC drain --wait 0 {flags}"));
+    tree.sh(&format!("PATH={tree} {variables} $HPC drain --wait 0"));
     machine.serve(Metrics::parse(&tree.read("hpc_drain.prom")), 1);
     machine.serve_old_file(steps - 1);
 }
