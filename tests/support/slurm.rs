@@ -53,13 +53,13 @@ pub fn queue_totals(listing: &str) -> BTreeMap<String, u64> {
             add(format!("partition_jobs_{state}{{partition=\"{name}\"}}"), 1);
         }
         for (resource, amount) in [("cpus", each_task("cpu=")), ("gpus", each_task("gres/gpu="))] {
-            if state == "running" {
-                add(format!("user_{resource}_running{{user=\"{user}\"}}"), amount);
-            } else if state == "pending" {
-                add(format!("queue_{resource}_pending"), amount);
-                for name in &partitions {
-                    add(format!("partition_{resource}_pending{{partition=\"{name}\"}}"), amount);
-                }
+            match state.as_str() {
+                "running" => add(format!("user_{resource}_running{{user=\"{user}\"}}"), amount),
+                "pending" => add(format!("queue_{resource}_pending"), amount),
+                _ => continue,
+            }
+            for name in &partitions {
+                add(format!("partition_{resource}_{state}{{partition=\"{name}\"}}"), amount);
             }
         }
     }

@@ -30,7 +30,9 @@ const OF_PARTITION: &[(&str, Figure)] = &[
     ("jobs_running", Figure::JobsRunning),
     ("jobs_suspended", Figure::JobsSuspended),
     ("cpus_pending", Figure::CpusPending),
+    ("cpus_running", Figure::CpusRunning),
     ("gpus_pending", Figure::GpusPending),
+    ("gpus_running", Figure::GpusRunning),
     ("jobs_oldest_eligible_timestamp_seconds", Figure::OldestEligible),
 ];
 
