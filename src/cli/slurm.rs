@@ -14,7 +14,7 @@ use crate::scan::cursor::number;
 use crate::scan::pattern;
 use crate::slurm::jobs::{self, Jobs};
 use crate::slurm::nodes::{self, Nodes};
-use crate::slurm::queue::{self, Queue};
+use crate::slurm::queue::{self, Privacy, Queue};
 use crate::slurm::rest::{Endpoint, Rest};
 use crate::slurm::scheduler::{self, Scheduler};
 use crate::slurm::{Program, Snapshot, Source, SourceCollector, dbd};
@@ -196,7 +196,8 @@ fn queue(QueueArgs { output, flags, sudo, input }: QueueArgs) -> Result<Command>
     let config = run_config(&output, input.path(), "queue", queue::LABELS)?;
     let program = if flags.owners { &queue::SQUEUE_WITH_OWNERS } else { &queue::SQUEUE };
     let source = tool_or_saved(program, flags.squeue, &sudo, input.path())?;
-    Ok(command(source, Box::new(Queue::new(flags.owners)), config))
+    let privacy = if let Source::Tool(squeue, _) = &source { Privacy::of(squeue) } else { None };
+    Ok(command(source, Box::new(Queue::new(flags.owners).with_privacy(privacy)), config))
 }
 
 fn scheduler(SchedulerArgs { output, flags, sudo, input }: SchedulerArgs) -> Result<Command> {

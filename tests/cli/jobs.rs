@@ -220,7 +220,6 @@ fn no_slurm_is_no_jobs_but_a_place_that_cannot_be_seen_is_a_failure() {
 
     let node = ComputeNode::booted_at(1000);
     node.process("system.slice/slurmd.service", 60, 61001, 500, "slurmstepd: [666.batch]");
-    node.jobs().clean().expect("slurm_node_jobs 0");
     node.process("system.slice/slurmd.service", 70, 0, 500, "slurmstepd: [7.batch]");
     node.jobs().fails(&["slurmstepd runs", "proctrack/cgroup"]);
 
@@ -228,6 +227,24 @@ fn no_slurm_is_no_jobs_but_a_place_that_cannot_be_seen_is_a_failure() {
     node.cgroup("system.slice/slurm_exporter.service");
     node.0.write("proc/self/status", "");
     node.jobs().fails(&["Slurm has no cgroups here", "hidepid"]);
+}
+
+#[test]
+fn a_rootless_slurmds_job_is_no_zero_and_its_imitation_fails_no_real_node() {
+    let node = ComputeNode::booted_at(1000);
+    let scope = format!("user.slice/user-61001.slice/user@61001.service/libpod-1.scope/{SCOPE}");
+    node.process(&format!("{scope}/system"), 60, 61001, 400, "slurmstepd\0infinity");
+    node.jobs().clean().expect("slurm_node_jobs 0");
+    node.process(
+        &format!("{scope}/job_7/step_batch/slurm"),
+        70,
+        61001,
+        500,
+        "slurmstepd: [7.batch]",
+    );
+    node.jobs().fails(&["user 61001", "rootless"]);
+    node.cgroup(SCOPE);
+    node.jobs().clean().expect("slurm_node_jobs 0");
 }
 
 #[test]

@@ -7,6 +7,8 @@ use crate::{public_binary, within};
 
 const GPUS: &str = "slurm_gpus_total 15\nslurm_gpus_alloc 4\nslurm_gpus_idle 4\nslurm_gpus_other 7";
 
+const AS_NOBODY: &str = "setpriv --reuid=65534 --regid=65534 --clear-groups";
+
 fn lab(name: &str) -> String {
     std::env::var(format!("LAB_{name}")).unwrap()
 }
@@ -216,6 +218,49 @@ fn gpus_are_right_without_gpu_tres() {
 }
 
 #[test]
+fn an_ordinary_user_gets_the_queue_unless_the_jobs_are_private() {
+    within("drain-cluster.sh", &[], || {
+        output("sbatch -D / -o /dev/null --hold --wrap true");
+        let as_nobody = || {
+            let scratch = Scratch::new();
+            let program = public_binary(&scratch);
+            shell(&format!("cd /; {AS_NOBODY} {program} queue")).run()
+        };
+        as_nobody().clean().expect("slurm_queue_total 1");
+        output("echo PrivateData=jobs >>$SLURM_CONF; scontrol reconfigure");
+        eventually("the new setting", || {
+            output("scontrol show config").contains("= jobs\n").then_some(())
+        });
+        assert_eq!(output(&format!("cd /; {AS_NOBODY} squeue -h")), "");
+        as_nobody().fails(&["PrivateData", "operator"]);
+    });
+}
+
+#[test]
+fn a_job_of_a_rootless_slurmd_is_not_counted_as_none() {
+    within("drain-cluster.sh", &[], || {
+        // A second cluster, all of which one user runs.
+        let own = Scratch::new();
+        own.sh(&format!(
+            "mkdir -p state spool sys/fs/cgroup; touch sys/fs/cgroup/cgroup.procs
+            cp $(dirname $SLURM_CONF)/cgroup.conf .
+            grep -vE '^(Health|Prolog|Epilog)' $SLURM_CONF | sed -E 's,=/.*/(state|spool),={own}/\\1,' |
+                sed 's/^SlurmUser=.*/SlurmUser=nobody\\nSlurmdUser=nobody\\nSlurmctldPort=7817/' >slurm.conf
+            chown -R nobody ."
+        ));
+        let as_its_user = format!("export SLURM_CONF={own}/slurm.conf; cd /; exec {AS_NOBODY}");
+        let _daemons = ["slurmctld -D -i", "slurmd -D -N n1"]
+            .map(|daemon| shell(&format!("{as_its_user} {daemon} 2>/dev/null")).start());
+        let jobs = || run(&format!("jobs --sysfs {own}/sys"));
+        jobs().clean().expect("slurm_node_jobs 0");
+        let submit = format!("{as_its_user} sbatch -w n1 -o /dev/null --wrap 'sleep 3600'");
+        eventually("slurmctld", || (shell(&submit).run().code == 0).then_some(()));
+        eventually("the job", || (shell("pgrep -x sleep").run().code == 0).then_some(()));
+        jobs().fails(&["user 65534", "rootless"]);
+    });
+}
+
+#[test]
 fn the_sudoers_example_gives_rights_and_no_more() {
     within("cluster.sh", &[("LAB_CONF", "PrivateData=nodes,jobs")], || {
         as_user("monitor", "nodes").fails(&["permission denied", "PrivateData"]);
@@ -231,9 +276,13 @@ fn the_sudoers_example_gives_rights_and_no_more() {
         as_user("monitor", "slurmdbd --sudo").clean();
         as_user("monitor", "scheduler --sudo").clean();
         shell("sudo -l -U monitor /usr/bin/sdiag --reset").run().exits(1);
-        // The manual warns of the first of these.
+        // squeue shows the first nothing, and the second all, which are his own.
+        for user in ["monitor", "bob"] {
+            as_user(user, "queue").fails(&["PrivateData", "operator"]);
+        }
         for (user, arguments, jobs) in [
-            ("monitor", "queue", 0),
+            ("slurm", "queue", 9),
+            ("alice", "queue --squeue /usr/bin/squeue", 9),
             ("olga", "queue", 9),
             ("monitor", "queue --sudo", 9),
             ("monitor", "queue --sudo --owners", 9),

@@ -79,10 +79,17 @@ impl Walk<'_, '_> {
                 ));
             }
             // slurmd creates its scope even if no plugin puts jobs there, so look for a slurmstepd too.
-            None => match self.processes.has_job_step() {
-                Ok(true) => {
+            None => match self.processes.owner_of_job_step() {
+                Ok(Some(0)) => {
                     return Err(error!(
                         "slurmstepd runs, but has no cgroups here; use proctrack/cgroup"
+                    ));
+                }
+                // Any user can fake that title, so it counts only where root runs no Slurm.
+                Ok(Some(uid)) if !outcome.has_slurm => {
+                    return Err(error!(
+                        "slurmstepd runs as user {}; the jobs of a rootless slurmd cannot be trusted",
+                        uid
                     ));
                 }
                 Err(error) if !outcome.has_slurm => {

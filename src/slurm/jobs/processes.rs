@@ -66,21 +66,22 @@ impl<'a> Processes<'a> {
         self.identity(pid).is_some_and(|identity| identity.uid == 0 && identity.is_slurmstepd)
     }
 
-    /// Whether any process is the slurmstepd of a job.
+    /// The lowest uid that runs the slurmstepd of a job, which is root's if root runs one.
     /// An idle node has a slurmstepd too, but with no job id.
-    pub fn has_job_step(&self) -> Result<bool> {
+    pub fn owner_of_job_step(&self) -> Result<Option<u64>> {
         let mut all = Self::new(self.path);
-        let mut has_one = false;
-        let mut is_job_step = |pid: u64| {
-            all.is_step_daemon(pid) && all.title(pid).and_then(values::job_id_in_title).is_some()
+        let mut lowest = None;
+        let mut owner_of = |pid: u64| {
+            let identity = all.identity(pid).filter(|identity| identity.is_slurmstepd)?;
+            values::job_id_in_title(all.title(pid)?).map(|_| identity.uid)
         };
         let search = Self::new(self.path).open().and_then(|()| {
             Directory::open(self.path)?.each_child(&mut |name| {
-                has_one = has_one || number(name).is_some_and(&mut is_job_step);
+                lowest = lowest.into_iter().chain(number(name).and_then(&mut owner_of)).min();
                 Ok(())
             })
         });
-        search.map(|()| has_one).map_err(|error| error.at(self.path))
+        search.map(|()| lowest).map_err(|error| error.at(self.path))
     }
 
     /// The clock ticks from the boot to the start of the process.

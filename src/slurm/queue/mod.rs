@@ -2,10 +2,12 @@
 
 mod job;
 mod metrics;
+mod privacy;
 mod scanner;
 mod tasks;
 mod totals;
 
+pub use self::privacy::Privacy;
 pub use self::totals::Queue;
 use super::collector::Context;
 use super::{Program, Snapshot};
@@ -16,6 +18,8 @@ use crate::scan::window::Window;
 use crate::text::Out;
 
 pub const LABELS: &[&str] = &["state", "partition", "reason", "user", "account"];
+
+const ACCESS_HINT: &str = "run as root or an operator, or use --sudo";
 
 /// Builds the squeue command, with `$columns` added to its format.
 ///
@@ -40,7 +44,7 @@ macro_rules! squeue {
             ],
             environment: ENVIRONMENT,
             daemon: "slurmctld",
-            access_hint: "run as root or an operator, or use --sudo",
+            access_hint: ACCESS_HINT,
         }
     };
 }
@@ -59,7 +63,8 @@ impl Snapshot for Queue {
     fn scan(&mut self, window: &mut Window, context: &mut Context) -> Result<()> {
         self.clear()?;
         let now = context.now;
-        scanner::scan(window, self.wants_owners, context, &mut |job| self.add(job, now))
+        scanner::scan(window, self.wants_owners, context, &mut |job| self.add(job, now))?;
+        self.privacy.as_mut().map_or(Ok(()), |privacy| privacy.require_all_jobs(context.deadline))
     }
 
     fn render(&self, labels: &[Label], out: &mut Out) {

@@ -1,5 +1,6 @@
 //! The snapshot of the queue: its jobs added up for the cluster, and by partition, user and account.
 
+use super::Privacy;
 use super::job::{Job, Obstacle};
 use crate::error::Result;
 use crate::limits;
@@ -27,6 +28,8 @@ const OTHER_STATES: [&str; 13] = [
 #[derive(Default)]
 pub struct Queue {
     pub(super) wants_owners: bool,
+    /// Present if the rows may be only some of the jobs.
+    pub(super) privacy: Option<Privacy>,
     /// Some job lists GPUs. Slurm lists them only if the site tracks them,
     /// so otherwise zero would be wrong.
     pub(super) tracks_gpus: bool,
@@ -72,6 +75,10 @@ struct Share<'a> {
 impl Queue {
     pub fn new(wants_owners: bool) -> Self {
         Self { wants_owners, ..Self::default() }
+    }
+
+    pub fn with_privacy(self, privacy: Option<Privacy>) -> Self {
+        Self { privacy, ..self }
     }
 
     pub(super) fn clear(&mut self) -> Result<()> {
