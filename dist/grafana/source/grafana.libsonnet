@@ -135,6 +135,8 @@ local placeRows(rows, y=0, id=1) =
     refresh: 2,
     sort: 1,
   },
+  // Grafana replaces a value that is not among a list's options by the first option, but keeps what is in a text box.
+  textBox(name, title):: { name: name, label: title, type: 'textbox', query: '' },
   allByDefault:: { multi: true, includeAll: true, current: { text: 'All', value: '$__all' } },
 
   dashboard(name, description, variables, rows, range='6h'):: {

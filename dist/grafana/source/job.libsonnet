@@ -10,10 +10,16 @@ local during(metric) = whileItRan(of(metric));
 local ever(query) = 'max_over_time(%s[$__range:1m])' % query;
 // A rate over 5 minutes shows the job's last moments only after the job has ended.
 local untilItsEnd(query) = '(%s and on (job, instance) present_over_time(%s[5m]))' % [query, job];
-local total(rate) = 'ceil(60 * sum_over_time(%s[$__range:1m]))' % untilItsEnd(rate);
+// docs/queries.md explains this query, and the next.
+local total(classes) = |||
+  ceil(sum without (class, window) (sum_over_time((%(errors)s
+  and present_over_time((%(errors)s and on (job, instance) present_over_time(%(job)s[2m]))[5m:1m])
+  unless present_over_time((%(errors)s unless on (job, instance) present_over_time(%(job)s[10m]))[5m:1m])
+  )[$__range:1m])) / 5)
+||| % { job: job, errors: 'infiniband_recent_errors{%s, class=~"%s", window="5m"}' % [nodes, classes] };
 // Every port has traffic, so a large job needs longer steps.
 local traffic(record) = untilItsEnd(of('port:infiniband_transmit_' + record)) + '[$__range:5m]';
-// docs/queries.md explains this query. The share is 0 if the data stops before the job's end.
+// The share is 0 if the data stops before the job's end.
 local coverage = |||
   min(clamp(300 * count_over_time((group by (job, instance) (present_over_time(%(job)s[5m]))
   and on (job, instance) %(watched)s
@@ -35,7 +41,7 @@ g.dashboard(
   'job',
   "A job's nodes while it ran. Port counters know no job, so storage traffic and other jobs on those nodes are in them.",
   [
-    g.variable('jobid', 'Job', 'slurm_node_job_info'),
+    g.textBox('jobid', 'Job'),
     g.variable('nodes', 'Nodes', job, 'instance') + g.allByDefault + { hide: 2 },
   ],
   [
@@ -60,8 +66,8 @@ g.dashboard(
       [
         g.table(
           'Link errors while it ran',
-          'These point at the cable. The counts are estimates, blurred by up to 5 minutes at each end of the job. The switch port is the one at the end of the time range.',
-          s.withSwitch(s.bothEnds(total(events('link_errors')), total(events('peer_link_errors')))),
+          'These point at the cable. The counts are blurred by about a minute at each end of the job. The switch port is the one at the end of the time range.',
+          s.withSwitch(total('link')),
           linkColumns + ['end', 'counter'],
           'about',
         ),
@@ -71,8 +77,8 @@ g.dashboard(
         g.table(
           'Drops and transport errors while it ran',
           "Drops point at load or configuration. Transport errors may be another node's fault.",
-          s.withSwitch(total(events('drops')) + ' or ' + total(events('transport_errors'))),
-          linkColumns + ['counter'],
+          s.withSwitch(total('drop|transport')),
+          linkColumns + ['end', 'counter'],
           'about',
         ),
         g.table(

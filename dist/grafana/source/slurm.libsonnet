@@ -3,8 +3,11 @@ local s = import 'shared.libsonnet';
 
 local hosts = 'instance=~"$instance"';
 local collectors = 'collector=~"nodes|queue|scheduler|slurmdbd"';
-local from(collector) = function(metric, matchers='')
-  s.fresh('slurm_%s{%s%s}' % [metric, hosts, if matchers == '' then '' else ', ' + matchers], collector);
+// From 25.11, slurmctld serves some of the same names itself.
+local from(collector) = function(metric, matchers='') s.fresh(
+  'slurm_%s{%s%s} and on (job, instance) hpc_textfile_collect_success{collector="%s"}' % [metric, hosts, if matchers == '' then '' else ', ' + matchers, collector],
+  collector,
+);
 local nodes = from('nodes');
 local queue = from('queue');
 local scheduler = from('scheduler');

@@ -25,7 +25,7 @@ pub fn panels(parent: &Value) -> Vec<&Value> {
 }
 
 /// The first query of a panel, as Grafana would send it.
-fn query_of(files: &Scratch, name: &str, title: &str, instance: &str) -> String {
+pub fn query_of(files: &Scratch, name: &str, title: &str, instance: &str) -> String {
     let dashboard = read_dashboard(files, name);
     let panel = panels(&dashboard).into_iter().find(|panel| panel["title"] == title).unwrap();
     expanded(panel["targets"][0]["expr"].as_str().unwrap(), instance)
@@ -88,6 +88,29 @@ fn released_uids_stay() {
         let dashboard = read_dashboard(&files, &format!("{name}.json"));
         assert_eq!(dashboard["uid"], format!("hpc-textfile-{name}"));
     }
+}
+
+/// Grafana would replace a job that is outside the time range by the first of a list.
+#[test]
+fn the_job_is_typed_and_not_chosen_from_a_list() {
+    let dashboard = read_dashboard(&DEFAULT.installed_files(), "job.json");
+    let variables = dashboard["templating"]["list"].as_array().unwrap();
+    assert_eq!(variables.iter().find(|it| it["name"] == "jobid").unwrap()["type"], "textbox");
+}
+
+#[test]
+fn slurms_own_series_of_the_same_name_double_nothing() {
+    let page = || feed("queue", fixture_bytes("queue/24.11.5/squeue.txt")).clean();
+    let running = page().number("slurm_queue_running");
+    let [mut head, mut slurmctld] = ["head", "ctl"].map(|name| Machine::new(&DEFAULT, name, 0, ""));
+    head.serve(page(), 2);
+    let mut own = page();
+    own.series.retain(|(name, _), _| name == "slurm_partition_jobs_running");
+    slurmctld.serve(own, 2);
+    let query = query_of(&DEFAULT.installed_files(), "slurm.json", "Jobs by partition", ".*");
+    History::of(&DEFAULT, [&head, &slurmctld])
+        .gives(1, &format!("sum({query})"), &[("{}".into(), running)])
+        .holds();
 }
 
 #[test]

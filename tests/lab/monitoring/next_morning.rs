@@ -6,7 +6,7 @@ use super::questions::{Queries, expanded};
 use super::setup::DEFAULT;
 use super::week::{JOB_4711, NOW, Week, time_of};
 
-const PORT: &str = "instance device counter problem alertname";
+const PORT: &str = "instance device end counter problem alertname";
 
 fn of_job(query: &str, id: u32) -> String {
     query.replace("4711", &id.to_string())
@@ -15,20 +15,29 @@ fn of_job(query: &str, id: u32) -> String {
 /// Each count is the planted rate times its length.
 fn a_jobs_faults_are_found_and_no_others(week: &Week, queries: &Queries) {
     let errors = [
-        ("n017:9100 mlx5_3 symbol_error", 1800.0),
-        ("n017:9100 mlx5_3 far_port_rcv_errors", 300.0),
+        ("n017:9100 mlx5_3 near symbol_error", 1800.0),
+        ("n017:9100 mlx5_3 far port_rcv_errors", 300.0),
     ];
     week.gives(&queries.errors, PORT, &errors);
-    week.gives(&of_job(&queries.errors, 4713), PORT, &[("n017:9100 mlx5_3 symbol_error", 2400.0)]);
-    week.gives(&of_job(&queries.errors, 4718), PORT, &[("n012:9100 mlx5_0 symbol_error", 120.0)]);
+    week.gives(
+        &of_job(&queries.errors, 4713),
+        PORT,
+        &[("n017:9100 mlx5_3 near symbol_error", 2400.0)],
+    );
+    week.gives(
+        &of_job(&queries.errors, 4718),
+        PORT,
+        &[("n012:9100 mlx5_0 near symbol_error", 120.0)],
+    );
     let drops = [
-        ("n018:9100 mlx5_0 out_of_buffer", 3600.0),
-        ("n018:9100 mlx5_0 far_port_xmit_discards", 180.0),
-        ("n018:9100 mlx5_4 packet_seq_err", 90.0),
+        ("n018:9100 mlx5_0 near out_of_buffer", 3600.0),
+        ("n018:9100 mlx5_0 far port_xmit_discards", 180.0),
+        ("n018:9100 mlx5_4 near packet_seq_err", 90.0),
     ];
     week.gives(&queries.drops, PORT, &drops);
-    let faults = [("n017:9100 mlx5_3 link_lost", 1.0), ("n018:9100 mlx5_1 slow", 1.0)];
+    let faults = [("n018:9100 mlx5_1 slow", 1.0)];
     week.gives(&queries.faults, PORT, &faults);
+    week.gives(&queries.link_downs, PORT, &[("n017:9100 mlx5_3 near link_downed", 1.0)]);
     week.gives(&queries.alerts, PORT, &[("n018:9100 mlx5_5 InfinibandPcieLinkSlow", 1.0)]);
     for query in [&queries.errors, &queries.drops, &queries.faults, &queries.alerts] {
         week.gives(&of_job(query, 4712), PORT, &[]);
@@ -100,7 +109,7 @@ fn the_dashboards_show_the_same(week: &Week) {
         let query = of_week(panel["title"].as_str().unwrap());
         assert!(week.rows(&query, NOW, "").is_some(), "{query}");
     }
-    let errors = [("node symbol_error", 1800.0), ("switch port_rcv_errors", 300.0)];
+    let errors = [("near symbol_error", 1800.0), ("far port_rcv_errors", 300.0)];
     week.gives(&of_week("Link errors while it ran"), "end counter", &errors);
     week.gives(&of_week("Busiest link"), "", &[("", 0.9)]);
     let share = "Share of the job with data";

@@ -4,19 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::dashboards::{panels, read_dashboard};
+use super::dashboards::{panels, query_of, read_dashboard};
 use super::fleet::{Fleet, NODES};
+use super::history::History;
+use super::machine::Machine;
 use super::setup::{ADAPTED, DASHBOARDS, DEFAULT, LEAN, Setup, code_blocks};
+use crate::support::compute_node::ComputeNode;
 use crate::support::*;
 
 /// The queries of the page, in its order.
 pub struct Queries {
     pub errors: String,
+    pub link_downs: String,
+    pub drops: String,
     pub far_end: String,
     pub coverage: String,
     pub faults: String,
     pub alerts: String,
-    pub drops: String,
     pub waits: String,
     pub utilisation: String,
     pub nodes_on_port: String,
@@ -32,13 +36,16 @@ impl Queries {
     pub fn read(files: &Scratch) -> Self {
         let mut blocks = code_blocks(&files.read("queries.md"), "promql").into_iter();
         let mut next = || blocks.next().unwrap();
+        let errors = next();
+        let of_class = |matcher| errors.replace(r#"class="link""#, matcher);
         let queries = Self {
-            errors: next(),
+            link_downs: of_class(r#"class="link_down""#),
+            drops: of_class(r#"class=~"drop|transport""#),
+            errors,
             far_end: next(),
             coverage: next(),
             faults: next(),
             alerts: next(),
-            drops: next(),
             waits: next(),
             utilisation: next(),
             nodes_on_port: next(),
@@ -83,19 +90,18 @@ fn the_manuals_questions_are_answered(fleet: &Fleet) {
     let queries = Queries::read(&fleet.files);
     let Queries { errors, drops, faults, alerts, utilisation, gpus, pauses, heat, .. } = &queries;
     let expected = [
-        "ailing mlx5_0 symbol_error",
-        "cabled sim0 far_link_error_recovery",
-        "cabled sim0 far_symbol_error",
+        "ailing mlx5_0 near symbol_error",
+        "cabled sim0 far link_error_recovery",
+        "cabled sim0 far symbol_error",
     ];
-    await_rows(fleet, errors, "instance device counter", &expected);
+    await_rows(fleet, errors, "instance device end counter", &expected);
     let expected = [
-        "ailing mlx5_0 local_ack_timeout_err",
-        "ailing mlx5_0 port_xmit_discards",
-        "cabled sim0 far_port_xmit_discards",
+        "ailing mlx5_0 near local_ack_timeout_err",
+        "ailing mlx5_0 near port_xmit_discards",
+        "cabled sim0 far port_xmit_discards",
     ];
-    await_rows(fleet, drops, "instance device counter", &expected);
-    let expected =
-        ["ailing mlx5_0 link_lost", "ailing mlx5_1 down", "ailing mlx5_2 slow", "cabled sim0 slow"];
+    await_rows(fleet, drops, "instance device end counter", &expected);
+    let expected = ["ailing mlx5_1 down", "ailing mlx5_2 slow", "cabled sim0 slow"];
     await_rows(fleet, faults, "instance device problem", &expected);
     eventually(alerts, || {
         let shown = rows(fleet, alerts, "instance device alertname");
@@ -183,7 +189,8 @@ fn every_panel_and_variable_has_data(fleet: &Fleet) {
             empty.is_empty().then_some(())
         });
         let dashboard = read_dashboard(&fleet.files, name);
-        for variable in &dashboard["templating"]["list"].as_array().unwrap()[1..] {
+        let variables = dashboard["templating"]["list"].as_array().unwrap();
+        for variable in variables.iter().filter(|variable| variable["type"] == "query") {
             let call = variable["query"].as_str().unwrap().strip_prefix("label_values(").unwrap();
             let (selector, label) = call.trim_end_matches(')').rsplit_once(", ").unwrap();
             assert!(await_series(fleet, name, selector)[0]["metric"][label].is_string(), "{call}");
@@ -196,6 +203,35 @@ fn a_fleet_gives_its_answers(setup: &Setup) {
     the_manuals_questions_are_answered(&fleet);
     every_panel_and_variable_has_data(&fleet);
     assert_eq!(fleet.failing_rules(), [""; 0]);
+}
+
+#[test]
+fn a_job_is_not_charged_with_errors_from_before_or_after_it() {
+    let host = ComputeNode::booted_at(1);
+    host.batch_job("job_4711", 4711, 1000);
+    let job = host.jobs().clean();
+    let mut node = Machine::new(&DEFAULT, "ailing", 4, "");
+    // Each row is an adapter, its count of errors, whether the job runs, and for how many minutes.
+    for (adapter, errors, runs, minutes) in [
+        (0, 0, false, 10),
+        (0, 13_209, false, 1),
+        (1, 0, true, 10),
+        (1, 1450, true, 10),
+        (2, 70, true, 1),
+        (3, 0, false, 2),
+        (3, 9000, false, 10),
+    ] {
+        node.tree.port(&format!("mlx5_{adapter}"), 1).counter("symbol_error", errors);
+        node.run_beside(&Vec::from_iter(runs.then_some(&job)), minutes);
+    }
+    let files = DEFAULT.installed_files();
+    let charged = [("{device='mlx5_1'}".into(), 1450.0), ("{device='mlx5_2'}".into(), 70.0)];
+    let of_panel = query_of(&files, "job.json", "Link errors while it ran", "");
+    let mut history = History::of(&DEFAULT, [&node]);
+    for query in [Queries::read(&files).errors, of_panel] {
+        history = history.gives(43, &format!("sum by (device) ({query})"), &charged);
+    }
+    history.holds();
 }
 
 #[test]

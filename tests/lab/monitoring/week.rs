@@ -10,7 +10,7 @@
 //! | 4715 | n013, n014 | n014 has no data about its ports for the second half. |
 //! | 4716 | n015 | All data about its node stops before its end. |
 //! | 4717 | n016 | Its first half is more than a week ago. |
-//! | 4718 | n012 | It runs for a minute, and the rules show its errors only after its end. |
+//! | 4718 | n012 | It runs for a minute, and its errors are read only after its end. |
 //! | 4719 | n020 | Its node's file is stale for the second half. |
 //! | 4720 | n019 | It still runs. |
 
@@ -66,16 +66,15 @@ impl Samples {
         self.vary(name, labels, span, |_| value);
     }
 
-    /// A file cannot hold the mark with which Prometheus ends a series, so this ends with a 0.
-    fn rate(&mut self, class: &str, port: &str, counter: &str, (from, to): Span, rate: f64) {
-        let (name, labels) = (
-            format!("counter:infiniband_{class}:rate5m"),
-            format!(r#"{port},counter="{counter}""#),
-        );
-        self.add(&name, &labels, (from, to), rate);
-        if to > 0 {
-            self.add(&name, &labels, (to, to - 1), 0.0);
-        }
+    /// The counter adds `rate` a second. A file cannot hold the mark with which Prometheus ends a series, so
+    /// this ends with a 0.
+    fn errors(&mut self, port: &str, kind: &str, (from, to): Span, rate: f64) {
+        let [end, class, counter] = kind.split(' ').collect::<Vec<_>>()[..] else { panic!() };
+        let labels =
+            format!(r#"{port},end="{end}",class="{class}",counter="{counter}",window="5m""#);
+        let in_window = |now: u32| (now..now + 5).filter(|it| (to..from).contains(it)).count();
+        let added = |now| 60.0 * rate * in_window(now) as f64;
+        self.vary("infiniband_recent_errors", &labels, (from, to.saturating_sub(5)), added);
     }
 
     fn job(&mut self, id: u32, nodes: &[u32], span: Span) {
@@ -116,8 +115,8 @@ impl Samples {
             self.job(id, &[11, 12, 13, 14, 16, 18, 19, 20], ALWAYS);
         }
         // At 2,000 nodes, this stands for 200 links that have errors and drops all week.
-        self.rate("link_errors", &port(11, 0), "symbol_error", ALWAYS, 1.0);
-        self.rate("drops", &port(11, 0), "out_of_buffer", ALWAYS, 1.0);
+        self.errors(&port(11, 0), "near link symbol_error", ALWAYS, 1.0);
+        self.errors(&port(11, 0), "near drop out_of_buffer", ALWAYS, 1.0);
     }
 
     fn link(&mut self, number: u32, device: u32) {
@@ -135,7 +134,8 @@ impl Samples {
             let total = |minute| 60.0 * ticks * f64::from(START - minute);
             self.vary(&format!("infiniband_{end}port_transmit_wait_total"), &labels, ALWAYS, total);
         }
-        self.rate("peer_events", &labels, "port_xmit_wait", ALWAYS, 2.0 * ticks);
+        let waits = format!(r#"{labels},counter="port_xmit_wait""#);
+        self.add("counter:infiniband_peer_events:rate5m", &waits, ALWAYS, 2.0 * ticks);
         let share = |minute| match (number, device, minute) {
             (17, 0, 9500..9510) => 0.9,
             (_, _, 9000..9010) => 1.0,
@@ -147,12 +147,12 @@ impl Samples {
     fn job_4711(&mut self) {
         self.job(4711, &[17, 18], JOB_4711);
         let (bad, full) = (port(17, 3), format!(r#"{},counter="port_xmit_wait""#, port(18, 7)));
-        self.rate("link_errors", &bad, "symbol_error", (9550, 9520), 1.0);
-        self.rate("peer_link_errors", &bad, "port_rcv_errors", (9550, 9540), 0.5);
-        self.add("port:infiniband_link_downs:increase30m", &bad, (9540, 9510), 1.0);
-        self.rate("drops", &port(18, 0), "out_of_buffer", (9540, 9510), 2.0);
-        self.rate("peer_events", &port(18, 0), "port_xmit_discards", (9540, 9537), 1.0);
-        self.rate("transport_errors", &port(18, 4), "packet_seq_err", (9540, 9534), 0.25);
+        self.errors(&bad, "near link symbol_error", (9550, 9520), 1.0);
+        self.errors(&bad, "far link port_rcv_errors", (9550, 9540), 0.5);
+        self.errors(&bad, "near link_down link_downed", (9540, 9539), 1.0 / 60.0);
+        self.errors(&port(18, 0), "near drop out_of_buffer", (9540, 9510), 2.0);
+        self.errors(&port(18, 0), "far drop port_xmit_discards", (9540, 9537), 1.0);
+        self.errors(&port(18, 4), "near transport packet_seq_err", (9540, 9534), 0.25);
         let slow = format!(r#"{},problem="slow""#, port(18, 1));
         self.add("port:infiniband_fault:info", &slow, (9503, 9502), 1.0);
         let alert = format!(r#"{},device="mlx5_5",alertname="InfinibandPcieLinkSlow""#, node(18));
@@ -164,13 +164,13 @@ impl Samples {
     fn other_jobs(&mut self) {
         self.job(4712, &[17], (9000, 8940));
         self.job(4713, &[17], (5030, 4985));
-        self.rate("link_errors", &port(17, 3), "symbol_error", (5010, 5000), 4.0);
+        self.errors(&port(17, 3), "near link symbol_error", (5010, 5000), 4.0);
         self.job(4714, &[17], (600, 540));
         self.job(4715, &[13, 14], (3000, 2880));
         self.job(4716, &[15], (3000, 2943));
         self.job(4717, &[16], (10200, 9960));
         self.job(4718, &[12], (703, 702));
-        self.rate("link_errors", &port(12, 0), "symbol_error", (700, 698), 1.0);
+        self.errors(&port(12, 0), "near link symbol_error", (702, 701), 2.0);
         self.job(4719, &[20], (3000, 2880));
         let stale = format!(r#"{},collector="ib""#, node(20));
         self.add("collector:hpc_textfile_stale:seconds", &stale, (2940, 2800), 700.0);
