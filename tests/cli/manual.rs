@@ -45,6 +45,10 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
     }
     note(metrics_of_a_peer());
     note(feed("scheduler", samples::sdiag_with_pending_rpcs()).clean());
+    for errors in [0, 1] {
+        tree.port("mlx5_0", 1).counter("symbol_error", errors);
+        note(run(&format!("ib --sysfs {tree} --state-dir {tree}/state")).clean());
+    }
     let row = |line: &str| {
         let cells: Vec<&str> = line.split('|').map(str::trim).collect();
         let labels =
