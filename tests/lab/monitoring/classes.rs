@@ -96,6 +96,18 @@ fn what_bnxt_re_shows_twice_counts_once() {
 }
 
 #[test]
+fn a_stale_file_does_not_repeat_its_errors() {
+    let mut node = Machine::new(&LEAN, "n1", 1, "");
+    for errors in [0, 300] {
+        node.tree.port("mlx5_0", 1).counter("symbol_error", errors);
+        node.run_for(1);
+    }
+    node.serve_old_file(15);
+    let rate = "sum(counter:infiniband_link_errors:rate5m)";
+    History::of(&LEAN, [&node]).gives(1, rate, &[("{}".into(), 1.0)]).gives(14, rate, &[]).holds();
+}
+
+#[test]
 fn lean_writes_what_the_rules_and_dashboards_use_and_only_counters_besides() {
     let tree = Scratch::sysfs("mlx5 mlx4 narrow");
     for (path, _) in classed_files() {
