@@ -33,11 +33,15 @@ impl From<Errno> for Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Errno::from_io_error(&error).unwrap_or(Errno::IO).into()
+        of(error).into()
     }
 }
 
 /// The error of the libc call that just failed.
 pub fn last() -> Errno {
-    Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(Errno::IO)
+    of(std::io::Error::last_os_error())
+}
+
+pub fn of(error: std::io::Error) -> Errno {
+    Errno::from_io_error(&error).unwrap_or(Errno::IO)
 }

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-use rustix::fs::{FileType, FlockOperation, Mode, OFlags, Stat, chmod, flock, fstat, mkdir};
+use rustix::fs::{FileType, FlockOperation, Mode, OFlags, Stat, chmod, flock, fstat};
 use rustix::io::{self, Errno};
 use rustix::process::{getegid, geteuid};
 
@@ -18,7 +18,7 @@ use crate::ib::baseline::is_boot_id;
 use crate::limits;
 use crate::os::atomic_file;
 use crate::os::deadline::Deadline;
-use crate::os::errno::Strerror;
+use crate::os::errno::{self, Strerror};
 use crate::os::fs::{self, CWD};
 use crate::text::{Message, put};
 use crate::uptime::Uptime;
@@ -190,7 +190,7 @@ impl Store {
         self.buffer.reserve(status.st_size as usize + 1);
         let file = File::from(file);
         let result = (&file).take(limits::BASELINE.max as u64).read_to_end(&mut self.buffer);
-        result.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))?;
+        result.map_err(errno::of)?;
         self.known = Some((file.into(), Stamp::of(status)));
         Ok(())
     }
@@ -237,12 +237,9 @@ impl Paths {
         let open = || fs::open(CWD, self.lock.as_bytes(), flags);
         let file = match open() {
             Err(Errno::NOENT) => {
+                std::fs::create_dir_all(self.directory).map_err(errno::of)?;
                 // Every user may read the history, whatever the umask is.
-                let mode = Mode::from_raw_mode(0o755);
-                match mkdir(self.directory, mode) {
-                    Err(Errno::EXIST) => {}
-                    other => other.and_then(|()| chmod(self.directory, mode))?,
-                }
+                chmod(self.directory, Mode::from_raw_mode(0o755))?;
                 open()
             }
             other => other,

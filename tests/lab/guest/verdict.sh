@@ -7,17 +7,19 @@ says() {
 	cat /tmp/line
 	[ $status = "$expected" ] && grep -q "$pattern" /tmp/line
 }
-mkdir -p /run
 
 echo "A Soft-RoCE port that loses its carrier is critical, even beside a sound one."
 ip link add dummy1 type dummy
 ip link set dummy1 up
+# A real driver starts without a carrier, so the kernel counts the first one.
+echo 0 >/sys/class/net/dummy1/carrier
+echo 1 >/sys/class/net/dummy1/carrier
 rdma link add rxe1 type rxe netdev dummy1
 await says 0 '^OK: 2 of 2 ports healthy'
 echo 0 >/sys/class/net/dummy1/carrier
 await says 2 '^CRITICAL: rxe1/1 DOWN (no carrier); 1 of 2'
 echo "The interface shows that without a history too."
-says 2 '^CRITICAL: rxe1/1 DOWN (no carrier)' --state-dir /tmp/fresh
+says 2 '^CRITICAL: rxe1/1 DOWN (no carrier)' --state-dir /fresh
 echo 1 >/sys/class/net/dummy1/carrier
 await says 0 '^OK: 2 of 2 ports healthy'
 rdma link delete rxe1

@@ -188,7 +188,7 @@ fn read_mark(pci: BorrowedFd) -> io::Result<bool> {
     if contains(&data, "SW_MNG") {
         return Ok(true);
     }
-    result.map_err(|error| Errno::from_io_error(&error).unwrap_or(Errno::IO))?;
+    result.map_err(crate::os::errno::of)?;
     // An empty VPD says nothing about the mark, since the card may not be ready.
     if data.is_empty() { Err(Errno::NODATA) } else { Ok(false) }
 }
