@@ -35,14 +35,14 @@ pub struct Config {
 
 /// What the flags leave out. The history is shared, so it knows of ports and counters that a run does not read.
 pub trait Filter {
-    /// `shares_link` is true for a virtual function and its like.
+    /// `device` is empty for a PCI function that has none. `shares_link` is true for a virtual function and its like.
     fn admits_port(&self, device: &[u8], layer: Option<LinkLayer>, shares_link: bool) -> bool;
     fn admits_counter(&self, name: &[u8], place: Place) -> bool;
 }
 
 impl Filter for Config {
     fn admits_port(&self, device: &[u8], layer: Option<LinkLayer>, shares_link: bool) -> bool {
-        self.names.admits(device)
+        (device.is_empty() || self.names.admits(device))
             && self.link_layer.is_none_or(|wanted| layer == Some(wanted))
             && !(self.skip_shared && shares_link)
     }

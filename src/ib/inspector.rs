@@ -176,14 +176,17 @@ impl Inspector {
     }
 
     fn record(&mut self, started: Uptime) {
-        let Self { ports, store, now, expectations, .. } = self;
+        let Self { ports, store, now, expectations, end_of_boot, .. } = self;
         let window = expectations.limits.flaps.unwrap_or(Flaps::DEFAULT).window;
         // The time between two readings matters only beside the window of `--flaps`.
         let slack = window.min(Flaps::DEFAULT.window) / 12;
         store.change(&mut |history| {
             *now = Uptime::now();
             let has_learnt = history.of_reader.merge(&lock(&ports.config().memory));
-            history.update(ports.sample(), ports.config(), Timing { started, now: *now, slack })
+            let timing = Timing { started, now: *now, slack };
+            let has_changed = history.update(ports.sample(), ports.config(), timing);
+            (*now < *end_of_boot && history.accept_setup(ports.sample()))
+                || has_changed
                 || has_learnt
         });
     }

@@ -172,3 +172,8 @@ impl LinkLayer {
         }
     }
 }
+
+/// Only a port with a unicast LID can be queried.
+pub fn is_unicast(lid: u32) -> bool {
+    matches!(lid, 1..=0xbfff)
+}

@@ -7,9 +7,10 @@ use std::borrow::Cow;
 use super::counters::hardware::Family;
 use super::counters::{Class, Flow, Readings, Total};
 use super::interface::{Bond, Interface};
-use super::link::{Link, LinkLayer, ShortText};
+use super::link::{Link, LinkLayer, PhysicalState, ShortText, is_unicast};
 use super::name::Name;
 use super::peer::Peer;
+use crate::scan::cursor::number;
 use crate::text::decimal;
 
 /// Whether some part of the sample was read completely. The default is `Partial`, so that a part that was
@@ -67,6 +68,8 @@ pub struct Device {
     /// Soft-RoCE or Soft-iWARP, which runs on any network interface.
     pub is_software: bool,
     pub is_mlx5: bool,
+    /// A virtual function of an adapter in switchdev mode, whose own ports carry no RDMA.
+    pub stands_for_parent: bool,
     /// The sysfs inode of the PCI function. Devices on the same function have the same `bus_id`.
     pub bus_id: Option<u64>,
     /// Partial if reading the device did not finish by the deadline.
@@ -236,6 +239,19 @@ impl Sample {
         self.devices.iter().flat_map(|device| device.ports.iter().map(move |port| (device, port)))
     }
 
+    /// Call this once all devices have been read.
+    pub fn find_switchdev_functions(&mut self) {
+        for index in 0..self.devices.len() {
+            let Function::Virtual(parent @ Some(_)) = self.devices[index].function else {
+                continue;
+            };
+            let is_of_switchdev = |it: &Device| {
+                it.bus_id == parent && it.ports.first().is_some_and(|port| port.carries_no_rdma)
+            };
+            self.devices[index].stands_for_parent = self.devices.iter().any(is_of_switchdev);
+        }
+    }
+
     pub fn has_all_ports(&self) -> bool {
         self.device_list.is_complete()
             && self.devices.iter().all(|device| device.port_list.is_complete())
@@ -277,6 +293,12 @@ impl Device {
         self.function == Function::Physical && !port.is_representor
     }
 
+    /// An mlx5 port without a cable is Disabled. Other adapters poll without one too.
+    pub fn has_cable(&self, Port { link, .. }: &Port) -> bool {
+        let is_polling = link.physical_state == Some(PhysicalState::Polling);
+        link.is_up() || (self.is_mlx5 && link.layer == Some(LinkLayer::InfiniBand) && is_polling)
+    }
+
     /// Whether `--peer` can query the other end of the port's cable.
     pub fn may_have_peer(&self, port: &Port) -> bool {
         port.link.layer == Some(LinkLayer::InfiniBand) && self.has_own_link(port)
@@ -307,10 +329,35 @@ impl Device {
     }
 }
 
+impl Identity {
+    /// In a virtual machine, only its PCI device id shows that a function is virtual.
+    pub fn is_of_virtual_function(&self) -> bool {
+        const OF_MANA: u32 = 0x1414_00ba;
+        // `hca_type` has the id in decimal. These are from ConnectX-3 to the one that all newer cards share.
+        let id = self.hca_type.strip_prefix(b"MT").and_then(number);
+        matches!(id, Some(0x1004 | 0x1014 | 0x1016 | 0x1018 | 0x101a | 0x101c | 0x101e))
+            || self.pci_id == Some(OF_MANA)
+    }
+}
+
 impl Port {
     pub fn new(number: u32) -> Self {
         let label = ShortText::from_slice(&decimal(number)).unwrap_or_default();
         Self { number, label, ..Self::default() }
+    }
+
+    /// Whether the port itself shows that it has had a working link since its driver was loaded.
+    pub fn has_had_link(&self) -> bool {
+        // A port keeps both LIDs when its link dies.
+        let lids = self.link.lid.zip(self.link.manager_lid);
+        self.link.is_active()
+            || lids.is_some_and(|(own, its)| is_unicast(own) && is_unicast(its))
+            || self.interface.as_ref().is_some_and(|it| it.is_up == Some(true) && it.had_carrier)
+    }
+
+    pub fn is_switched_off(&self) -> bool {
+        let is_up = self.interface.as_ref().and_then(|interface| interface.is_up);
+        is_up == Some(false) && !self.link.is_active()
     }
 
     pub fn bond(&self) -> Option<&Bond> {

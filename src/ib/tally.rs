@@ -87,7 +87,8 @@ impl Tally {
                 let before =
                     self.find(&counter, &mut next).and_then(|known| known.value_of(&counter));
                 is_same &= before == Some(value);
-                was_reset |= proves_reset(&counter) && Some(value) < before;
+                was_reset |=
+                    proves_reset(&counter) && Some(value) < before && !counter.is_saturated;
                 has_read_downs |= (end, counter.class) == (End::Near, Class::LinkDown);
             });
             if !is_same {
@@ -130,6 +131,8 @@ impl Tally {
                 if counts_from_zero { before.find(&counter, &mut 0) } else { Some(&*tallied) };
             let added = match known.and_then(|known| known.value_of(&counter)) {
                 Some(old) if value < old && reading.may_be_stale => return,
+                // Another source may have counted more than this one can hold.
+                Some(old) if value < old && counter.is_saturated => 0,
                 // Some resets skip a few counters, so an unchanged value is not counted as new errors.
                 Some(old) if value < old || (counts_from_zero && value != old) => {
                     change = Change::Reset;
@@ -142,7 +145,7 @@ impl Tally {
                 }
             };
             tallied.class = Some(counter.class);
-            tallied.store(Value { origin: counter.origin, width: counter.width, value }, added > 0);
+            tallied.store(Value { origin: counter.origin, width: counter.width, value }, added);
             if added > 0 {
                 tallied.add(Rise { at: reading.at, added, gap });
             }
@@ -232,11 +235,17 @@ impl Tallied {
         Some(self.values.iter().find(is_comparable)?.value)
     }
 
-    /// After a rise, the values of other sources are dropped, or each would show the same errors again.
-    pub fn store(&mut self, new: Value, has_risen: bool) {
-        let keeps_others = self.place == Place::Standard && !has_risen;
-        self.values
-            .retain(|old| keeps_others && (old.origin, old.width) != (new.origin, new.width));
+    /// The values are in the order in which they were stored. Another source must not show the `added` errors
+    /// again. If it was read earlier, it may know of errors from before our first reading, so it stays.
+    pub fn store(&mut self, new: Value, added: u64) {
+        let is_own = |old: &Value| (old.origin, old.width) == (new.origin, new.width);
+        if added > 0 {
+            self.values.truncate(self.values.iter().position(is_own).unwrap_or(0));
+            for old in &mut self.values {
+                old.value = old.value.saturating_add(added);
+            }
+        }
+        self.values.retain(|old| self.place == Place::Standard && !is_own(old));
         if self.values.is_full() {
             self.values.remove(0);
         }

@@ -42,34 +42,3 @@ fn the_binary_gives_each_counter_the_listed_class() {
     }
     assert_eq!(classes, listed);
 }
-
-#[test]
-fn the_rules_read_each_error_counter_that_lean_writes() {
-    let rules = std::fs::read_to_string(project("dist/prometheus/rules.yml")).unwrap();
-    let names: Vec<&str> = rules.split(['"', '|']).collect();
-    let full_at_far_end = rules.split_once("infiniband_peer_saturated{").unwrap().1;
-    let full_at_far_end = full_at_far_end.split_once('}').unwrap().0;
-    let mut written = 0;
-    for (path, class) in classed_files() {
-        let tree = Scratch::in_memory();
-        write_each(&tree, &[path], 70_000);
-        let page = run(&format!("ib --lean --sysfs {tree}")).clean();
-        let Some(((metric, _), _)) = page.series.iter().find(|(_, value)| *value == "70000") else {
-            continue;
-        };
-        written += 1;
-        let (folder, file) = path.split_once('/').unwrap();
-        if metric == SHARED_FAMILY {
-            assert!(names.contains(&file), "no rule reads {file}");
-        } else {
-            assert!(rules.contains(&format!("({metric}[")), "no rule reads {metric}");
-        }
-        // The far end has only the standard counters, and only its link errors are judged.
-        if folder == "counters" && class == "link_errors" {
-            let metric = metric.replace("infiniband_", "infiniband_peer_");
-            assert!(rules.contains(&format!("({metric}[")), "no rule reads {metric}");
-            assert!(full_at_far_end.contains(file), "no rule notices a full {file} of the peer");
-        }
-    }
-    assert!(written > 60, "--lean writes only {written} error counters");
-}

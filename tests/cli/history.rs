@@ -123,3 +123,34 @@ fn an_unchanged_history_is_not_written() {
     tree.check(&state).has_status(OK);
     assert_eq!(stamp(), before);
 }
+
+#[test]
+fn sources_that_take_turns_count_each_error_once() {
+    let (tree, state) = known_node();
+    let tool = tree.script(
+        "perfquery",
+        "echo '# Port counters: Lid 7 port 1 (CapMask: 0x5A00)'
+        echo SymbolErrorCounter:....$(cat class/infiniband/a/ports/1/counters/symbol_error)",
+    );
+    let sysfs = format!("{state} --device-include a");
+    let perfquery = format!("{sysfs} --source perfquery --perfquery {tool}");
+    for (count, flags, words) in [
+        (1, &sysfs, "added 1 symbol_error"),
+        (5001, &perfquery, "errors of unknown age"),
+        (5002, &perfquery, "added 2 symbol_error"),
+        (5002, &sysfs, "added 5002 symbol_error"),
+        (5003, &perfquery, "added 5002 symbol_error"),
+        (5004, &sysfs, "added 5004 symbol_error"),
+    ] {
+        tree.port("a", 1).counter("symbol_error", count);
+        let line = run(&format!("check --sysfs {tree} {flags}")).stdout;
+        assert!(line.contains(words), "{count}: {line}");
+    }
+}
+
+#[test]
+fn a_filter_by_name_does_not_hide_a_card_that_has_no_name() {
+    let (tree, _) = known_node();
+    tree.write("bus/pci/devices/0000:5e:00.0/class", "0x020700\n");
+    tree.check("--device-include [ab]").has_status(WARNING).says("0000:5e:00.0 has no RDMA device");
+}

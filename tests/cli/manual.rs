@@ -33,7 +33,11 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
             written.entry(name).or_insert((kind, BTreeSet::new())).1.extend(labels.into_keys());
         }
     };
+    let with_history = format!("ib --sysfs {tree} --state-dir {tree}/state");
+    run(&with_history).exits(0);
+    tree.port("mlx5_0", 1).counter("symbol_error", 900);
     for arguments in [
+        &with_history,
         &format!("ib --sysfs {tree} --expect-rate 1 --plan fixtures/plan/rack.csv --hostname n017"),
         "queue --owners --input fixtures/queue/24.11.5/squeue-owners.txt",
         "scheduler --owners --input fixtures/queue/24.11.5/sdiag.txt",

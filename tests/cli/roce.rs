@@ -1,5 +1,6 @@
 //! What a RoCE port's network interface adds to it.
 
+use crate::support::node::DISABLED;
 use crate::support::*;
 
 /// A bond of two members of 200 Gb/s, for which the kernel shows the first one's rate.
@@ -58,4 +59,54 @@ fn without_link_downed_the_interface_counts_the_link_downs() {
     tree.check(&format!("{since} --skip-counter carrier_down_count")).has_status(OK);
     let page = run(&format!("ib --sysfs {tree}")).exits(0).stdout;
     assert!(!page.contains("carrier_down_count"), "{page}");
+}
+
+#[test]
+fn a_member_that_flaps_or_leaves_the_bond_is_a_warning() {
+    let tree = bond();
+    let state = format!("--state-dir {tree}/state");
+    tree.write("class/net/eth1/carrier_down_count", "1\n");
+    tree.check(&state).has_status(OK);
+    tree.write("class/net/eth1/carrier_down_count", "21\n");
+    tree.check(&state).has_status(WARNING).says("mlx5_bond_0/1 flapping");
+    tree.check(&format!("{state} --forget")).has_status(OK);
+    tree.write("class/net/bond0/bonding/slaves", "eth0\n");
+    tree.check(&state).has_status(WARNING).says("mlx5_bond_0/1 bond has lost a member");
+    tree.check(&format!("{state} --forget")).has_status(OK);
+}
+
+#[test]
+fn a_member_is_slow_only_if_it_has_been_faster() {
+    let tree = bond();
+    let state = format!("--state-dir {tree}/state");
+    tree.check(&state).has_status(OK);
+    for member in ["eth0", "eth1"] {
+        tree.write(&format!("class/net/{member}/speed"), "100000\n");
+    }
+    tree.check("--expect-rate 200").has_status(OK);
+    tree.check(&format!("{state} --expect-rate 200")).has_status(CRITICAL).says("member at 100");
+
+    let state = format!("--state-dir {tree}/other");
+    tree.write("class/net/eth1/speed", "25000\n");
+    tree.write("class/net/eth1/bonding_slave/mii_status", "down\n");
+    tree.check(&state).has_status(WARNING);
+    tree.write("class/net/eth1/bonding_slave/mii_status", "up\n");
+    tree.check(&state).has_status(OK);
+}
+
+#[test]
+fn in_switchdev_mode_the_virtual_functions_are_judged_in_place_of_the_adapter() {
+    let tree = Scratch::new();
+    let state = format!("--state-dir {tree}/state");
+    tree.add_port("front", 1).layer("Ethernet").file("rate", "25 Gb/sec (1X EDR)");
+    let uplink = tree.add_port("mlx5_0", 1).layer("Ethernet").guid(1);
+    tree.attach("mlx5_0", "0000:17:00.0");
+    tree.check(&state).has_status(OK);
+    uplink.without("gids/0");
+    tree.check(&state).has_status(WARNING).says("mlx5_0/1 no longer carries RDMA");
+    let function = tree.add_port("vf", 1).layer("Ethernet");
+    tree.attach_virtual("vf", "0000:17:00.0");
+    tree.check(&state).has_status(OK).says("OK: 1 of 1 port healthy\n");
+    function.state(DISABLED);
+    tree.check(&state).has_status(CRITICAL).says("CRITICAL: vf/1 DOWN");
 }

@@ -7,7 +7,7 @@
 //! peer 0x0002c90000000100 12 leaf07
 //! sysfs narrow symbol_error 12
 //! peer:0x0002c90000000100:12 narrow symbol_error 900
-//! active =mlx5_0 1 =0000:18:00.0 883327160420712568 physical InfiniBand 7 active 400000 900000000 0 0
+//! active =mlx5_0 1 =0000:18:00.0 883327160420712568 physical InfiniBand 7 active 400000 0 no 900000000 0 0
 //! end 0x3f6c0e5d9a1b2c47
 //! ```
 //!
@@ -139,7 +139,7 @@ impl Baseline {
             limits::HW_COUNTERS.allow(tally.counters.len()).ok()?;
             tally
                 .entry(counter, origin.place(), &mut 0)?
-                .store(Value { origin, width, value: number(value)? }, false);
+                .store(Value { origin, width, value: number(value)? }, 0);
         }
         Some(())
     }

@@ -83,7 +83,7 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
             }
         }
         Problem::Flapping(flapping) => number("added", flapping.downs, out),
-        Problem::BondDegraded(member) => string("member", member, out),
+        Problem::BondDegraded(member) if !member.is_empty() => string("member", member, out),
         Problem::WrongFirmware { found, planned } => {
             string("firmware", found, out);
             string("planned_firmware", planned, out);

@@ -90,7 +90,10 @@ fn advise(assessment: &Assessment, line: &mut Message) {
         .clone()
         .any(|it| !is_of_rate(it) && !matches!(it.problem, Problem::BondDegraded(_)))
     {
-        put!(line, "; say with --expect-ports how many should be up");
+        match assessment.count.is_stated {
+            true => put!(line, "; say with --expect-link-layer which is the fabric"),
+            false => put!(line, "; say with --expect-ports how many should be up"),
+        }
     }
     if suspicions.clone().any(is_of_rate) {
         put!(line, "; say with --expect-rate what is fast enough");

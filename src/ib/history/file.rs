@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! hpc-textfile history 1 5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77
-//! port =mlx5_0 1 =0000:18:00.0 883327160420712568 physical InfiniBand 7 active 400000 900000000 0 900000000
+//! port =mlx5_0 1 =0000:18:00.0 883327160420712568 physical InfiniBand 7 active 400000 0 no 900000000 0 900000000
 //! peer 783964675508480 12 =MF0;leaf07:MQM9700/U1
 //! serial =MT2244FT01234
 //! counter =symbol_error standard link sysfs narrow 912
@@ -42,8 +42,12 @@ impl Named for Tier {
 }
 
 impl Named for Seen {
-    const NAMES: &[(Self, &str)] =
-        &[(Self::NeverActive, "never"), (Self::Active, "active"), (Self::Retired, "retired")];
+    const NAMES: &[(Self, &str)] = &[
+        (Self::NeverActive, "never"),
+        (Self::Cabled, "cabled"),
+        (Self::Active, "active"),
+        (Self::Retired, "retired"),
+    ];
 }
 
 impl Named for Option<LinkLayer> {
@@ -150,6 +154,7 @@ impl Record {
         line.text(device).number(*number).text(pci_address).optional(*guid);
         line.named(self.tier).named(self.layer).optional(self.kind.map(|kind| kind.0));
         line.named(self.seen).optional(self.best_megabits);
+        line.number(self.members).named(self.is_removable);
         line.time(self.changed_at).time(self.cleared_at).time(self.tally.downs_read_at);
     }
 
@@ -166,6 +171,8 @@ impl Record {
             kind: line.optional()?.map(Kind),
             seen: line.named()?,
             best_megabits: line.optional()?,
+            members: line.number()?,
+            is_removable: line.named()?,
             changed_at: line.time()?,
             cleared_at: line.time()?,
             ..Self::default()

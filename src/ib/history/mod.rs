@@ -92,7 +92,7 @@ impl History {
                 if self.find(whereabouts, &mut next).is_none()
                     && self.records.len() < limits::PORTS.max
                     && !port.carries_no_rdma
-                    && (tier == Tier::Physical || !is_outranked())
+                    && (tier == Tier::Physical || device.stands_for_parent || !is_outranked())
                 {
                     self.records.push(Record { whereabouts, tier, ..Record::default() });
                 }
@@ -107,6 +107,20 @@ impl History {
         let index = indexes.find(|&index| self.records[index].whereabouts == whereabouts)?;
         *next = index + 1;
         Some(index)
+    }
+
+    /// An initramfs may use a port that the booted system then switches off, or puts into switchdev mode.
+    /// Call this after `update`, while the node boots. Returns whether anything changed.
+    pub fn accept_setup(&mut self, sample: &Sample) -> bool {
+        let mut has_changed = false;
+        for record in self.records.iter_mut().filter(|record| record.seen == Seen::Active) {
+            let port = record.whereabouts.port(sample).map(|(_, port)| port);
+            if port.is_some_and(|port| port.is_switched_off() || port.carries_no_rdma) {
+                record.seen = Seen::NeverActive;
+                has_changed = true;
+            }
+        }
+        has_changed
     }
 
     /// Accepts the node as the sample shows it. Call this after `update` or `locate`.
@@ -157,7 +171,10 @@ impl History {
             match history.records.iter_mut().find(is_same) {
                 Some(record) if record.layer.is_none_or(|layer| port.layer == Some(layer)) => {
                     record.seen = Seen::Active;
-                    record.best_megabits = record.best_megabits.max(port.best_megabits);
+                    if record.members <= port.members {
+                        record.members = port.members;
+                        record.best_megabits = record.best_megabits.max(port.best_megabits);
+                    }
                 }
                 Some(_) => {}
                 None => history.records.push(port),

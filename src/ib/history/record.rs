@@ -16,6 +16,10 @@ pub struct Record {
     pub seen: Seen,
     /// The best rate of the link, or of a single member of a bond.
     pub best_megabits: Option<u64>,
+    /// The most live members that its bond has had.
+    pub members: u8,
+    /// An Ethernet virtual function in a virtual machine, which a cloud may take away for a while.
+    pub is_removable: bool,
     /// Where the cable led when its far end last answered.
     pub far_end: Option<FarEnd>,
     /// The serial number of the cable, if `cables` has read one.
@@ -55,6 +59,8 @@ pub struct Kind(pub u64);
 pub enum Seen {
     #[default]
     NeverActive,
+    /// It has never been active, but had a cable at the last reading.
+    Cabled,
     Active,
     /// It was down or gone at `check --forget`, and has not been active since.
     Retired,
@@ -75,7 +81,10 @@ pub enum Whereabouts {
 impl Record {
     /// Returns whether anything changed.
     pub(super) fn update(&mut self, device: &Device, port: &Port, reading: Reading) -> bool {
-        let before = (self.layer, self.kind, self.seen, self.best_megabits, self.id.guid);
+        let facts = |it: &Self| {
+            (it.layer, it.kind, it.seen, it.best_megabits, it.members, it.is_removable, it.id.guid)
+        };
+        let before = facts(self);
         if self.layer.zip(port.link.layer).is_some_and(|(old, new)| old != new) {
             *self = Self {
                 tier: self.tier,
@@ -90,19 +99,13 @@ impl Record {
         self.id.guid = port.guid.or(self.id.guid);
         self.layer = port.link.layer.or(self.layer);
         self.kind = Kind::of(device, port).or(self.kind);
-        if port.link.is_active() {
-            self.seen = Seen::Active;
-            // A slower Ethernet link that dies between the reads of its state and its rate seems to speed up.
-            let rate = port.single_link_megabits();
-            if self.best_megabits.is_none()
-                || !port.link.has_placeholder_rate()
-                || port.bond().is_some()
-            {
-                self.best_megabits = self.best_megabits.max(rate);
-            }
+        self.is_removable |=
+            self.layer == Some(LinkLayer::Ethernet) && device.identity.is_of_virtual_function();
+        if !port.carries_no_rdma && port.link.state.is_some() {
+            self.seen = self.seen.after(device, port);
+            self.update_rate(port);
         }
-        let mut has_changed =
-            before != (self.layer, self.kind, self.seen, self.best_megabits, self.id.guid);
+        let mut has_changed = before != facts(self);
         if !self.id.is_named(device, port) || self.id.pci_address != device.pci_address {
             self.id.pci_address.clone_from(&device.pci_address);
             self.id.device.clone_from(&device.name);
@@ -124,10 +127,31 @@ impl Record {
         has_changed
     }
 
+    fn update_rate(&mut self, port: &Port) {
+        let is_known = match port.bond() {
+            Some(bond) => {
+                // A new member may be slower by design, as the backup of an active-backup bond is.
+                let live = bond.speeds().count() as u8;
+                if live > self.members {
+                    self.members = live;
+                    self.best_megabits = None;
+                }
+                live == self.members
+            }
+            // A slower Ethernet link that dies between the reads of its state and its rate seems to speed up.
+            None => self.best_megabits.is_none() || !port.link.has_placeholder_rate(),
+        };
+        if is_known && port.link.is_active() {
+            self.best_megabits = self.best_megabits.max(port.single_link_megabits());
+        }
+    }
+
     pub(super) fn forget(&mut self, sample: &Sample, now: Uptime) {
         let port = self.whereabouts.port(sample).map(|(_, port)| port);
         let is_lost = match port {
-            Some(port) if port.link.state.is_some() => !port.link.is_up(),
+            Some(port) if port.link.state.is_some() => {
+                !port.link.is_active() || port.carries_no_rdma
+            }
             _ if self.whereabouts == Whereabouts::Gone => true,
             // Nobody can accept what could not be read.
             _ => return,
@@ -135,11 +159,26 @@ impl Record {
         if is_lost {
             self.seen = Seen::Retired;
         }
-        self.best_megabits =
-            port.filter(|port| port.link.is_active()).and_then(Port::single_link_megabits);
+        self.best_megabits = None;
+        self.members = 0;
+        if let Some(port) = port {
+            self.update_rate(port);
+        }
         self.tally.forget_rises();
         self.changed_at = now;
         self.cleared_at = now;
+    }
+}
+
+impl Seen {
+    fn after(self, device: &Device, port: &Port) -> Self {
+        match self {
+            _ if port.link.is_active() => Self::Active,
+            Self::Active | Self::Retired => self,
+            _ if port.has_had_link() => Self::Active,
+            _ if device.has_cable(port) => Self::Cabled,
+            _ => Self::NeverActive,
+        }
     }
 }
 

@@ -214,6 +214,7 @@ impl Reader {
                 class
             );
         }
+        self.sample.find_switchdev_functions();
         self.sample.device_list = Coverage::complete_if(ambiguous + dangling == 0);
         self.sample.unread_devices = ambiguous + dangling;
         let entries = &self.listing.entries;

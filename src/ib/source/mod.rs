@@ -9,9 +9,8 @@ mod pma;
 pub mod sysfs;
 
 use self::context::ReadContext;
-pub use self::pma::is_unicast;
 use super::config::{Config, SourceFlag};
-use super::link::{Link, LinkLayer};
+use super::link::{Link, LinkLayer, is_unicast};
 use super::sample::{Counters, Function, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +57,7 @@ pub fn choose(flag: SourceFlag, facts: Facts, link: &Link) -> Choice {
     match (link.layer, link.lid) {
         // Only InfiniBand has MADs.
         (Some(LinkLayer::Ethernet | LinkLayer::Unknown), _) => sysfs,
-        (Some(LinkLayer::InfiniBand), Some(lid)) if pma::is_unicast(lid) => Choice::From(query),
+        (Some(LinkLayer::InfiniBand), Some(lid)) if is_unicast(lid) => Choice::From(query),
         (Some(LinkLayer::InfiniBand), Some(_)) => Choice::Nothing,
         (Some(LinkLayer::InfiniBand), None) | (None, _) => Choice::Undecided,
     }

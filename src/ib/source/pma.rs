@@ -32,11 +32,6 @@ pub struct Widths {
     wide: Option<Set>,
 }
 
-/// Only a port with a unicast LID can be queried.
-pub fn is_unicast(lid: u32) -> bool {
-    matches!(lid, 1..=0xbfff)
-}
-
 impl Capabilities {
     pub fn has_extended_attribute(self) -> bool {
         self.0 & (0x200 | 0x400) != 0

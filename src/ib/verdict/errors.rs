@@ -41,7 +41,7 @@ impl Inspection<'_> {
                 self.report(Problem::Saturated(counter), if_judged(Effect::Warns));
             }
         }
-        let record = standing.record.and_then(|index| self.past.history.records.get(index));
+        let record = self.record(standing);
         if let Some(tally) = of_baseline.or(record.map(|record| &record.tally)) {
             let errors =
                 Errors { device, port, tally, is_judged, is_of_baseline: of_baseline.is_some() };

@@ -36,7 +36,7 @@ pub use self::standing::Standing;
 pub use self::subject::Subject;
 use super::baseline::Baseline;
 use super::config::Filter;
-use super::history::{History, RECENT};
+use super::history::{History, RECENT, Record};
 use super::link::PortState;
 use super::peer::{FarEnd, Peer};
 use super::plan::Plan;
@@ -114,6 +114,9 @@ pub fn assess(sample: &Sample, stated: &Stated, past: &Past, assessment: &mut As
             };
             inspection.turn_to(standing.subject, port.peer.as_ref().map(Peer::far_end).or(far_end));
             inspection.port(port, standing);
+            if port.carries_no_rdma {
+                inspection.lost_rdma(sample, device, standing);
+            }
             if let Some(plan) = stated.plan.filter(|_| sample.has_asked_peers) {
                 inspection.cable(plan, device, port);
             }
@@ -139,7 +142,11 @@ pub fn assess(sample: &Sample, stated: &Stated, past: &Past, assessment: &mut As
         findings.iter().map(|finding| finding.severity).max().map_or(Status::Ok, Severity::status);
 }
 
-impl Inspection<'_> {
+impl<'a> Inspection<'a> {
+    fn record(&self, standing: &Standing) -> Option<&'a Record> {
+        self.past.history.records.get(standing.record?)
+    }
+
     /// Sets what the next findings are about.
     fn turn_to(&mut self, subject: Subject, far_end: Option<FarEnd>) {
         self.subject = subject;

@@ -5,10 +5,11 @@ use super::inference::Role;
 use super::standing::Standing;
 use super::survey::is_covered_by_bond;
 use super::{Effect, Gap, Inspection, Problem};
-use crate::ib::link::LinkLayer;
+use crate::ib::history::Seen;
 use crate::ib::link::PhysicalState::{Disabled, LinkUp};
 use crate::ib::link::PortState::{Active, Armed, Init};
-use crate::ib::sample::Port;
+use crate::ib::link::{LinkLayer, ShortText};
+use crate::ib::sample::{Device, Function, Port, Sample};
 
 impl Inspection<'_> {
     pub(super) fn port(&mut self, port: &Port, standing: &Standing) {
@@ -40,6 +41,16 @@ impl Inspection<'_> {
         if standing.role != Role::Uncounted {
             self.bond(port, standing);
             self.flapping(standing);
+        }
+    }
+
+    /// In switchdev mode, the adapter's virtual functions take the place of its port.
+    pub(super) fn lost_rdma(&mut self, sample: &Sample, device: &Device, standing: &Standing) {
+        let is_child = |other: &Device| other.function == Function::Virtual(device.bus_id);
+        let was_in_use = self.record(standing).is_some_and(|record| record.seen == Seen::Active);
+        if was_in_use && !sample.devices.iter().any(is_child) {
+            let effect = if self.count.is_settled() { Effect::Remark } else { Effect::Warns };
+            self.report(Problem::NoRdma, effect);
         }
     }
 
@@ -108,6 +119,11 @@ impl Inspection<'_> {
             };
             self.report(problem, if is_judged { effect } else { Effect::Remark });
         }
+        let earlier = self.record(standing).map_or(0, |record| record.members.into());
+        if port.bond().is_some_and(|bond| bond.members.len() < earlier) {
+            let effect = if is_judged { Effect::Warns } else { Effect::Remark };
+            self.report(Problem::BondDegraded(ShortText::new()), effect);
+        }
     }
 
     fn flapping(&mut self, standing: &Standing) {
@@ -136,6 +152,9 @@ impl Inspection<'_> {
             // The number is right, but a front end may be standing in for a rail.
             Role::PerhapsFabric if count.has_stand_ins => Effect::Warns,
             Role::Unused => Effect::Remark,
+            _ if standing.may_be_real_fabric && count.expected > 0 && self.planned.is_empty() => {
+                Effect::Suspects
+            }
             _ if count.is_settled() => Effect::Remark,
             Role::Unknown => Effect::HidesAnything,
             Role::Side => Effect::Warns,

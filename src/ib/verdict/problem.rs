@@ -20,7 +20,7 @@ pub enum Problem {
     NoSubnetManager,
     Slow(Slowness),
     Flapping(Flapping),
-    /// This member of the bond has no link.
+    /// This member of the bond has no link. The name is empty for one that has left the bond.
     BondDegraded(ShortText),
     /// The link runs slower than both of its ends could, in megabits per second.
     BelowBestRate {
@@ -40,6 +40,8 @@ pub enum Problem {
     Gone(ShortText),
     /// An InfiniBand adapter is on the bus, but has no RDMA device.
     NoDevice,
+    /// The port was in use, and now has no GID table.
+    NoRdma,
     /// The cable leads to the wrong place. The value is the planned far end.
     Miscabled(FarEnd),
     WrongFirmware {
@@ -141,7 +143,9 @@ impl Problem {
             Self::PcieSlow(_) => "pcie_slow",
             Self::Unreadable => "unreadable",
             Self::NoAnswer => "no_answer",
-            Self::Missing(_) | Self::Absent | Self::Gone(_) | Self::NoDevice => "missing",
+            Self::Missing(_) | Self::Absent | Self::Gone(_) | Self::NoDevice | Self::NoRdma => {
+                "missing"
+            }
             Self::Miscabled(_) => "miscabled",
             Self::WrongFirmware { .. } => "wrong_firmware",
             Self::Saturated(_) => "saturated",
@@ -162,6 +166,7 @@ impl Problem {
             | Self::Absent
             | Self::Gone(_)
             | Self::NoDevice
+            | Self::NoRdma
             | Self::NoVerbsDevice => true,
             Self::Unreadable | Self::NoAnswer => true,
             Self::NotChecked(gap) => {
@@ -222,6 +227,8 @@ impl Problem {
                 put!(text, ", capable of {}", Fixed::thousandths(*best));
             }
             Self::Flapping(_) => put!(text, "flapping"),
+            Self::BondDegraded(member) if member.is_empty() => put!(text, "bond has lost a member"),
+            Self::NoRdma => put!(text, "no longer carries RDMA"),
             Self::BondDegraded(member) => put!(text, "bond member {} is down", Lossy(member)),
             Self::NoVerbsDevice => put!(text, "has no verbs device, so no job can open it"),
             Self::PcieNarrow(link) | Self::PcieSlow(link) => {

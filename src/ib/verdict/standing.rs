@@ -33,6 +33,7 @@ pub struct Standing {
     pub last_down: Option<Uptime>,
     /// A flag or the plan asks for another link layer.
     pub is_of_other_layer: bool,
+    pub may_be_real_fabric: bool,
 }
 
 /// The times between which link downs are judged.
@@ -44,7 +45,11 @@ pub struct Period {
 
 impl Standing {
     pub fn of_absent(inference: &Inference, subject: Subject) -> Self {
-        Self { record: inference.record, ..Self::absent(subject, inference.role) }
+        Self {
+            record: inference.record,
+            may_be_real_fabric: inference.may_be_real_fabric,
+            ..Self::absent(subject, inference.role)
+        }
     }
 
     pub fn absent(subject: Subject, role: Role) -> Self {
@@ -58,6 +63,7 @@ impl Standing {
             flapping: None,
             last_down: None,
             is_of_other_layer: false,
+            may_be_real_fabric: false,
         }
     }
 
@@ -71,10 +77,11 @@ impl Standing {
     ) -> Self {
         let is_fabric = inference.role == Role::Fabric;
         let goal = goal(port, record, expected);
+        let members = members_sharing(port, record, expected);
         let rate = port.single_link_megabits().filter(|_| port.link.is_active());
         let shortfall = |goal: Option<(u64, Basis)>| {
             let (found, (goal, basis)) = rate.zip(goal)?;
-            let members = if basis == Basis::Stated { members(port) } else { 1 };
+            let members = if basis == Basis::Stated { members } else { 1 };
             (found.saturating_mul(members) < goal).then_some(Slowness { found, goal, basis })
         };
         let slowness = shortfall(goal);
@@ -82,7 +89,9 @@ impl Standing {
         let of_like_ports = inference.faster_megabits.filter(|_| expected.megabits.is_none());
         let flapping = record
             .zip(expected.limits.flaps)
-            .and_then(|(record, flaps)| flapping(record, flaps, period));
+            .and_then(|(record, flaps)| flapping(record, flaps, period))
+            // A bond stays up while the two switches of a pair are upgraded in turn.
+            .map(|it| Flapping { is_lasting: it.is_lasting && port.bond().is_none(), ..it });
         let conditions = [
             port.link.state.map(|state| state == PortState::Active),
             if goal.is_some() && rate.is_none() { None } else { Some(slowness.is_none()) },
@@ -99,7 +108,7 @@ impl Standing {
             record: inference.record,
             health: Bounds::one_if(&conditions),
             goal: goal.map(|(rate, basis)| match basis {
-                Basis::Stated => (rate.div_ceil(members(port)), basis),
+                Basis::Stated => (rate.div_ceil(members), basis),
                 _ => (rate, basis),
             }),
             slowness: slowness.or(shortfall(of_like_ports.map(|rate| (rate, Basis::LikePorts)))),
@@ -107,6 +116,7 @@ impl Standing {
             last_down: record
                 .and_then(|record| downs(record, period.start).map(|(at, ..)| at).max()),
             is_of_other_layer: expected.is_of_other_layer(port),
+            may_be_real_fabric: inference.may_be_real_fabric,
         }
     }
 
@@ -124,9 +134,12 @@ fn goal(port: &Port, record: Option<&Record>, expected: &Expectations) -> Option
     }
 }
 
-/// A stated rate may be that of a whole bond. Dead members count too, since they are a finding of their own.
-fn members(port: &Port) -> u64 {
-    port.bond().filter(|bond| bond.adds_up).map_or(1, |bond| bond.members.len().max(1) as u64)
+/// A stated rate may be that of a whole bond, unless each member has reached it. Dead members count too,
+/// since they are a finding of their own.
+fn members_sharing(port: &Port, record: Option<&Record>, expected: &Expectations) -> u64 {
+    let is_of_one = record.is_some_and(|record| record.best_megabits >= expected.megabits);
+    let bond = port.bond().filter(|bond| bond.adds_up && !is_of_one);
+    bond.map_or(1, |bond| bond.members.len().max(1) as u64)
 }
 
 /// The time, number and gap of each rise. Only our end counts, since the peer counts the same link downs.
@@ -139,8 +152,9 @@ fn downs(record: &Record, start: Uptime) -> impl Iterator<Item = (Uptime, u64, D
 fn flapping(record: &Record, flaps: Flaps, period: Period) -> Option<Flapping> {
     let recent =
         downs(record, period.start).filter(|&(at, ..)| period.now.since(at) < flaps.window);
-    // Between two readings that are far apart, the link downs may have been far apart too.
-    let counted = recent.clone().map(|(_, added, gap)| if gap > flaps.window { 1 } else { added });
+    // Link downs between two readings that are far apart may have been spread evenly over that time.
+    let windows = |gap: Duration| gap.as_micros().div_ceil(flaps.window.as_micros().max(1)).max(1);
+    let counted = recent.clone().map(|(_, added, gap)| added.div_ceil(windows(gap) as u64));
     let downs = counted.fold(0, u64::saturating_add);
     let times = recent.map(|(at, ..)| at);
     let span = times.clone().max()?.since(times.min()?);

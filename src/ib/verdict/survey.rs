@@ -98,7 +98,7 @@ impl Assessment {
             let layer = Some(LinkLayer::InfiniBand);
             if past.history.records.iter().any(|record| *address == *record.id.pci_address)
                 || self.is_missed_by_plan(b"", address, None)
-                || !stated.filter.admits_port(address, layer, false)
+                || !stated.filter.admits_port(b"", layer, false)
             {
                 continue;
             }

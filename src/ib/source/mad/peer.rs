@@ -11,9 +11,9 @@ use super::packet::{Attribute, Request, Target, Transport};
 use super::silence::{SilenceBackoff, distance};
 use super::subnet::{self, Endpoint, LinkAbilities};
 use crate::ib::counters::{Readings, Set};
+use crate::ib::link::is_unicast;
 use crate::ib::peer::{NodeKind, Peer, PeerId, PeerName};
 use crate::ib::peer_record::Silences;
-use crate::ib::source::pma;
 
 /// The cache expires because a node can be renamed, or a speed enabled, while the link stays up.
 const MAX_AGE: Duration = Duration::from_secs(300);
@@ -102,9 +102,7 @@ impl PeerMemory {
 
         let (mut counters, mut counter_fault) = match endpoint {
             _ if wanted.is_empty() => (None, None),
-            Ok(Endpoint { lid, .. })
-                if pma::is_unicast(lid.into()) && own_lid != Some(lid.into()) =>
-            {
+            Ok(Endpoint { lid, .. }) if is_unicast(lid.into()) && own_lid != Some(lid.into()) => {
                 recent.agent.read(transport, lid, id.port, wanted)
             }
             Ok(_) => (None, Some(Fault::NoLid)),

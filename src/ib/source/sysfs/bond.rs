@@ -71,13 +71,25 @@ impl BondFiles {
         })
     }
 
-    /// The sum of the members' CRC errors. Other members give another origin, since their sum is no
-    /// continuation of the last one.
     pub fn crc_errors(&mut self, context: &mut ReadContext) -> Option<Count> {
+        let sum = self.sum(NetItem::CrcErrors, b"", context);
+        sum.or_else(|| self.master.count(NetItem::CrcErrors, context))
+    }
+
+    /// The sum of a counter over all members but `except`. Other members give another origin, since their sum
+    /// is no continuation of the last one.
+    pub fn sum(
+        &mut self,
+        item: NetItem,
+        except: &[u8],
+        context: &mut ReadContext,
+    ) -> Option<Count> {
         let mut sum: Option<Count> = None;
-        for MemberFiles { name, files, .. } in &mut self.members {
+        for MemberFiles { name, files, .. } in
+            self.members.iter_mut().filter(|it| it.name != *except)
+        {
             let Some(files) = files else { continue };
-            let Some(count) = files.count(NetItem::CrcErrors, context) else { continue };
+            let Some(count) = files.count(item, context) else { continue };
             let id = match files.index() {
                 Some(index) => Fnv::START.add(&index.to_le_bytes()),
                 None => Fnv::START.add(name),
@@ -87,7 +99,7 @@ impl BondFiles {
             sum.origin = sum.origin.wrapping_add((id.0.wrapping_mul(id.0) >> 32) as u32);
             sum.value = sum.value.zip(count.value).and_then(|(sum, more)| sum.checked_add(more));
         }
-        sum.or_else(|| self.master.count(NetItem::CrcErrors, context))
+        sum
     }
 
     /// Turns the port's `rate` into the bond's. On mlx5 that file has the first member's rate alone, and

@@ -73,12 +73,19 @@ impl InterfaceFiles {
                     None => wiring.interface().and_then(|it| it.count(NetItem::CrcErrors, context)),
                 };
             }
-            if is_wanted(CARRIER_DOWNS)
-                && config.wanted.counters.contains(LINK_DOWNED)
-                && lacks_link_downed(&context.lock().device.ports[index])
-            {
-                carrier_downs =
-                    wiring.interface().and_then(|it| it.count(NetItem::CarrierDowns, context));
+            if is_wanted(CARRIER_DOWNS) && config.wanted.counters.contains(LINK_DOWNED) {
+                let lacks_own = lacks_link_downed(&context.lock().device.ports[index]);
+                carrier_downs = match wiring.whole_bond() {
+                    // The port's own `link_downed` is that of one member.
+                    Some(bond) => {
+                        let counted = if lacks_own { &[][..] } else { &self.claimed };
+                        bond.sum(NetItem::CarrierDowns, counted, context)
+                    }
+                    None if lacks_own => {
+                        wiring.interface().and_then(|it| it.count(NetItem::CarrierDowns, context))
+                    }
+                    None => None,
+                };
             }
         }
         let stats = &mut context.lock().device.ports[index].stats;

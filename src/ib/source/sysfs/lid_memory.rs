@@ -1,7 +1,6 @@
 //! Spares the reads of LIDs that cannot have changed, since each costs up to five firmware commands.
 
-use crate::ib::link::{Link, LinkLayer, PortState};
-use crate::ib::source::pma::is_unicast;
+use crate::ib::link::{Link, LinkLayer, PortState, is_unicast};
 
 #[derive(Default)]
 pub struct LidMemory {

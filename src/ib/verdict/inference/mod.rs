@@ -12,9 +12,8 @@ mod tests;
 
 use super::subject::Subject;
 use crate::ib::history::{History, Kind, Record, Seen, Tier, Whereabouts};
-use crate::ib::link::{LinkLayer, PhysicalState, PortState};
+use crate::ib::link::{LinkLayer, PortState};
 use crate::ib::sample::{Device, Doubt, Port, Sample};
-use crate::ib::source::is_unicast;
 
 /// It takes this many like ports to outvote one.
 const QUORUM: usize = 3;
@@ -45,6 +44,8 @@ pub struct Inference {
     pub role: Role,
     /// The rate of the like ports that outvote it by being faster.
     pub faster_megabits: Option<u64>,
+    /// It is an InfiniBand port with a cable, so the Ethernet ports that pass for the fabric may be front ends.
+    pub may_be_real_fabric: bool,
     evidence: Evidence,
 }
 
@@ -56,7 +57,8 @@ struct Evidence {
     kind: Option<Kind>,
     /// It is in INIT or ARMED.
     awaits_manager: bool,
-    is_gone: bool,
+    /// It is a virtual function that is gone. A cloud may take one away, and so may a container.
+    is_taken_away: bool,
     is_retired: bool,
     /// The rate of an active port, and the best that any is known to have had.
     megabits: Option<u64>,
@@ -88,7 +90,8 @@ pub struct Scope {
 
 impl Scope {
     pub fn counts(self, device: &Device, port: &Port) -> bool {
-        !port.carries_no_rdma && (self.counts_shared_links || device.has_own_link(port))
+        let is_only_way = self.counts_shared_links || device.stands_for_parent;
+        !port.carries_no_rdma && (is_only_way || device.has_own_link(port))
     }
 
     fn excludes(self, layer: Option<LinkLayer>) -> bool {
@@ -110,8 +113,7 @@ pub fn infer(sample: &Sample, history: &History, scope: Scope, ports: &mut Vec<I
         let is_of_fabric = || fabric.includes(&evidence, ports);
         ports[index].role = match evidence.usage {
             Usage::Uncounted => Role::Uncounted,
-            // A cloud may take a virtual function away, and so may a container.
-            _ if evidence.is_gone && evidence.tier == Tier::Shared => Role::Unused,
+            _ if evidence.is_taken_away => Role::Unused,
             Usage::InUse | Usage::Elected if is_of_fabric() => Role::Fabric,
             Usage::InUse | Usage::Elected => Role::Side,
             _ if evidence.is_retired || scope.excludes(evidence.layer) => Role::Unused,
@@ -124,6 +126,8 @@ pub fn infer(sample: &Sample, history: &History, scope: Scope, ports: &mut Vec<I
             }
             Usage::Unused => Role::Unused,
         };
+        ports[index].may_be_real_fabric = ports[index].role == Role::PerhapsSide
+            && (evidence.usage, evidence.layer) == (Usage::Perhaps, Some(LinkLayer::InfiniBand));
     }
 }
 
@@ -133,6 +137,7 @@ fn gather(sample: &Sample, history: &History, scope: Scope, ports: &mut Vec<Infe
         record,
         role: Role::Unknown,
         faster_megabits: None,
+        may_be_real_fabric: false,
         evidence,
     };
     ports.clear();
@@ -155,7 +160,14 @@ fn gather(sample: &Sample, history: &History, scope: Scope, ports: &mut Vec<Infe
             Tier::Software => !has_hardware,
         };
         if counts && matches!(record.whereabouts, Whereabouts::Gone | Whereabouts::Unread) {
-            ports.push(new(Subject::Node, Some(index), Evidence::of_record(record)));
+            let mut evidence = Evidence::of_record(record);
+            let mut bare = sample.bare_functions.iter().filter(|function| function.is_infiniband);
+            if record.seen == Seen::NeverActive
+                && bare.any(|it| it.address == *record.id.pci_address)
+            {
+                evidence.usage = Usage::Perhaps;
+            }
+            ports.push(new(Subject::Node, Some(index), evidence));
         }
     }
 }
@@ -163,11 +175,16 @@ fn gather(sample: &Sample, history: &History, scope: Scope, ports: &mut Vec<Infe
 impl Evidence {
     fn of_record(record: &Record) -> Self {
         Self {
-            usage: if record.seen == Seen::Active { Usage::InUse } else { Usage::Unused },
+            usage: match record.seen {
+                Seen::Active => Usage::InUse,
+                Seen::Cabled => Usage::Perhaps,
+                Seen::NeverActive | Seen::Retired => Usage::Unused,
+            },
             tier: record.tier,
             layer: record.layer,
             kind: record.kind,
-            is_gone: record.whereabouts == Whereabouts::Gone,
+            is_taken_away: record.whereabouts == Whereabouts::Gone
+                && (record.tier == Tier::Shared || record.is_removable),
             is_retired: record.seen == Seen::Retired,
             best_megabits: record.best_megabits,
             ..Self::default()
@@ -178,25 +195,14 @@ impl Evidence {
         let past = record.map(Self::of_record).unwrap_or_default();
         let (link, interface) = (&port.link, port.interface.as_ref());
         let is_interface_up = interface.and_then(|interface| interface.is_up);
-        // A port keeps both LIDs when its link dies.
-        let had_manager = link
-            .lid
-            .zip(link.manager_lid)
-            .is_some_and(|(own, its)| is_unicast(own) && is_unicast(its));
-        let had_carrier =
-            is_interface_up == Some(true) && interface.is_some_and(|it| it.had_carrier);
-        // An mlx5 port without a cable is Disabled. Other adapters poll without one too.
-        let has_cable = device.is_mlx5
-            && link.layer == Some(LinkLayer::InfiniBand)
-            && link.physical_state == Some(PhysicalState::Polling);
         let usage = match link.state {
             // Only root can tell whether this link leads to the NVSwitches, and not to the fabric.
             _ if device.doubt == Some(Doubt::LikelyManaged) => Usage::Unknown,
             Some(PortState::Active) => Usage::InUse,
             _ if past.is_retired => Usage::Unused,
-            _ if past.usage == Usage::InUse || had_manager || had_carrier => Usage::InUse,
+            _ if past.usage == Usage::InUse || port.has_had_link() => Usage::InUse,
             None => Usage::Unknown,
-            Some(_) if link.is_up() || has_cable => Usage::Perhaps,
+            Some(_) if device.has_cable(port) => Usage::Perhaps,
             Some(_) => Usage::Unused,
         };
         // Without a link the rate is a placeholder, or on Ethernet the last real one.
@@ -209,7 +215,7 @@ impl Evidence {
             layer: link.layer.or(past.layer),
             kind: Kind::of(device, port).or(past.kind),
             awaits_manager: link.is_up() && !link.is_active(),
-            is_gone: false,
+            is_taken_away: false,
             is_retired: past.is_retired && !link.is_active(),
             megabits: last_megabits.filter(|_| link.is_active()),
             best_megabits: past.best_megabits.max(last_megabits),
@@ -247,7 +253,7 @@ fn usage_by_vote(port: &Evidence, ports: &[Inference]) -> Usage {
     let is_switched_off = port.is_interface_up == Some(false);
     let is_open = match port.usage {
         Usage::InUse => is_switched_off,
-        Usage::Perhaps | Usage::Unused => !port.is_retired && !port.is_gone,
+        Usage::Perhaps | Usage::Unused => !port.is_retired,
         Usage::Elected | Usage::Unknown | Usage::Uncounted => false,
     };
     if !is_open {
@@ -256,7 +262,8 @@ fn usage_by_vote(port: &Evidence, ports: &[Inference]) -> Usage {
     let votes =
         |other: &Evidence| other.usage == Usage::InUse && other.is_interface_up != Some(false);
     if !port.is_outvoted(ports, votes) {
-        return if is_switched_off { Usage::Unused } else { port.usage };
+        // Somebody may have switched off a port that was in use on purpose, or by mistake.
+        return if port.usage == Usage::InUse { Usage::Perhaps } else { port.usage };
     }
     // NetworkManager brings a spare interface up too, but nobody has given it the MTU of the rails.
     let is_set_up_alike = port.likes(ports).any(|other| votes(other) && other.mtu == port.mtu);
@@ -300,8 +307,7 @@ impl Fabric {
             port.layer == Some(LinkLayer::InfiniBand)
                 && (port.is_in_use() || (port.awaits_manager && !port.is_retired))
         });
-        let voters =
-            ports.filter(|port| port.is_in_use() && !(port.is_gone && port.tier == Tier::Shared));
+        let voters = ports.filter(|port| port.is_in_use() && !port.is_taken_away);
         Self {
             layer: scope.layer.or(has_infiniband.then_some(LinkLayer::InfiniBand)),
             is_stated: scope.layer.is_some(),

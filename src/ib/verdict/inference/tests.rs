@@ -71,7 +71,8 @@ fn these_layouts_are_never_critical() {
         ("A:ib200 rxe:eth10 | A:ib200",                      "OK f"),
         ("A:eth25 rxe:eth100 | A:eth25 rxe:eth-died",        "WARNING fS"),
         ("2xA:ib400 | A:ib400 A:lent",                       "OK f"),
-        ("2xA:eth100 | A:eth100 A:eth-off",                  "OK fu"),
+        ("2xA:eth100 | A:eth100 A:eth-off",                  "WARNING fP"),
+        ("2xguest:eth100 | guest:eth100 guest:gone",         "OK fu"),
     ]);
 }
 
@@ -97,6 +98,15 @@ fn direct_evidence_is_critical_and_the_circumstances_only_warn() {
         ("2xrxe:eth10 | rxe:eth10 rxe:eth-died",             "CRITICAL fF"),
         ("2xA:ib400 | A:ib400 A:ib-unreadable",              "UNKNOWN fF"),
         ("A:ib400 A:ib-unreadable",                          "UNKNOWN f-"),
+        // A fault that gets worse is never OK.
+        ("A:ib400 A:ib-died | A:ib400 A:gone",               "CRITICAL fF"),
+        ("A:ib400 A:ib-died | A:ib400 A:ib-disabled",        "CRITICAL fF"),
+        ("A:eth100 A:eth-died | A:eth100 A:gone",            "CRITICAL fF"),
+        ("A:ib400 A:ib-init | A:ib400 A:gone",               "WARNING fP"),
+        ("A:ib400 A:ib-disabled | A:ib400 A:bare",           "WARNING fP"),
+        ("8xA:eth400 | 4xA:eth400 4xA:eth-off",              "WARNING ffffPPPP"),
+        ("2xA:eth400 B:eth100 | 2xA:eth-off B:eth100",       "WARNING PPf"),
+        ("2xguest:ib400 | guest:ib400 guest:gone",           "CRITICAL fF"),
         // A port that changes its link layer starts afresh.
         ("A:ib400+ib400 | A:ib400+eth-off",                  "OK fu"),
     ]);
@@ -134,6 +144,7 @@ fn forgetting_accepts_the_node_until_a_port_is_active_again() {
         ("A:ib400 A:bare | forget",                          "OK fu"),
         ("2xA:ib400 | A:ib400 A:ib200 | forget",             "OK ff"),
         ("A:ib-died B:eth100 | forget",                      "OK uf"),
+        ("2xA:eth400 B:ib-init | forget",                    "OK ffu"),
         ("A:ib-died | forget",                               "CRITICAL U"),
         ("A:ib400 A:ib-died | forget | 2xA:ib400 | A:ib400 A:ib-died", "CRITICAL fF"),
     ]);
@@ -157,6 +168,8 @@ fn a_flag_replaces_the_inference_only_for_what_it_names() {
     check(ports(2), &[
         ("A:ib400 B:eth100",                                 "OK fs"),
         ("A:ib400 B:eth-died",                               "CRITICAL fS"),
+        ("2xA:ib-polling B:eth100+eth100",                   "WARNING PPff"),
+        ("A:ib-disabled B:eth100+eth100",                    "OK pff"),
         ("A:ib-died B:eth100+eth100",                        "CRITICAL Fss"),
     ]);
     check(ports(0), &[("", "OK "), ("A:bare", "OK p"), ("A:ib400 | A:ib-died", "OK f")]);
@@ -170,4 +183,15 @@ fn a_flag_replaces_the_inference_only_for_what_it_names() {
         ("A:eth400 A:eth-died B:ib100",                      "CRITICAL fFs"),
         ("2xA:eth400 B:ib-died",                             "WARNING ffS"),
     ]);
+}
+
+#[test]
+fn a_port_that_the_boot_switches_off_is_unused() {
+    let mut node = Node::of("2xA:eth100");
+    node.end_of_boot = node.now.after(minutes(5));
+    node.read();
+    node.change_to("A:eth100 A:eth-off");
+    node.read();
+    node.wait(minutes(10));
+    assert_eq!(node.check(), "OK: 1 of 1 port healthy; d1/1 DOWN (Disabled)");
 }

@@ -116,7 +116,12 @@ pub fn adapter(name: &str, board: &str, address: &str, port: Port) -> Device {
         } else {
             Function::Physical
         },
-        identity: Identity { coverage: Complete, board_id: board.into(), ..Identity::default() },
+        identity: Identity {
+            coverage: Complete,
+            board_id: board.into(),
+            hca_type: if board == "guest" { "MT4126" } else { "MT4129" }.into(),
+            ..Identity::default()
+        },
         reading: Complete,
         port_list: Complete,
         stat_list: Complete,
@@ -192,6 +197,9 @@ impl Node {
         self.sample.listed = self.sample.devices.iter().map(listed).collect();
         let timing = Timing { started: self.now, now: self.now, slack: Duration::ZERO };
         self.history.update(&self.sample, &NoFilter, timing);
+        if self.now < self.end_of_boot {
+            self.history.accept_setup(&self.sample);
+        }
     }
 
     pub fn stated(&self) -> Stated<'_> {

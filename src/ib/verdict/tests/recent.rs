@@ -93,13 +93,14 @@ fn flapping_is_critical_once_it_outlasts_a_repair() {
 }
 
 #[test]
-fn link_downs_between_readings_that_are_far_apart_count_as_one() {
+fn link_downs_between_readings_that_are_far_apart_are_spread_over_that_time() {
     let node = &mut running("A:ib400");
-    assert!(after(node, 61, "link_downed", 8).starts_with(OK));
+    assert!(after(node, 450, "link_downed", 8).starts_with(OK));
     assert!(after(node, 1, "link_downed", 1).starts_with(OK));
     assert!(after(node, 1, "link_downed", 1).starts_with("WARNING: d0/1 flapping"));
     node.forget();
     assert_eq!(node.check(), OK);
+    assert!(after(node, 70, "link_downed", 80).starts_with("WARNING: d0/1 flapping"));
 }
 
 #[test]
