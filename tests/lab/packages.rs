@@ -311,8 +311,7 @@ fn cargo_installs_it_from_the_crate_and_from_git() {
         scratch.sh(&format!(
             "{root}/bin/hpc-textfile ib --sysfs crate/fixtures/sysfs/mlx5 --textfile-dir {root}"
         ));
-        Metrics::parse(&scratch.read(&format!("{root}/hpc_ib.prom")))
-            .expect("infiniband_ports_healthy 2");
+        Metrics::parse(&scratch.read(&format!("{root}/hpc_ib.prom"))).expect("infiniband_ports 2");
     }
     assert!(scratch.sh("from-crate/bin/hpc-textfile --version").contains("unknown,"));
 }

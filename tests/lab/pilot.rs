@@ -140,9 +140,9 @@ fn each_family_is_compared_or_named_as_not_compared() {
     let visit = Visit::with(&tree, &altered_collector(&tree, edit), &[]).reports(
         1,
         &[
-            "the node's ports_healthy: we have 77, not 7",
+            "the node's ports: we have 87, not 8",
             "rdmap16s27/1 port_data_received_bytes_total: we have",
-            "only we have these: hw_level, lifespan_seconds, pci_address, problem, saturated, source\n",
+            "only we have these: check_status, finding, hw_level, lifespan_seconds, pci_address, ports_healthy, problem, saturated, source\n",
         ],
     );
     let page = run(&format!("ib --sysfs {tree}")).stdout;
@@ -152,6 +152,17 @@ fn each_family_is_compared_or_named_as_not_compared() {
     {
         assert!(visit.run.stdout.contains(&format!(" {name}")), "{name}");
     }
+}
+
+#[test]
+fn the_rate_of_a_bond_is_not_held_against_that_of_one_member() {
+    let tree = Scratch::new();
+    tree.add_port("mlx5_bond_0", 1).layer("Ethernet").file("gid_attrs/ndevs/0", "bond0");
+    tree.write("class/net/bond0/bonding/slaves", "eth0 eth1\n");
+    for member in ["eth0", "eth1"] {
+        tree.write(&format!("class/net/{member}/bonding_slave/mii_status"), "up\n");
+    }
+    Visit::to(&tree).reports(0, &["AGREE", "mlx5_bond_0/1: a bond's rate"]);
 }
 
 #[test]

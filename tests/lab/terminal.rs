@@ -16,9 +16,9 @@ fn live_screen(columns: usize, environment: &str) -> String {
                 .filter(|screen| screen.contains(word) && screen.contains("b/s"))
         })
     };
-    showing("3 healthy");
-    tree.write("class/infiniband/mlx5_1/ports/1/state", "1: DOWN\n");
-    let screen = showing("2 healthy");
+    showing("2 healthy");
+    tree.write("class/infiniband/mlx5_0/ports/1/state", "1: DOWN\n");
+    let screen = showing("1 healthy");
     tmux("kill-server");
     screen
 }
@@ -109,7 +109,7 @@ fn a_small_screen_shows_the_summary_and_the_faults_first() {
     let tree = Scratch::new();
     (1..=20).for_each(|number| drop(tree.add_port("a", number)));
     tree.port("a", 2).state(node::DISABLED);
-    tree.port("a", 19).state(node::POLLING);
+    tree.port("a", 19).dead();
     let screen = Terminal::showing_table(&tree, 8).await_text("more lines");
     let starts: Vec<&str> =
         screen.lines().map(|line| line.split(' ').next().unwrap()).take(6).collect();

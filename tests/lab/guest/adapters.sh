@@ -73,6 +73,8 @@ fill() {
 exits() {
 	expected=$1 status=0
 	shift
+	# The checks replug and slow the adapters, so each run starts without a history.
+	rm -f /run/hpc-textfile/history
 	"$@" >$page 2>$log || status=$?
 	[ $status = "$expected" ] || { cat $page $log; fail "$* exited with $status"; }
 }
@@ -94,7 +96,7 @@ errors_are() { has $page "hpc_textfile_collect_errors{.*} $1"; }
 
 # resident FLAG...: starts a process that renews $page, until `stop`.
 resident() {
-	rm -f $page
+	rm -f $page /run/hpc-textfile/history
 	hpc-textfile ib --device-exclude rxe0 --output $page --interval 100ms "$@" 2>$log &
 	resident=$!
 }

@@ -42,6 +42,8 @@ await says 0 '^OK: 2 of 2 ports healthy'
 
 echo "Adapters that are removed are critical, though the other ports are sound."
 insmod /mockhca.ko errors=0
+# The mock adapters have no verbs devices, which is a fault only if others have.
+mount -t tmpfs tmpfs /sys/class/infiniband_verbs
 hpc-textfile ib >/tmp/metrics
 has /tmp/metrics 'infiniband_check_status 0'
 rmmod mockhca
@@ -53,8 +55,7 @@ mount -t tmpfs -o size=16k tmpfs /small
 chmod 755 /small
 cp /run/hpc-textfile/history /small
 cat /dev/zero >/small/filler 2>/dev/null || :
-ip link add dummy2 type dummy
-rdma link add rxe2 type rxe netdev dummy2
+rdma dev set rxe0 name renamed
 says 2 'mock_basic/1.* missing.*not saved in /small: No space' --state-dir /small
 mount -o remount,ro /small
 says 2 'mock_basic/1.* missing.*not saved in /small: Read-only' --state-dir /small
