@@ -1,4 +1,5 @@
-//! A tool running as a child process: reads its output and exit status, and kills it when dropped.
+//! A tool running as a child process: reads its output and exit status, and kills it when dropped,
+//! unless its `Fate` forbids that.
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Mutex;
@@ -10,7 +11,7 @@ use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, WaitOptions};
 
 use super::deadline::{Deadline, Halt};
-use super::spawn::{StartFailure, spawn};
+use super::spawn::{Fate, StartFailure, spawn};
 use super::thread::lock;
 use super::tool::CommandLine;
 use crate::error::{Cause, Error, Result, error};
@@ -25,12 +26,13 @@ const POLL_INTERVAL: Duration = Duration::from_micros(500);
 /// Once this many children cannot be killed, we start no more.
 const MAX_UNREAPED: usize = 64;
 
-/// Children that survived SIGKILL.
-/// They are stuck in a driver, or run under sudo where we cannot signal them.
+/// Children that were left running, or that survived SIGKILL.
+/// Those are stuck in a driver, or run under sudo where we cannot signal them.
 static UNREAPED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 pub struct Child {
     pid: Pid,
+    may_be_killed: bool,
     start_failure: StartFailure,
     /// Each pipe becomes `None` at end of file.
     stdout: Option<OwnedFd>,
@@ -40,7 +42,7 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(command: &CommandLine) -> Result<Self> {
+    pub fn start(command: &CommandLine, fate: Fate) -> Result<Self> {
         let mut unreaped = lock(&UNREAPED);
         unreaped.retain(|&pid| !reap(pid));
         if unreaped.len() >= MAX_UNREAPED {
@@ -56,10 +58,11 @@ impl Child {
         let (stdout, their_stdout) = pipe()?;
         let (stderr, their_stderr) = pipe()?;
         let streams = [stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()];
-        let (pid, start_failure) = spawn(command, streams)
+        let (pid, start_failure) = spawn(command, streams, fate)
             .map_err(|errno| Error::from(errno).at("cannot start a process"))?;
         Ok(Self {
             pid,
+            may_be_killed: matches!(fate, Fate::Killed),
             start_failure,
             stdout: Some(stdout),
             stderr: Some(stderr),
@@ -151,8 +154,10 @@ impl Child {
 impl Drop for Child {
     /// Kills the whole process group, whether or not the tool has finished.
     fn drop(&mut self) {
-        self.signal_and_wait(Signal::TERM);
-        self.signal_and_wait(Signal::KILL);
+        if self.may_be_killed {
+            self.signal_and_wait(Signal::TERM);
+            self.signal_and_wait(Signal::KILL);
+        }
         if !reap(self.pid) {
             lock(&UNREAPED).push(self.pid);
         }

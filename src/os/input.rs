@@ -1,6 +1,6 @@
 //! Reads from a file, a child process or a socket, with a deadline.
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use rustix::fs::{OFlags, fstat};
 use rustix::io::{self, Errno};
@@ -8,6 +8,7 @@ use rustix::io::{self, Errno};
 use super::child::Child;
 use super::deadline::Deadline;
 use super::fs;
+use super::spawn::Fate;
 use super::tool::Tool;
 use crate::error::Result;
 use crate::limits::{self, Limit};
@@ -36,7 +37,21 @@ impl Input {
 
     /// Runs a tool and reads its standard output. The last read fails unless the tool exits with 0.
     pub fn tool(tool: &Tool, arguments: &[&[u8]], deadline: Deadline) -> Result<Self> {
-        let child = Child::start(&tool.command_line(arguments))?;
+        Self::child(tool, arguments, Fate::Killed, deadline)
+    }
+
+    /// The same, for a tool that must never be interrupted. It gets no signal, and holds `lock` until it ends.
+    pub fn fragile_tool(
+        tool: &Tool,
+        arguments: &[&[u8]],
+        lock: BorrowedFd,
+        deadline: Deadline,
+    ) -> Result<Self> {
+        Self::child(tool, arguments, Fate::LeftRunning(lock), deadline)
+    }
+
+    fn child(tool: &Tool, arguments: &[&[u8]], fate: Fate, deadline: Deadline) -> Result<Self> {
+        let child = Child::start(&tool.command_line(arguments), fate)?;
         Ok(Self { origin: Origin::Child(Box::new(child)), deadline })
     }
 
@@ -46,12 +61,17 @@ impl Input {
 
     pub fn read_all(mut self, limit: &Limit) -> Result<Vec<u8>> {
         let mut text = Vec::new();
+        self.append_to(&mut text, limit).map(|()| text)
+    }
+
+    /// After a failure, `text` has what was read until then.
+    pub fn append_to(&mut self, text: &mut Vec<u8>, limit: &Limit) -> Result<()> {
         let mut buffer = [0; 1024];
         while let length @ 1.. = self.read(&mut buffer)? {
             text.extend_from_slice(&buffer[..length]);
             limit.allow(text.len())?;
         }
-        Ok(text)
+        Ok(())
     }
 
     /// Returns 0 at the end of the input.

@@ -53,6 +53,20 @@ pub(super) fn restore_defaults() {
     }
 }
 
+/// Makes a new child deaf to the signals that a terminal, a closed pipe or systemd would end it with.
+/// They are both ignored and blocked, since a tool may set its own handlers and a wrapper script may clear the mask.
+pub(super) fn shield() {
+    const ENDING: [libc::c_int; 5] =
+        [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGPIPE];
+    // SAFETY: the set is initialised, and no handler is installed.
+    unsafe {
+        for signal in ENDING {
+            libc::signal(signal, libc::SIG_IGN);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &signal_set(&ENDING), null_mut());
+    }
+}
+
 fn is_ignored(signal: libc::c_int) -> bool {
     // SAFETY: zeros are a valid action, and the call only fills it in.
     unsafe {

@@ -10,7 +10,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::ptr::null;
 
 use rustix::fs::{Access, FileType};
-use rustix::io::{self, Errno};
+use rustix::io::{self, Errno, FdFlags};
 use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{self, Pid, Signal};
 use rustix::stdio;
@@ -26,8 +26,21 @@ const SUDO: u8 = 0;
 const TOOL: u8 = 1;
 const NOT_ON_PATH: u8 = 0;
 
+/// What becomes of a tool when we stop waiting for it.
+#[derive(Clone, Copy)]
+pub enum Fate<'a> {
+    Killed,
+    /// It runs to its end, whatever becomes of us or of our terminal.
+    /// It inherits the descriptor, so a lock on that lasts for as long as the tool lives.
+    LeftRunning(BorrowedFd<'a>),
+}
+
 /// Runs the command in a process group of its own, with these standard streams.
-pub fn spawn(command: &CommandLine, streams: [BorrowedFd; 3]) -> io::Result<(Pid, StartFailure)> {
+pub fn spawn(
+    command: &CommandLine,
+    streams: [BorrowedFd; 3],
+    fate: Fate,
+) -> io::Result<(Pid, StartFailure)> {
     let (failure, their_failure) = pipe_with(PipeFlags::CLOEXEC | PipeFlags::NONBLOCK)?;
     // The child fills in the paths of sudo and the tool. sudo gets the full path, which sudoers rules name.
     let mut words = pointers(&[null(), c"-n".as_ptr(), null()], &command.arguments);
@@ -36,7 +49,7 @@ pub fn spawn(command: &CommandLine, streams: [BorrowedFd; 3]) -> io::Result<(Pid
     // allocates nor locks, so it does not matter which locks the other threads held.
     match unsafe { libc::fork() } {
         0 => {
-            detach(streams);
+            detach(streams, fate);
             let _ = io::write(their_failure, &execute(command, &mut words, &environment));
             // SAFETY: it ends the child, and runs nothing of the parent's.
             unsafe { libc::_exit(127) }
@@ -44,7 +57,10 @@ pub fn spawn(command: &CommandLine, streams: [BorrowedFd; 3]) -> io::Result<(Pid
         number => {
             let pid = Pid::from_raw(number.max(0)).ok_or_else(errno::last)?;
             // Parent and child both set the process group, so that it exists whichever runs first.
-            let _ = process::setpgid(Some(pid), Some(pid));
+            // But the leader of a group could not start a session.
+            if matches!(fate, Fate::Killed) {
+                let _ = process::setpgid(Some(pid), Some(pid));
+            }
             Ok((pid, StartFailure(failure)))
         }
     }
@@ -72,15 +88,24 @@ fn pointers(first: &[*const c_char], rest: &[CString]) -> Vec<*const c_char> {
     first.iter().copied().chain(rest.iter().map(|word| word.as_ptr())).chain([null()]).collect()
 }
 
-fn detach([stdin, stdout, stderr]: [BorrowedFd; 3]) {
+fn detach([stdin, stdout, stderr]: [BorrowedFd; 3], fate: Fate) {
     crash::stop_catching();
-    let _ = process::setpgid(None, None);
-    // Have the kernel kill the tool if we crash or are killed.
-    let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
+    match fate {
+        Fate::Killed => {
+            let _ = process::setpgid(None, None);
+            // Have the kernel kill the tool if we crash or are killed.
+            let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
+            signals::restore_defaults();
+        }
+        Fate::LeftRunning(lock) => {
+            let _ = process::setsid();
+            let _ = io::fcntl_setfd(lock, FdFlags::empty());
+            signals::shield();
+        }
+    }
     let _ = stdio::dup2_stdin(stdin);
     let _ = stdio::dup2_stdout(stdout);
     let _ = stdio::dup2_stderr(stderr);
-    signals::restore_defaults();
 }
 
 /// Executes the program. Returns only on failure, with the two bytes for [`StartFailure`].
