@@ -95,7 +95,7 @@ fn a_file_of_version_1_is_read_whole() {
     let line = run(&format!("check --sysfs {tree} --state-dir {tree}/state --flaps 3/100000h"));
     let line = line.exits(CRITICAL).stdout;
     for words in [
-        "mlx5_0/1 to leaf07 port 12",
+        "mlx5_0/1 to leaf07 port 12 (serial MT2244FT01234)",
         "DOWN (Disabled)",
         "flapping",
         "added 88 symbol_error",
@@ -106,9 +106,7 @@ fn a_file_of_version_1_is_read_whole() {
         assert!(line.contains(words), "no {words:?} in: {line}");
     }
     let saved = tree.read("state/history");
-    for kept in
-        ["forgotten 2000", "=0000:70:00.0", "serial =MT2244FT01234", "CRC%20errors", "retired"]
-    {
+    for kept in ["forgotten 2000", "=0000:70:00.0", "=MT2244FT01234", "CRC%20errors", "retired"] {
         assert!(saved.contains(kept), "no {kept:?} in: {saved}");
     }
 }

@@ -93,6 +93,9 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
     if let Some(lost) = assessment.lost_of(*subject).filter(|lost| !lost.pci_address.is_empty()) {
         string("pci_address", &lost.pci_address, out);
     }
+    if let Some(serial) = assessment.serial_of(*subject) {
+        string("serial_number", serial, out);
+    }
     far_end("peer", finding.far_end.as_ref(), out);
     far_end("planned_peer", assessment.planned_end(*subject), out);
     let text = line::sentence(sample, assessment, finding, assessment.end_of(finding));

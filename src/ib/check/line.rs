@@ -6,7 +6,7 @@ use crate::ib::name::Name;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Count, Effect, Finding, Gap, Problem, Status, Subject};
-use crate::text::{Message, Out, plural, put};
+use crate::text::{Lossy, Message, Out, plural, put};
 
 /// A clause names no more ports than this, since a switchdev device may have hundreds.
 const MAX_SUBJECTS: usize = 16;
@@ -121,9 +121,17 @@ pub fn sentence(
     let text = predicate(sample, std::slice::from_ref(finding));
     let mut clause = Clause::new(Rank::Remark, text);
     let mut sentence = Message::default();
-    clause.add_subject(assessment.name_of(sample, finding.subject), far_end);
+    clause.add_subject(assessment.name_of(sample, finding.subject), far_end, None);
     clause.write(&mut sentence);
+    // It comes last, since `sinfo -R` shows only the start of a reason.
+    add_serial(assessment.serial_of(finding.subject), &mut sentence);
     sentence
+}
+
+fn add_serial(serial: Option<&[u8]>, text: &mut Message) {
+    if let Some(serial) = serial {
+        put!(text, " (serial {})", Lossy(serial));
+    }
 }
 
 fn clauses(sample: &Sample, assessment: &Assessment) -> Vec<Clause> {
@@ -137,8 +145,11 @@ fn clauses(sample: &Sample, assessment: &Assessment) -> Vec<Clause> {
             clauses.push(Clause::new(rank, text));
             clauses.len() - 1
         });
-        clauses[index]
-            .add_subject(assessment.name_of(sample, finding.subject), assessment.end_of(finding));
+        clauses[index].add_subject(
+            assessment.name_of(sample, finding.subject),
+            assessment.end_of(finding),
+            assessment.serial_of(finding.subject),
+        );
     }
     clauses
 }
@@ -191,7 +202,7 @@ impl Clause {
         Self { rank, subjects: Message::default(), subject_count: 0, text }
     }
 
-    fn add_subject(&mut self, name: Option<Name>, far_end: Option<FarEnd>) {
+    fn add_subject(&mut self, name: Option<Name>, far_end: Option<FarEnd>, serial: Option<&[u8]>) {
         let Some(name) = name else { return };
         self.subject_count += 1;
         if self.subject_count > MAX_SUBJECTS {
@@ -202,6 +213,7 @@ impl Clause {
         if let Some(far_end) = far_end {
             put!(self.subjects, " to {}", far_end);
         }
+        add_serial(serial, &mut self.subjects);
     }
 
     fn write(&self, line: &mut Message) {

@@ -2,9 +2,9 @@
 //!
 //! ```text
 //! hpc-textfile history 1 5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77
+//! cable =0000:18:00.0 =MT2244FT01234
 //! port =mlx5_0 1 =0000:18:00.0 883327160420712568 physical InfiniBand 7 active 400000 900000000 0 900000000
 //! peer 783964675508480 12 =MF0;leaf07:MQM9700/U1
-//! serial =MT2244FT01234
 //! counter =symbol_error standard link sysfs narrow 912
 //! rises 900000000 900 0
 //! end 0x3f6c0e5d9a1b2c47
@@ -88,6 +88,9 @@ impl History {
         for address in &self.accepted {
             file.line("accepted").text(address);
         }
+        for (address, serial) in &self.serials.0 {
+            file.line("cable").text(address).text(serial);
+        }
         if let Some(BusSearch { stamp, functions }) = &self.of_reader.bus {
             file.line("bus").number(*stamp);
             for address in functions {
@@ -121,6 +124,7 @@ impl History {
             b"replaced" => self.replaced_at = Some(line.time()?),
             b"forgotten" => self.forgotten_at = Some(line.time()?),
             b"accepted" => self.accepted.push(line.short_text()?),
+            b"cable" => self.serials.0.push((line.short_text()?, line.short_text()?)),
             b"bus" => {
                 let bus = self
                     .of_reader
@@ -180,9 +184,6 @@ fn write_port(record: &Record, file: &mut Writer) {
     if let Some(FarEnd { guid, port, name }) = &record.far_end {
         file.line("peer").number(*guid).number(*port).text(name);
     }
-    if !record.serial.is_empty() {
-        file.line("serial").text(&record.serial);
-    }
     for Tallied { name, place, class, values, rises, .. } in &record.tally.counters {
         file.line("counter").text(name).named(*place).named(*class);
         for value in values {
@@ -207,7 +208,6 @@ fn add_to_port(record: &mut Record, key: &[u8], line: &mut Reader) -> Option<()>
                 name: line.short_text()?,
             })
         }
-        b"serial" => record.serial = line.short_text()?,
         b"counter" if counters.len() < limits::HW_COUNTERS.max => {
             let mut counter = Tallied::new(line.short_text()?, line.named()?);
             counter.class = line.named()?;

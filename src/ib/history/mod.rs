@@ -6,12 +6,14 @@
 mod file;
 mod matching;
 mod record;
+mod serials;
 mod store;
 
 use std::time::Duration;
 
 pub use self::record::{Identity, Kind, Record, Seen, Tier, Whereabouts};
-pub use self::store::{Fault, Store, boot_id};
+pub use self::serials::{Serial, Serials};
+pub use self::store::{Fault, Store, boot_id, check_privacy, open_lock};
 use super::config::Filter;
 use super::link::ShortText;
 use super::reader_memory::ReaderMemory;
@@ -28,6 +30,7 @@ pub struct History {
     pub records: Vec<Record>,
     /// The PCI functions without an RDMA device that `check --forget` has accepted.
     pub accepted: Vec<ShortText>,
+    pub serials: Serials,
     pub of_reader: ReaderMemory,
     /// When `check --forget` last ran.
     pub forgotten_at: Option<Uptime>,
@@ -120,6 +123,8 @@ impl History {
             }
         }
         self.forgotten_at = Some(now);
+        // The repair may have replaced a cable.
+        self.serials = Serials::default();
         self.replaced_at = None;
     }
 

@@ -1,7 +1,7 @@
 //! What the history holds of one port, and how a reading changes that.
 
 use crate::ib::link::LinkLayer;
-use crate::ib::peer::{FarEnd, PeerName};
+use crate::ib::peer::FarEnd;
 use crate::ib::sample::{Device, Port, Sample};
 use crate::ib::tally::{Change, Reading, Tally};
 use crate::text::Fnv;
@@ -18,8 +18,6 @@ pub struct Record {
     pub best_megabits: Option<u64>,
     /// Where the cable led when its far end last answered.
     pub far_end: Option<FarEnd>,
-    /// The serial number of the cable, if `cables` has read one.
-    pub serial: PeerName,
     pub tally: Tally,
     /// These two let a run tell that another has overtaken it. A reset of the counters clears a record too.
     pub changed_at: Uptime,

@@ -145,22 +145,11 @@ impl Store {
         }
     }
 
-    /// Whoever can write to the directory can forge the history, and so drain the node.
     fn check_place(&mut self) -> Result<()> {
         if self.boot_id.is_empty() {
             self.boot_id = boot_id()?;
         }
-        let Some(Paths { directory, .. }) = self.paths else { return Ok(()) };
-        let Ok(Stat { st_uid, st_gid, st_mode, .. }) = fs::status(CWD, directory.as_bytes()) else {
-            return Ok(());
-        };
-        let mode = Mode::from_raw_mode(st_mode);
-        let is_private = [0, geteuid().as_raw()].contains(&st_uid)
-            && (!mode.contains(Mode::WGRP) || [0, getegid().as_raw()].contains(&st_gid))
-            && !mode.contains(Mode::WOTH);
-        is_private.then_some(()).ok_or_else(|| {
-            error!("other users can write to {}; choose another --state-dir", directory)
-        })
+        self.paths.as_ref().map_or(Ok(()), |paths| check_privacy(paths.directory))
     }
 
     /// Returns `None` if there is no file of this boot.
@@ -233,20 +222,7 @@ impl Store {
 
 impl Paths {
     fn lock(&self) -> io::Result<OwnedFd> {
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
-        let open = || fs::open(CWD, self.lock.as_bytes(), flags);
-        let file = match open() {
-            Err(Errno::NOENT) => {
-                // Every user may read the history, whatever the umask is.
-                let mode = Mode::from_raw_mode(0o755);
-                match mkdir(self.directory, mode) {
-                    Err(Errno::EXIST) => {}
-                    other => other.and_then(|()| chmod(self.directory, mode))?,
-                }
-                open()
-            }
-            other => other,
-        }?;
+        let file = open_lock(self.directory, &self.lock)?;
         let deadline = Deadline::grace(LONGEST_WAIT);
         loop {
             match flock(&file, FlockOperation::NonBlockingLockExclusive) {
@@ -267,6 +243,38 @@ impl Stamp {
             status.st_ctime as u64,
             status.st_ctime_nsec as u64,
         ])
+    }
+}
+
+/// Whoever can write to the directory can forge the history, and so drain the node.
+pub fn check_privacy(directory: &str) -> Result<()> {
+    let Ok(Stat { st_uid, st_gid, st_mode, .. }) = fs::status(CWD, directory.as_bytes()) else {
+        return Ok(());
+    };
+    let mode = Mode::from_raw_mode(st_mode);
+    let is_private = [0, geteuid().as_raw()].contains(&st_uid)
+        && (!mode.contains(Mode::WGRP) || [0, getegid().as_raw()].contains(&st_gid))
+        && !mode.contains(Mode::WOTH);
+    is_private
+        .then_some(())
+        .ok_or_else(|| error!("other users can write to {}; choose another --state-dir", directory))
+}
+
+/// Opens a file to lock, and makes the state directory if there is none.
+pub fn open_lock(directory: &str, path: &str) -> io::Result<OwnedFd> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
+    let open = || fs::open(CWD, path.as_bytes(), flags);
+    match open() {
+        Err(Errno::NOENT) => {
+            // Every user may read the history, whatever the umask is.
+            let mode = Mode::from_raw_mode(0o755);
+            match mkdir(directory, mode) {
+                Err(Errno::EXIST) => {}
+                other => other.and_then(|()| chmod(directory, mode))?,
+            }
+            open()
+        }
+        other => other,
     }
 }
 

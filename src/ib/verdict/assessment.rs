@@ -7,6 +7,7 @@ use super::location::{self, Location, Planned};
 use super::problem::Problem;
 use super::standing::Standing;
 use super::subject::Subject;
+use crate::ib::history::Serial;
 use crate::ib::link::ShortText;
 use crate::ib::name::Name;
 use crate::ib::peer::{FarEnd, PeerName};
@@ -25,6 +26,7 @@ pub struct Assessment {
     pub(super) inferences: Vec<Inference>,
     pub(super) planned: Vec<Planned>,
     pub(super) lost: Vec<Lost>,
+    pub(super) serials: Vec<(Subject, Serial)>,
 }
 
 /// A port whose RDMA device is gone, or an adapter that has none.

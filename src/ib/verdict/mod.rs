@@ -17,6 +17,7 @@ mod location;
 mod plan;
 mod ports;
 mod problem;
+mod serials;
 mod standing;
 mod subject;
 mod survey;
@@ -83,6 +84,7 @@ struct Inspection<'a> {
 /// Overwrites `assessment`, reusing its memory so that a steady cycle allocates nothing.
 pub fn assess(sample: &Sample, stated: &Stated, past: &Past, assessment: &mut Assessment) {
     assessment.survey(sample, stated, past);
+    assessment.find_serials(sample, past.history);
     let Assessment { status, count, scope, findings, planned, standings, lost, .. } = assessment;
     findings.clear();
     let mut inspection = Inspection {
