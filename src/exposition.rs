@@ -56,6 +56,11 @@ impl<'p, 'o> Page<'p, 'o> {
 
 impl Family<'_, '_> {
     pub fn sample(&mut self, labels: &[(&str, &[u8])], value: Fixed) {
+        self.sample_text(labels, &value.digits());
+    }
+
+    /// The same, for a number that no `Fixed` can hold, such as `-3` or `2e-9`.
+    pub fn sample_text(&mut self, labels: &[(&str, &[u8])], value: &[u8]) {
         self.begin_sample();
         let Page { out, labels: common, .. } = &mut self.page;
         let mut separator = "{";
@@ -72,7 +77,7 @@ impl Family<'_, '_> {
     pub fn sample_with(&mut self, labels: &LabelText, value: Fixed) {
         self.begin_sample();
         self.page.out.bytes(&labels.0);
-        end_sample(self.page.out, BETWEEN_LABELS, &mut self.page.labels.iter(), value);
+        end_sample(self.page.out, BETWEEN_LABELS, &mut self.page.labels.iter(), &value.digits());
     }
 
     fn begin_sample(&mut self) {
@@ -118,13 +123,13 @@ fn end_sample(
     out: &mut Out,
     mut separator: &str,
     labels: &mut dyn Iterator<Item = &Label>,
-    value: Fixed,
+    value: &[u8],
 ) {
     for Label { name, value } in labels {
         write_label(&mut |bytes| out.bytes(bytes), &mut separator, name, value.as_bytes());
     }
     out.text(if separator == BETWEEN_LABELS { "\"} " } else { " " });
-    out.bytes(&value.digits());
+    out.bytes(value);
     out.text("\n");
 }
 

@@ -22,12 +22,13 @@ pub struct Outcome {
 pub fn scan(name: &str, input: &[u8], piece: &dyn Fn() -> usize) -> Option<Outcome> {
     let targets = crate::ib::fuzzing::TARGETS.iter().chain(&[("settings", settings as Target)]);
     #[cfg(feature = "full")]
-    let targets = targets.chain(crate::slurm::fuzzing::TARGETS);
+    let targets =
+        targets.chain(crate::slurm::fuzzing::TARGETS).chain(crate::ib::cables::fuzzing::TARGETS);
     let (_, target) = targets.into_iter().find(|(known, _)| *known == name)?;
     let mut report = Report::default();
     let scan = |window: &mut Window| target(window, &mut report);
     let page = match name {
-        "datagrams" | "http" | "process" | "settings" | "sysfs" => {
+        "bit-errors" | "datagrams" | "http" | "process" | "settings" | "sysfs" => {
             raw_in_pieces(input, piece, scan).ok()
         }
         _ => in_pieces(input, piece, scan).ok(),

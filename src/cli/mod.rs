@@ -3,6 +3,8 @@
 //! Each command merges its settings into the `words` of the command line, parses them into one struct of
 //! arguments, and makes a `Command` of that.
 
+#[cfg(feature = "full")]
+mod cables;
 mod check;
 mod command;
 #[cfg(feature = "full")]
@@ -46,6 +48,7 @@ const COMMANDS: &[Subcommand] = &[
     ib::IB,
     check::CHECK,
     drain::DRAIN,
+    cables::CABLES,
     slurm::NODES,
     slurm::QUEUE,
     slurm::SCHEDULER,
@@ -56,7 +59,8 @@ const COMMANDS: &[Subcommand] = &[
 const COMMANDS: &[Subcommand] = &[ib::IB, check::CHECK];
 
 /// The minimal build says why it lacks these. A test compares this list with the help.
-const ONLY_IN_FULL: [&str; 6] = ["drain", "nodes", "queue", "scheduler", "jobs", "slurmdbd"];
+const ONLY_IN_FULL: [&str; 7] =
+    ["drain", "cables", "nodes", "queue", "scheduler", "jobs", "slurmdbd"];
 
 pub fn parse(arguments: &[&[u8]]) -> Command {
     command(arguments).unwrap_or_else(|error| match arguments {

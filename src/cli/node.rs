@@ -23,7 +23,7 @@ use crate::scan::cursor::Cursor;
 /// The default time for one reading.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 
-const STATE_DIR: &str = "/run/hpc-textfile";
+pub const STATE_DIR: &str = "/run/hpc-textfile";
 
 flags!(ExpectFlags "What a healthy node has (default: worked out from its ports and their history)" {
     expect_ports: Option<Whole> = option "N", "at least N healthy ports";

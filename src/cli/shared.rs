@@ -18,7 +18,7 @@ flags!(OutputFlags "Output and timing" {
     interval: Option<Span> = option "D", "keep running, and collect this often (default: run once)";
     count: Option<Positive> = option "N", "with --interval: stop after N cycles";
     remove_on_exit: bool = switch, "with --interval: remove the file on SIGTERM, SIGINT or SIGHUP";
-    timeout: Option<Span> = option "D", "give up a cycle after this long (default: 10s for ib, else 30s)";
+    timeout: Option<Span> = option "D", "give up a cycle after this long (default: ib 10s, cables 2m, else 30s)";
 });
 
 flags!(SudoFlags "" {

@@ -4,6 +4,8 @@
 //! of its `formats`, and `check` decides whether it is healthy.
 
 pub mod baseline;
+#[cfg(feature = "full")]
+pub mod cables;
 pub mod check;
 mod collector;
 pub mod config;

@@ -443,6 +443,35 @@ fn plan() {
     println!("  mawk {:.1} ms: {:.2} times it", mawk / 1e3, of_large / mawk);
 }
 
+/// The tool's stand-in only copies a reply. Its time counts as ours, since we start it.
+fn cables() {
+    let tree = realistic_tree();
+    let reply = fixture("mlxlink/4.33-bad.json");
+    tree.write(
+        "tool.c",
+        format!(
+            "#include <fcntl.h>\n#include <sys/sendfile.h>\n\
+            int main(void) {{ return sendfile(1, open(\"{reply}\", O_RDONLY), 0, 65536) < 1; }}\n"
+        ),
+    );
+    tree.sh("musl-gcc -O2 -static -s -o tool tool.c");
+    let ours = || {
+        hpc(&format!(
+            "cables --sysfs {tree} --state-dir {tree}/state --mlxlink {tree}/tool --textfile-dir {tree}"
+        ))
+    };
+    let alone = || 8.0 * cpu_of_runs(&mut Command::new(tree.path("tool")), 50);
+    let [both, tool] = medians(|| [cpu_of_runs(&mut ours(), 50), alone()]);
+    assert_eq!(Metrics::parse(&tree.read("hpc_cables.prom")).all("infiniband_cable_info").len(), 8);
+    let peak = peak_memory(&mut ours(), &tree, "hpc_cables.prom");
+    println!(
+        "cables, 8 adapters: {:.1} ms and {peak} KiB; 8 starts of the tool's stand-in alone: {:.1} ms; ratio {:.2}",
+        both / 1e3,
+        tool / 1e3,
+        both / tool
+    );
+}
+
 fn main() {
     let size = std::fs::metadata(binary()).unwrap().len();
     println!("{}: {size} bytes, {:.1} KiB", run("--version").stdout.trim(), size as f64 / 1024.0);
@@ -456,6 +485,7 @@ fn main() {
         ("queue", queue),
         ("jobs", jobs),
         ("plan", plan),
+        ("cables", cables),
     ] {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
             part();

@@ -53,6 +53,24 @@ fn the_slurm_timers_differ_only_in_their_period() {
 }
 
 #[test]
+fn the_unit_of_cables_never_kills_and_lacks_only_what_the_tool_forbids() {
+    let own = directives("cables", "service");
+    assert!(own.contains("SendSIGKILL=no"));
+    let lacking: Vec<String> = directives("ib", "service").difference(&own).cloned().collect();
+    assert_eq!(
+        lacking,
+        [
+            "CapabilityBoundingSet=CAP_DAC_OVERRIDE",
+            "PrivateDevices=yes",
+            "PrivateTmp=yes",
+            "ProtectClock=yes",
+            "TimeoutStartSec=20s",
+            "TimeoutStopSec=1s",
+        ]
+    );
+}
+
+#[test]
 fn the_man_page_has_every_setting() {
     let (page, settings) = (read("dist/hpc-textfile.1"), read("dist/systemd/hpc-textfile.env"));
     let section = page.split_once(".SH SETTINGS\n").unwrap().1;

@@ -5,6 +5,7 @@ mod support;
 
 mod adapters;
 mod baseline;
+mod cables;
 mod check;
 mod check_formats;
 mod datagrams;

@@ -35,6 +35,7 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
     };
     for arguments in [
         &format!("ib --sysfs {tree} --expect-rate 1 --plan fixtures/plan/rack.csv --hostname n017"),
+        "cables --input fixtures/mlxlink/4.33-bad.json",
         "queue --owners --input fixtures/queue/24.11.5/squeue-owners.txt",
         "scheduler --owners --input fixtures/queue/24.11.5/sdiag.txt",
         &compute_node.command(),

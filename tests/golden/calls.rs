@@ -99,6 +99,12 @@ pub fn by_file() -> Vec<(String, Vec<String>)> {
         let calls = each(format!("ib --input fixtures/perfquery/{name}"), &IB_FORMATS);
         files.push((format!("perfquery-{}", name.trim_end_matches(".txt")), calls));
     }
+    let replies = names_in(&fixture("mlxlink"));
+    let cables = replies.iter().flat_map(|name| {
+        let formats = ["", " --format table", " --format csv --hostname n1"];
+        each(format!("cables --input fixtures/mlxlink/{name}"), &formats)
+    });
+    files.push(("cables".to_owned(), cables.collect()));
     for release in names_in(&fixture("slurm")) {
         let folder = format!("slurm/{release}");
         let names = names_in(&fixture(&folder));

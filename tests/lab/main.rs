@@ -7,6 +7,7 @@ mod allocations;
 mod support;
 
 mod bnxt;
+mod cables;
 mod collectd;
 mod containers;
 mod cost;

@@ -12,6 +12,8 @@ const FILES: &[&str] = &[
     "/usr/bin/hpc-textfile-drain",
     "/usr/bin/hpc-textfile-pilot",
     "/usr/lib/dracut/modules.d/90hpc-textfile/module-setup.sh",
+    "/usr/lib/systemd/system/hpc-textfile-cables.service",
+    "/usr/lib/systemd/system/hpc-textfile-cables.timer",
     "/usr/lib/systemd/system/hpc-textfile-ib-resident.service",
     "/usr/lib/systemd/system/hpc-textfile-ib.service",
     "/usr/lib/systemd/system/hpc-textfile-ib.timer",
@@ -68,6 +70,7 @@ fn the_deb_installs_runs_and_leaves_nothing_behind() {
         ""
     );
     assert!(system.read("page").contains("EXIT STATUS"));
+    assert_eq!(system.sh("find root/etc/systemd -name 'hpc-textfile*'"), "", "a unit is enabled");
     system.sh("chroot root systemctl enable hpc-textfile-ib.timer && chroot root dpkg --purge hpc-textfile");
     assert_eq!(system.sh("find root/etc root/usr | sort | comm -13 before -"), "");
 }

@@ -4,6 +4,7 @@
 mod support;
 
 mod baseline;
+mod cables;
 mod damage;
 mod history;
 mod ib;

@@ -29,7 +29,15 @@ impl Metrics {
                 let (key, value) = line.rsplit_once(' ').expect(line);
                 let key = series(key);
                 assert!(key.0 == family && metrics.types.contains_key(family), "astray: {line}");
-                assert!(value.parse::<f64>().is_ok() && !value.contains(['e', '-', 'N']), "{line}");
+                let is_level = family.ends_with("_dbm") || family.ends_with("_celsius");
+                let digits = match value.split_once("e-") {
+                    Some((coefficient, _)) if family.ends_with("_bit_error_ratio") => coefficient,
+                    _ => value.strip_prefix('-').filter(|_| is_level).unwrap_or(value),
+                };
+                assert!(
+                    value.parse::<f64>().is_ok() && !digits.contains(['e', '-', 'N']),
+                    "{line}"
+                );
                 assert!(metrics.series.insert(key, value.into()).is_none(), "twice: {line}");
             }
         }

@@ -10,7 +10,7 @@ use crate::ib::plan::csv::COLUMNS;
 use crate::ib::sample::{Device, Port};
 use crate::ib::verdict::Subject;
 use crate::scan::csv::{GUARD, needs_guard};
-use crate::text::{Fixed, Out, characters, hexadecimal, put};
+use crate::text::{Fixed, Out, characters, hexadecimal};
 
 pub struct Csv {
     pub host: Vec<u8>,
@@ -64,24 +64,29 @@ fn total(device: &Device, port: &Port, class: Class) -> Option<Fixed> {
     sum.filter(|_| !error_counters::are_incomplete(device, port)).map(Fixed::whole)
 }
 
-/// A row never spans lines, because pdsh interleaves the lines of its hosts.
 fn write_row(cells: [&[u8]; COLUMNS.len()], out: &mut Out) {
     for (index, cell) in cells.into_iter().enumerate() {
-        // Spreadsheets detect a formula even after leading spaces, and may split the row at a semicolon.
-        let cell = &cell[cell.iter().take_while(|&&byte| byte <= b' ').count()..];
-        let quote = if cell.iter().any(|byte| b"\",;".contains(byte)) { "\"" } else { "" };
-        put!(out, "{}{}", if index > 0 { "," } else { "" }, quote);
-        if needs_guard(cell) {
-            out.bytes(&[GUARD]);
-        }
-        for character in characters(cell) {
-            match character {
-                '"' => out.text("\"\""),
-                '\n' => out.text(" "),
-                _ => out.character(character),
-            }
-        }
-        out.text(quote);
+        out.text(if index > 0 { "," } else { "" });
+        write_cell(cell, out);
     }
     out.text("\n");
+}
+
+/// A cell never spans lines, because pdsh interleaves the lines of its hosts.
+pub fn write_cell(cell: &[u8], out: &mut Out) {
+    // Spreadsheets detect a formula even after leading spaces, and may split the row at a semicolon.
+    let cell = &cell[cell.iter().take_while(|&&byte| byte <= b' ').count()..];
+    let quote = if cell.iter().any(|byte| b"\",;".contains(byte)) { "\"" } else { "" };
+    out.text(quote);
+    if needs_guard(cell) {
+        out.bytes(&[GUARD]);
+    }
+    for character in characters(cell) {
+        match character {
+            '"' => out.text("\"\""),
+            '\n' => out.text(" "),
+            _ => out.character(character),
+        }
+    }
+    out.text(quote);
 }
