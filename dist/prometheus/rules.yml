@@ -299,6 +299,25 @@ groups:
             , {{ .Labels.switch }}{{ with .Labels.switch_port }} port {{ . }}{{ end }}{{ end }}
           action: Move the cable to the planned port, or correct the plan.
           <<: *link
+      - alert: InfinibandHighBitErrorRate
+        # The node has judged the last 125 minutes, so there is no `for`.
+        expr: infiniband_cable_problem{problem="high_ber"}
+        <<: *warning
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} receives more bit errors than its limit allows"
+          action: Run hpc-textfile cables --format table there. Clean both ends of the cable, or replace it.
+          <<: *link
+          serial_number: &serial_number >-
+            {{ range query (printf "topk(1, infiniband_cable_info{instance=%q, device=%q, port=%q, serial_number!=''})" $labels.instance $labels.device $labels.port) }}
+            {{- .Labels.serial_number }}{{ else }}unknown{{ end }}
+      - alert: InfinibandOpticsOutOfRange
+        expr: infiniband_cable_problem{problem="optics"}
+        <<: *warning
+        annotations:
+          summary: "The temperature or the light of {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} is outside its module's limits"
+          action: Run hpc-textfile cables --format table there. If it is hot, check the airflow. If it is dim, clean both ends or replace the cable.
+          <<: *link
+          serial_number: *serial_number
       - alert: InfinibandWrongFirmware
         expr: infiniband_finding{problem="wrong_firmware"}
         for: 15m

@@ -13,6 +13,13 @@ local linkErrors = s.bothEnds(
   'sum without (end, class, window, counter) (%s)' % of('counter:infiniband_errors:increase', 'end="far", class="link", window="15m"'),
 );
 local bySwitch(aggregate, query) = '%s by (peer_name, peer_guid) (%s) and on (peer_name, peer_guid) port:infiniband_far_end:info' % [aggregate, s.withSwitch(query)];
+local cableColumns = linkColumns + ['serial_number'];
+// `cables` may have other labels than `ib`, so these joins name theirs.
+local withCable(query) =
+  local onPort = 'on (job, instance, device, port)';
+  local adding(labels, info, to) = '((%s) * %s group_left (%s) topk by (job, instance, device, port) (1, %s) or %s (%s))' % [to, onPort, labels, info, onPort, to];
+  adding('peer_name, peer_port', 'port:infiniband_far_end:info', adding('serial_number', 'infiniband_cable_info', query));
+local ofCables(metric, matchers='') = s.fresh(of(metric, matchers), 'cables');
 local bits(way) = '8 * sum(%s)' % s.fresh(of('port:infiniband_%s_bytes:rate5m' % way));
 
 g.dashboard(
@@ -55,6 +62,26 @@ g.dashboard(
         g.table('Nodes that are not OK', 'What hpc-textfile check would say.', of('infiniband_check_status') + ' > 0', ['instance'], 'status', words=s.statusWords),
       ],
     ]),
+    g.row('Cables', [[
+      g.table(
+        'Worst raw BER',
+        'The average before FEC, since the counters were cleared. Sound links reach 1e-7. It needs the cables collector.',
+        withCable('topk(50, %s)' % ofCables('infiniband_phy_bit_error_ratio', 'stage="raw"')),
+        cableColumns,
+        'BER',
+        'sci',
+      ),
+      g.table(
+        'Dimmest lanes',
+        'The light that links which are up receive. It needs the cables collector.',
+        withCable('bottomk(50, %s > -40 and on (job, instance, device, port) infiniband_phy_counters_age_seconds)' % ofCables('infiniband_cable_power_dbm', 'direction="rx"')),
+        cableColumns + ['lane'],
+        'power',
+        'dBm',
+        isWorstHigh=false,
+      ),
+      g.table('Hottest modules', 'It needs the cables collector.', withCable('topk(50, %s)' % ofCables('infiniband_cable_temperature_celsius')), cableColumns, 'temperature', 'celsius'),
+    ]]),
     g.row('Traffic', [[
       g.graph('Throughput', 'The sum of all ports.', [['received', bits('receive')], ['sent', bits('transmit')]], 'bps'),
       g.graph('Busiest ports', "What a port sends, as a share of its link's rate.", [topPorts(of('port:infiniband_transmit_utilisation:ratio'))], 'percentunit'),

@@ -114,6 +114,10 @@ local placeRows(rows, y=0, id=1) =
     options: { legend: legend, tooltip: tooltip },
   },
 
+  // For levels that may be negative, and for ratios that span many powers of ten.
+  withoutFloor:: { fieldConfig+: { defaults+: { min:: null, custom+: { fillOpacity: 0 } } } },
+  logarithmic:: $.withoutFloor { fieldConfig+: { defaults+: { custom+: { scaleDistribution: { type: 'log', log: 10 } } } } },
+
   timeline(title, description, queries, words):: panel('state-timeline', title, description, 8) {
     targets: ranges(queries),
     fieldConfig: {

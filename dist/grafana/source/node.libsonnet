@@ -7,6 +7,7 @@ local now(metric) = s.fresh(of(metric));
 local port = '{{device}}/{{port}}';
 local byCounter(record) = [port + ' {{counter}}', of('counter:infiniband_%s:rate5m' % record)];
 local farEnd(matcher) = [port + ' {{counter}} at the switch', 'counter:infiniband_peer_events:rate5m{%s, %s}' % [node, matcher]];
+local ofCables(metric, matcher='') = s.fresh('%s{%s%s}' % [metric, node, matcher], 'cables');
 local rate(metric) = s.fresh('rate(%s[$__rate_interval])' % of(metric));
 
 g.dashboard(
@@ -53,6 +54,15 @@ g.dashboard(
         ], 'bps'),
       ],
     ]),
+    g.row('Cables', [[
+      g.graph('Bit error ratio', 'The average since the counters were cleared. A ratio of 0 is not drawn. It needs the cables collector.', [
+        [port + ' {{stage}}', ofCables('infiniband_phy_bit_error_ratio') + ' > 0'],
+      ], 'sci') + g.logarithmic,
+      g.graph('Received light', 'The power of each lane. -40 is darkness. It needs the cables collector.', [
+        [port + ' lane {{lane}}', ofCables('infiniband_cable_power_dbm', ', direction="rx"')],
+      ], 'dBm') + g.withoutFloor,
+      g.graph('Module temperature', 'It needs the cables collector.', [[port, ofCables('infiniband_cable_temperature_celsius')]], 'celsius') + g.withoutFloor,
+    ]]),
     g.row('Traffic', [
       [
         g.graph('Throughput', 'The mean of 5 minutes.', [

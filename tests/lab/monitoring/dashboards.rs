@@ -25,7 +25,7 @@ pub fn panels(parent: &Value) -> Vec<&Value> {
 }
 
 /// The first query of a panel, as Grafana would send it.
-fn query_of(files: &Scratch, name: &str, title: &str, instance: &str) -> String {
+pub fn query_of(files: &Scratch, name: &str, title: &str, instance: &str) -> String {
     let dashboard = read_dashboard(files, name);
     let panel = panels(&dashboard).into_iter().find(|panel| panel["title"] == title).unwrap();
     expanded(panel["targets"][0]["expr"].as_str().unwrap(), instance)

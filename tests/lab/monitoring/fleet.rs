@@ -3,7 +3,7 @@
 //! | Node | Job | What happens once Prometheus has seen it |
 //! |---|---|---|
 //! | `cabled` | 4711 | Its switch port counts errors, and its link falls to half width. |
-//! | `ailing` | 4711 | One port counts errors and downs, one dies, one slows, and its PCIe link degrades. |
+//! | `ailing` | 4711 | One port counts errors and downs, one dies, one slows, and its PCIe link degrades. Its cables are bad. |
 //! | `roce` | 4712 | It is paused, and its first adapter is hot. Its links are sound. |
 //! | `killed` | | Its file is an hour old. |
 //! | `head` | | It has the Slurm collectors. |
@@ -141,6 +141,10 @@ impl Fleet {
         let [cabled, ailing, roce, killed, head] = &hosts;
         cabled.publish("ib", &aged(before, 0));
         ailing.collect();
+        ailing.publish(
+            "cables",
+            &ailing.machine.cables_page(setup, &fixture_text("mlxlink/4.33-bad.json")),
+        );
         roce.collect();
         roce.publish_ethtool(0);
         killed.publish("ib", &aged(&killed.machine.page(), 3600));

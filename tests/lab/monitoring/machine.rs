@@ -84,6 +84,19 @@ impl Machine {
         command.args(["sh", "-ec", &script, &binary()]).run().stdout
     }
 
+    /// What `cables` writes if the tool gives this reply for each adapter.
+    pub fn cables_page(&self, setup: &Setup, reply: &str) -> String {
+        self.tree.write("reply", reply);
+        let tool = self.tree.script("mlxlink", "cat reply");
+        let mut command = hpc(&format!(
+            "cables --sysfs {} --mlxlink {tool} --prefix {}",
+            self.tree, setup.prefix
+        ));
+        command
+            .args(setup.own_labels.iter().map(|(name, value)| format!("--label={name}={value}")));
+        command.run().exits(0).stdout
+    }
+
     /// The tree stays as it is for these steps.
     pub fn run_for(&mut self, steps: usize) {
         self.run_beside(&[], steps);

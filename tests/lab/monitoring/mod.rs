@@ -1,6 +1,7 @@
 //! The rules, the dashboards and the manual's queries, fed with what the product writes.
 
 mod alerts;
+mod cable_alerts;
 mod classes;
 mod collection_alerts;
 mod dashboards;
