@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use crate::cables::adapter::{Link, Medium, Node, SOUND};
 use crate::cached;
 use crate::datagrams::boot_on_fabric;
 use crate::mounts::with_private_mounts;
@@ -384,7 +385,7 @@ fn the_archive_names_no_host_and_no_address() {
 }
 
 #[test]
-fn bit_error_counters_and_the_module_page_are_saved_without_a_serial_number() {
+fn ethtool_asks_each_interface_and_mlxlink_only_physical_functions() {
     let tree = Scratch::new();
     for (device, function, vendor) in [
         ("mlx5_0", "0000:18:00.0", "0x15b3"),
@@ -399,22 +400,64 @@ fn bit_error_counters_and_the_module_page_are_saved_without_a_serial_number() {
     tree.sh("ln -s ../0000:18:00.0 devices/0000:18:00.1/physfn");
     tree.write("devices/0000:19:00.0/vpd", "SW_MNG");
     tree.script("ethtool", "echo \"$*\" >>ethtool-calls; echo '  rx_corrected_bits_phy: 4711'");
-    tree.script(
-        "mlxlink",
-        r#"echo "$*" >>mlxlink-calls
-        printf 'Raw Physical BER : \033[32m3E-9\033[0m\nVendor Serial Number : \033[32mMT2301X00042\n'
-        [ $3 = --show_counters ]"#,
-    );
+    tree.script("mlxlink", "echo \"$*\" >>mlxlink-calls; exit 1");
 
-    let visit = Visit::to(&tree).reports(0, &["AGREE", "mlxlink -d 0000:18:00.0 --show_module: "]);
+    let visit = Visit::to(&tree).reports(0, &["AGREE", "mlxlink -d 0000:18:00.0 -m -c: "]);
     assert_eq!(tree.read("ethtool-calls"), "-S if-irdma0\n-S if-mlx5_0\n-S if-mlx5_1\n");
-    let calls = "-d 0000:18:00.0 --show_counters\n-d 0000:18:00.0 --show_module\n";
-    assert_eq!(tree.read("mlxlink-calls"), calls);
-    let saved = |name| visit.folder.read(&format!("hpc-textfile-pilot/link/{name}.txt"));
-    assert_eq!(saved("ethtool-mlx5_0-1"), "  rx_corrected_bits_phy: 4711\n");
-    for page in ["mlxlink-counters-mlx5_0", "mlxlink-module-mlx5_0"] {
-        assert_eq!(saved(page), "Raw Physical BER : 3E-9\nVendor Serial Number : removed\n");
-    }
+    assert_eq!(tree.read("mlxlink-calls"), "-d 0000:18:00.0 -m -c\n");
+    let saved = visit.folder.read("hpc-textfile-pilot/link/ethtool-mlx5_0-1.txt");
+    assert_eq!(saved, "  rx_corrected_bits_phy: 4711\n");
+}
+
+/// A node with the real mstlink, under the name that the script looks for first.
+fn cabled_node(links: &[Link]) -> Node {
+    let node = Node::with(links);
+    node.tree.link("mstlink", "mlxlink");
+    node
+}
+
+#[test]
+fn cables_agree_with_the_real_tools_text_and_no_serial_number_is_kept() {
+    let node = cabled_node(&[
+        Link { vendor: b"Some Maker", ..SOUND },
+        Link { medium: Medium::Copper, ..SOUND },
+    ]);
+    let visit = Visit::to(&node.tree).reports(0, &["cables with mlxlink: 47 of 47 agree"]);
+    let saved = visit.all_bytes();
+    assert!(saved.contains("raw physical ber") && saved.contains("infiniband_cable_info"));
+    assert!(!saved.contains("fake0"));
+}
+
+#[test]
+fn wrong_missing_and_made_up_values_of_cables_are_reported() {
+    let node = cabled_node(&[SOUND]);
+    let edit = "s/ 2e-9/ 2e-8/; s/} -3$/} 3/; s/FAKE00/FAKE99/; /^infiniband_phy_status/d; s/lane=\"3\"} 400/lane=\"4\"} 400/";
+    let visit = Visit::with(&node.tree, &altered_collector(&node.tree, edit), &[]).reports(
+        1,
+        &[
+            "phy_bit_error_ratio raw: we have 2E-8, not 2E-9",
+            "cable_power_dbm rx 3: we have 3, not -3",
+            "serial_number: ours is another",
+            "phy_status_code: we have no value, not 0",
+            "phy_raw_errors_total 4: we have 400, not no value",
+        ],
+    );
+    assert!(!visit.all_bytes().contains("0000fake"));
+}
+
+#[test]
+fn a_slow_mlxlink_is_left_running_and_no_other_is_started() {
+    let node = cabled_node(&[SOUND; 2]);
+    let hold = node.adapter(0).file("hold");
+    node.tree.write(&hold, "");
+    let visit = Visit::with(&node.tree, &binary(), &["--timeout", "0.5"]);
+    assert!(visit.run.stdout.contains("is left running"), "{}", visit.run.stdout);
+    node.await_command();
+    let [tool] = &node.starts()[..] else { panic!("{:?}", node.starts()) };
+    signal("HUP", tool);
+    node.tree.remove(&hold);
+    eventually("the tool's end", || (!is_running(tool)).then_some(()));
+    assert_eq!(node.adapter(0).locks(), [false; 2]);
 }
 
 #[test]
