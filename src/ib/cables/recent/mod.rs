@@ -6,13 +6,15 @@ mod tests;
 
 use std::time::Duration;
 
-use super::reading::{Reading, Stage, Stages};
+use super::reading::{Reading, Stages};
 use crate::uptime::Uptime;
 
 /// NVIDIA's limits hold for a measurement of this length.
 pub const WINDOW: Duration = Duration::from_secs(125 * 60);
 /// Closer readings share a rise, so that a short `--interval` does not make the list long.
 const SHORTEST_RISE: Duration = Duration::from_secs(4 * 60);
+/// The tool gives the age of the counters in tenths of a minute.
+const AGE_STEP: Duration = Duration::from_secs(6);
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Recent {
@@ -56,10 +58,10 @@ impl Recent {
         let serial_number = &reading.module.serial_number;
         let known = self.links.iter().position(|link| link.address == address);
         let known = known.map(|index| self.links.remove(index));
-        let mut link = match known.filter(|link| link.last.is_comparable_with(&counts)) {
+        let mut link = match known.filter(|link| link.last.at <= now) {
             Some(mut link) if link.has_other_cable_than(serial_number) => {
                 // Counters that were not cleared hold the errors of the old cable.
-                let were_cleared = counts.since(&link.last).is_none();
+                let were_cleared = counts.were_cleared_after(&link.last);
                 link.rises = Vec::from_iter(were_cleared.then(|| counts.since_clearing()));
                 link.last = counts;
                 link
@@ -92,8 +94,15 @@ impl Link {
     }
 
     fn advance(&mut self, counts: Counts) {
-        let rise = counts.since(&self.last).unwrap_or(counts.since_clearing());
-        self.last = counts;
+        let earlier = std::mem::replace(&mut self.last, counts);
+        let rise = if counts.were_cleared_after(&earlier) {
+            counts.since_clearing()
+        } else {
+            // A count that could not be read stays, so that the next reading adds what this one missed.
+            self.last.errors =
+                Stages::from_fn(|stage| counts.errors.at(stage).or(earlier.errors.at(stage)));
+            counts.since(&earlier)
+        };
         self.rises.retain(|old| counts.at.since(old.ended) < WINDOW);
         match self.rises.last_mut() {
             Some(newest)
@@ -111,10 +120,10 @@ impl Link {
 }
 
 impl Counts {
-    fn is_comparable_with(&self, later: &Self) -> bool {
-        let is_known_in_both =
-            |stage| self.errors.at(stage).is_some() == later.errors.at(stage).is_some();
-        self.at <= later.at && Stage::ALL.into_iter().all(is_known_in_both)
+    /// A person clears the counters, and so does a link that comes up again. Only the age tells: one count may
+    /// fall alone, as the sum of the lanes does if one is missing, while the others keep their old errors.
+    fn were_cleared_after(&self, earlier: &Self) -> bool {
+        self.age < earlier.age.max(self.at.since(earlier.at).saturating_sub(AGE_STEP))
     }
 
     fn since_clearing(&self) -> Rise {
@@ -122,15 +131,11 @@ impl Counts {
         Rise { ended: self.at, span: self.age, added }
     }
 
-    /// Returns `None` if the counters were cleared in between, by a person or by a link that came up again.
-    fn since(&self, earlier: &Self) -> Option<Rise> {
-        let span = self.at.since(earlier.at);
-        let has_fallen = |stage| self.errors.at(stage) < earlier.errors.at(stage);
-        if self.age < earlier.age.max(span) || Stage::ALL.into_iter().any(has_fallen) {
-            return None;
-        }
-        let count = |counts: &Self, stage| counts.errors.at(stage).unwrap_or(0);
-        let added = Stages::from_fn(|stage| count(self, stage) - count(earlier, stage));
-        Some(Rise { ended: self.at, span, added })
+    fn since(&self, earlier: &Self) -> Rise {
+        let added = Stages::from_fn(|stage| {
+            let both = self.errors.at(stage).zip(earlier.errors.at(stage));
+            both.map_or(0, |(count, earlier)| count.saturating_sub(earlier))
+        });
+        Rise { ended: self.at, span: self.at.since(earlier.at), added }
     }
 }

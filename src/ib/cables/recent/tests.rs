@@ -10,21 +10,25 @@ use crate::uptime::Uptime;
 struct Link {
     recent: Recent,
     serial_number: &'static str,
+    raw_errors: Option<u64>,
+    /// How much later than the full minute it is read.
+    delay: Duration,
 }
 
 impl Link {
     /// The times are in minutes. Each reading passes through the stored format.
-    fn is_bad(&mut self, now: u64, age: u64, symbol_errors: u64) -> bool {
+    fn is_bad(&mut self, now: u64, age: u64, symbol_errors: impl Into<Option<u64>>) -> bool {
         let reading = Reading {
             state: b"Active".into(),
             speed: b"IB-NDR".into(),
             width: Some(4),
             age: Some(Duration::from_secs(60 * age)),
-            symbol_errors: Some(symbol_errors),
+            symbol_errors: symbol_errors.into(),
+            lane_errors: vec![self.raw_errors],
             module: Module { serial_number: self.serial_number.into(), ..Module::default() },
             ..Reading::default()
         };
-        let now = Uptime::from_millis(60_000 * now);
+        let now = Uptime::from_millis(60_000 * now).after(self.delay);
         self.recent = Recent::from_file(&self.recent.to_file(b"boot"), b"boot").unwrap();
         let rises = self.recent.add(b"0000:18:00.0", &reading, now);
         !judge(&reading, rises, &Stages::default(), now).findings.is_empty()
@@ -77,6 +81,35 @@ fn errors_add_up_across_a_clearing_even_if_the_count_does_not_fall() {
     let mut link = Link::default();
     assert!(!link.is_bad(10, 3, 10));
     assert!(!link.is_bad(15, 8, 12));
+}
+
+#[test]
+fn a_rounded_age_does_not_count_the_first_errors_twice() {
+    let mut link = Link::default();
+    assert!(!link.is_bad(10, 0, 10));
+    link.delay = Duration::from_secs(2);
+    assert!(!link.is_bad(15, 5, 10));
+}
+
+#[test]
+fn a_count_that_falls_alone_does_not_make_old_errors_new() {
+    let mut link = Link { raw_errors: Some(400), ..Link::default() };
+    assert!(!link.is_bad(0, 90_000, 100));
+    assert!(!link.is_bad(5, 90_005, 100));
+    link.raw_errors = Some(200);
+    assert!(!link.is_bad(10, 90_010, 115));
+    assert!(link.is_bad(15, 90_015, 116));
+}
+
+#[test]
+fn a_count_that_is_unreadable_once_loses_no_error() {
+    let mut link = Link::default();
+    assert!(!link.is_bad(0, 90_000, 100));
+    assert!(!link.is_bad(5, 90_005, 110));
+    assert!(!link.is_bad(10, 90_010, None));
+    assert!(link.is_bad(15, 90_015, 116));
+    link.raw_errors = Some(400);
+    assert!(link.is_bad(20, 90_020, 116));
 }
 
 #[test]
