@@ -302,7 +302,8 @@ groups:
       - alert: InfinibandHighBitErrorRate
         # The node has judged the last 125 minutes, so there is no `for`.
         expr: infiniband_cable_problem{problem="high_ber"}
-        <<: *warning
+        # A reading lasts 5 minutes, and one that fails or finds the link down must not resolve the alert.
+        <<: &cable_warning {labels: {severity: warning}, keep_firing_for: 10m}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} receives more bit errors than its limit allows"
           action: Run hpc-textfile cables --format table there. Clean both ends of the cable, or replace it.
@@ -312,7 +313,7 @@ groups:
             {{- .Labels.serial_number }}{{ else }}unknown{{ end }}
       - alert: InfinibandOpticsOutOfRange
         expr: infiniband_cable_problem{problem="optics"}
-        <<: *warning
+        <<: *cable_warning
         annotations:
           summary: "The temperature or the light of {{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} is outside its module's limits"
           action: Run hpc-textfile cables --format table there. If it is hot, check the airflow. If it is dim, clean both ends or replace the cable.

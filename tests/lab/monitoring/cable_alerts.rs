@@ -46,14 +46,15 @@ fn alerts(machine: &Machine) -> [Alert; 2] {
 }
 
 #[test]
-fn a_bad_cable_is_named_until_it_is_replaced_and_sound_ones_stay_quiet() {
+fn a_bad_cable_is_named_across_a_flap_until_it_is_replaced_and_sound_ones_stay_quiet() {
     let bad = fixture_text("mlxlink/4.33-bad.json");
     let new = fixture_text("mlxlink/4.21-ndr.json").replace("FAKE01", "FAKE02");
+    let down = fixture_text("mlxlink/4.21-down.json");
     for setup in [&DEFAULT, &ADAPTED] {
         let mut known = planned(setup, "known");
         let mut unknown = Machine::new(setup, "unknown", 1, "");
         let mut sound = Machine::new(setup, "sound", 1, "");
-        for (reply, minutes) in [(&bad, 10), (&new, 10)] {
+        for (reply, minutes) in [(&bad, 10), (&down, 6), (&bad, 5), (&new, 12)] {
             let mut page = labelled(Metrics::parse(&known.page()));
             page.series.extend(Metrics::parse(&known.cables_page(setup, reply)).series);
             known.serve(page, minutes);
@@ -61,11 +62,11 @@ fn a_bad_cable_is_named_until_it_is_replaced_and_sound_ones_stay_quiet() {
         }
         unknown.scrapes[7] = None;
         for name in ["copper", "down", "unplugged", "eth"] {
-            run_with(&mut sound, setup, &fixture_text(&format!("mlxlink/4.21-{name}.json")), 5);
+            run_with(&mut sound, setup, &fixture_text(&format!("mlxlink/4.21-{name}.json")), 9);
         }
 
         let mut history = History::of(setup, [&known, &unknown, &sound]);
-        for step in [2, 7, 12] {
+        for step in [2, 7, 15, 22] {
             let named = alerts(&known)
                 .map(|it| it.saying("switch_port", "leaf07 port 12").saying("cable", "R7-C12"));
             history = named
@@ -73,7 +74,7 @@ fn a_bad_cable_is_named_until_it_is_replaced_and_sound_ones_stay_quiet() {
                 .chain(alerts(&unknown))
                 .fold(history, |all, alert| all.fires(step, alert));
         }
-        history.stays_quiet(16, HIGH_BER).stays_quiet(16, OPTICS).and_nothing_else();
+        history.stays_quiet(32, HIGH_BER).stays_quiet(32, OPTICS).and_nothing_else();
     }
 }
 
