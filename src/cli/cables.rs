@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::command::{Command, Subcommand};
 use super::flags::{arguments, flags};
+use super::ib::Prefix;
 use super::node::STATE_DIR;
 use super::shared::{InputFlags, OutputFlags, Profile};
-use super::values::{Text, flag_value, keep, refuse};
+use super::values::{Text, flag_value, refuse};
 use crate::error::Result;
-use crate::exposition::is_valid_name;
 use crate::ib::cables::formats::{self, Format};
 use crate::ib::cables::{Cables, LinkTool, Ratio, Selection, Source, Stages};
 use crate::ib::name_filter::{NameFilter, NamePattern};
@@ -71,12 +71,6 @@ flag_value!(FormatName, "prometheus|table|csv", |text| match text {
 
 flag_value!(Ratio, "a ratio from 0 to 1, such as 5e-12", |text| Self::parse(text.as_bytes()));
 
-#[derive(Clone, Copy)]
-pub struct Prefix(&'static str);
-
-flag_value!(Prefix, "a name like node_infiniband", |text| is_valid_name(text)
-    .then(|| Self(keep(text))));
-
 impl CablesArgs {
     fn command(self) -> Result<Command> {
         let format = self.format()?;
@@ -103,11 +97,9 @@ impl CablesArgs {
             Some(path) => Source::Saved(path),
             None => {
                 let names = NameFilter { include: device_include, exclude: device_exclude };
-                let selection = Selection {
-                    sysfs: sysfs.map_or("/sys", |path| path.0),
-                    names,
-                    include_managed,
-                };
+                let sysfs = sysfs.map_or("/sys", |path| path.0);
+                let lock_directory = (sysfs.trim_end_matches('/') == "/sys").then_some(STATE_DIR);
+                let selection = Selection { sysfs, lock_directory, names, include_managed };
                 Source::Adapters(selection, LinkTool::new(mlxlink.map(|path| path.0)))
             }
         };

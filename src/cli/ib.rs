@@ -59,7 +59,7 @@ flags!(IbFlags "Format" {
 });
 
 #[derive(Clone, Copy)]
-pub struct Prefix(&'static str);
+pub struct Prefix(pub &'static str);
 
 // The prefix hpc_textfile_build is rejected, because it would give a second hpc_textfile_build_info.
 flag_value!(Prefix, "a name like node_infiniband", |text| {

@@ -304,8 +304,8 @@ fn the_state_directory_is_made_readable_and_is_not_used_if_others_can_write_ther
     let tree = node(&["mlx5_0"], "cat reply");
     let modes = tree
         .sh("umask 077 && $HPC cables --sysfs . --mlxlink ./tool --state-dir state >page &&
-        stat -c %a state state/history state/cables.lock");
-    assert_eq!(modes.split_whitespace().collect::<Vec<_>>(), ["755", "644", "600"]);
+        stat -c %a state state/history");
+    assert_eq!(modes.split_whitespace().collect::<Vec<_>>(), ["755", "644"]);
     tree.sh("chmod 777 state");
     cables(&tree, &format!("--state-dir {tree}/state")).exits(0).says(&["other users can write"]);
 }
@@ -415,6 +415,19 @@ fn a_drains_reason_names_the_cable() {
         .exits(0);
     let updates = tree.read("updates");
     assert!(updates.contains("mlx5_1/1 DOWN") && updates.contains(" (serial OLD)"), "{updates}");
+}
+
+#[test]
+fn another_state_directory_starts_no_second_tool() {
+    let tree = node(&["mlx5_0"], "while [ -e hold ]; do sleep 0.05; done");
+    tree.write("hold", "");
+    let first = format!("cables --sysfs {tree} --mlxlink {tree}/tool --state-dir {tree}/first");
+    let _first = hpc(&first).start();
+    eventually("the tool's start", || (!tree.read("calls").is_empty()).then_some(()));
+    for state in [String::new(), format!("--state-dir {tree}/second")] {
+        cables(&tree, &format!("{state} --timeout 0.3")).fails(&["still runs"]);
+    }
+    assert_eq!(tree.read("calls").lines().count(), 1);
 }
 
 #[test]

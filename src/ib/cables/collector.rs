@@ -4,9 +4,6 @@ use std::io::Read;
 use std::os::fd::AsFd;
 use std::sync::Mutex;
 
-use rustix::fs::OFlags;
-use rustix::io::fcntl_dupfd_cloexec;
-
 use super::formats::Format;
 use super::functions::{Function, Selection};
 use super::numbers::Ratio;
@@ -20,7 +17,6 @@ use crate::ib::history::Store;
 use crate::ib::reader_memory::ReaderMemory;
 use crate::limits;
 use crate::os::deadline::Deadline;
-use crate::os::fs::{self, CWD};
 use crate::os::input::{Input, file_name};
 use crate::os::thread::lock;
 use crate::run::{Collector, Cycle, Report};
@@ -77,11 +73,7 @@ impl Cables {
             put!(report.skip_values(1), "earlier readings are not used: {}", error.text());
             None
         });
-        let lock = match &state {
-            Some(state) => fcntl_dupfd_cloexec(&state.lock, 0)?,
-            // The runs that read the same adapters still share one directory to lock.
-            None => fs::open(CWD, &selection.path("/class"), OFlags::RDONLY | OFlags::DIRECTORY)?,
-        };
+        let lock = selection.open_lock()?;
         let turn = Turn::take(lock.as_fd(), deadline)?;
         if let Some(stored) = state.as_mut().and_then(|state| state.load(deadline, report)) {
             survey.recent = stored;

@@ -1,12 +1,13 @@
 //! Finds the physical mlx5 functions in sysfs. Each of them has one port, and so one cable.
 
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Mutex;
 
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
 use crate::error::{Error, Result};
+use crate::ib::history::open_lock;
 use crate::ib::name_filter::NameFilter;
 use crate::ib::reader_memory::ReaderMemory;
 use crate::ib::sample::Doubt;
@@ -19,6 +20,8 @@ use crate::text::{Lossy, message, put};
 
 pub struct Selection {
     pub sysfs: &'static str,
+    /// Where the runs that read this node's own adapters keep their lock.
+    pub lock_directory: Option<&'static str>,
     pub names: NameFilter,
     pub include_managed: bool,
 }
@@ -68,6 +71,16 @@ impl Selection {
             put!(report.warn(), "{}: {}", self.sysfs, reason);
         }
         Ok(functions)
+    }
+
+    /// All runs that read these adapters lock the same file, whatever their `--state-dir` is. A directory of
+    /// sysfs is the last resort, since any user could hold that lock.
+    pub fn open_lock(&self) -> Result<OwnedFd> {
+        let open = |directory| open_lock(directory, &[directory, "/cables.lock"].concat()).ok();
+        match self.lock_directory.and_then(open) {
+            Some(lock) => Ok(lock),
+            None => Ok(fs::open(CWD, &self.path("/class"), OFlags::RDONLY | OFlags::DIRECTORY)?),
+        }
     }
 
     pub fn path(&self, rest: &str) -> Vec<u8> {

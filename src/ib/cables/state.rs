@@ -1,12 +1,11 @@
-//! What `cables` keeps in `--state-dir`: the lock that the tool holds, and the recent bit errors.
+//! What `cables` keeps in `--state-dir`: the recent bit errors.
 
-use std::os::fd::OwnedFd;
-
+use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
 use super::recent::Recent;
 use crate::error::{Cause, Error, Result};
-use crate::ib::history::{boot_id, check_privacy, open_lock};
+use crate::ib::history::{boot_id, check_privacy, make_directory};
 use crate::limits;
 use crate::os::atomic_file;
 use crate::os::deadline::Deadline;
@@ -14,9 +13,8 @@ use crate::os::input::Input;
 use crate::run::Report;
 use crate::text::put;
 
-/// Only the holder of the lock may load or save.
+/// Only the holder of the `Turn` may load or save.
 pub struct State {
-    pub lock: OwnedFd,
     path: String,
     boot_id: Vec<u8>,
     /// False if the file may hold what we need, as when a later release wrote it.
@@ -26,9 +24,10 @@ pub struct State {
 impl State {
     pub fn open(directory: &str) -> Result<Self> {
         check_privacy(directory)?;
-        let lock = open_lock(directory, &[directory, "/cables.lock"].concat());
+        make_directory(directory)
+            .and_then(|()| access([directory, "/."].concat(), Access::WRITE_OK))
+            .map_err(|errno| Error::from(errno).at(directory))?;
         Ok(Self {
-            lock: lock.map_err(|errno| Error::from(errno).at(directory))?,
             path: [directory, "/bit-errors"].concat(),
             boot_id: boot_id()?,
             may_replace: true,

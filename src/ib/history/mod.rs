@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use self::record::{Identity, Kind, Record, Seen, Tier, Whereabouts};
 pub use self::serials::{Serial, Serials};
-pub use self::store::{Fault, Store, boot_id, check_privacy, open_lock};
+pub use self::store::{Fault, Store, boot_id, check_privacy, make_directory, open_lock};
 use super::config::Filter;
 use super::link::ShortText;
 use super::reader_memory::ReaderMemory;

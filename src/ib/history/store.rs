@@ -265,16 +265,17 @@ pub fn open_lock(directory: &str, path: &str) -> io::Result<OwnedFd> {
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
     let open = || fs::open(CWD, path.as_bytes(), flags);
     match open() {
-        Err(Errno::NOENT) => {
-            // Every user may read the history, whatever the umask is.
-            let mode = Mode::from_raw_mode(0o755);
-            match mkdir(directory, mode) {
-                Err(Errno::EXIST) => {}
-                other => other.and_then(|()| chmod(directory, mode))?,
-            }
-            open()
-        }
+        Err(Errno::NOENT) => make_directory(directory).and_then(|()| open()),
         other => other,
+    }
+}
+
+/// Every user may read the history, whatever the umask is.
+pub fn make_directory(directory: &str) -> io::Result<()> {
+    let mode = Mode::from_raw_mode(0o755);
+    match mkdir(directory, mode) {
+        Err(Errno::EXIST) => Ok(()),
+        other => other.and_then(|()| chmod(directory, mode)),
     }
 }
 

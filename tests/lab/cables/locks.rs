@@ -4,6 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use super::adapter::*;
+use crate::mounts::with_private_mounts;
 use crate::support::*;
 use crate::{cached, kernel};
 
@@ -91,6 +92,30 @@ fn when_the_terminal_closes() {
     tree.sh("tmux -S socket kill-server");
     eventually("our end", || (!is_running(&tree.read("ours"))).then_some(()));
     the_tool_ends_alone_and_frees_the_locks(&node, "");
+}
+
+/// The made-up tree stands at `/sys`, where the timer and the pilot look.
+#[test]
+fn on_the_nodes_own_adapters_the_lock_is_one_that_only_root_can_hold() {
+    with_private_mounts(|| {
+        let node = slow_node();
+        let tree = &node.tree;
+        tree.sh("mount --bind . /sys && mount -t tmpfs none /run");
+        let cables = |flags: &str| {
+            let line = format!("cables --mlxlink {tree}/mstlink {flags}");
+            let mut command = Command::new("flock");
+            command.args(["--close", "/sys/class", &binary()]).args(line.split(' '));
+            command.run()
+        };
+        cables("--sysfs /sys --timeout 2").fails(&["left running"]);
+        node.await_command();
+        cables(&format!("--sysfs /sys/ --state-dir {tree}/state --timeout 0.3"))
+            .fails(&["still runs"]);
+        assert_eq!(tree.sh("stat -c %a /run/hpc-textfile/cables.lock"), "600\n");
+        let [tool] = &node.starts()[..] else { panic!("{:?}", node.starts()) };
+        tree.remove(&node.adapter(0).file("hold"));
+        eventually("the tool's end", || (!is_running(tool)).then_some(()));
+    });
 }
 
 #[test]
