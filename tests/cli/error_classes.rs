@@ -1,4 +1,4 @@
-//! Compares `tests/support/error_classes.txt` with the binary and with the rules.
+//! Compares `tests/support/error_classes.txt` with the binary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,9 +6,6 @@ use serde_json::Value;
 
 use crate::support::error_classes::classed_files;
 use crate::support::*;
-
-/// The family of the files of `hw_counters/` that have no metric of their own.
-const SHARED_FAMILY: &str = "infiniband_hw_stat_total";
 
 /// Gives each file a device of its own, on which it has this value.
 fn write_each(tree: &Scratch, paths: &[&str], value: u64) {

@@ -87,6 +87,7 @@ fn a_member_is_slow_only_if_it_has_been_faster() {
     tree.check(&format!("{state} --expect-rate 200")).has_status(CRITICAL).says("member at 100");
 
     let state = format!("--state-dir {tree}/other");
+    tree.write("class/net/bond0/bonding/mode", "active-backup 1\n");
     tree.write("class/net/eth1/speed", "25000\n");
     tree.write("class/net/eth1/bonding_slave/mii_status", "down\n");
     tree.check(&state).has_status(WARNING);

@@ -128,11 +128,11 @@ impl Record {
     fn update_rate(&mut self, port: &Port) {
         let is_known = match port.bond() {
             Some(bond) => {
-                // A new member may be slower by design, as the backup of an active-backup bond is.
+                // The backup of an active-backup bond may be slower by design.
                 let live = bond.speeds().count() as u8;
                 if live > self.members {
                     self.members = live;
-                    self.best_megabits = None;
+                    self.best_megabits.take_if(|_| !bond.adds_up);
                 }
                 live == self.members
             }

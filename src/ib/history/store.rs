@@ -265,14 +265,19 @@ pub fn open_lock(directory: &str, path: &str) -> io::Result<OwnedFd> {
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::NONBLOCK;
     let open = || fs::open(CWD, path.as_bytes(), flags);
     match open() {
-        Err(Errno::NOENT) => {
-            std::fs::create_dir_all(directory).map_err(errno::of)?;
-            // Every user may read the history, whatever the umask is.
-            chmod(directory, Mode::from_raw_mode(0o755))?;
-            open()
-        }
+        Err(Errno::NOENT) => make_directory(directory).and_then(|()| open()),
         other => other,
     }
+}
+
+/// Every user may read the history, whatever the umask is.
+pub fn make_directory(directory: &str) -> io::Result<()> {
+    if fs::status(CWD, directory.as_bytes()).is_ok() {
+        return Ok(());
+    }
+    std::fs::create_dir_all(directory).map_err(errno::of)?;
+    // Every user may read the history, whatever the umask is.
+    chmod(directory, Mode::from_raw_mode(0o755))
 }
 
 /// Counters restart from zero at boot, so what is stored of them holds only for the boot that stored it.
