@@ -189,10 +189,6 @@ fn one_shot() {
     let [ours, floor] = medians(|| [cpu_of_runs(&mut ours, 200), cpu_of_runs(&mut floor, 200)]);
     println!("one-shot, {files} files: {ours:.0} us");
     println!("  floor {floor:.0} us: {:.2} times it", ours / floor);
-
-    let resident = tree.resident("");
-    std::thread::sleep(100 * CYCLE);
-    println!("peak resident memory, all counters: {} KiB", resident.status("VmHWM"));
 }
 
 /// Our resident process, and a node_exporter that serves its file.
@@ -204,7 +200,7 @@ struct Pipeline {
 }
 
 impl Pipeline {
-    fn start(tree: &Scratch, flags: &str) -> Self {
+    fn start(tree: &Scratch, flags: &str, exporter: &str) -> Self {
         let (out, interval) = (Scratch::in_memory(), CYCLE.as_secs_f64());
         let collector = hpc(&format!(
             "ib --sysfs {tree} --textfile-dir {out} --state-dir {out} --interval {interval} {flags}"
@@ -212,9 +208,10 @@ impl Pipeline {
         .start();
         let series = out.await_value("infiniband_ports", "8").series.len();
         collector.signal("STOP");
-        let exporter = NodeExporter::start(&format!(
-            "{QUIET} --collector.textfile --collector.textfile.directory={out}"
-        ));
+        let exporter = NodeExporter::start_build(
+            exporter,
+            &format!("{QUIET} --collector.textfile --collector.textfile.directory={out}"),
+        );
         assert_eq!(exporter.scrape().all("infiniband_state_id").len(), 8);
         Self { collector, exporter, series, _directory: out }
     }
@@ -233,46 +230,56 @@ impl Pipeline {
     }
 }
 
-fn resident() {
-    // Neither node_exporter nor collectd reads hw_counters or the PCIe link, so the last of these is the closest to them.
-    let (tree, variants) = (realistic_tree(), ["", "--lean", "--no-hw-counters"]);
-    let pipelines = variants.map(|flags| Pipeline::start(&tree, flags));
-    let own = NodeExporter::start(&format!("{QUIET} --collector.infiniband --path.sysfs={tree}"));
-    assert_eq!(own.scrape().all("node_infiniband_state_id").len(), 8);
-    build_floor(&tree);
-    let floor = Command::new(tree.path("floor"))
-        .args(["out", "resident"])
-        .current_dir(tree.path(""))
-        .start();
-    let collectd = start_collectd(&tree);
-    floor.signal("STOP");
-    collectd.signal("STOP");
-
-    let [scrape, least, plugin, ours @ ..] = medians(|| {
-        let others = [cpu_of_scrapes(&own), cpu_of_cycles(&floor), cpu_of_cycles(&collectd)];
-        let ours = pipelines
-            .iter()
-            .flat_map(|it| [cpu_of_cycles(&it.collector), cpu_of_scrapes(&it.exporter)]);
-        <[f64; 9]>::try_from(others.into_iter().chain(ours).collect::<Vec<_>>()).unwrap()
+/// Compares our cycle and the parsing of our file with a scrape of that build's own collector.
+fn beside_node_exporter(tree: &Scratch, program: &str) {
+    let variants = ["", "--lean"];
+    let pipelines = variants.map(|flags| Pipeline::start(tree, flags, program));
+    let flags = format!("{QUIET} --collector.infiniband --path.sysfs={tree}");
+    let own = NodeExporter::start_build(program, &flags);
+    let page = own.scrape();
+    assert_eq!(page.all("node_infiniband_state_id").len(), 8);
+    let [scrape, ours @ ..] = medians(|| {
+        let [[a, b], [c, d]] = pipelines
+            .each_ref()
+            .map(|it| [cpu_of_cycles(&it.collector), cpu_of_scrapes(&it.exporter)]);
+        [cpu_of_scrapes(&own), a, b, c, d]
     });
-    let cycle = ours[0];
     println!(
-        "a scrape of node_exporter's collector, {} series: {scrape:.0} us, {} KiB",
-        own.scrape().series.keys().filter(|(name, _)| name.starts_with("node_infiniband")).count(),
+        "a scrape of node_exporter {}'s collector, {} series: {scrape:.0} us, {} KiB",
+        page.labels("node_exporter_build_info", "version").concat(),
+        page.series.keys().filter(|(name, _)| name.starts_with("node_infiniband")).count(),
         own.process.status("VmHWM")
     );
     for ((pipeline, flags), times) in pipelines.iter().zip(variants).zip(ours.chunks(2)) {
         pipeline.report(&format!("our cycle {flags}"), times[0], times[1], scrape);
     }
-    let memory = collectd.status("VmHWM");
-    println!(
-        "collectd's plugin {plugin:.0} us, {memory} KiB: our cycle is 1/{:.1} of it",
-        plugin / cycle
-    );
-    println!(
-        "floor with kept descriptors {least:.0} us: our cycle is {:.2} times it",
-        cycle / least
-    );
+}
+
+fn node_exporter() {
+    let tree = realistic_tree();
+    beside_node_exporter(&tree, &std::env::var("NODE_EXPORTER").unwrap());
+    beside_node_exporter(&tree, NodeExporter::INSTALLED);
+}
+
+fn resident() {
+    let (tree, out) = (realistic_tree(), Scratch::in_memory());
+    build_floor(&tree);
+    let floor = Command::new(tree.path("floor"))
+        .args(["out", "resident"])
+        .current_dir(tree.path(""))
+        .start();
+    let flags =
+        format!("--textfile-dir {out} --state-dir {out} --interval {}", CYCLE.as_secs_f64());
+    let processes =
+        [hpc(&format!("ib --sysfs {tree} {flags}")).start(), floor, start_collectd(&tree)];
+    for process in &processes {
+        process.signal("STOP");
+    }
+    let [cycle, least, plugin] = medians(|| processes.each_ref().map(cpu_of_cycles));
+    let [ours, _, collectd] = processes.each_ref().map(|process| process.status("VmHWM"));
+    println!("a resident cycle: {cycle:.0} us, {ours} KiB");
+    println!("  collectd's plugin {plugin:.0} us, {collectd} KiB: 1/{:.1} of it", plugin / cycle);
+    println!("  floor with kept descriptors {least:.0} us: {:.2} times it", cycle / least);
 }
 
 /// Its plugin reads only /sys, so it gets a mount namespace. It drops the values, which favours it.
@@ -481,6 +488,7 @@ fn main() {
         ("release", release as fn()),
         ("one-shot", one_shot),
         ("resident", resident),
+        ("node-exporter", node_exporter),
         ("nodes", nodes),
         ("queue", queue),
         ("jobs", jobs),

@@ -46,9 +46,15 @@ pub struct NodeExporter {
 }
 
 impl NodeExporter {
+    pub const INSTALLED: &str = "prometheus-node-exporter";
+
     /// With only the collectors that `flags` enable. `NODE_EXPORTER` names another build.
     pub fn start(flags: &str) -> Self {
-        let program = std::env::var("NODE_EXPORTER").unwrap_or("prometheus-node-exporter".into());
+        let program = std::env::var("NODE_EXPORTER").unwrap_or(Self::INSTALLED.into());
+        Self::start_build(&program, flags)
+    }
+
+    pub fn start_build(program: &str, flags: &str) -> Self {
         let address = free_address();
         let process = daemon(&format!(
             "{program} --web.listen-address={address} --collector.disable-defaults {flags}"
