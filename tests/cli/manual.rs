@@ -20,13 +20,39 @@ fn metrics_of_a_peer() -> Metrics {
     Metrics::parse(str::from_utf8(&outcome.page.unwrap()).unwrap())
 }
 
+/// The type and the labels of a metric.
+type Shape = (String, BTreeSet<String>);
+
+/// The metrics in the tables, sorted by name. A table's first heading has their type and shared labels.
+fn listed_metrics(pages: &str) -> Vec<(String, Shape)> {
+    fn first_cell(row: &str) -> &str {
+        row.split('|').nth(1).unwrap().trim()
+    }
+    let labels = |text: &str| -> BTreeSet<String> {
+        let braced = text.split(['{', '}']).nth(1);
+        braced.into_iter().flat_map(|list| list.split(',')).map(String::from).collect()
+    };
+    let is_table = |block: &&str| block.starts_with("| Gauge") || block.starts_with("| Counter");
+    let mut listed = Vec::new();
+    for table in pages.split("\n\n").filter(is_table) {
+        let heading = first_cell(table);
+        let kind = heading.split(' ').next().unwrap().to_lowercase();
+        for metric in table.lines().skip(2).flat_map(|row| first_cell(row).split(", ")) {
+            let name = metric.split(['`', '{']).nth(1).unwrap();
+            listed.push((name.to_owned(), (kind.clone(), &labels(heading) | &labels(metric))));
+        }
+    }
+    listed.sort();
+    listed
+}
+
 #[test]
 fn the_manual_lists_every_metric_with_its_type_and_labels() {
     let tree = Scratch::sysfs("mlx5 mlx4 hfi1");
     tree.write("class/infiniband/mlx4_0/ports/1/counters/port_rcv_discards", "0\n");
     tree.write("class/infiniband/hfi1_0/ports/1/hw_counters/active_qps", "0\n");
     let compute_node = compute_node::ComputeNode::captured("26.05.5/");
-    let mut written: BTreeMap<String, (String, BTreeSet<String>)> = BTreeMap::new();
+    let mut written: BTreeMap<String, Shape> = BTreeMap::new();
     let mut note = |Metrics { series, types }| {
         for (name, labels) in series.into_keys() {
             let kind = types[&name].clone();
@@ -54,15 +80,8 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
         tree.port("mlx5_0", 1).counter("symbol_error", errors);
         note(run(&format!("ib --sysfs {tree} --state-dir {tree}/state")).clean());
     }
-    let row = |line: &str| {
-        let cells: Vec<&str> = line.split('|').map(str::trim).collect();
-        let labels =
-            cells[3].split(", ").filter(|label| !label.is_empty()).map(String::from).collect();
-        (cells[1].trim_matches('`').to_owned(), (cells[2].to_owned(), labels))
-    };
-    let pages = page("docs/metrics.md") + &page("docs/slurm-metrics.md");
-    let listed = pages.lines().filter(|line| line.starts_with("| `")).map(row).collect();
-    assert_eq!(written, listed);
+    let listed = listed_metrics(&(page("docs/metrics.md") + "\n" + &page("docs/slurm-metrics.md")));
+    assert_eq!(Vec::from_iter(written), listed);
 }
 
 #[test]
@@ -105,6 +124,14 @@ fn every_link_leads_to_a_file_and_a_heading() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_readmes_first_example_prints_what_it_shows() {
+    let readme = page("README.md");
+    let example = readme.split_once("```console\n$ cargo run -q -- ").unwrap().1;
+    let (arguments, shown) = example.split_once("```").unwrap().0.split_once('\n').unwrap();
+    assert_eq!(run(arguments).exits(2).stdout, shown);
 }
 
 #[test]
