@@ -10,6 +10,9 @@ use crate::text::{Message, Out, since_epoch};
 pub const SUCCESS: u8 = 0;
 pub const FAILURE: u8 = 1;
 
+/// A new collector that reads one Slurm tool implements `slurm::Snapshot` instead, which gives it tools, saved
+/// input and hints. Either way, declare its flags with `flags!` and `arguments!`, add its `Subcommand` to
+/// `cli/mod.rs`, and give its scanner a target in the `fuzzing.rs` beside it.
 pub trait Collector: Send {
     /// Names the file, tool or URL that the collector reads, for the error message if a read hangs.
     fn input_name(&self) -> Message;

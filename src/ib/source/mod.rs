@@ -1,6 +1,11 @@
 //! Where a port's standard counters come from. Each source has a folder here.
 //!
 //! Everything else about a device, including its link state and `hw_counters/`, always comes from `sysfs`.
+//!
+//! A new source is a function that returns one port's `Counters`. Add a variant to `sample::Source` and to
+//! `config::SourceFlag`, and the compiler leads you to `choose()`, `may_query()`, `read_counters()` and the label.
+//! Give the flag its word in `cli/node.rs`. Report each blocking call with `ReadContext::call_returned`, and keep
+//! what must outlast a cycle in `PortMemory`.
 
 pub mod context;
 pub mod mad;

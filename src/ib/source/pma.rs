@@ -2,6 +2,9 @@
 //!
 //! The PMA has two attributes. PortCountersExtended ("extended") has 64-bit ("wide") counters, on many HCAs
 //! only for traffic. PortCounters ("plain") has traffic and error counters of 4 to 32 bits ("narrow").
+//!
+//! If both have a counter, the wide one wins. When the extended query gets no answer, a resident process omits all
+//! that it has ever shown. A single run omits traffic and every full counter, unless the CapMask rules out wide ones.
 
 use crate::ib::counters::{Readings, Role, Set};
 

@@ -1,4 +1,7 @@
 //! Parses `sacctmgr show stats`, in the layout of Slurm 20.02 and later, and in the older one.
+//!
+//! A cut cannot be detected in the last number of a last row whose `ave_time` is 0, or in the older layout
+//! between two users' rows.
 
 use super::stats::{Figure, Period, Rollup, Scope, Stats};
 use crate::error::{Result, error};

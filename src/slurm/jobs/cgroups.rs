@@ -9,6 +9,9 @@
 //!              .../user/OTHER           containers that a task has started
 //! ```
 //!
+//! A job's id is in the name of its cgroup. From Slurm 26.05 that name is a SLUID on v2, and the id comes from
+//! the process title of slurmstepd. The owner is in the path on v1, and is that of the oldest task on v2.
+//!
 //! We trust only the cgroups in which nobody but root can create a directory or move a process.
 
 use rustix::io::Errno;

@@ -2,6 +2,9 @@
 //!
 //! Slurm does not escape free text (reason, comment, extra), so that text can look like fields. But
 //! it comes after all the real fields of a record, so we stop parsing fields where free text starts.
+//!
+//! In saved text, a cut cannot be detected after a record's `CurrentWatts=` line, in its last value, or inside a
+//! comment or a reason's further lines. A down or drained last node without a reason counts as an error.
 
 use super::builder::ClusterBuilder;
 use super::reason;

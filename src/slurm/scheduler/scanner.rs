@@ -1,4 +1,6 @@
 //! Scans the report of sdiag.
+//!
+//! A cut cannot be detected after the 200th user, or in the last number of a last row whose `ave_time` is 0.
 
 use super::Scheduler;
 use super::table::{LINES, Section, Unit};

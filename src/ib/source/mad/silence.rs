@@ -3,6 +3,9 @@
 //! On a fabric with an M_Key, each unanswered query raises a trap at the subnet manager. So if a target has
 //! never answered, one timeout starts a "rest": an hour without queries. If the target has answered before, a
 //! packet was probably just lost, and we try again.
+//!
+//! If only the counter query or our own adapter is silent, only that target rests. A port remembers a past answer
+//! across re-cabling, so a new, silent peer gets six queries. Clearing the count of link downs does not end a rest.
 
 use std::time::{Duration, SystemTime};
 

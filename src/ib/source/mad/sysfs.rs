@@ -1,4 +1,6 @@
 //! Reads from sysfs what is needed to send MADs through a port: its umad device, its P_Key and its LID.
+//!
+//! Each cycle checks the P_Key entry in use. The others are searched only at the start, and when the link changes.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 

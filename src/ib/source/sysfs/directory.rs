@@ -80,6 +80,7 @@ pub struct Directory {
 
 /// A directory's inode, link count and ctime, which change when it is replaced, or gains or loses a
 /// subdirectory. The kernel shows a new device before its ports are complete, so discovery may run too early.
+/// It runs again when a stamp changes, or when a file that was kept open gives `ENODEV`.
 #[derive(Clone, Copy, PartialEq)]
 struct Stamp([u64; 4]);
 

@@ -1,4 +1,7 @@
 //! Detects a device's kind of function (physical, virtual or sub-device) and its driver, without calling it.
+//!
+//! A virtual function has a `physfn` link, and the `device` of a scalable function is named `*.sf.N`. `netdev`
+//! detects representors, but those of Linux 6.12 show only by their empty `gids/`.
 
 use std::os::fd::{AsFd, BorrowedFd};
 
