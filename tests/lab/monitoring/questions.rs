@@ -12,7 +12,7 @@ use super::setup::{ADAPTED, DASHBOARDS, DEFAULT, LEAN, Setup, code_blocks};
 use crate::support::compute_node::ComputeNode;
 use crate::support::*;
 
-/// The queries of the page, in its order.
+/// The queries of the page, in its order, and two for which it points to the guide to a bad cable.
 pub struct Queries {
     pub errors: String,
     pub link_downs: String,
@@ -34,7 +34,10 @@ pub struct Queries {
 
 impl Queries {
     pub fn read(files: &Scratch) -> Self {
-        let mut blocks = code_blocks(&files.read("queries.md"), "promql").into_iter();
+        let pages = files.read("queries.md");
+        let commands = code_blocks(&pages, "console");
+        let of_step = |step: usize| commands[step - 1].split('\'').nth(1).unwrap().to_owned();
+        let mut blocks = code_blocks(&pages, "promql").into_iter();
         let mut next = || blocks.next().unwrap();
         let errors = next();
         let of_class = |matcher| errors.replace(r#"class="link""#, matcher);
@@ -42,14 +45,14 @@ impl Queries {
             link_downs: of_class(r#"class="link_down""#),
             drops: of_class(r#"class=~"drop|transport""#),
             errors,
-            far_end: next(),
+            far_end: of_step(2),
             coverage: next(),
             faults: next(),
             alerts: next(),
             waits: next(),
             utilisation: next(),
             nodes_on_port: next(),
-            jobs_on_port: next(),
+            jobs_on_port: of_step(3),
             drains: next(),
             gpus: next(),
             corrected_bits: next(),

@@ -48,7 +48,8 @@ impl Setup {
     pub fn installed_files(&self) -> Scratch {
         let files = Scratch::new();
         files.write("rules.yml", project_text("dist/prometheus/rules.yml"));
-        files.write("queries.md", project_text("docs/queries.md"));
+        let pages = ["docs/queries.md", "docs/finding-a-bad-cable.md"].map(project_text);
+        files.write("queries.md", pages.concat());
         for name in DASHBOARDS {
             files.write(name, project_text(&format!("dist/grafana/{name}")));
         }
