@@ -32,6 +32,8 @@ pub const JSON_DEPTH: Limit = Limit { max: 64, name: "64 levels of JSON depth" }
 pub const INPUT: Limit = Limit { max: 2 << 30, name: "2 GiB of input" };
 pub const BASELINE: Limit = Limit { max: 32 << 20, name: "32 MiB in a baseline" };
 pub const PLAN_ROWS: Limit = Limit { max: 1_000_000, name: "1000000 rows in a plan" };
+/// For `plan`, which counts a row once for each of its hosts and devices.
+pub const PLAN_PORTS: Limit = Limit { max: 4_000_000, name: "4000000 ports in a plan" };
 pub const LINK_REPLY: Limit = Limit { max: 1 << 20, name: "1 MiB in a reply of mlxlink" };
 pub const SETTINGS: Limit = Limit { max: 1 << 20, name: "1 MiB of settings" };
 

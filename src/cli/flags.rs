@@ -8,6 +8,8 @@ use argh::FromArgs;
 pub struct Group {
     /// In `--help`, a group with an empty title continues the previous group.
     pub title: &'static str,
+    /// The placeholder of the command's one argument that is no flag, if it has one.
+    pub operand: Option<&'static str>,
     pub flags: &'static [Flag],
 }
 
@@ -26,7 +28,7 @@ pub trait Flags: FromArgs {
 /// Declares a group of flags. Each line has the field, argh's kind (`switch` or `option`), the name
 /// of the value if there is one, and the help.
 macro_rules! flags {
-    ($name:ident $title:literal { $($field:ident: $type:ident $(<$inner:ident>)? = $kind:ident $($value:literal)?, $help:literal;)* }) => {
+    ($name:ident $title:literal $($operand:literal)? { $($field:ident: $type:ident $(<$inner:ident>)? = $kind:ident $($value:literal)?, $help:literal;)* }) => {
         #[derive(argh::FromArgs)]
         pub struct $name {
             $(#[argh($kind)] pub $field: $type $(<$inner>)?,)*
@@ -35,6 +37,7 @@ macro_rules! flags {
         impl $crate::cli::flags::Flags for $name {
             const GROUP: &'static $crate::cli::flags::Group = &$crate::cli::flags::Group {
                 title: $title,
+                operand: [$($operand)?].first().copied(),
                 flags: &[$($crate::cli::flags::Flag {
                     field: stringify!($field),
                     value_name: [$($value)?].first().copied(),

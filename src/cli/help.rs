@@ -22,7 +22,11 @@ pub fn of_program(commands: &[Subcommand], out: &mut Out) {
 }
 
 pub fn of_command(command: &Subcommand, out: &mut Out) {
-    put!(out, "Usage: hpc-textfile {} [FLAGS]\n\n{}\n", command.name, command.about);
+    put!(out, "Usage: hpc-textfile {} [FLAGS]", command.name);
+    for operand in command.groups.iter().filter_map(|group| group.operand) {
+        put!(out, " {}", operand);
+    }
+    put!(out, "\n\n{}\n", command.about);
     for group in command.groups {
         if !group.title.is_empty() {
             put!(out, "\n{}:\n", group.title);
@@ -33,7 +37,10 @@ pub fn of_command(command: &Subcommand, out: &mut Out) {
             row(&usage, HELP_COLUMN, flag.help, out);
         }
     }
-    out.text("\nA duration D is in seconds, or has a unit: 250ms, 15s, 1m, 1h.\n\nExamples:\n");
+    if command.groups.iter().flat_map(|group| group.flags).any(|it| it.value_name == Some("D")) {
+        out.text("\nA duration D is in seconds, or has a unit: 250ms, 15s, 1m, 1h.\n");
+    }
+    out.text("\nExamples:\n");
     for flags in command.examples {
         put!(out, "  hpc-textfile {} {}\n", command.name, *flags);
     }

@@ -49,6 +49,7 @@ const COMMANDS: &[Subcommand] = &[
     check::CHECK,
     drain::DRAIN,
     cables::CABLES,
+    plan::PLAN,
     slurm::NODES,
     slurm::QUEUE,
     slurm::SCHEDULER,
@@ -59,8 +60,8 @@ const COMMANDS: &[Subcommand] = &[
 const COMMANDS: &[Subcommand] = &[ib::IB, check::CHECK];
 
 /// The minimal build says why it lacks these. A test compares this list with the help.
-const ONLY_IN_FULL: [&str; 7] =
-    ["drain", "cables", "nodes", "queue", "scheduler", "jobs", "slurmdbd"];
+const ONLY_IN_FULL: [&str; 8] =
+    ["drain", "cables", "plan", "nodes", "queue", "scheduler", "jobs", "slurmdbd"];
 
 pub fn parse(arguments: &[&[u8]]) -> Command {
     command(arguments).unwrap_or_else(|error| match arguments {

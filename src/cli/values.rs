@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::error::{self, error};
 use crate::exposition::{Label, is_valid_name};
+use crate::ib::sample::PcieRate;
 use crate::scan::cursor::{Cursor, number};
 
 /// Implements argh's parsing for a type, given a description of valid values and a
@@ -93,9 +94,9 @@ pub fn duration(text: &[u8]) -> Option<Duration> {
 
 fn pcie_speed(text: &str) -> Option<u64> {
     match text.as_bytes() {
-        [name @ .., generation @ b'1'..=b'7'] if name.eq_ignore_ascii_case(b"gen") => Some(
-            [2500, 5000, 8000, 16_000, 32_000, 64_000, 128_000][usize::from(generation - b'1')],
-        ),
+        [name @ .., generation @ b'1'..=b'7'] if name.eq_ignore_ascii_case(b"gen") => {
+            PcieRate::of_generation((generation - b'0').into())
+        }
         _ => thousandths(text),
     }
 }

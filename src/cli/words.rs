@@ -9,7 +9,11 @@ use crate::error::{Error, Result, error};
 use crate::text::Lossy;
 
 #[derive(Clone, Default)]
-pub struct Words(Vec<Given>);
+pub struct Words {
+    flags: Vec<Given>,
+    /// The argument that is no flag, if the command takes one.
+    pub operand: Option<&'static str>,
+}
 
 #[derive(Clone, Copy)]
 struct Given {
@@ -31,6 +35,13 @@ impl Words {
                 return Ok(None);
             }
             let word = text(word)?;
+            if (word == "-" || !word.starts_with('-'))
+                && words.operand.is_none()
+                && groups.iter().any(|group| group.operand.is_some())
+            {
+                words.operand = Some(word);
+                continue;
+            }
             let (flag, attached) = match word.split_once('=') {
                 Some((flag, value)) => (flag, Some(value)),
                 None => (word, None),
@@ -43,20 +54,20 @@ impl Words {
                 })?)?),
                 _ => attached,
             };
-            words.0.push(Given { flag, value });
+            words.flags.push(Given { flag, value });
         }
         Ok(Some(words))
     }
 
     /// Where both have the same flag, `upper` wins.
     pub fn overlaid(mut self, upper: &Self) -> Self {
-        self.0.retain(|lower| upper.0.iter().all(|given| given.flag != lower.flag));
-        self.0.extend(&upper.0);
+        self.flags.retain(|lower| upper.flags.iter().all(|given| given.flag != lower.flag));
+        self.flags.extend(&upper.flags);
         self
     }
 
     pub fn without(mut self, group: &Group) -> Self {
-        self.0.retain(|given| group.find(given.flag).is_none());
+        self.flags.retain(|given| group.find(given.flag).is_none());
         self
     }
 
@@ -71,7 +82,7 @@ impl Words {
     }
 
     fn of(&self, group: &Group) -> Vec<&'static str> {
-        let own = self.0.iter().filter(|given| group.find(given.flag).is_some());
+        let own = self.flags.iter().filter(|given| group.find(given.flag).is_some());
         own.flat_map(|given| [given.flag].into_iter().chain(given.value)).collect()
     }
 }

@@ -45,9 +45,7 @@ impl Collector for Infiniband {
         }
         let plan = self.inspector.stated().plan;
         if let Some(error) = plan.and_then(|plan| plan.error.as_ref()) {
-            put!(report.skip_values(1), "{}", error);
-        } else if let Some(remark) = plan.and_then(|plan| plan.remark.as_ref()) {
-            put!(report.warn(), "{}", remark);
+            put!(report.skip_values(1), "{}", error.text());
         }
         if let Some(rates) = &mut self.rates {
             rates.advance(self.inspector.sample());

@@ -16,7 +16,7 @@ use super::source::perfquery::saved::SavedPorts;
 use super::source::sysfs::values;
 use super::verdict::{Assessment, Expectations, Past, Stated, assess};
 use crate::error::Result;
-use crate::run::fuzz_target::{Target, in_pieces, page};
+use crate::run::fuzz_target::{Target, in_pieces, page, pieces};
 use crate::run::{Cycle, Report};
 use crate::scan::cursor::number;
 use crate::scan::window::Window;
@@ -35,9 +35,15 @@ pub const TARGETS: &[(&str, Target)] = &[
 /// Checks a node without ports against the plan's rows for host `n017`, so that every row gives a series.
 #[cfg(feature = "full")]
 fn plan(window: &mut Window, report: &mut Report) -> Result<Vec<u8>> {
-    use super::plan::csv::{PlanConfig, scanner};
+    use super::plan::csv::{PlanConfig, Repairs, Review, own};
     let config = PlanConfig { path: "", hosts: vec![b"n017".into()], link_layer: None };
-    let plan = scanner::scan(window, &config)?;
+    let text = window.peek_at_most(crate::limits::TEXT.max)?;
+    let repairs = Repairs { renames: Vec::new(), fills_down: true };
+    if let Ok(review) = Review::read(&mut pieces(text, &|| usize::MAX), &repairs) {
+        page(&|out| review.write(out));
+    }
+    let mut plan = own::read(&mut pieces(text, &|| usize::MAX), &config);
+    plan.error.take().map_or(Ok(()), Err)?;
     let sample = Sample { device_list: Coverage::Complete, ..Sample::default() };
     Ok(metrics(&sample, Some(&plan), report))
 }

@@ -4,11 +4,13 @@ use ufmt::{Formatter, uDisplay, uWrite, uwrite};
 
 use super::counters::Readings;
 use crate::scan::cursor::Cursor;
-use crate::text::{Lossy, hexadecimal};
+use crate::text::{Lossy, decimal, hexadecimal};
 
 /// A NodeDescription. Another node supplies this text, so it may hold any byte but NUL.
 pub type PeerName = heapless::Vec<u8, NAME_LENGTH>;
 const NAME_LENGTH: usize = 64;
+
+pub type PortLabel = heapless::Vec<u8, 32>;
 
 #[derive(Clone)]
 pub struct Peer {
@@ -43,6 +45,8 @@ pub struct FarEnd {
     pub guid: u64,
     pub port: u64,
     pub name: PeerName,
+    /// What a plan calls the port if that is no number, such as `1/12/2`.
+    pub port_label: PortLabel,
 }
 
 impl Peer {
@@ -54,7 +58,19 @@ impl Peer {
 impl FarEnd {
     pub fn new(guid: u64, port: u64, name: &[u8]) -> Self {
         let name = PeerName::from_slice(&name[..name.len().min(NAME_LENGTH)]).unwrap_or_default();
-        Self { guid, port, name }
+        Self { guid, port, name, port_label: PortLabel::new() }
+    }
+
+    pub fn has_port(&self) -> bool {
+        self.port != 0 || !self.port_label.is_empty()
+    }
+
+    /// The port's number, or else its label, which may be empty.
+    pub fn port_text(&self) -> PortLabel {
+        match self.port {
+            0 => self.port_label.clone(),
+            number => PortLabel::from_slice(&decimal(number)).unwrap_or_default(),
+        }
     }
 
     /// False if the name is empty, or is the default that all unmanaged Mellanox switches share.
@@ -84,7 +100,11 @@ impl uDisplay for FarEnd {
             uwrite!(f, "{}{}", space, Lossy(&hexadecimal(self.guid, 16)))?;
             space = " ";
         }
-        if self.port == 0 { Ok(()) } else { uwrite!(f, "{}port {}", space, self.port) }
+        if self.has_port() {
+            uwrite!(f, "{}port {}", space, Lossy(&self.port_text()))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -233,6 +233,20 @@ impl Coverage {
     }
 }
 
+impl PcieRate {
+    /// The megatransfers a second of PCIe 1 to 7.
+    pub fn of_generation(generation: u64) -> Option<u64> {
+        let index = usize::try_from(generation).ok()?.checked_sub(1)?;
+        [2500, 5000, 8000, 16_000, 32_000, 64_000, 128_000].get(index).copied()
+    }
+
+    /// The higher of each part.
+    pub fn max(self, other: Self) -> Self {
+        let megatransfers = self.megatransfers.max(other.megatransfers);
+        Self { lanes: self.lanes.max(other.lanes), megatransfers }
+    }
+}
+
 impl Sample {
     /// Every port, with its device.
     pub fn ports(&self) -> impl Iterator<Item = (&Device, &Port)> + Clone {

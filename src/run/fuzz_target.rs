@@ -27,7 +27,10 @@ pub fn raw_in_pieces<T>(
     scan(&mut Window::new(&mut Buffer::default(), &mut pieces(input, piece)))
 }
 
-fn pieces(mut input: &[u8], piece: &dyn Fn() -> usize) -> impl FnMut(&mut [u8]) -> Result<usize> {
+pub fn pieces(
+    mut input: &[u8],
+    piece: &dyn Fn() -> usize,
+) -> impl FnMut(&mut [u8]) -> Result<usize> {
     move |buffer| {
         let (now, later) = input.split_at(piece().min(buffer.len()).min(input.len()));
         buffer[..now.len()].copy_from_slice(now);

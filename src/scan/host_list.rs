@@ -1,6 +1,9 @@
-//! Slurm's host lists, such as `login1,r[1-4]n[001-016,020]`. A list is matched and never expanded.
+//! Slurm's host lists, such as `login1,r[1-4]n[001-016,020]`.
+
+use std::ops::RangeInclusive;
 
 use super::cursor::Cursor;
+use crate::text::decimal;
 
 /// Limits backtracking: each pair of brackets multiplies the ways to split a host name's digits.
 const MAX_BRACKETS: usize = 4;
@@ -9,23 +12,58 @@ const MAX_BRACKETS: usize = 4;
 /// `host` has a dot too. Returns `None` if the list has an invalid character, or a malformed entry
 /// that might name `host`.
 pub fn contains(list: &[u8], host: &[u8]) -> Option<bool> {
+    entries(list)?
+        .try_fold(false, |is_found, entry| Some(is_found | matches(entry, host, MAX_BRACKETS)?))
+}
+
+/// The names in `list`. Returns `None` if it is malformed, or has no names, or more than `max`.
+pub fn expand(list: &[u8], max: usize) -> Option<Vec<Vec<u8>>> {
+    let mut names = Vec::new();
+    for entry in entries(list)?.filter(|entry| !entry.is_empty()) {
+        add_names(&mut Vec::new(), entry, MAX_BRACKETS, &mut |name| {
+            names.push(name.to_vec());
+            (names.len() <= max).then_some(())
+        })?;
+    }
+    (!names.is_empty()).then_some(names)
+}
+
+/// Splits the list at the commas and spaces outside brackets.
+fn entries(list: &[u8]) -> Option<impl Iterator<Item = &[u8]>> {
+    let is_valid = |byte: &u8| {
+        byte.is_ascii_alphanumeric()
+            || matches!(byte, b'-' | b'_' | b'.' | b'[' | b']' | b',' | b' ' | b'\n')
+    };
     let mut depth = 0_usize;
-    let mut start = 0;
-    let mut is_found = false;
-    for (index, &byte) in list.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'_' | b'.' => {}
-            b'[' => depth += 1,
-            b']' => depth = depth.saturating_sub(1),
-            b',' | b' ' | b'\n' if depth > 0 => {}
-            b',' | b' ' | b'\n' => {
-                is_found |= matches(&list[start..index], host, MAX_BRACKETS)?;
-                start = index + 1;
-            }
-            _ => return None,
+    list.iter().all(is_valid).then_some(list.split(move |&byte| {
+        depth = (depth + usize::from(byte == b'[')).saturating_sub(usize::from(byte == b']'));
+        depth == 0 && matches!(byte, b',' | b' ' | b'\n')
+    }))
+}
+
+/// Adds each name that begins with `name`, and goes on as `pattern` says.
+fn add_names(
+    name: &mut Vec<u8>,
+    pattern: &[u8],
+    brackets_left: usize,
+    add: &mut dyn FnMut(&[u8]) -> Option<()>,
+) -> Option<()> {
+    let mut cursor = Cursor::new(pattern);
+    name.extend_from_slice(cursor.take_while(|byte| byte != b'[' && byte != b']'));
+    if cursor.rest().is_empty() {
+        return add(name);
+    }
+    let length = name.len();
+    for text in cursor.expect("[")?.until("]")?.split(|&byte| byte == b',') {
+        let (numbers, width) = range(text)?;
+        for digits in numbers.map(decimal) {
+            name.truncate(length);
+            name.resize(length + width.saturating_sub(digits.len()), b'0');
+            name.extend_from_slice(&digits);
+            add_names(name, cursor.rest(), brackets_left.checked_sub(1)?, add)?;
         }
     }
-    Some(is_found | matches(&list[start..], host, MAX_BRACKETS)?)
+    Some(())
 }
 
 fn matches(mut pattern: &[u8], mut host: &[u8], brackets_left: usize) -> Option<bool> {
@@ -53,22 +91,24 @@ fn matches(mut pattern: &[u8], mut host: &[u8], brackets_left: usize) -> Option<
     Some(is_found)
 }
 
-/// Slurm pads each number of a range with zeros, to the width in which the first one is written.
 fn is_in_ranges(ranges: &[u8], digits: &[u8]) -> Option<bool> {
     let number = Cursor::new(digits).decimal();
     let mut is_found = false;
-    for range in ranges.split(|&byte| byte == b',') {
-        let mut cursor = Cursor::new(range);
-        let first = cursor.decimal()?;
-        let width = range.len() - cursor.rest().len();
-        let last = if cursor.eat("-") { cursor.decimal()? } else { first };
-        if last < first || !cursor.rest().is_empty() {
-            return None;
-        }
+    for text in ranges.split(|&byte| byte == b',') {
+        let (numbers, width) = range(text)?;
         let has_width = digits.len() == width || (digits.len() > width && digits[0] != b'0');
-        is_found |= has_width && number.is_some_and(|number| (first..=last).contains(&number));
+        is_found |= has_width && number.is_some_and(|number| numbers.contains(&number));
     }
     Some(is_found)
+}
+
+/// Slurm pads each number of a range with zeros, to the width in which the first one is written.
+fn range(text: &[u8]) -> Option<(RangeInclusive<u64>, usize)> {
+    let mut cursor = Cursor::new(text);
+    let first = cursor.decimal()?;
+    let width = text.len() - cursor.rest().len();
+    let last = if cursor.eat("-") { cursor.decimal()? } else { first };
+    (first <= last && cursor.rest().is_empty()).then_some((first..=last, width))
 }
 
 #[cfg(test)]
@@ -101,11 +141,20 @@ mod tests {
     }
 
     #[test]
+    fn a_list_expands_up_to_a_limit() {
+        let list = b"r[1,3]n[09-10], login";
+        assert_eq!(expand(list, 5).unwrap().join(&b' '), b"r1n09 r1n10 r3n09 r3n10 login");
+        assert_eq!(expand(list, 4), None);
+        assert_eq!(expand(b"n[0-18446744073709551615]", 4), None);
+    }
+
+    #[test]
     fn a_malformed_list_troubles_only_the_hosts_that_it_may_name() {
         for list in
             ["n[1", "n[]", "n[2-1]", "n[1-]", "n[a]", "n[1,,2]", "n1]", "n[1 - 2]", "n[[1]]"]
         {
             assert_eq!(contains(list.as_bytes(), b"n1"), None, "{list}");
+            assert_eq!(expand(list.as_bytes(), 100), None, "{list}");
             assert_eq!(contains(list.as_bytes(), b"gpu1"), Some(false), "{list}");
         }
     }

@@ -50,7 +50,7 @@ impl Baseline {
         for Record { id, far_end, tally } in &self.records {
             let guid = hexadecimal(id.guid.unwrap_or(0), 16);
             write(message!("port {} {} {}", Lossy(&guid), Lossy(&id.device), id.number));
-            if let Some(FarEnd { guid, port, name }) = far_end {
+            if let Some(FarEnd { guid, port, name, .. }) = far_end {
                 let guid = hexadecimal(*guid, 16);
                 write(message!("peer {} {} {}", Lossy(&guid), *port, Lossy(name)));
             }

@@ -93,6 +93,9 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
     if let Some(lost) = assessment.lost_of(*subject).filter(|lost| !lost.pci_address.is_empty()) {
         string("pci_address", &lost.pci_address, out);
     }
+    if let Some(cable) = assessment.cable_of(finding) {
+        string("cable", cable, out);
+    }
     if let Some(serial) = assessment.serial_of(*subject) {
         string("serial_number", serial, out);
     }
@@ -104,12 +107,14 @@ fn write_finding(sample: &Sample, assessment: &Assessment, finding: &Finding, ou
 }
 
 fn far_end(key: &str, far_end: Option<&FarEnd>, out: &mut Out) {
-    let Some(FarEnd { guid, port, name }) = far_end else { return };
+    let Some(FarEnd { guid, port, name, port_label }) = far_end else { return };
     put!(out, ",\"{}\":", key);
     let mut separator = "{";
-    for (key, text, is_known) in
-        [("guid", &*hexadecimal(*guid, 16), *guid != 0), ("name", name, !name.is_empty())]
-    {
+    for (key, text, is_known) in [
+        ("guid", &*hexadecimal(*guid, 16), *guid != 0),
+        ("name", name, !name.is_empty()),
+        ("port_label", port_label, !port_label.is_empty()),
+    ] {
         if is_known {
             put!(out, "{}\"{}\":\"", std::mem::replace(&mut separator, ","), key);
             write_escaped(text, &mut |bytes| out.bytes(bytes));

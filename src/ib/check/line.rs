@@ -6,7 +6,7 @@ use crate::ib::name::Name;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Count, Effect, Finding, Gap, Problem, Status, Subject};
-use crate::text::{Lossy, Message, Out, plural, put};
+use crate::text::{Lossy, Message, Out, message, plural, put};
 
 /// A clause names no more ports than this, since a switchdev device may have hundreds.
 const MAX_SUBJECTS: usize = 16;
@@ -124,16 +124,23 @@ pub fn sentence(
     let text = predicate(sample, std::slice::from_ref(finding));
     let mut clause = Clause::new(Rank::Remark, text);
     let mut sentence = Message::default();
-    clause.add_subject(assessment.name_of(sample, finding.subject), far_end, None);
+    clause.add_subject(assessment.name_of(sample, finding.subject), far_end, "");
     clause.write(&mut sentence);
     // It comes last, since `sinfo -R` shows only the start of a reason.
-    add_serial(assessment.serial_of(finding.subject), &mut sentence);
+    put!(sentence, "{}", cable(assessment, finding));
     sentence
 }
 
-fn add_serial(serial: Option<&[u8]>, text: &mut Message) {
-    if let Some(serial) = serial {
-        put!(text, " (serial {})", Lossy(serial));
+/// Gives ` (cable R07-C12, serial MT2319FT012)`, as far as the plan and the history know these.
+fn cable(assessment: &Assessment, finding: &Finding) -> Message {
+    match (
+        assessment.cable_of(finding).map(Lossy),
+        assessment.serial_of(finding.subject).map(Lossy),
+    ) {
+        (Some(label), Some(serial)) => message!(" (cable {}, serial {})", label, serial),
+        (Some(label), None) => message!(" (cable {})", label),
+        (None, Some(serial)) => message!(" (serial {})", serial),
+        (None, None) => Message::default(),
     }
 }
 
@@ -151,7 +158,7 @@ fn clauses(sample: &Sample, assessment: &Assessment) -> Vec<Clause> {
         clauses[index].add_subject(
             assessment.name_of(sample, finding.subject),
             assessment.end_of(finding),
-            assessment.serial_of(finding.subject),
+            &cable(assessment, finding),
         );
     }
     clauses
@@ -205,7 +212,7 @@ impl Clause {
         Self { rank, subjects: Message::default(), subject_count: 0, text }
     }
 
-    fn add_subject(&mut self, name: Option<Name>, far_end: Option<FarEnd>, serial: Option<&[u8]>) {
+    fn add_subject(&mut self, name: Option<Name>, far_end: Option<FarEnd>, cable: &str) {
         let Some(name) = name else { return };
         self.subject_count += 1;
         if self.subject_count > MAX_SUBJECTS {
@@ -216,7 +223,7 @@ impl Clause {
         if let Some(far_end) = far_end {
             put!(self.subjects, " to {}", far_end);
         }
-        add_serial(serial, &mut self.subjects);
+        put!(self.subjects, "{}", cable);
     }
 
     fn write(&self, line: &mut Message) {

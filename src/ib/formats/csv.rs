@@ -6,11 +6,27 @@ use crate::ib::counters::Class;
 use crate::ib::error_counters::{self, End};
 use crate::ib::link::LinkLayer;
 use crate::ib::peer::Peer;
-use crate::ib::plan::csv::COLUMNS;
 use crate::ib::sample::{Device, Port};
 use crate::ib::verdict::Subject;
-use crate::scan::csv::{GUARD, needs_guard};
-use crate::text::{Fixed, Out, characters, hexadecimal};
+use crate::scan::csv::write_row;
+use crate::text::{Fixed, Out, hexadecimal};
+
+const COLUMNS: [&str; 14] = [
+    "host",
+    "device",
+    "port",
+    "pci_address",
+    "guid",
+    "link_layer",
+    "state",
+    "rate",
+    "firmware",
+    "switch",
+    "switch_guid",
+    "switch_port",
+    "link_errors",
+    "link_downs",
+];
 
 pub struct Csv {
     pub host: Vec<u8>,
@@ -22,7 +38,7 @@ impl Format for Csv {
     }
 
     fn render(&self, &View { sample, assessment, .. }: &View, out: &mut Out) {
-        write_row(COLUMNS.map(str::as_bytes), out);
+        write_row(&mut COLUMNS.into_iter().map(str::as_bytes), out);
         for (device, port) in
             sample.ports().filter(|(device, port)| assessment.counts(device, port))
         {
@@ -32,7 +48,7 @@ impl Format for Csv {
                 guid.filter(|&guid| guid != 0).map(|guid| hexadecimal(guid, 16)).unwrap_or_default()
             };
             let number = |value: Option<Fixed>| value.map(Fixed::digits).unwrap_or_default();
-            let row: [&[u8]; _] = [
+            let row: [&[u8]; COLUMNS.len()] = [
                 &self.host,
                 &device.name,
                 &port.label,
@@ -48,7 +64,7 @@ impl Format for Csv {
                 &number(total(device, port, Class::Link)),
                 &number(total(device, port, Class::LinkDown)),
             ];
-            write_row(row, out);
+            write_row(&mut row.into_iter(), out);
         }
     }
 }
@@ -62,31 +78,4 @@ fn total(device: &Device, port: &Port, class: Class) -> Option<Fixed> {
         }
     });
     sum.filter(|_| !error_counters::are_incomplete(device, port)).map(Fixed::whole)
-}
-
-fn write_row(cells: [&[u8]; COLUMNS.len()], out: &mut Out) {
-    for (index, cell) in cells.into_iter().enumerate() {
-        out.text(if index > 0 { "," } else { "" });
-        write_cell(cell, out);
-    }
-    out.text("\n");
-}
-
-/// A cell never spans lines, because pdsh interleaves the lines of its hosts.
-pub fn write_cell(cell: &[u8], out: &mut Out) {
-    // Spreadsheets detect a formula even after leading spaces, and may split the row at a semicolon.
-    let cell = &cell[cell.iter().take_while(|&&byte| byte <= b' ').count()..];
-    let quote = if cell.iter().any(|byte| b"\",;".contains(byte)) { "\"" } else { "" };
-    out.text(quote);
-    if needs_guard(cell) {
-        out.bytes(&[GUARD]);
-    }
-    for character in characters(cell) {
-        match character {
-            '"' => out.text("\"\""),
-            '\n' => out.text(" "),
-            _ => out.character(character),
-        }
-    }
-    out.text(quote);
 }

@@ -93,15 +93,15 @@ impl Prometheus {
             let Some(Name { device, port: Some(port) }) = name else { continue };
             let end = assessment.planned_end(subject).cloned().unwrap_or_default();
             let (name, guid) = (end.short_name(), hexadecimal(end.guid, 16));
-            family.info(&[
+            let cable = assessment.planned_cable(subject);
+            let labels = [
                 ("device", device),
                 ("port", &decimal(port)),
                 ("switch", if end.has_own_name() || end.guid == 0 { &name } else { &guid }),
-                (
-                    "switch_port",
-                    &if end.port == 0 { Default::default() } else { decimal(end.port) },
-                ),
-            ]);
+                ("switch_port", &end.port_text()),
+                ("cable", cable.unwrap_or_default()),
+            ];
+            family.info(&labels[..labels.len() - usize::from(cable.is_none())]);
         }
     }
 

@@ -188,7 +188,7 @@ impl Record {
 
 fn write_port(record: &Record, file: &mut Writer) {
     record.write(file.line("port"));
-    if let Some(FarEnd { guid, port, name }) = &record.far_end {
+    if let Some(FarEnd { guid, port, name, .. }) = &record.far_end {
         file.line("peer").number(*guid).number(*port).text(name);
     }
     for Tallied { name, place, class, values, rises, .. } in &record.tally.counters {
@@ -213,6 +213,7 @@ fn add_to_port(record: &mut Record, key: &[u8], line: &mut Reader) -> Option<()>
                 guid: line.number()?,
                 port: line.number()?,
                 name: line.short_text()?,
+                ..FarEnd::default()
             })
         }
         b"counter" if counters.len() < limits::HW_COUNTERS.max => {

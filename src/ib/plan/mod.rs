@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use super::link::LinkLayer;
 use super::peer::{FarEnd, PeerName};
+use super::sample::PcieRate;
+use crate::error::Error;
 use crate::os::deadline::Deadline;
-use crate::text::Message;
 
 /// Gives the plan for each reading, since its file may change.
 pub trait PlanSource: Send {
@@ -19,30 +20,37 @@ pub trait PlanSource: Send {
 pub struct Plan {
     /// Empty if the plan has an error.
     pub ports: Vec<PlannedPort>,
-    pub error: Option<Message>,
-    /// Why the plan may check less than its author expects.
-    pub remark: Option<Message>,
+    pub error: Option<Error>,
+    /// `None` if the plan does not tell: it has an error before any row that expects a port of this host, or
+    /// it expects only ports of a link layer that a flag leaves out.
+    pub needs_a_port: Option<bool>,
 }
 
 /// A value that is empty or zero is not checked.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct PlannedPort {
     /// The number of its row in the file, for messages.
     pub row: usize,
+    /// The name of its RDMA device, or of its network interface.
     pub device: PeerName,
     pub pci_address: PeerName,
     pub number: u32,
     pub layer: Option<LinkLayer>,
     pub megabits: u64,
     pub firmware: PeerName,
+    pub pcie: PcieRate,
     pub far_end: FarEnd,
+    /// The label on its cable.
+    pub cable: PeerName,
 }
 
 /// If the switch has no name of its own, returns it with the name that `rows` give for its GUID.
 pub fn named<'a>(rows: impl Iterator<Item = &'a PlannedPort>, found: &FarEnd) -> FarEnd {
     let mut planned = rows.map(|row| &row.far_end);
     match planned.find(|planned| planned.guid == found.guid && planned.has_own_name()) {
-        Some(planned) if !found.has_own_name() => FarEnd { port: found.port, ..planned.clone() },
+        Some(planned) if !found.has_own_name() => {
+            FarEnd::new(found.guid, found.port, &planned.name)
+        }
         _ => found.clone(),
     }
 }

@@ -3,7 +3,7 @@
 use super::count::Count;
 use super::finding::{Finding, Severity, Status};
 use super::inference::{Inference, Scope};
-use super::location::{self, Location, Planned};
+use super::location::{Location, Planned};
 use super::problem::Problem;
 use super::standing::Standing;
 use super::subject::Subject;
@@ -80,11 +80,30 @@ impl Assessment {
         })
     }
 
+    /// The plan's rows for a port, whether it is there or missing.
+    fn rows_of(&self, subject: Subject) -> impl Iterator<Item = &PlannedPort> {
+        let own = self.planned_subjects().zip(&self.planned).filter(move |&(it, _)| it == subject);
+        own.map(|(_, planned)| &planned.row)
+    }
+
     /// Where the plan says that the port's cable leads.
     pub fn planned_end(&self, subject: Subject) -> Option<&FarEnd> {
-        match subject {
-            Subject::Planned(index) => self.planned.get(index)?.row.far_end(),
-            _ => location::rows_of(&self.planned, subject).find_map(PlannedPort::far_end),
+        self.rows_of(subject).find_map(PlannedPort::far_end)
+    }
+
+    /// The plan's label for the port's cable.
+    pub fn planned_cable(&self, subject: Subject) -> Option<&[u8]> {
+        self.rows_of(subject).map(|row| &*row.cable).find(|cable| !cable.is_empty())
+    }
+
+    /// Each member of a bond has its own cable, and may have its own row.
+    pub fn cable_of(&self, finding: &Finding) -> Option<&[u8]> {
+        let Problem::BondDegraded(member) = &finding.problem else {
+            return self.planned_cable(finding.subject);
+        };
+        match self.rows_of(finding.subject).find(|row| row.device == *member) {
+            Some(row) => Some(&*row.cable).filter(|cable| !cable.is_empty()),
+            None => self.planned_cable(finding.subject),
         }
     }
 

@@ -16,6 +16,7 @@ impl Inspection<'_> {
         let pcie = &device.pcie;
         // The PCIe flags apply only to adapters of the expected link layer, not to a spare Ethernet card.
         let flags = if is_expected { self.expected.pcie } else { PcieRate::default() };
+        let flags = flags.max(self.planned_pcie(standings));
         let of_fabric = device
             .ports
             .iter()

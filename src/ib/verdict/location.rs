@@ -4,7 +4,7 @@ use super::expectations::Expectations;
 use super::inference::Scope;
 use super::subject::Subject;
 use crate::ib::plan::PlannedPort;
-use crate::ib::sample::{Port, Sample};
+use crate::ib::sample::{Device, Port, Sample};
 
 /// A row of the plan, and where its port was found.
 pub struct Planned {
@@ -28,6 +28,11 @@ pub fn locate(
 ) -> Location {
     let by_address = !row.pci_address.is_empty();
     let mut may_be_unseen = !sample.device_list.is_complete();
+    // A port that has been switched to another layer is not the planned one.
+    let is_of_layer = |port: &Port| {
+        let wanted = row.layer.or(expected.link_layer);
+        port.link.layer.zip(wanted).is_none_or(|(is, wanted)| is == wanted)
+    };
     for (device_index, device) in sample.devices.iter().enumerate() {
         let is_same = if by_address {
             row.pci_address == *device.pci_address
@@ -36,11 +41,6 @@ pub fn locate(
         };
         may_be_unseen |= !device.port_list.is_complete()
             && (is_same || (by_address && device.pci_address.is_empty()));
-        // A port that has been switched to another layer is not the planned one.
-        let is_of_layer = |port: &Port| {
-            let wanted = row.layer.or(expected.link_layer);
-            port.link.layer.zip(wanted).is_none_or(|(is, wanted)| is == wanted)
-        };
         // A multi-plane adapter's sub-device has the same address, and ports of the same numbers.
         let is_it = |port: &Port| {
             port.number == row.number
@@ -51,7 +51,46 @@ pub fn locate(
             return Location::At(Subject::Port(device_index, port_index));
         }
     }
+    let is_by_interface = !by_address && sample.devices.iter().all(|it| row.device != *it.name);
+    if is_by_interface {
+        let is_it = |&(_, device, port): &(Subject, &Device, &Port)| {
+            has_interface(port, &row.device)
+                && (row.number == 1 || row.number == port.number)
+                && is_of_layer(port)
+                && scope.counts(device, port)
+        };
+        if let Some((subject, ..)) = Subject::ports(sample).find(is_it) {
+            return Location::At(subject);
+        }
+        // Drivers put a `_` into the names of their devices, and none into those of their interfaces.
+        may_be_unseen |= !row.device.contains(&b'_')
+            && sample
+                .devices
+                .iter()
+                .any(|it| !(it.port_list.is_complete() && it.reading.is_complete()));
+    }
     if may_be_unseen { Location::Unknown } else { Location::Missing }
+}
+
+fn has_interface(port: &Port, name: &[u8]) -> bool {
+    let membership = port.interface.as_ref().and_then(|interface| interface.member_of.as_ref());
+    port.netdev == *name
+        || membership.is_some_and(|it| it.name == *name)
+        || port.bond().is_some_and(|bond| bond.members.iter().any(|member| member.name == *name))
+}
+
+/// A row that gives only a name, and one that gives only an address, may stand for the same missing port. So
+/// this is true for as many of the former as there are of the latter.
+pub fn may_be_counted_twice(planned: &[Planned], index: usize) -> bool {
+    let Some(own) = planned.get(index) else { return false };
+    let is_missing =
+        |it: &&Planned| it.location == Location::Missing && it.row.number == own.row.number;
+    let by_address = planned.iter().filter(is_missing).filter(|it| it.row.device.is_empty());
+    let by_name =
+        planned[..index].iter().filter(is_missing).filter(|it| it.row.pci_address.is_empty());
+    own.location == Location::Missing
+        && own.row.pci_address.is_empty()
+        && by_name.count() < by_address.count()
 }
 
 /// The plan's rows for this port. There are two if one gives its device name and another its PCI address.

@@ -1,10 +1,11 @@
 //! The rules for `--plan`: each planned port must be there, with its firmware and its cable.
 
 use super::location::rows_of;
-use super::{Effect, Gap, Inspection, Problem, Subject};
+use super::{Effect, Gap, Inspection, Problem, Standing, Subject};
 use crate::ib::peer::{FarEnd, PeerName};
 use crate::ib::plan::{self, Plan, PlannedPort};
-use crate::ib::sample::{Device, Port};
+use crate::ib::sample::{Device, PcieRate, Port};
+use crate::text::message;
 
 impl Inspection<'_> {
     pub(super) fn firmware(&mut self, device_index: usize, device: &Device) {
@@ -24,11 +25,18 @@ impl Inspection<'_> {
         }
     }
 
+    /// What the rows for these ports ask of their adapter's PCIe link.
+    pub(super) fn planned_pcie(&self, standings: &[Standing]) -> PcieRate {
+        let rows = standings.iter().flat_map(|standing| rows_of(self.planned, standing.subject));
+        rows.map(|row| row.pcie).fold(PcieRate::default(), PcieRate::max)
+    }
+
     pub(super) fn cable(&mut self, plan: &Plan, device: &Device, port: &Port) {
         let found = port.peer.as_ref().map(|peer| plan::named(plan.ports.iter(), &peer.far_end()));
         for planned in rows_of(self.planned, self.subject).filter_map(PlannedPort::far_end) {
             let (problem, effect) = match found.as_ref().map(|found| is_planned(found, planned)) {
-                Some(Some(true)) => continue,
+                Some(Some(true)) if planned.port != 0 || !planned.has_port() => continue,
+                Some(Some(true)) => (Problem::NotChecked(Gap::SwitchPort), Effect::Remark),
                 Some(Some(false)) => (Problem::Miscabled(planned.clone()), Effect::Warns),
                 Some(None) => (Problem::NotChecked(Gap::SwitchName), Effect::MayHideWarning),
                 None if !port.link.is_up() => continue,
@@ -43,9 +51,9 @@ impl Inspection<'_> {
 
     pub(super) fn plan_itself(&mut self, plan: &Plan) {
         if let Some(error) = &plan.error {
-            self.report(Problem::Note(error.clone()), Effect::HidesAnything);
-        } else if let Some(remark) = &plan.remark {
-            self.report(Problem::Note(remark.clone()), Effect::Remark);
+            self.report(Problem::Note(message!("{}", error.text())), Effect::HidesAnything);
+        } else if plan.ports.is_empty() {
+            self.report(Problem::NotChecked(Gap::NoPlannedPort), Effect::Remark);
         }
     }
 }

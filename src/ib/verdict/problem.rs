@@ -116,6 +116,9 @@ pub enum Gap {
     /// The far end did not answer.
     Cable,
     SwitchName,
+    /// The plan gives a label for the switch port, and a switch tells only its number.
+    SwitchPort,
+    NoPlannedPort,
     BondMember,
     History,
     NoCounters,
@@ -310,6 +313,8 @@ impl Gap {
             Self::Firmware => "without a firmware version to check",
             Self::Cable => "not confirmed, since the far end could not be asked",
             Self::SwitchName => "has a switch without a name, so the plan needs its switch_guid",
+            Self::SwitchPort => "not confirmed, since the plan's switch_port is no number",
+            Self::NoPlannedPort => "the plan expects no port",
             Self::BondMember => "has a bond member that could not be read",
             Self::History => "the history was damaged or unreadable, so earlier faults are unknown",
             Self::NoCounters => "without counters to check",

@@ -35,18 +35,34 @@ impl Assessment {
             self.add_port(self.inferences[index], is_stated, sample, stated, past);
         }
         self.add_bare_functions(sample, stated, past);
+        let is_bare = self.standings.is_empty()
+            && sample.listed.is_empty()
+            && sample.device_list.is_complete();
+        // Without an adapter, a node that the plan says nothing of may well need none.
+        let needs_none = expected.ports.is_none()
+            && stated.plan.is_some_and(|plan| !plan.needs_a_port.unwrap_or(!is_bare));
+        let ports = is_stated.then_some(expected.ports.unwrap_or((!needs_none).into()));
+        self.add_absent_rows(false);
+        self.count = Count::of(&self.standings, sample, links, ports, has_plan);
+        self.add_absent_rows(true);
+        if needs_none {
+            self.count.expected = 0;
+        }
+    }
+
+    /// Adds the planned ports that were not found: either those that may be counted twice, or the others.
+    fn add_absent_rows(&mut self, are_repeated: bool) {
         for (index, planned) in self.planned.iter().enumerate() {
-            let standing = Standing::absent(Subject::Planned(index), Role::Fabric);
-            match planned.location {
-                Location::At(_) => {}
-                Location::Missing => self.standings.push(standing),
-                Location::Unknown => {
-                    self.standings.push(Standing { health: Bounds::up_to(1), ..standing })
-                }
+            let health = match planned.location {
+                Location::At(_) => continue,
+                Location::Missing => Bounds::ZERO,
+                Location::Unknown => Bounds::up_to(1),
+            };
+            if location::may_be_counted_twice(&self.planned, index) == are_repeated {
+                let standing = Standing::absent(Subject::Planned(index), Role::Fabric);
+                self.standings.push(Standing { health, ..standing });
             }
         }
-        let ports = is_stated.then_some(expected.ports.unwrap_or(1));
-        self.count = Count::of(&self.standings, sample, links, ports, has_plan);
     }
 
     fn add_port(

@@ -3,7 +3,7 @@
 use super::columns::Column;
 use crate::ib::cables::reading::Stage;
 use crate::ib::cables::survey::Port;
-use crate::ib::formats::csv::write_cell;
+use crate::scan::csv::write_cell;
 use crate::text::{Out, put};
 
 const COLUMNS: [(&str, Column); 16] = [

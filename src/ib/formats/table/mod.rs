@@ -20,7 +20,7 @@ use crate::ib::peer::Peer;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{Assessment, Gap, Problem, Status, Subject};
 use crate::os::terminal::{self, Abilities, Size};
-use crate::text::{Out, plural, put};
+use crate::text::{Lossy, Out, plural, put};
 
 /// The width to use when the output is not a terminal.
 const PAGE_WIDTH: usize = 160;
@@ -150,7 +150,9 @@ impl Table {
                     Problem::Absent
                     | Problem::Gone(_)
                     | Problem::NoDevice
-                    | Problem::NotChecked(Gap::Firmware | Gap::Cable | Gap::SwitchName),
+                    | Problem::NotChecked(
+                        Gap::Firmware | Gap::Cable | Gap::SwitchName | Gap::SwitchPort,
+                    ),
                 ) => true,
                 (Some(device), problem) => device.ports.is_empty() && problem.is_state(),
                 (None, _) => false,
@@ -166,6 +168,9 @@ impl Table {
             if let (Problem::Absent, Some(far_end)) = (&finding.problem, assessment.end_of(finding))
             {
                 put!(text, ", planned {}", far_end);
+            }
+            if let Some(cable) = assessment.cable_of(finding) {
+                put!(text, ", cable {}", Lossy(cable));
             }
             screen.write_labelled(&name.text, &text.text, Colour::Red);
         }

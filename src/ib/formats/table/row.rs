@@ -139,6 +139,12 @@ impl Row<'_> {
         {
             put!(notes.note(Colour::Yellow), "unreadable counters");
         }
+        let own = self.assessment.findings.iter().filter(|it| it.subject == self.subject);
+        if let Some(cable) =
+            own.filter(|_| !notes.text.is_empty()).find_map(|it| self.assessment.cable_of(it))
+        {
+            put!(notes.note(Colour::Plain), "cable {}", Lossy(cable));
+        }
         notes
     }
 

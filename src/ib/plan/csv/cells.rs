@@ -1,133 +1,144 @@
-//! Turns the cells of one row into a planned port.
+//! Turns the cells of one row into planned ports.
 
-use super::PlannedPort;
-use crate::error::{Result, error};
+use std::ops::{Index, IndexMut};
+
+use super::columns::Column;
+use super::device::{Devices, split_host};
+use super::{PlannedPort, values};
+use crate::error::{Error, Result, error};
 use crate::ib::link::LinkLayer;
-use crate::ib::peer::PeerName;
-use crate::ib::source::sysfs::values::is_pci_address;
-use crate::scan::cursor::Cursor;
-use crate::text::{Lossy, hexadecimal};
+use crate::ib::peer::{FarEnd, PeerName};
+use crate::ib::sample::PcieRate;
+use crate::os::process::short_name;
+use crate::text::{Lossy, message, push_clean};
 
-/// The accepted states besides ACTIVE. Other words are errors, so that a typo cannot disable a row.
-const OTHER_STATES: [&str; 10] = [
-    "down",
-    "init",
-    "armed",
-    "active_defer",
-    "nop",
-    "unknown",
-    "polling",
-    "disabled",
-    "unused",
-    "spare",
-];
-const UNITS_OF_RATE: [&str; 8] = ["", "g", "gb", "gb/s", "gbps", "gb/sec", "gbit/s", "gbe"];
+/// The text of one row in each column.
+#[derive(Clone, Copy, Default)]
+pub struct Cells<'a>([&'a [u8]; Column::ALL.len()]);
 
-/// `cell` gives a column's text by its name. Returns `None` for a row that expects nothing.
-pub fn planned_port<'a>(
-    cell: &dyn Fn(&str) -> &'a [u8],
-    expected_layer: Option<LinkLayer>,
-) -> Result<Option<PlannedPort>> {
-    let bad = |column: &str, expected: &str| {
-        error!("{} is '{}', and must be {}", column, Lossy(cell(column)), expected)
-    };
-    let parsed = |column: &str, expected: &str, parse: fn(&[u8]) -> Option<u64>| match cell(column)
-    {
-        [] => Ok(None),
-        text => parse(&text.to_ascii_lowercase()).map(Some).ok_or_else(|| bad(column, expected)),
-    };
-    let text = |column: &str| {
-        let text = PeerName::from_slice(cell(column))
-            .ok()
-            .filter(|text| text.iter().all(|&byte| byte >= b' '));
-        text.ok_or_else(|| bad(column, "one line of at most 64 bytes"))
-    };
+impl<'a> Index<Column> for Cells<'a> {
+    type Output = &'a [u8];
 
-    let layer = match cell("link_layer") {
-        [] => None,
-        name => Some(
-            LinkLayer::named(name)
-                .ok_or_else(|| bad("link_layer", "InfiniBand, Ethernet or Unknown"))?,
-        ),
-    };
-    if parsed("state", "ACTIVE, or a state such as DOWN", is_active)? == Some(0)
-        || layer.zip(expected_layer).is_some_and(|(planned, expected)| planned != expected)
-    {
-        return Ok(None);
+    fn index(&self, column: Column) -> &Self::Output {
+        &self.0[column as usize]
     }
-    let mut port = PlannedPort {
-        layer,
-        device: text("device")?,
-        firmware: text("firmware")?,
-        ..PlannedPort::default()
-    };
-    port.number = parsed("port", "a number", port_number)?.unwrap_or(1) as u32;
-    port.megabits = parsed("rate", "Gb/s, such as 400 or 2.5", megabits)?.unwrap_or(0);
-    port.far_end.name = text("switch")?;
-    port.far_end.port =
-        parsed("switch_port", "the port's number from 1 to 254", switch_port)?.unwrap_or(0);
-    port.far_end.guid =
-        parsed("switch_guid", "16 hexadecimal digits; format it as text", guid)?.unwrap_or(0);
-    if !cell("pci_address").is_empty() {
-        port.pci_address = pci_address(cell("pci_address"))
-            .ok_or_else(|| bad("pci_address", "like 0000:3b:00.0; format it as text"))?;
+}
+
+impl IndexMut<Column> for Cells<'_> {
+    fn index_mut(&mut self, column: Column) -> &mut Self::Output {
+        &mut self.0[column as usize]
     }
-    // Require ASCII, because two other names could give the same label and so a duplicate series.
-    if is_pci_address(&port.device) || !port.device.is_ascii() {
-        return Err(bad("device", "a name such as mlx5_0"));
-    } else if port.device.is_empty() && port.pci_address.is_empty() {
-        return Err(error!("it has neither a device nor a pci_address"));
+}
+
+impl Cells<'_> {
+    pub fn layer(&self) -> Result<Option<LinkLayer>> {
+        self.parsed(Column::LinkLayer, "InfiniBand, Ethernet or Unknown", LinkLayer::named)
     }
-    Ok(Some(port))
-}
 
-fn is_active(text: &[u8]) -> Option<u64> {
-    let is_known = text == b"active" || OTHER_STATES.contains(&str::from_utf8(text).ok()?);
-    is_known.then_some((text == b"active").into())
-}
-
-/// Accepts `400`, `2.5` or `400,00`. Three decimals are refused, because `1,000` could mean a thousand.
-fn thousandths(cursor: &mut Cursor) -> Option<u64> {
-    let mut thousandths = cursor.decimal()?.checked_mul(1000)?;
-    if cursor.eat(".") || cursor.eat(",") {
-        let digits = cursor.take_while(|byte| byte.is_ascii_digit());
-        let scale = [None, Some(100), Some(10)].get(digits.len()).copied()??;
-        thousandths = thousandths.checked_add(Cursor::new(digits).decimal()? * scale)?;
+    /// The other cells of a row that expects no port are not read.
+    pub fn expects_a_port(&self) -> Result<bool> {
+        let (host, _) = split_host(self[Column::Device]);
+        if !host.is_empty()
+            && !short_name(host).eq_ignore_ascii_case(short_name(self[Column::Host]))
+        {
+            return Err(self.bad(Column::Device, "one name, such as mlx5_0, on the row's own host"));
+        }
+        self.layer()?;
+        let state =
+            self.parsed(Column::State, "ACTIVE, or a state such as DOWN", values::is_active);
+        Ok(state? != Some(false))
     }
-    Some(thousandths)
-}
 
-fn port_number(text: &[u8]) -> Option<u64> {
-    let thousandths = Cursor::whole(text, thousandths)?;
-    Some(thousandths / 1000).filter(|&number| thousandths % 1000 == 0 && number <= u32::MAX.into())
-}
+    /// There are several for a cell such as `mlx5_[0-7]`.
+    pub fn ports(&self, row: usize) -> Result<impl Iterator<Item = PlannedPort> + use<>> {
+        let pci_address = self.parsed(
+            Column::PciAddress,
+            "like 0000:3b:00.0; format it as text",
+            values::pci_address,
+        )?;
+        let devices = match Devices::parse(self[Column::Device]) {
+            Some(devices) => devices,
+            // The address finds the port, so the name may be any label.
+            None if pci_address.is_some() => Devices { names: vec![PeerName::new()], port: None },
+            None if self[Column::Device].is_empty() => {
+                return Err(error!("it has neither a device nor a pci_address"));
+            }
+            None => return Err(self.bad(Column::Device, "a name such as mlx5_0")),
+        };
+        let port = PlannedPort {
+            row,
+            device: PeerName::new(),
+            pci_address: pci_address.unwrap_or_default(),
+            number: self.number(devices.port)?,
+            layer: self.layer()?,
+            megabits: self
+                .parsed(Column::Rate, "Gb/s, such as 400, or a name such as NDR", values::megabits)?
+                .unwrap_or(0),
+            firmware: self.text(Column::Firmware)?,
+            pcie: PcieRate {
+                lanes: self.parsed(Column::PcieWidth, "lanes, such as 16", values::pcie_lanes)?,
+                megatransfers: self.parsed(
+                    Column::PcieSpeed,
+                    "GT/s, such as 32, or gen1 to gen7",
+                    values::pcie_megatransfers,
+                )?,
+            },
+            far_end: self.far_end()?,
+            cable: self.cable(),
+        };
+        Ok(devices.names.into_iter().map(move |device| PlannedPort { device, ..port.clone() }))
+    }
 
-fn switch_port(text: &[u8]) -> Option<u64> {
-    port_number(text).filter(|number| (1..=254).contains(number))
-}
+    fn number(&self, of_device: Option<u64>) -> Result<u32> {
+        let stated = self.parsed(Column::Port, "a number", values::port_number)?;
+        if stated.zip(of_device).is_some_and(|(stated, of_device)| stated != of_device) {
+            return Err(self.bad(Column::Port, "the same as in device"));
+        }
+        let number = u32::try_from(stated.or(of_device).unwrap_or(1)).ok();
+        number.filter(|&number| number > 0).ok_or_else(|| error!("an adapter's ports count from 1"))
+    }
 
-fn megabits(text: &[u8]) -> Option<u64> {
-    let mut cursor = Cursor::new(text);
-    let megabits = thousandths(&mut cursor)?;
-    let unit = cursor.skip_spaces().rest();
-    UNITS_OF_RATE.contains(&str::from_utf8(unit).ok()?).then_some(megabits)
-}
+    fn far_end(&self) -> Result<FarEnd> {
+        let expected = "16 hexadecimal digits; format it as text";
+        let guid = self.parsed(Column::SwitchGuid, expected, values::guid)?;
+        let mut far_end = FarEnd::new(guid.unwrap_or(0), 0, &self.text::<64>(Column::Switch)?);
+        match values::port_number(&self[Column::SwitchPort].to_ascii_lowercase()) {
+            Some(number @ 1..=254) => far_end.port = number,
+            Some(_) => return Err(self.bad(Column::SwitchPort, "from 1 to 254")),
+            None => far_end.port_label = self.text(Column::SwitchPort)?,
+        }
+        Ok(far_end)
+    }
 
-/// Without `0x`, a GUID must have all 16 digits, because a spreadsheet may have changed it as a number.
-fn guid(text: &[u8]) -> Option<u64> {
-    let digits: Vec<u8> = text.iter().copied().filter(|&byte| byte != b':').collect();
-    let digits = digits.strip_prefix(b"0x").or(Some(&digits[..]).filter(|all| all.len() == 16))?;
-    Cursor::whole(digits, Cursor::hexadecimal).filter(|&guid| guid != 0)
-}
+    /// A label is only shown, so any text will do.
+    fn cable(&self) -> PeerName {
+        let mut label = Vec::new();
+        push_clean(&mut label, self[Column::Cable], PeerName::new().capacity());
+        label.trim_ascii().iter().map(|&byte| if byte == b'\n' { b' ' } else { byte }).collect()
+    }
 
-/// Spells the address as sysfs does. lspci leaves out a domain of zero, and nvidia-smi gives it eight digits.
-fn pci_address(text: &[u8]) -> Option<PeerName> {
-    let mut cursor = Cursor::new(text);
-    let has_domain = is_pci_address(text);
-    let domain =
-        if has_domain { Cursor::whole(cursor.until(":")?, Cursor::hexadecimal)? } else { 0 };
-    let mut address = PeerName::from_slice(&hexadecimal(domain, 4)[2..]).ok()?;
-    address.push(b':').ok()?;
-    address.extend_from_slice(&cursor.rest().to_ascii_lowercase()).ok()?;
-    (cursor.rest().len() == "3b:00.0".len() && is_pci_address(&address)).then_some(address)
+    fn text<const ROOM: usize>(&self, column: Column) -> Result<heapless::Vec<u8, ROOM>> {
+        let text = heapless::Vec::from_slice(self[column]).ok();
+        text.filter(|text| text.iter().all(|&byte| byte >= b' '))
+            .ok_or_else(|| self.bad(column, &message!("one line of at most {} bytes", ROOM)))
+    }
+
+    /// Returns `None` for an empty cell.
+    fn parsed<T>(
+        &self,
+        column: Column,
+        expected: &str,
+        parse: fn(&[u8]) -> Option<T>,
+    ) -> Result<Option<T>> {
+        match self[column] {
+            [] => Ok(None),
+            text => parse(&text.to_ascii_lowercase())
+                .map(Some)
+                .ok_or_else(|| self.bad(column, expected)),
+        }
+    }
+
+    pub fn bad(&self, column: Column, expected: &str) -> Error {
+        error!("{} is '{}', and must be {}", column.name(), Lossy(self[column]), expected)
+    }
 }

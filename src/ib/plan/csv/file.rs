@@ -9,15 +9,13 @@ use std::time::Duration;
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-use super::{Plan, PlanConfig, PlanSource, scanner};
+use super::{Plan, PlanConfig, PlanSource, own};
 use crate::error::{Cause, Error, Result};
 use crate::os::deadline::Deadline;
 use crate::os::event_fd::EventFd;
 use crate::os::fs::{self, CWD};
 use crate::os::input::Input;
 use crate::os::thread::{self, lock};
-use crate::scan::window::{Buffer, Window};
-use crate::text::message;
 
 const LONG_TIME: Duration = Duration::from_secs(3600);
 
@@ -39,7 +37,7 @@ type Stamp = std::result::Result<[u64; 4], Errno>;
 
 impl PlanSource for PlanFile {
     fn current(&mut self, deadline: Deadline) -> Arc<Plan> {
-        self.ask(deadline).unwrap_or_else(|error| Arc::new(failed(&error, self.config.path)))
+        self.ask(deadline).unwrap_or_else(|error| Arc::new(failed(error.at(self.config.path))))
     }
 }
 
@@ -75,11 +73,13 @@ fn start(config: PlanConfig) -> Result<Arc<Shared>> {
             while theirs.asked.wait(Deadline::grace(LONG_TIME)).is_err() {}
             let stamp = stamp(config.path);
             if known.replace(stamp) != Some(stamp) {
-                let plan = load(&config).unwrap_or_else(|error| {
-                    // An I/O error may go away although the file is unchanged, so try again next time.
-                    known.take_if(|_| stamp.is_ok() && error.cause() != Cause::Other);
-                    failed(&error, config.path)
-                });
+                let mut plan = load(&config).unwrap_or_else(failed);
+                plan.error = plan.error.map(|error| error.at(config.path));
+                // An I/O error may go away although the file is unchanged, so try again next time.
+                if stamp.is_ok() && plan.error.as_ref().is_some_and(|it| it.cause() != Cause::Other)
+                {
+                    known = None;
+                }
                 *lock(&theirs.plan) = Arc::new(plan);
             }
             theirs.answered.notify();
@@ -103,10 +103,9 @@ fn stamp(path: &str) -> Stamp {
 
 fn load(config: &PlanConfig) -> Result<Plan> {
     let mut input = Input::file(config.path, Deadline::after(LONG_TIME))?;
-    let mut fill = |buffer: &mut [u8]| input.read(buffer);
-    scanner::scan(&mut Window::saved(&mut Buffer::default(), &mut fill)?, config)
+    Ok(own::read(&mut |buffer| input.read(buffer), config))
 }
 
-fn failed(error: &Error, path: &str) -> Plan {
-    Plan { error: Some(message!("{}: {}", path, error.text())), ..Plan::default() }
+fn failed(error: Error) -> Plan {
+    Plan { error: Some(error), ..Plan::default() }
 }

@@ -1,107 +1,124 @@
 //! A plan's header: which column is where, and with which separator.
 
-use super::COLUMNS;
+use super::cells::Cells;
+use super::columns::{Claim, Column, Rename, START_PORT, is_named};
+use super::device::looks_like_a_port;
 use crate::error::{Result, error};
-use crate::scan::csv::RowParser;
+use crate::scan::csv::{self, RowParser};
 use crate::scan::cursor::contains;
-use crate::text::{Lossy, Message, message};
+use crate::text::Lossy;
 
 pub const SEPARATORS: [u8; 3] = *b",;\t";
 
-/// If an unknown column's name contains the first word, the user probably meant the second.
-const NEAR_MISSES: [(&str, &str); 8] = [
-    ("host", "host"),
-    ("node", "host"),
-    ("guid", "switch_guid"),
-    ("switch", "switch"),
-    ("port", "port"),
-    ("rate", "rate"),
-    ("speed", "rate"),
-    ("firmware", "firmware"),
-];
-
 #[derive(Default)]
 pub struct Header {
-    /// The name of each column, or an empty string for an unknown column.
-    pub columns: Vec<&'static str>,
-    pub host_column: Option<usize>,
-    /// A remark about an ignored column that the user probably wanted checked.
-    pub remark: Option<Message>,
+    /// The column of each cell of a row, or `None` for one that is ignored.
+    pub columns: Vec<Option<Column>>,
+    headings: Vec<Vec<u8>>,
+    /// This is UFM's list of all cables, in which either end of a cable may come first.
+    pub lists_all_cables: bool,
 }
 
-/// Letter case does not matter, and a space or a dash may stand for the `_`.
-pub fn column_named(cell: &[u8]) -> &'static str {
-    let is_same = |(&given, known): (&u8, u8)| {
-        given.to_ascii_lowercase() == known
-            || (known == b'_' && matches!(given, b' ' | b'\n' | b'-'))
-    };
-    let is_named =
-        |name: &&str| name.len() == cell.len() && cell.iter().zip(name.bytes()).all(is_same);
-    COLUMNS.iter().copied().find(is_named).unwrap_or_default()
-}
-
-/// Returns the separator with which the line is a header, if there is one.
-pub fn separator_of(line: &[u8]) -> Option<u8> {
+/// Returns the separator with which the line is a plan's first header, if there is one.
+pub fn separator_of(line: &[u8], renames: &[Rename]) -> Option<u8> {
     SEPARATORS.into_iter().find(|&separator| {
         let mut row = RowParser::new(separator);
         row.add_line(line);
-        names_a_port(&row)
+        let known: Vec<_> = row.cells().filter_map(|cell| Column::named(cell, renames)).collect();
+        // A word such as "HCA" on its own is more often part of a title.
+        known.iter().any(|&(column, claim)| {
+            column.names_the_port() && (claim > Claim::OtherName || known.len() > 1)
+        })
     })
 }
 
-fn names_a_port(row: &RowParser) -> bool {
-    row.cells().any(|cell| matches!(column_named(cell), "device" | "pci_address"))
-}
-
 impl Header {
-    pub fn of(row: &RowParser) -> Result<Self> {
+    pub fn of(row: &RowParser, renames: &[Rename]) -> Result<Self> {
+        let claims: Vec<_> = row.cells().map(|cell| Column::named(cell, renames)).collect();
         let mut header = Self::default();
-        for cell in row.cells() {
-            let name = column_named(cell);
-            if cell.contains(&b'"') {
-                return Err(error!("the header has a line break or a stray quote"));
-            } else if !name.is_empty() && header.has(name) {
-                return Err(error!("two columns are named {}; rename one", name));
-            }
-            header.columns.push(name);
-        }
-        header.host_column = header.columns.iter().position(|&name| name == "host");
-        for cell in row.cells().filter(|cell| column_named(cell).is_empty()) {
-            let lower_case = cell.to_ascii_lowercase();
-            let near_miss = NEAR_MISSES.iter().find(|(word, _)| contains(&lower_case, word));
-            let Some(&(_, name)) = near_miss.filter(|(_, name)| !header.has(name)) else {
-                continue;
+        for (heading, claim) in row.cells().zip(&claims) {
+            let is_outranked = |&(column, claim): &(Column, Claim)| {
+                claims.iter().flatten().any(|&(other, higher)| other == column && higher > claim)
             };
-            let text = message!(
-                "the plan's column '{}' is ignored; rename it to {} if it means that",
-                Lossy(cell),
-                name
-            );
-            // This one is an error: without a host column, every node would be checked against all rows.
-            if name == "host" {
-                return Err(text.into());
+            let column = claim.filter(|claim| !is_outranked(claim)).map(|(column, _)| column);
+            match column {
+                _ if heading.contains(&b'"') => {
+                    return Err(error!("the header has a line break or a stray quote"));
+                }
+                Some(column) if header.has(column) => {
+                    return Err(error!("two columns are named {}; rename one", column.name()));
+                }
+                Some(Column::Device) => header.lists_all_cables = is_named(heading, START_PORT),
+                _ => {}
             }
-            header.remark = Some(text);
+            header.columns.push(column);
+            header.headings.push(heading.to_vec());
         }
-        Ok(header)
+        // Without a host column, every node would be checked against all rows.
+        let may_be_host = |heading: &&[u8]| {
+            let lower_case = heading.to_ascii_lowercase();
+            ["host", "node", "server"].iter().any(|word| contains(&lower_case, word))
+                && renames.iter().all(|rename| !is_named(heading, rename.from))
+        };
+        match row.cells().find(may_be_host) {
+            Some(heading) if !header.has(Column::Host) => {
+                Err(error!("no column is named host; rename '{}' if it means that", Lossy(heading)))
+            }
+            _ => Ok(header),
+        }
     }
 
-    fn has(&self, name: &str) -> bool {
-        self.columns.contains(&name)
+    pub fn position(&self, column: Column) -> Option<usize> {
+        self.columns.iter().position(|&other| other == Some(column))
     }
 
-    /// Whether `row` is a new header. After the first header, it must have a column name in a known column,
-    /// so that a row with "device" in a notes column is not mistaken for a header.
-    pub fn is_followed_by(&self, row: &RowParser) -> bool {
-        let mut cells = row.cells().zip(&self.columns);
-        names_a_port(row)
-            && (self.columns.is_empty()
-                || cells.any(|(cell, column)| !column.is_empty() && !column_named(cell).is_empty()))
+    pub fn has(&self, column: Column) -> bool {
+        self.position(column).is_some()
     }
 
-    /// Returns an empty cell if there is no such column, or if the row is too short.
-    pub fn cell<'a>(&self, row: &'a RowParser, name: &str) -> &'a [u8] {
-        let index = self.columns.iter().position(|&column| column == name);
-        index.and_then(|index| row.cells().nth(index)).unwrap_or_default()
+    pub fn has_heading(&self, name: &str) -> bool {
+        self.headings.iter().any(|heading| is_named(heading, name))
+    }
+
+    pub fn ignored(&self) -> impl Iterator<Item = Lossy<'_>> {
+        let all = self.headings.iter().zip(&self.columns);
+        all.filter(|(heading, column)| column.is_none() && !heading.is_empty())
+            .map(|(heading, _)| Lossy(heading))
+    }
+
+    /// Their order does not matter, nor do the ignored ones.
+    pub fn has_columns_of(&self, other: &Self) -> bool {
+        Column::ALL.into_iter().all(|column| self.has(column) == other.has(column))
+    }
+
+    /// Whether `row` is another header. A row for a port may have words such as "HCA" in its notes.
+    pub fn is_followed_by(&self, row: &RowParser, cells: &Cells, renames: &[Rename]) -> bool {
+        let ports = [cells[Column::Device], cells[Column::PciAddress]];
+        let is_heading = |cell: &&[u8]| Column::named(cell, renames).is_some();
+        !ports.into_iter().any(looks_like_a_port)
+            && (ports.iter().any(is_heading) || row.cells().filter(is_heading).count() > 1)
+    }
+
+    /// A cell is empty if there is no such column, or if the row is too short.
+    pub fn cells<'a>(&self, row: impl Iterator<Item = &'a [u8]>) -> Cells<'a> {
+        let mut cells = Cells::default();
+        for (column, cell) in self.columns.iter().zip(row) {
+            if let Some(column) = *column {
+                cells[column] = cell;
+            }
+        }
+        cells
+    }
+
+    /// Finds the host's and the device's cell by plain splitting, which is right only if no cell is quoted.
+    /// The PCI address stands in for an empty device.
+    pub fn plain_cells<'a>(&self, line: &'a [u8], separator: u8) -> (&'a [u8], &'a [u8]) {
+        let cell = |column: Column| {
+            let index = self.position(column)?;
+            let cell = line.split(|&byte| byte == separator).nth(index).map(csv::clean);
+            cell.filter(|cell| !cell.is_empty())
+        };
+        let port = cell(Column::Device).or_else(|| cell(Column::PciAddress));
+        (cell(Column::Host).unwrap_or_default(), port.unwrap_or_default())
     }
 }

@@ -1,0 +1,61 @@
+//! The `host` cell: a Slurm host list, or `*`.
+
+use crate::error::{Error, error};
+use crate::scan::cursor::number;
+use crate::scan::host_list;
+use crate::text::Lossy;
+
+pub const EVERY_HOST: &[u8] = b"*";
+
+/// A range as people write it and Slurm does not, such as `n001-n064`. Slurm takes that for one name.
+pub struct Span<'a> {
+    /// The first name, and the digits of the last.
+    pub first: &'a [u8],
+    last: &'a [u8],
+    /// False for `c101-102`, since some clusters have such names.
+    pub is_certain: bool,
+}
+
+/// Whether `list` names `host`. Returns `None` if it is malformed, and may be meant to name it.
+pub fn names(list: &[u8], host: &[u8]) -> Option<bool> {
+    let is_named = list == EVERY_HOST || host_list::contains(list, host)?;
+    (is_named || !spans(list).any(|span| span.covers(host))).then_some(is_named)
+}
+
+pub fn malformed(list: &[u8]) -> Error {
+    error!("host is '{}', and must be like n[01-08]; quote it if it has a comma", Lossy(list))
+}
+
+pub fn spans(list: &[u8]) -> impl Iterator<Item = Span<'_>> {
+    // The ranges inside brackets are Slurm's own.
+    let list = if list.contains(&b'[') { &[] } else { list };
+    list.split(|&byte| byte == b',').filter_map(|entry| {
+        let mut marks = (1..entry.len()).filter(|&at| matches!(entry[at], b'-' | b'.' | b' '));
+        marks.find_map(|at| Span::around(entry[..at].trim_ascii_start(), &entry[at..]))
+    })
+}
+
+impl<'a> Span<'a> {
+    fn around(first: &'a [u8], rest: &'a [u8]) -> Option<Self> {
+        let marks: [&[u8]; 4] = [b"-", b" - ", b"..", b" to "];
+        let (mark, end) = marks.iter().find_map(|&mark| Some((mark, rest.strip_prefix(mark)?)))?;
+        let ((prefix, start), (again, last)) = (split_digits(first), split_digits(end));
+        let is_range = number(start)? < number(last)? && !prefix.is_empty();
+        (is_range && (again.is_empty() || again.eq_ignore_ascii_case(prefix))).then_some(Self {
+            first,
+            last,
+            is_certain: mark != b"-" || !again.is_empty(),
+        })
+    }
+
+    fn covers(&self, host: &[u8]) -> bool {
+        let ((prefix, start), (own_prefix, own)) = (split_digits(self.first), split_digits(host));
+        prefix.eq_ignore_ascii_case(own_prefix)
+            && (number(start)..=number(self.last)).contains(&number(own))
+    }
+}
+
+/// Splits a name before the digits at its end.
+fn split_digits(name: &[u8]) -> (&[u8], &[u8]) {
+    name.split_at(name.len() - name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count())
+}
