@@ -56,7 +56,8 @@ fn steady_cycles_allocate_nothing_and_nodes_nothing_each() {
         tree.pcie(bridge, [16, 32], [16, 16]);
     }
     add_bond_and_faults(&tree);
-    let plan = out.write("plan", "device,firmware,switch\nmlx5_0,1.0,leaf07\nmlx5_9,,leaf08\n");
+    let plan =
+        out.write("plan", "device,firmware,switch,cable\nmlx5_0,1.0,leaf07,C1\nib9,,leaf08,C2\n");
     let planned = ["prometheus", "table", "csv"].map(|format| format!("{format} --plan {plan}"));
     let plain = ["prometheus --label a=b", "collectd", "influx", "influx --sum", "table"];
     // The history has recent errors and a lost adapter.

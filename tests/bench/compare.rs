@@ -420,9 +420,13 @@ fn jobs() {
 fn plan() {
     let tree = samples::adapters(8);
     let own = run(&format!("ib --sysfs {tree} --format csv --hostname HOST")).exits(0).stdout;
-    let own = own.replace(",,,,", ",leaf07,0x0002c90000000100,12,");
     let [small, large] = [64, 20_000].map(|nodes| {
-        let rows = (0..nodes).map(|node| own.replace("HOST", &format!("n{node:05}")));
+        let rows = (0..nodes).map(|node| {
+            (0..8).fold(own.replace("HOST", &format!("n{node:05}")), |rows, rail| {
+                let (leaf, port) = (node / 32 * 8 + rail, node % 32 + 1);
+                rows.replacen(",,,,", &format!(",l{leaf:04},0x0002c90000{leaf:04x}00,{port},"), 1)
+            })
+        });
         tree.write(&format!("{nodes}.csv"), rows.collect::<String>())
     });
     let ours = |command: &str, plan: &str| {
@@ -430,8 +434,11 @@ fn plan() {
     };
     let mut mawk = Command::new("mawk");
     mawk.args(["-F,", "$1 == \"n00017\"", &large]);
-    let [of_small, of_large, mawk] = medians(|| {
+    let mut review = hpc(&format!("plan {large}"));
+    review.stderr(std::process::Stdio::null());
+    let [of_review, of_small, of_large, mawk] = medians(|| {
         [
+            cpu_of_runs(&mut review, 1),
             cpu_of_runs(&mut ours("check", &small), 20),
             cpu_of_runs(&mut ours("check", &large), 20),
             cpu_of_runs(&mut mawk, 5),
@@ -448,6 +455,7 @@ fn plan() {
     );
     println!("  of 64 nodes: {:.1} ms; {small_peak} KiB", of_small / 1e3);
     println!("  mawk {:.1} ms: {:.2} times it", mawk / 1e3, of_large / mawk);
+    println!("  plan {:.0} ms: {:.1} times mawk", of_review / 1e3, of_review / mawk);
 }
 
 /// The tool's stand-in only copies a reply. Its time counts as ours, since we start it.

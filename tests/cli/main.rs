@@ -25,6 +25,7 @@ mod pci_functions;
 mod pcie;
 mod perfquery;
 mod plan;
+mod plan_command;
 mod plan_files;
 mod queue;
 mod resident;

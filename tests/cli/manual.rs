@@ -51,6 +51,7 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
     let tree = Scratch::sysfs("mlx5 mlx4 hfi1");
     tree.write("class/infiniband/mlx4_0/ports/1/counters/port_rcv_discards", "0\n");
     tree.write("class/infiniband/hfi1_0/ports/1/hw_counters/active_qps", "0\n");
+    let plan = tree.write("plan.csv", "device,cable\nmlx5_0,R07-C12\n");
     let compute_node = compute_node::ComputeNode::captured("26.05.5/");
     let mut written: BTreeMap<String, Shape> = BTreeMap::new();
     let mut note = |Metrics { series, types }| {
@@ -64,7 +65,7 @@ fn the_manual_lists_every_metric_with_its_type_and_labels() {
     tree.port("mlx5_0", 1).counter("symbol_error", 900);
     for arguments in [
         &with_history,
-        &format!("ib --sysfs {tree} --expect-rate 1 --plan fixtures/plan/rack.csv --hostname n017"),
+        &format!("ib --sysfs {tree} --expect-rate 1 --plan {plan}"),
         "cables --input fixtures/mlxlink/4.33-bad.json",
         "queue --owners --input fixtures/queue/24.11.5/squeue-owners.txt",
         "scheduler --owners --input fixtures/queue/24.11.5/sdiag.txt",
@@ -157,6 +158,6 @@ fn the_rack_guides_filter_hides_only_a_node_that_was_fully_checked() {
     assert_eq!(shown("--save burn-in") + &shown("--since burn-in"), "");
     port.counter("port_xmit_discards", 60_000);
     assert!(shown("--since burn-in").contains("added 60000 port_xmit_discards"));
-    tree.write("plan.csv", "device,Rate (Gb/s)\nmlx5_0,800\n");
-    assert!(shown("").contains("is ignored"));
+    tree.write("plan.csv", "device,state\nmlx5_0,unused\n");
+    assert!(shown("").contains("expects no port"));
 }

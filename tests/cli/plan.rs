@@ -221,6 +221,113 @@ fn the_json_has_the_planned_and_the_found_values() {
 }
 
 #[test]
+fn each_fault_of_a_port_names_its_cable() {
+    let tree = node();
+    let plan = flags(
+        &tree,
+        "device,switch,switch_port,cable\nmlx5_0,leaf07,1/12/2,R07-C12\nmlx5_1,,,R07-C13\nmlx5_7,,,\"a\"\"\n\u{1b}b\"\n",
+    );
+    tree.port("mlx5_0", 1).state(POLLING);
+    tree.check(&plan).has_status(CRITICAL).says(
+        "mlx5_0/1 to leaf07 port 1/12/2 (cable R07-C12) DOWN (Polling); mlx5_7/1 (cable a\"  b) missing; 1 of 3",
+    );
+    let json = run(&format!("check --sysfs {tree} {plan} --format json")).exits(2).stdout;
+    assert_eq!(
+        serde_json::from_str::<Value>(&json).unwrap()["findings"][0],
+        json!({"problem": "down", "severity": "critical", "device": "mlx5_0", "port": 1,
+            "cable": "R07-C12", "planned_peer": {"name": "leaf07", "port_label": "1/12/2"},
+            "text": "mlx5_0/1 to leaf07 port 1/12/2 DOWN (Polling) (cable R07-C12)"})
+    );
+    run(&format!("ib --sysfs {tree} {plan}"))
+        .clean()
+        .expect(r#"infiniband_plan_info{device="mlx5_0",switch_port="1/12/2",cable="R07-C12"} 1"#);
+    let table = run(&format!("ib --sysfs {tree} {plan} --format table --window 1ms")).stdout;
+    assert!(table.contains("cable R07-C12") && table.contains("missing, cable a"), "{table}");
+    assert!(!table.contains("R07-C13"), "{table}");
+}
+
+#[test]
+fn the_pcie_columns_act_as_the_flags_do_for_their_own_adapter() {
+    let tree = node();
+    tree.pcie("0000:10:00.0", [16, 16], [8, 8]);
+    tree.pcie("0000:11:00.0", [16, 16], [8, 8]);
+    tree.port("mlx5_0", 1).file("rate", "100 Gb/sec (4X EDR)");
+    tree.port("mlx5_1", 1).file("rate", "100 Gb/sec (4X EDR)");
+    for (cells, code, words) in [
+        ("x8,gen4", OK, "OK: 2 of 2"),
+        ("16,", WARNING, "WARNING: mlx5_0 PCIe x8, expected x16; 2 of 2"),
+        (",32 GT/s", WARNING, "WARNING: mlx5_0 PCIe at 16 GT/s, expected 32; 2 of 2"),
+    ] {
+        let plan = format!("device,pcie_width,pcie_speed\nmlx5_0,{cells}\nmlx5_[0-1],,\n");
+        tree.check(&flags(&tree, &plan)).has_status(code).says(words);
+    }
+}
+
+#[test]
+fn a_port_may_be_named_by_its_interface() {
+    let tree = node();
+    tree.add_port("mlx5_1", 2).state(POLLING);
+    tree.write("devices/0000:11:00.0/net/ib0/dev_port", "0\n");
+    tree.write("devices/0000:11:00.0/net/ib1/dev_port", "1\n");
+    tree.check(&flags(&tree, "device\nib0\n")).has_status(OK).says("1 of 1");
+    tree.check(&flags(&tree, "device\nib[0-1]\n")).has_status(CRITICAL).says(": mlx5_1/2 DOWN");
+    let plan = flags(&tree, "device\nib2\n");
+    tree.check(&plan).has_status(CRITICAL).says("ib2/1 missing");
+    tree.break_directory("class/infiniband/mlx5_2/ports");
+    tree.check(&plan).has_status(UNKNOWN).says("mlx5_2 could not be read");
+}
+
+#[test]
+fn a_node_without_an_adapter_is_critical_only_if_the_plan_expects_a_port() {
+    let tree = Scratch::new();
+    tree.write("class/net/lo/mtu", "65536\n");
+    for (rows, code, words) in [
+        ("n1,,unused,", OK, "the plan expects no port"),
+        ("n2,mlx5_0,,", UNKNOWN, "no row is for the host n1"),
+        ("n1,,unsued,", UNKNOWN, "state is 'unsued'"),
+        ("n1,mlx5_0,,", CRITICAL, "mlx5_0/1 missing"),
+        ("n1,mlx5_0,,fast", CRITICAL, "rate is 'fast'"),
+    ] {
+        let plan = flags(&tree, &format!("host,device,state,rate\n{rows}\n"));
+        tree.check(&plan).has_status(code).says(words);
+        tree.check(&format!("{plan} --expect-ports 1")).has_status(CRITICAL);
+    }
+    tree.check("--plan /no/such").has_status(UNKNOWN);
+    tree.add_port("mlx5_0", 1).state(POLLING);
+    tree.check(&flags(&tree, "device,state\nmlx5_0,unused\n")).has_status(OK);
+    tree.check(
+        &flags(&tree, "device,link_layer\nmlx5_1,Ethernet\n")
+            .replace("--plan", "--expect-link-layer infiniband --plan"),
+    )
+    .has_status(CRITICAL);
+}
+
+#[test]
+fn an_error_in_the_plan_hides_no_dead_port() {
+    let tree = node();
+    let plan = format!(
+        "{} --state-dir {}",
+        flags(&tree, "device,rate\nmlx5_0,fast\n"),
+        tree.path("state")
+    );
+    tree.check(&plan).has_status(UNKNOWN);
+    tree.port("mlx5_1", 1).state(POLLING);
+    tree.check(&plan).has_status(CRITICAL).says("mlx5_1/1 DOWN (Polling); ");
+    tree.check(&plan).has_status(CRITICAL).says("row 2: rate is 'fast'");
+}
+
+#[test]
+fn a_missing_port_with_a_row_by_name_and_one_by_address_counts_once() {
+    let tree = node();
+    let plan = flags(&tree, "device,pci_address\nmlx5_[0-2],\n,10:00.0\n,11:00.0\n,12:00.0\n");
+    tree.check(&plan).has_status(OK).says("3 of 3");
+    tree.remove("class/infiniband/mlx5_2");
+    tree.check(&plan).has_status(CRITICAL).says(" 0000:12:00.0/1, mlx5_2/1 missing; 2 of 3");
+    tree.remove("class/infiniband/mlx5_1");
+    tree.check(&plan).has_status(CRITICAL).says("missing; 1 of 3");
+}
+
+#[test]
 fn a_resident_process_follows_the_file_and_keeps_its_counters_without_it() {
     let tree = node();
     let _resident = tree.resident(&flags(&tree, TWO_RAILS));

@@ -45,12 +45,19 @@ fn a_plan_reads_the_same_however_it_is_saved() {
         plain
             .replace("0x0002c90000000100", "0002:C900:0000:0100")
             .replace("n[001-064]", "\"login,n[001-008,017]\""),
+        plain.replace('\n', "\r"),
+        plain.replace('\n', "\r\r\n"),
+        format!("HCA,ConnectX-7\n{}", plain.replace("host,device", "Node name,HCA")),
+        plain.replace("rate", "Speed").replace(",400,", ",4X NDR,").replace(",100,", ",HDR100,"),
+        plain.replace(",400,", ",4.00E+02,").replace(",12,", ",Port 12,"),
         plain
-            .replace(
-                "n017,mlx5_1,1,,,,leaf08,0x0002c90000000100,12,",
-                "switch_port,switch,device,host\n12,leaf08,mlx5_1,n017",
-            )
-            .replace("n018,mlx5_0,1,,,,leaf07,,13,\n", ""),
+            .replace("n[001-064]", "*")
+            .replace("_0,1,", "_0:1,,")
+            .replace("mlx5_1,1", "Mlx5_1/1,"),
+        plain.replace("n017,mlx", "N017,N017 mlx"),
+        plain.replace("note", "node").replace("replaced", "HCA"),
+        plain.replace("n016", "Rack 8,,\nn016") + "Checked by:,J. Smith,,,2026-12-29\n* spare",
+        plain.lines().map(|line| format!("r,{line}\n")).collect::<String>() + "Checked by,,\n",
     ];
     for form in [plain.clone()].into_iter().chain(forms) {
         let (tree, flags) = with_plan(&form);
@@ -74,15 +81,25 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
     for (text, words) in [
         (String::new(), "no header names a column device or pci_address"),
         (plain.replace(',', " "), "no header"),
-        (plain.replace('\n', "\r"), "CR alone"),
         (plain.encode_utf16().flat_map(u16::to_le_bytes).map(char::from).collect(), "UTF-16"),
         (plain.replace("n0", "m0").replace("n[", "m["), "no row is for the host n017"),
         (changed("note", "Rate"), "row 1: two columns are named rate"),
-        (changed("host", "server"), "row 5: it is for the same port as row 4, and differs"),
-        (
-            changed("host", "Node name"),
-            "row 1: the plan's column 'Node name' is ignored; rename it to host",
-        ),
+        (changed("host", "box"), "row 5: it is for the same port as row 4, and differs"),
+        (changed("host", "Source node"), "row 1: no column is named host; rename 'Source node'"),
+        (changed("host,", "node,hostname,"), "row 1: two columns are named host"),
+        (changed("n018", ""), "row 7: host is empty below a filled one"),
+        (format!("{plain}\nRack,Host,Device,Rate\nr1,n017,mlx5_7,400\n"), "row 9: it is a second"),
+        (format!("{plain}Rack,Row,Node,HCA\nr1,a,n017,mlx5_7\n"), "row 8: it is a second header"),
+        (format!("{plain}Rack,Host,Cable\nr1,n017,C1\n"), "row 8: it is a second header"),
+        (changed("n016", "n001-n064"), "row 4: host is 'n001-n064'"),
+        (changed("n016", "n001-064"), "row 4: host is 'n001-064'"),
+        (changed("n016", "n001 to n064"), "row 4: host is 'n001 to n064'"),
+        (changed("n016,", "n016,n017 "), "row 4: device is 'n017 mlx5_0'"),
+        ("device\nmlx5_0\nib0 ib1\n".into(), "row 3: only some devices have a host"),
+        (changed("n017,mlx5_0", "n017,mlx5_0:2"), "row 5: port is '1', and must be the same"),
+        (changed("n017,mlx5_0,1", "n017,mlx5_0,0"), "row 5: an adapter's ports count from 1"),
+        ("device\nmlx5_0\nHCA 2\n".into(), "row 3: device is 'HCA 2'"),
+        ("device,pcie_speed\nmlx5_0,4\n".into(), "row 2: pcie_speed is '4'"),
         (format!("n017,mlx5_9\n{plain}"), "row 1: it comes before the header"),
         (format!("title\n,mlx5_0,1,,800\n{plain}"), "row 2: it comes before the header"),
         (format!("{plain}host;device\nn017;mlx5_9\n"), "row 8: host is 'host;device'"),
@@ -98,11 +115,13 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
         (changed("n017,mlx5_0", "n017,0000:18:00.0"), "row 5: device is '0000:18:00.0'"),
         (changed("n[001-064]", "n[001-008,017]"), "row 2: host is 'n[001-008'"),
         (changed("n[001-064]", "n[064-001]"), "row 2: host is"),
-        (changed(",400,", ",NDR,"), "row 2: rate is 'NDR'"),
+        (changed(",400,", ",2xNDR,"), "row 2: rate is '2xNDR'"),
+        (changed(",400,", ",EDR400,"), "row 2: rate is 'EDR400'"),
+        (changed(",400,", ",400000,"), "row 2: rate is '400000'"),
         (changed(",400,", ",1.600,"), "row 2: rate is '1.600'"),
         (changed("0000:18:00.0", "00:18:00"), "row 2: pci_address is '00:18:00'"),
         (changed("mlx5_1,1,", "mlx5_1,1.5,"), "row 3: port is '1.5'"),
-        (changed(",12,", ",1/12,"), "row 5: switch_port is '1/12'"),
+        (changed(",12,", ",300,"), "row 5: switch_port is '300'"),
         (changed("0x0002c90000000100", "7.84E+14"), "row 6: switch_guid is '7.84E+14'"),
         (changed("n017,mlx5_0", "n017,"), "row 5: it has neither a device nor a pci_address"),
         (changed("replaced", "old, replaced"), "row 5: it has more cells than the header"),
@@ -119,7 +138,7 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
         tree.check(&flags).has_status(UNKNOWN).says(words);
         tree.check(&format!("{flags} --expect-ports 3")).has_status(CRITICAL).says(words);
     }
-    let (tree, flags) = with_plan(changed(",11,", ",eleven,"));
+    let (tree, flags) = with_plan(changed(",11,", ",0,"));
     tree.check(&flags).has_status(OK).says("2 of 2");
     tree.check("--plan /no/such").has_status(UNKNOWN).says("/no/such: No such file");
     tree.hang("plan.csv");
@@ -141,17 +160,46 @@ fn a_million_rows_are_the_limit() {
 }
 
 #[test]
-fn a_plan_that_checks_less_than_it_seems_to_says_so() {
-    for (text, words) in [
-        (
-            "device,Rate (Gb/s)\nmlx5_0,800\n",
-            "; the plan's column 'Rate (Gb/s)' is ignored; rename it to rate",
-        ),
-        ("device,rate,Speed of light\nmlx5_0,400,1\n", "capable of x16\n"),
-        ("device,state\nmlx5_0,INIT\n", "; the plan expects no port"),
+fn a_cell_that_can_be_no_devices_name_is_no_missing_port() {
+    for cell in [
+        "HCA-1",
+        "NIC1",
+        "tbd",
+        "n/a",
+        "-",
+        "7",
+        "Port 1",
+        "mlx5_0-7",
+        "mlx5 0",
+        "mlx5_0:a",
+        "mlx5_[0-",
+        "mlx5_0 (ib0)",
+        "mlx5_*",
     ] {
-        let (tree, flags) = with_plan(text);
-        tree.check(&flags).has_status(OK).says(words);
+        let (tree, flags) = with_plan(format!("host,device\nn017,{cell}\n"));
+        tree.check(&flags).has_status(UNKNOWN).says(&format!("row 2: device is '{cell}'"));
+        // Beside an address, the name is not needed.
+        tree.write("plan.csv", format!("host,device,pci_address\nn017,{cell},18:00.0\n"));
+        tree.check(&flags).has_status(OK).says("1 of 1");
+    }
+}
+
+#[test]
+fn a_rates_name_stands_for_what_the_kernel_shows() {
+    for (name, rate) in [
+        ("QDR", 40),
+        ("FDR10", 40),
+        ("FDR", 56),
+        ("EDR", 100),
+        ("HDR100", 100),
+        ("hdr", 200),
+        ("NDR-200", 200),
+        ("NDR 400G", 400),
+        ("XDR", 800),
+    ] {
+        let (tree, flags) = with_plan(format!("device,rate\nmlx5_0,{name}\n"));
+        tree.port("mlx5_0", 1).file("rate", "10 Gb/sec (4X SDR)");
+        tree.check(&flags).has_status(CRITICAL).says(&format!("expected {rate};"));
     }
 }
 

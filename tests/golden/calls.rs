@@ -60,6 +60,7 @@ const PLANS: [(&str, &[&str]); 3] = [
         "plan-faults",
         &[
             r"file:device,rate,firmware,switch,switch_port\nmlx5_0,800,,leaf07,12\nmlx5_1,,1.2,,",
+            r"file:HCA,Speed,pcie_width,switch,switch_port,cable\nmlx5_0:1,XDR,,leaf07,1/12/2,R07-C12\nmlx5_1,,16,,,\nmlx5_7,,,,,R07-C13",
             r"file:device,switch_guid,switch_port\nmlx5_0,,\nmlx5_7,0x2c90000000100,3",
             r"file:pci_address,port,link_layer\n0000:18:00.0,2,\n0000:5e:00.0,1,InfiniBand\n0000:99:00.0,1,",
         ],
@@ -87,6 +88,8 @@ pub fn by_file() -> Vec<(String, Vec<String>)> {
         });
         files.push((name.to_owned(), calls.collect()));
     }
+    let sheets = ["rack.csv", "ufm.csv", "vendor.csv", "vendor.csv --fill-down"];
+    files.push(("plan-command".to_owned(), each("plan fixtures/plan/".to_owned(), &sheets)));
     files.push(("csv".to_owned(), csv_calls()));
     for tree in names_in(&fixture("sysfs")) {
         let sysfs = format!("--sysfs fixtures/sysfs/{tree}");

@@ -74,8 +74,10 @@ fn wrong_settings_and_arguments_change_nothing_and_are_told() {
 #[test]
 fn a_plan_may_name_the_node_as_slurm_does() {
     let node = Node::strict();
-    let plan =
-        node.0.write("plan.csv", "host,device,switch,switch_port\nn[1-4],mlx5_1,leaf07,12\n");
+    let plan = node.0.write(
+        "plan.csv",
+        "host,device,switch,switch_port,cable\nn[1-4],mlx5_1,leaf07,12,R07-C12\n",
+    );
     node.add_settings(&format!("CHECK_OPTIONS=--expect-ports 1 --plan {plan}"));
     node.port().state(POLLING);
     assert_eq!(

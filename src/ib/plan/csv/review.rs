@@ -15,7 +15,7 @@ use crate::limits;
 use crate::os::process::short_name;
 use crate::scan::host_list;
 use crate::scan::window::Fill;
-use crate::text::{Message, Out, message, put};
+use crate::text::{Lossy, Message, Out, message, put};
 
 /// No adapter has more, so a higher number is that of a switch's port.
 const MAX_PORT: u32 = 4;
@@ -62,7 +62,7 @@ impl Review {
         Ok(review)
     }
 
-    /// What was left out of the clean form.
+    /// What may not have been read as its author meant it.
     pub fn remarks(&self) -> impl Iterator<Item = Message> {
         let mut notes = message!("these rows name no port of a host, and are ignored");
         for (index, &(first, last)) in self.notes.iter().enumerate() {
@@ -73,7 +73,14 @@ impl Review {
         }
         let columns =
             self.header.ignored().map(|name| message!("the column '{}' is ignored", name));
-        columns.chain((!self.notes.is_empty()).then_some(notes))
+        let doubtful = self.hosts.iter().find(|host| hosts::spans(&host.name).next().is_some());
+        let host = doubtful.map(|host| {
+            message!(
+                "'{}' is read as one host's name; write a range as n[01-08]",
+                Lossy(&host.name)
+            )
+        });
+        columns.chain(host).chain((!self.notes.is_empty()).then_some(notes))
     }
 
     pub fn faults(&self) -> impl ExactSizeIterator<Item = Message> {
