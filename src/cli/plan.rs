@@ -23,7 +23,7 @@ pub const PLAN: Subcommand = Subcommand {
         FILE is a CSV file, or - for standard input. If any row is bad, it prints no plan,\n\
         names each bad row, and exits with 1.",
     groups: &[RepairFlags::GROUP],
-    examples: &["plan.csv", "--column 'Dest Port=switch_port' --fill-down vendor.csv >plan.csv"],
+    examples: &["plan.csv", "--column DestPort=switch_port --fill-down vendor.csv"],
     set_up,
 };
 

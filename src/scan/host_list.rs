@@ -128,6 +128,8 @@ mod tests {
             ("[1-12][01-02]", "101 1202", "11 1301"),
             ("10.0.0.[1-3]", "10.0.0.2", "10.0.0.4"),
         ] {
+            let all = expand(list.as_bytes(), 100).unwrap();
+            assert!(all.iter().all(|name| contains(list.as_bytes(), name) == Some(true)), "{list}");
             for (names, expected) in [(hosts, true), (others, false)] {
                 for name in names.split(' ') {
                     assert_eq!(

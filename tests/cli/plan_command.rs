@@ -3,6 +3,10 @@
 use crate::support::node::*;
 use crate::support::*;
 
+fn plan(flags: &str, sheet: impl AsRef<[u8]>) -> Run {
+    hpc(&format!("plan {flags} -")).feed(sheet.as_ref())
+}
+
 #[test]
 fn the_guide_turns_its_vendors_sheet_into_its_plan() {
     let guide = std::fs::read_to_string(project("docs/accepting-a-rack.md")).unwrap();
@@ -65,7 +69,7 @@ fn every_bad_row_is_named_and_no_plan_is_printed() {
     ];
     let text: String = rows.iter().map(|(row, _)| format!("{row}\n")).collect();
     let header = "host,device,rate,firmware,switch,switch_guid,switch_port";
-    let result = feed("plan -", format!("{header}\n{text}")).exits(1);
+    let result = plan("", format!("{header}\n{text}")).exits(1);
     assert_eq!(result.stdout, "");
     let mut lines = result.stderr.lines().skip_while(|line| line.contains("is read as one"));
     for (index, (_, words)) in rows.iter().enumerate() {
@@ -85,10 +89,10 @@ fn what_only_looks_like_a_fault_passes() {
         "n1,mlx5_0,,Quantum Mellanox Technologies,1\nn2,mlx5_0,,Quantum Mellanox Technologies,1",
         "n1,mlx5_0,,,1\nn2,mlx5_0,,,1",
     ] {
-        let result = feed("plan -", format!("host,device,bdf,switch,switch_port\n{rows}\n"));
+        let result = plan("", format!("host,device,bdf,switch,switch_port\n{rows}\n"));
         assert_eq!(result.exits(0).stderr, "");
     }
-    feed("plan -", "host,device\nc101-102,mlx5_0\nc101-103,mlx5_0\n")
+    plan("", "host,device\nc101-102,mlx5_0\nc101-103,mlx5_0\n")
         .exits(0)
         .says(&["'c101-102' is read as one host's name"]);
 }
@@ -100,7 +104,7 @@ fn each_cell_is_written_in_one_form_and_stays_text() {
         \"n1,n2\"\t\t3B:00.0\t4.00E+02\t8\t2,5 GT/s\t\"a;\n\"\"b\"\"\"\tactive\r\
         login\t\t\t\t\t\t+1\tunused\r";
     assert_eq!(
-        feed("plan -", sheet).exits(0).stdout,
+        plan("", sheet).exits(0).stdout,
         "host,device,port,pci_address,state,rate,pcie_width,pcie_speed,cable
 *,mlx5_0,2,,ACTIVE,100,16,16,'=cmd|x
 *,mlx5_1,2,,ACTIVE,100,16,16,'=cmd|x
@@ -119,7 +123,7 @@ n2,,,,,3,
 ,mlx5_2,,,,,
 ";
     assert_eq!(
-        feed("plan --fill-down -", sheet).exits(0).stdout,
+        plan("--fill-down", sheet).exits(0).stdout,
         "host,device,port,state,rate,switch,switch_port,cable
 n1,mlx5_0,,unused,400,leaf1,1,C1
 n1,mlx5_1,1,ACTIVE,400,leaf1,2,
@@ -133,18 +137,17 @@ n2,mlx5_2,1,ACTIVE,,,,
 fn a_renamed_column_replaces_one_of_that_name() {
     let sheet = "Box,Device,Card,Port,Speed\nn1,leaf1,mlx5_0,12,2 m/s\n";
     let flags = "--column box=host --column Card=device --column Port=switch_port --column Speed=";
-    let result =
-        feed(&format!("plan {flags} -"), sheet).exits(0).says(&["'Device' is", "'Speed' is"]);
+    let result = plan(flags, sheet).exits(0).says(&["'Device' is", "'Speed' is"]);
     assert_eq!(result.stdout, "host,device,port,switch_port\nn1,mlx5_0,1,12\n");
-    feed(&format!("plan {flags} --column Typo=rate -"), sheet).exits(1).says(&["named 'Typo'"]);
+    plan(&format!("{flags} --column Typo=rate"), sheet).exits(1).says(&["named 'Typo'"]);
 }
 
 #[test]
 fn a_file_that_is_no_plan_fails() {
     run("plan /no/such").exits(1).says(&["/no/such: No such file"]);
-    feed("plan -", "a,b\n1,2\n").exits(1).says(&["no header"]);
-    feed("plan -", "host,device\n").exits(1).says(&["no rows"]);
-    feed("plan -", "host,device\nn[1-1000],mlx5_[0-4001]\n").exits(1).says(&["4000000 ports"]);
+    plan("", "a,b\n1,2\n").exits(1).says(&["no header"]);
+    plan("", "host,device\n").exits(1).says(&["no rows"]);
+    plan("", "host,device\nn[1-1000],mlx5_[0-4001]\n").exits(1).says(&["4000000 ports"]);
 }
 
 #[test]

@@ -51,10 +51,12 @@ fn topology(cables: &Cables) -> String {
 fn each_planted_fault_is_named_with_its_planned_and_its_found_port() {
     let planned: Cables =
         (1..=7).flat_map(|node| (0..4).map(move |rail| ((node, rail), (rail, node)))).collect();
-    let mut plan = String::from("host,device,rate,switch,switch_guid,switch_port\n");
+    let mut plan = String::from("host,device,rate,switch,switch_guid,switch_port,cable\n");
     for ((node, rail), &(leaf, port)) in &planned {
         let guid = if LEAVES[leaf] == UNMANAGED { guid(leaf) } else { String::new() };
-        plan += &format!("n{node},mlx5_{rail},200,leaf{leaf},{guid},{port}\n");
+        let port = if (*node, *rail) == (7, 0) { "1/4/1".into() } else { format!("Port {port}") };
+        let cable = if (*node, *rail) == (6, 2) { "R7-C23" } else { "" };
+        plan += &format!("n{node},mlx5_{rail},HDR,leaf{leaf},{guid},{port},{cable}\n");
     }
     let mut cables = planned.clone();
     for (a, b) in [((2, 0), (2, 1)), ((3, 2), (3, 3)), ((4, 1), (5, 1))] {
@@ -80,9 +82,10 @@ fn each_planted_fault_is_named_with_its_planned_and_its_found_port() {
         warning("n4", &[miscabled(1, "leaf1 port 5", "leaf1 port 4")]),
         warning("n5", &[miscabled(1, "leaf1 port 4", "leaf1 port 5")]),
         "n6: CRITICAL: mlx5_0/1 to leaf0 port 6 at 100 Gb/s (2X HDR), expected 200; mlx5_1/1 to leaf1 port 6 DOWN (Polling); \
-            mlx5_2/1 to leaf2 port 30 INIT (no subnet manager); mlx5_2/1 to leaf2 port 30 miscabled, planned leaf2 port 6; \
+            mlx5_2/1 to leaf2 port 30 (cable R7-C23) INIT (no subnet manager); \
+            mlx5_2/1 to leaf2 port 30 (cable R7-C23) miscabled, planned leaf2 port 6; \
             1 of 4 ports healthy".into(),
-        "n7: OK: 4 of 4 ports healthy".into(),
+        "n7: OK: 4 of 4 ports healthy; mlx5_0/1 to leaf0 port 7 not confirmed, since the plan's switch_port is no number".into(),
         "own: OK: 4 of 4 ports healthy".into(),
         r#"metrics: infiniband_problem{device="mlx5_1",port="1",problem="miscabled"} 1"#.into(),
     ] {

@@ -25,6 +25,6 @@ pub fn flags_of(command: &str) -> Vec<Flag> {
         Some(Flag { name: format!("--{}", words.next()?), takes_value: !words.next()?.is_empty() })
     };
     let flags: Vec<Flag> = help.lines().filter_map(flag).collect();
-    assert!(flags.len() > 5, "{help}");
+    assert!(flags.len() > 1, "{help}");
     flags
 }

@@ -82,7 +82,7 @@ fn a_plan_may_name_the_node_as_slurm_does() {
     node.port().state(POLLING);
     assert_eq!(
         node.health_check(),
-        "mlx5_1/1 DOWN (Polling), cabled to leaf07 port 12; 0 of 1 port healthy"
+        "mlx5_1/1 DOWN (Polling) (cable R07-C12), cabled to leaf07 port 12; 0 of 1 port healthy"
     );
 }
 

@@ -541,10 +541,10 @@ fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
     for setup in SETUPS {
         let planned = |name: &str| {
             let mut machine = Machine::new(setup, name, 3, "");
-            let rows = "mlx5_0,28.39.1002,leaf07,12\nmlx5_1,,MF0;leaf08:MQM9700/U1,12\n";
+            let rows = "mlx5_0,28.39.1002,leaf07,12,\nmlx5_1,,MF0;leaf08:MQM9700/U1,12,C7\n";
             let plan = machine
                 .tree
-                .write("plan.csv", format!("device,firmware,switch,switch_port\n{rows}"));
+                .write("plan.csv", format!("device,firmware,switch,switch_port,cable\n{rows}"));
             machine.add_flags(&format!("--plan {plan}"));
             machine
         };
@@ -570,7 +570,7 @@ fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
             .fires(25, lacks_a_port(&shifted, "0000:18:00.0 port 1: missing"))
             .fires(5, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
             .fires(25, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
-            .fires(25, lacks_a_port(&dead, "mlx5_1 port 1 to leaf08 port 12: down"))
+            .fires(25, lacks_a_port(&dead, "mlx5_1 port 1 to leaf08 port 12 (cable C7): down"))
             .fires(35, firmware.on(&old).with("device", "mlx5_0").with("problem", "wrong_firmware"))
             .holds();
     }

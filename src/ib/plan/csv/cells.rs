@@ -94,8 +94,10 @@ impl Cells<'_> {
         if stated.zip(of_device).is_some_and(|(stated, of_device)| stated != of_device) {
             return Err(self.bad(Column::Port, "the same as in device"));
         }
+        // Only a switch has a port 0.
+        let lowest = self[Column::Device].starts_with(b"mlx5").into();
         let number = u32::try_from(stated.or(of_device).unwrap_or(1)).ok();
-        number.filter(|&number| number > 0).ok_or_else(|| error!("an adapter's ports count from 1"))
+        number.filter(|&it| it >= lowest).ok_or_else(|| error!("an adapter's ports count from 1"))
     }
 
     fn far_end(&self) -> Result<FarEnd> {
