@@ -55,6 +55,7 @@ fn a_plan_reads_the_same_however_it_is_saved() {
             .replace("_0,1,", "_0:1,,")
             .replace("mlx5_1,1", "Mlx5_1/1,"),
         plain.replace("n017,mlx", "N017,N017 mlx"),
+        format!("{header}\n,,,,Gb/s\n{rows}Total,,,,500\n"),
         plain.replace("note", "node").replace("replaced", "HCA"),
         plain.replace("n016", "Rack 8,,\nn016") + "Checked by:,J. Smith,,,2026-12-29\n* spare",
         plain.lines().map(|line| format!("r,{line}\n")).collect::<String>() + "Checked by,,\n",

@@ -28,9 +28,11 @@ pub fn malformed(list: &[u8]) -> Error {
 
 pub fn spans(list: &[u8]) -> impl Iterator<Item = Span<'_>> {
     // The ranges inside brackets are Slurm's own.
-    let list = if list.contains(&b'[') { &[] } else { list };
-    list.split(|&byte| byte == b',').filter_map(|entry| {
-        let mut marks = (1..entry.len()).filter(|&at| matches!(entry[at], b'-' | b'.' | b' '));
+    let may_have_one =
+        (1..list.len()).any(|at| is_mark(list[at - 1], list[at])) && !list.contains(&b'[');
+    let entries = may_have_one.then(|| list.split(|&byte| byte == b','));
+    entries.into_iter().flatten().filter_map(|entry| {
+        let mut marks = (1..entry.len()).filter(|&at| is_mark(entry[at - 1], entry[at]));
         marks.find_map(|at| Span::around(entry[..at].trim_ascii_start(), &entry[at..]))
     })
 }
@@ -53,6 +55,10 @@ impl<'a> Span<'a> {
         prefix.eq_ignore_ascii_case(own_prefix)
             && (number(start)..=number(self.last)).contains(&number(own))
     }
+}
+
+fn is_mark(before: u8, byte: u8) -> bool {
+    matches!((before, byte), (b'0'..=b'9', b'-' | b'.' | b' '))
 }
 
 /// Splits a name before the digits at its end.

@@ -15,7 +15,7 @@ pub fn is_note(row: &RowParser, cells: &Cells, header: &Header) -> bool {
     let is_one_cell = |cell: &[u8]| !cell.iter().any(|byte| SEPARATORS.contains(byte));
     if device.is_empty() && cells[Column::PciAddress].is_empty() {
         let is_no_list = hosts::names(host, b"").is_none() && !host.contains(&b'[');
-        if is_no_list && is_one_cell(host) {
+        if (is_no_list && is_one_cell(host)) || host.eq_ignore_ascii_case(b"total") {
             return true;
         }
     }
@@ -25,13 +25,17 @@ pub fn is_note(row: &RowParser, cells: &Cells, header: &Header) -> bool {
     let Some((index, first)) = row.cells().enumerate().find(|(_, cell)| !cell.is_empty()) else {
         return true;
     };
-    if Column::ALL.iter().all(|&column| cells[column].is_empty()) && row.cells().all(is_one_cell) {
+    let has_digit = |cell: &[u8]| cell.iter().any(u8::is_ascii_digit);
+    let says_nothing = host.is_empty()
+        && device.is_empty()
+        && !Column::ALL.iter().any(|&column| has_digit(cells[column]));
+    if says_nothing && row.cells().all(is_one_cell) {
         return true;
     }
     // "HCA 8" may be a device and "N017" a host, but "Rack 8" in the place of a host is neither.
     let may_be_name = |cell: &[u8]| {
         cell.first().is_some_and(u8::is_ascii_alphabetic)
-            && cell.iter().any(u8::is_ascii_digit)
+            && has_digit(cell)
             && after_word(cell) != Some(b':')
     };
     matches!(after_word(first), Some(b' ' | b':'))
