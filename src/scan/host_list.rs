@@ -16,16 +16,12 @@ pub fn contains(list: &[u8], host: &[u8]) -> Option<bool> {
         .try_fold(false, |is_found, entry| Some(is_found | matches(entry, host, MAX_BRACKETS)?))
 }
 
-/// The names in `list`. Returns `None` if it is malformed, or has no names, or more than `max`.
-pub fn expand(list: &[u8], max: usize) -> Option<Vec<Vec<u8>>> {
-    let mut names = Vec::new();
-    for entry in entries(list)?.filter(|entry| !entry.is_empty()) {
-        add_names(&mut Vec::new(), entry, MAX_BRACKETS, &mut |name| {
-            names.push(name.to_vec());
-            (names.len() <= max).then_some(())
-        })?;
-    }
-    (!names.is_empty()).then_some(names)
+/// Calls `add` for each name in `list`. Returns `None` if the list is malformed or has no names, or as soon as
+/// `add` does.
+pub fn expand(list: &[u8], add: &mut dyn FnMut(&[u8]) -> Option<()>) -> Option<()> {
+    let mut entries = entries(list)?.filter(|entry| !entry.is_empty()).peekable();
+    entries.peek()?;
+    entries.try_for_each(|entry| add_names(&mut Vec::new(), entry, MAX_BRACKETS, add))
 }
 
 /// Splits the list at the commas and spaces outside brackets.
@@ -115,6 +111,12 @@ fn range(text: &[u8]) -> Option<(RangeInclusive<u64>, usize)> {
 mod tests {
     use super::*;
 
+    fn expanded(list: &[u8], max: usize) -> Option<Vec<Vec<u8>>> {
+        let mut names = Vec::new();
+        expand(list, &mut |name| (names.len() < max).then(|| names.push(name.to_vec())))?;
+        Some(names)
+    }
+
     #[test]
     fn a_list_names_just_its_hosts() {
         for (list, hosts, others) in [
@@ -128,7 +130,7 @@ mod tests {
             ("[1-12][01-02]", "101 1202", "11 1301"),
             ("10.0.0.[1-3]", "10.0.0.2", "10.0.0.4"),
         ] {
-            let all = expand(list.as_bytes(), 100).unwrap();
+            let all = expanded(list.as_bytes(), 100).unwrap();
             assert!(all.iter().all(|name| contains(list.as_bytes(), name) == Some(true)), "{list}");
             for (names, expected) in [(hosts, true), (others, false)] {
                 for name in names.split(' ') {
@@ -145,9 +147,9 @@ mod tests {
     #[test]
     fn a_list_expands_up_to_a_limit() {
         let list = b"r[1,3]n[09-10], login";
-        assert_eq!(expand(list, 5).unwrap().join(&b' '), b"r1n09 r1n10 r3n09 r3n10 login");
-        assert_eq!(expand(list, 4), None);
-        assert_eq!(expand(b"n[0-18446744073709551615]", 4), None);
+        assert_eq!(expanded(list, 5).unwrap().join(&b' '), b"r1n09 r1n10 r3n09 r3n10 login");
+        assert_eq!(expanded(list, 4), None);
+        assert_eq!(expanded(b"n[0-18446744073709551615]", 4), None);
     }
 
     #[test]
@@ -156,7 +158,7 @@ mod tests {
             ["n[1", "n[]", "n[2-1]", "n[1-]", "n[a]", "n[1,,2]", "n1]", "n[1 - 2]", "n[[1]]"]
         {
             assert_eq!(contains(list.as_bytes(), b"n1"), None, "{list}");
-            assert_eq!(expand(list.as_bytes(), 100), None, "{list}");
+            assert_eq!(expanded(list.as_bytes(), 100), None, "{list}");
             assert_eq!(contains(list.as_bytes(), b"gpu1"), Some(false), "{list}");
         }
     }

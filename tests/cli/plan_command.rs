@@ -56,6 +56,7 @@ fn every_bad_row_is_named_and_no_plan_is_printed() {
         ("n001..064,mlx5_0,,,,,", Some("host is 'n001..064'")),
         ("n1-2,mlx5_0,,,,,", Some("host is 'n1-2'")),
         ("n[2-1],mlx5_0,,,,,", Some("host is 'n[2-1]'")),
+        ("\"n01,02\",mlx5_0,,,,,", Some("host is 'n01,02'")),
         ("n8,HCA-1,,,,,", Some("device is 'HCA-1'")),
         ("n8,mlx5_0,fast,,,,", Some("rate is 'fast'")),
         (",mlx5_1,,,,,", Some("host is empty below a filled one")),
@@ -63,7 +64,7 @@ fn every_bad_row_is_named_and_no_plan_is_printed() {
         ("n9,mlx5_0:12,,,,,", Some("no adapter has a port 12")),
         ("n9,n8 mlx5_0,,,,,", Some("device is 'n8 mlx5_0'")),
         ("n10,mlx5_5,,1.0,,,", None),
-        ("*,mlx5_5,,2.0,,,", Some("it is for the same port as row 19, and differs")),
+        ("*,mlx5_5,,2.0,,,", Some("it is for the same port as row 20, and differs")),
         ("n11,mlx5_0,,,,,,x", Some("it has more cells")),
         ("host,device", Some("it is a second header")),
     ];
@@ -78,7 +79,7 @@ fn every_bad_row_is_named_and_no_plan_is_printed() {
             assert!(lines.next().unwrap().starts_with(&start), "no {start} in {}", result.stderr);
         }
     }
-    assert_eq!(lines.collect::<Vec<_>>(), ["hpc-textfile: standard input: 17 bad rows"]);
+    assert_eq!(lines.collect::<Vec<_>>(), ["hpc-textfile: standard input: 18 bad rows"]);
 }
 
 #[test]

@@ -55,6 +55,10 @@ fn a_plan_reads_the_same_however_it_is_saved() {
             .replace("_0,1,", "_0:1,,")
             .replace("mlx5_1,1", "Mlx5_1/1,"),
         plain.replace("n017,mlx", "N017,N017 mlx"),
+        plain
+            .replace("host", "hostname")
+            .replace("note", "node")
+            .replace(",400,", ",400 Gb/sec (4X NDR),"),
         format!("{header}\n,,,,Gb/s\n{rows}Total,,,,500\n"),
         plain.replace("note", "node").replace("replaced", "HCA"),
         plain.replace("n016", "Rack 8,,\nn016") + "Checked by:,J. Smith,,,2026-12-29\n* spare",
@@ -87,7 +91,7 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
         (changed("note", "Rate"), "row 1: two columns are named rate"),
         (changed("host", "box"), "row 5: it is for the same port as row 4, and differs"),
         (changed("host", "Source node"), "row 1: no column is named host; rename 'Source node'"),
-        (changed("host,", "node,hostname,"), "row 1: two columns are named host"),
+        (changed("host,", "node,Node,"), "row 1: two columns are named host"),
         (changed("n018", ""), "row 7: host is empty below a filled one"),
         (format!("{plain}\nRack,Host,Device,Rate\nr1,n017,mlx5_7,400\n"), "row 9: it is a second"),
         (format!("{plain}Rack,Row,Node,HCA\nr1,a,n017,mlx5_7\n"), "row 8: it is a second header"),

@@ -63,11 +63,12 @@ pub fn locate(
             return Location::At(subject);
         }
         // Drivers put a `_` into the names of their devices, and none into those of their interfaces.
-        may_be_unseen |= !row.device.contains(&b'_')
-            && sample
-                .devices
-                .iter()
-                .any(|it| !(it.port_list.is_complete() && it.reading.is_complete()));
+        let may_hide_it = |device: &Device| {
+            !device.port_list.is_complete()
+                || (!device.reading.is_complete()
+                    && device.ports.iter().any(|it| it.netdev.is_empty()))
+        };
+        may_be_unseen |= !row.device.contains(&b'_') && sample.devices.iter().any(may_hide_it);
     }
     if may_be_unseen { Location::Unknown } else { Location::Missing }
 }

@@ -43,7 +43,6 @@ impl Cells<'_> {
         {
             return Err(self.bad(Column::Device, "one name, such as mlx5_0, on the row's own host"));
         }
-        self.layer()?;
         let state =
             self.parsed(Column::State, "ACTIVE, or a state such as DOWN", values::is_active);
         Ok(state? != Some(false))
@@ -86,7 +85,8 @@ impl Cells<'_> {
             far_end: self.far_end()?,
             cable: self.cable(),
         };
-        Ok(devices.names.into_iter().map(move |device| PlannedPort { device, ..port.clone() }))
+        let ports = std::iter::repeat_n(port, devices.names.len()).zip(devices.names);
+        Ok(ports.map(|(port, device)| PlannedPort { device, ..port }))
     }
 
     fn number(&self, of_device: Option<u64>) -> Result<u32> {
@@ -132,12 +132,12 @@ impl Cells<'_> {
         expected: &str,
         parse: fn(&[u8]) -> Option<T>,
     ) -> Result<Option<T>> {
-        match self[column] {
-            [] => Ok(None),
-            text => parse(&text.to_ascii_lowercase())
-                .map(Some)
-                .ok_or_else(|| self.bad(column, expected)),
-        }
+        let value = match self[column] {
+            [] => return Ok(None),
+            text if text.iter().any(u8::is_ascii_uppercase) => parse(&text.to_ascii_lowercase()),
+            text => parse(text),
+        };
+        value.map(Some).ok_or_else(|| self.bad(column, expected))
     }
 
     pub fn bad(&self, column: Column, expected: &str) -> Error {

@@ -8,11 +8,10 @@ use crate::ib::link::LinkLayer;
 use crate::scan::csv::write_row;
 use crate::text::{Fixed, Out, decimal, hexadecimal};
 
-#[allow(clippy::large_enum_variant)] // Nearly all rows are ports.
 pub enum CleanRow {
     Port {
         hosts: Vec<u8>,
-        port: PlannedPort,
+        port: Box<PlannedPort>,
     },
     /// A row that expects no port keeps its cells, in the order of `Column::ALL`.
     Unused(Vec<Vec<u8>>),

@@ -1,5 +1,7 @@
 //! A plan's columns, and the names that spreadsheets give them.
 
+use std::cmp::Reverse;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Column {
     Host,
@@ -29,7 +31,8 @@ pub struct Rename {
 /// Why a heading stands for a column. If two headings stand for the same, the higher claim wins.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Claim {
-    OtherName,
+    /// Its place among the column's other names.
+    OtherName(Reverse<usize>),
     OwnName,
     Renamed,
 }
@@ -66,16 +69,16 @@ impl Column {
                 "host",
                 &[
                     "hostname",
+                    "node_name",
                     "node",
-                    "nodename",
+                    "server_name",
                     "server",
-                    "servername",
                     "StartDevice",
                     "#StartDevice",
                     "#Fields:StartDevice",
                 ],
             ),
-            Self::Device => ("device", &["hca", "hca_name", "adapter", "ibdev", START_PORT]),
+            Self::Device => ("device", &["hca_name", "hca", "adapter", "ibdev", START_PORT]),
             Self::Port => ("port", &["hca_port"]),
             Self::PciAddress => ("pci_address", &["pci_addr", "bdf"]),
             Self::LinkLayer => ("link_layer", &[]),
@@ -98,7 +101,7 @@ impl Column {
             Self::Switch => ("switch", &["switch_name", "leaf", "leaf_switch", "EndDevice"]),
             Self::SwitchGuid => ("switch_guid", &[]),
             Self::SwitchPort => ("switch_port", &["leaf_port", "EndPort"]),
-            Self::Cable => ("cable", &["cable_label", "cable_id", "label"]),
+            Self::Cable => ("cable", &["cable_label", "label", "cable_id"]),
         }
     }
 
@@ -111,8 +114,8 @@ impl Column {
             if is_named(heading, own) {
                 Some((column, Claim::OwnName))
             } else {
-                let is_known = others.iter().any(|other| is_named(heading, other));
-                is_known.then_some((column, Claim::OtherName))
+                let place = others.iter().position(|other| is_named(heading, other))?;
+                Some((column, Claim::OtherName(Reverse(place))))
             }
         })
     }

@@ -11,7 +11,6 @@ use crate::scan::host_list;
 
 const PLACEHOLDERS: [&[u8]; 7] = [b"na", b"none", b"tbd", b"empty", b"spare", b"unused", b"x"];
 
-#[derive(Default)]
 pub struct Devices {
     pub names: Vec<PeerName>,
     pub port: Option<u64>,
@@ -33,8 +32,12 @@ impl Devices {
         {
             return None;
         }
-        let names = host_list::expand(list, limits::PORTS.max)?;
-        Some(Self { names: names.iter().map(|text| name(text)).collect::<Option<_>>()?, port })
+        let mut names = Vec::new();
+        host_list::expand(list, &mut |text| {
+            names.push(name(text)?);
+            (names.len() <= limits::PORTS.max).then_some(())
+        })?;
+        Some(Self { names, port })
     }
 }
 
@@ -63,7 +66,7 @@ pub fn split_host(cell: &[u8]) -> (&[u8], &[u8]) {
 
 /// Whether the cell ends like a device's name or a PCI address, as headings and titles do not.
 pub fn looks_like_a_port(cell: &[u8]) -> bool {
-    let (_, word) = split_host(cell);
+    let word = cell.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
     looks_like_a_name(word) || matches!(word, [.., b':', _, _, b'.', b'0'..=b'7'])
 }
 

@@ -27,7 +27,7 @@ pub fn separator_of(line: &[u8], renames: &[Rename]) -> Option<u8> {
         let known: Vec<_> = row.cells().filter_map(|cell| Column::named(cell, renames)).collect();
         // A word such as "HCA" on its own is more often part of a title.
         known.iter().any(|&(column, claim)| {
-            column.names_the_port() && (claim > Claim::OtherName || known.len() > 1)
+            column.names_the_port() && (claim >= Claim::OwnName || known.len() > 1)
         })
     })
 }
@@ -113,12 +113,19 @@ impl Header {
     /// Finds the host's and the device's cell by plain splitting, which is right only if no cell is quoted.
     /// The PCI address stands in for an empty device.
     pub fn plain_cells<'a>(&self, line: &'a [u8], separator: u8) -> (&'a [u8], &'a [u8]) {
-        let cell = |column: Column| {
-            let index = self.position(column)?;
-            let cell = line.split(|&byte| byte == separator).nth(index).map(csv::clean);
-            cell.filter(|cell| !cell.is_empty())
-        };
-        let port = cell(Column::Device).or_else(|| cell(Column::PciAddress));
-        (cell(Column::Host).unwrap_or_default(), port.unwrap_or_default())
+        let (mut host, mut device, mut address): (&[u8], &[u8], &[u8]) = Default::default();
+        let mut lacks_host = self.has(Column::Host);
+        for (column, cell) in self.columns.iter().zip(line.split(|&byte| byte == separator)) {
+            match column {
+                Some(Column::Host) => (host, lacks_host) = (csv::clean(cell), false),
+                Some(Column::Device) => device = csv::clean(cell),
+                Some(Column::PciAddress) => address = csv::clean(cell),
+                _ => {}
+            }
+            if !lacks_host && !device.is_empty() {
+                break;
+            }
+        }
+        (host, if device.is_empty() { address } else { device })
     }
 }

@@ -18,8 +18,23 @@ pub struct Span<'a> {
 
 /// Whether `list` names `host`. Returns `None` if it is malformed, and may be meant to name it.
 pub fn names(list: &[u8], host: &[u8]) -> Option<bool> {
+    if is_one_name(list) {
+        return Some(list.eq_ignore_ascii_case(host));
+    }
     let is_named = list == EVERY_HOST || host_list::contains(list, host)?;
     (is_named || !spans(list).any(|span| span.covers(host))).then_some(is_named)
+}
+
+/// True for most cells of a large plan, which then need none of the other searches.
+fn is_one_name(mut list: &[u8]) -> bool {
+    loop {
+        list = match list {
+            [] => return true,
+            [b'0'..=b'9', b'-', ..] => return false,
+            [b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'_', rest @ ..] => rest,
+            _ => return false,
+        };
+    }
 }
 
 pub fn malformed(list: &[u8]) -> Error {

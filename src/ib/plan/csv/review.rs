@@ -53,7 +53,6 @@ impl Review {
         } else if review.rows.is_empty() && review.faults.is_empty() {
             return Err(error!("it has no rows"));
         }
-        limits::PLAN_PORTS.allow(review.size + review.common.len() * review.hosts.len())?;
         let mut faults = std::mem::take(&mut review.faults);
         review.compare_rows(&mut faults);
         faults.sort_by_key(|&(row, _)| row);
@@ -93,7 +92,7 @@ impl Review {
 
     /// Adds up each host's rows as that host would, and looks for what no single host can see.
     fn compare_rows(&self, faults: &mut Vec<(usize, Error)>) {
-        let mut switch_ports = SwitchPorts::default();
+        let mut switch_ports = SwitchPorts::with_capacity(self.rows.len());
         let mut ports = Vec::new();
         let any_host = [Host { name: EVERY_HOST.to_vec(), first_row: 0, rows: Vec::new() }];
         for host in if self.hosts.is_empty() { &any_host[..] } else { &self.hosts } {
@@ -127,25 +126,30 @@ impl Review {
         let rows = first..self.rows.len();
         if list == EVERY_HOST {
             self.common.extend(rows);
-            return Ok(());
+            return self.check_limits();
+        } else if hosts::spans(list).any(|span| span.is_certain) {
+            return Err(hosts::malformed(list));
         }
-        let names = host_list::expand(list, limits::NODES.max)
-            .filter(|names| {
-                names.iter().all(|it| it.first().is_some_and(u8::is_ascii_alphanumeric))
-            })
-            .filter(|_| hosts::spans(list).all(|span| !span.is_certain))
-            .ok_or_else(|| hosts::malformed(list))?;
-        self.size += names.len() * rows.len();
-        limits::PLAN_PORTS.allow(self.size)?;
-        for name in names {
-            let name = short_name(&name).to_ascii_lowercase();
+        let expanded = host_list::expand(list, &mut |name| {
+            // `n01,02` lacks its brackets.
+            let is_number = name != list && name.iter().all(u8::is_ascii_digit);
+            name.first().filter(|first| first.is_ascii_alphanumeric() && !is_number)?;
+            let name = short_name(name).to_ascii_lowercase();
             let index = *self.indexes.entry_ref(&name[..]).or_insert(self.hosts.len());
             if index == self.hosts.len() {
                 self.hosts.push(Host { name, first_row: number, rows: Vec::new() });
             }
             self.hosts[index].rows.extend(rows.clone());
-        }
-        Ok(())
+            self.size += rows.len();
+            self.check_limits().ok()
+        });
+        self.check_limits()?;
+        expanded.ok_or_else(|| hosts::malformed(list))
+    }
+
+    fn check_limits(&self) -> Result<()> {
+        limits::NODES.allow(self.hosts.len())?;
+        limits::PLAN_PORTS.allow(self.size + self.common.len() * self.hosts.len().max(1))
     }
 }
 
@@ -155,7 +159,6 @@ impl Rows for Review {
     }
 
     fn take(&mut self, number: usize, cells: &Cells) -> Result<()> {
-        limits::PLAN_PORTS.allow(self.size + self.common.len())?;
         let first = self.rows.len();
         if !cells.expects_a_port()? {
             self.rows.push(clean_form::unused(cells));
@@ -173,13 +176,14 @@ impl Rows for Review {
                     port.number
                 ));
             }
-            self.rows.push(CleanRow::Port { hosts: cells[Column::Host].to_vec(), port });
+            self.rows
+                .push(CleanRow::Port { hosts: cells[Column::Host].to_vec(), port: Box::new(port) });
         }
         self.assign(cells[Column::Host], first, number)
     }
 
     fn refuse(&mut self, number: usize, error: Error) -> Result<()> {
-        if self.size + self.common.len() > limits::PLAN_PORTS.max {
+        if self.check_limits().is_err() {
             return Err(sheet::at_row(number, error));
         }
         self.faults.push((number, error));

@@ -67,8 +67,11 @@ pub fn read(source: &mut Fill, repairs: &Repairs, rows: &mut dyn Rows) -> Result
     let mut source = csv::with_line_feeds(source);
     let mut window = Window::text(&mut buffer, &mut source)?;
     let mut lines = Lines::new(&mut window);
-    let no_header =
-        || error!("no header names a column device or pci_address; save the plan as CSV");
+    let no_header = || {
+        error!(
+            "no header names a column device or pci_address; save the plan as CSV, and rename its columns"
+        )
+    };
     let mut title = Vec::new();
     let mut table = loop {
         let line = lines.next()?.filter(|_| title.len() < LONGEST_TITLE).ok_or_else(no_header)?;

@@ -6,7 +6,6 @@ use super::PlannedPort;
 use crate::error::{Result, error};
 use crate::text::Lossy;
 
-#[derive(Default)]
 pub struct SwitchPorts<'a> {
     /// From a switch's name or GUID, and its port, to an index in `cables`.
     indexes: HashMap<Vec<u8>, usize>,
@@ -22,6 +21,10 @@ struct Cable<'a> {
 }
 
 impl<'a> SwitchPorts<'a> {
+    pub fn with_capacity(cables: usize) -> Self {
+        Self { indexes: HashMap::with_capacity(2 * cables), cables: Vec::with_capacity(cables) }
+    }
+
     pub fn plug(&mut self, host: &'a [u8], port: &PlannedPort) -> Result<()> {
         let far_end = &port.far_end;
         if !far_end.has_port() {
@@ -31,12 +34,12 @@ impl<'a> SwitchPorts<'a> {
         let has_guid = far_end.guid != 0;
         let index = self.cables.len();
         self.cables.push(Cable { host, row: port.row, has_guid, has_name, has_address });
-        let guid = has_guid.then(|| (true, far_end.guid.to_be_bytes().to_vec()));
-        let name =
-            far_end.has_own_name().then(|| (false, far_end.short_name().to_ascii_lowercase()));
-        for (is_guid, mut key) in guid.into_iter().chain(name) {
-            key.push(is_guid.into());
-            key.extend_from_slice(&far_end.port_text());
+        let (guid, mut name) = (far_end.guid.to_be_bytes(), far_end.short_name());
+        name.make_ascii_lowercase();
+        let guid = has_guid.then_some((true, &guid[..]));
+        let name = far_end.has_own_name().then_some((false, &name[..]));
+        for (is_guid, switch) in guid.into_iter().chain(name) {
+            let key = [switch, &[is_guid.into()], &far_end.port_text()].concat();
             let first = *self.indexes.entry(key).or_insert(index);
             let other = &self.cables[first];
             // Beside a GUID, a name is only for display.

@@ -3,7 +3,7 @@
 use crate::ib::peer::PeerName;
 use crate::ib::sample::PcieRate;
 use crate::ib::source::sysfs::values::is_pci_address;
-use crate::scan::cursor::Cursor;
+use crate::scan::cursor::{Cursor, split};
 use crate::text::hexadecimal;
 
 /// The accepted states besides ACTIVE. Other words are errors, so that a typo cannot disable a row.
@@ -65,6 +65,8 @@ pub fn port_number(text: &[u8]) -> Option<u64> {
 
 /// Accepts `400`, `400 gb/s`, `ndr`, `4x ndr` or `ndr200`.
 pub fn megabits(text: &[u8]) -> Option<u64> {
+    // sysfs and ibstatus write `400 Gb/sec (4X NDR)`.
+    let text = split(text, "/sec (").map_or(text, |(rate, _)| rate);
     let of_four_lanes = text.strip_prefix(b"4x").map(<[u8]>::trim_ascii_start);
     let mut cursor = Cursor::new(of_four_lanes.unwrap_or(text));
     let full = GENERATIONS.iter().find(|(name, _)| cursor.eat(name)).map(|(_, rate)| rate * 1000);
@@ -100,7 +102,8 @@ pub fn pcie_megatransfers(text: &[u8]) -> Option<u64> {
 
 /// Without `0x`, a GUID must have all 16 digits, because a spreadsheet may have changed it as a number.
 pub fn guid(text: &[u8]) -> Option<u64> {
-    let digits: Vec<u8> = text.iter().copied().filter(|&byte| byte != b':').collect();
+    let mut digits = text.to_vec();
+    digits.retain(|&byte| byte != b':');
     let digits = digits.strip_prefix(b"0x").or(Some(&digits[..]).filter(|all| all.len() == 16))?;
     Cursor::whole(digits, Cursor::hexadecimal).filter(|&guid| guid != 0)
 }
