@@ -73,7 +73,7 @@ impl Words {
 
     #[cfg(feature = "full")]
     pub fn without_flags(mut self, flags: &[&str]) -> Self {
-        self.0.retain(|given| !flags.contains(&given.flag));
+        self.flags.retain(|given| !flags.contains(&given.flag));
         self
     }
 

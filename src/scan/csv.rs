@@ -60,6 +60,19 @@ impl RowParser {
     }
 }
 
+/// Splits a line that continues a quoted cell. The second part is empty if the cell goes on.
+pub fn split_at_closing_quote(line: &[u8]) -> (&[u8], &[u8]) {
+    let mut rest = line;
+    loop {
+        rest = match rest {
+            [b'"', b'"', rest @ ..] => rest,
+            [b'"', after @ ..] => return (&line[..line.len() - rest.len()], after),
+            [_, rest @ ..] => rest,
+            [] => return (line, rest),
+        };
+    }
+}
+
 /// Turns each CR that ends a line on its own into LF. Excel for the Mac saves such files.
 pub fn with_line_feeds(source: &mut Fill) -> impl FnMut(&mut [u8]) -> Result<usize> {
     let mut ended_in_cr = false;

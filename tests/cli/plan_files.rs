@@ -56,6 +56,11 @@ fn a_plan_reads_the_same_however_it_is_saved() {
             .replace("mlx5_1,1", "Mlx5_1/1,"),
         plain.replace("n017,mlx", "N017,N017 mlx"),
         plain
+            .lines()
+            .map(|line| format!(",,{line}\n"))
+            .collect::<String>()
+            .replace(",,n016", ",\"a\nb1\",n016"),
+        plain
             .replace("host", "hostname")
             .replace("note", "node")
             .replace(",400,", ",400 Gb/sec (4X NDR),"),
@@ -111,6 +116,10 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
         (format!("{plain}n016,n017,mlx5_9,1,,,,,,,x\n"), "row 8: it has more cells"),
         (
             changed(",11,", ",11,\"new").replace("replaced", "\"3 m, split\""),
+            "row 4: a quote is not closed",
+        ),
+        (
+            changed(",11,", ",11,\"new").replace("n017,", "\"n017\","),
             "row 4: a quote is not closed",
         ),
         (changed("n016", "n0*"), "row 4: host is 'n0*'"),

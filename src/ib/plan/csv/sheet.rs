@@ -160,11 +160,15 @@ impl<'a> Table<'a> {
 
     /// Whether a stray quote would take this line into its cell, and with it all rows up to the next quote.
     fn is_swallowing(&mut self, line: &[u8]) -> bool {
-        let width = self.header.columns.len();
-        self.row.is_open && width > 0 && {
-            let separators = count_unless_quoted(line, self.row.separator);
-            separators >= Some(width.max(2) - 1) || self.looks_like_a_wanted_row(line)
+        let (width, separator) = (self.header.columns.len(), self.row.separator);
+        if !self.row.is_open || width == 0 {
+            return false;
         }
+        let (inside, after) = csv::split_at_closing_quote(line);
+        // A quote that does not end the cell was meant to open another.
+        after.iter().find(|&&byte| byte != b' ').is_some_and(|&byte| byte != separator)
+            || count_unless_quoted(line, separator) >= Some(width.max(2) - 1)
+            || (inside.contains(&separator) && self.looks_like_a_wanted_row(inside))
     }
 
     /// For a line that was taken for a title, or for part of a cell.
