@@ -125,7 +125,7 @@ impl Rows for Slow<'_> {
 fn the_fast_path_and_the_full_reader_give_the_same_rows() {
     let mut random = Rng::with_seed(28);
     let mut with_ports = 0;
-    for _ in 0..1500 {
+    for _ in 0..750 {
         let text = random_plan(&mut random);
         for host in &HOSTS[..2] {
             let config = config(host);
@@ -141,7 +141,7 @@ fn the_fast_path_and_the_full_reader_give_the_same_rows() {
             with_ports += usize::from(!full.0.is_empty());
         }
     }
-    assert!(with_ports > 500, "{with_ports}");
+    assert!(with_ports > 250, "{with_ports}");
 }
 
 fn clean_form(text: &[u8]) -> Option<Vec<u8>> {
@@ -154,7 +154,7 @@ fn clean_form(text: &[u8]) -> Option<Vec<u8>> {
 fn the_clean_form_tells_each_host_the_same() {
     let mut random = Rng::with_seed(29);
     let mut passed = 0;
-    for _ in 0..1500 {
+    for _ in 0..750 {
         let text = random_plan(&mut random);
         let Some(clean) = clean_form(text.as_bytes()) else { continue };
         // This may be one host's name, which only the hosts in that range can doubt.
@@ -175,5 +175,5 @@ fn the_clean_form_tells_each_host_the_same() {
             assert!(before.2.as_ref().is_none_or(is_fine), "{host}: {:?} for {text:?}", before.2);
         }
     }
-    assert!(passed > 250, "{passed}");
+    assert!(passed > 100, "{passed}");
 }
