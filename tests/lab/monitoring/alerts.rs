@@ -570,7 +570,7 @@ fn a_plan_names_the_switch_port_the_missing_adapter_and_the_firmware() {
             .fires(25, lacks_a_port(&shifted, "0000:18:00.0 port 1: missing"))
             .fires(5, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
             .fires(25, lacks_a_port(&missing, "mlx5_0 port 1 to leaf07 port 12: missing"))
-            .fires(25, lacks_a_port(&dead, "mlx5_1 port 1 to leaf08 port 12 (cable C7): down"))
+            .fires(25, lacks_a_port(&dead, "mlx5_1 port 1 to leaf08 port 12, cable C7: down"))
             .fires(35, firmware.on(&old).with("device", "mlx5_0").with("problem", "wrong_firmware"))
             .holds();
     }
