@@ -1,5 +1,6 @@
 //! Sets up `--plan`, and the command `plan`.
 
+use std::mem::ManuallyDrop;
 use std::time::Duration;
 
 use super::command::{Command, Subcommand};
@@ -88,6 +89,8 @@ fn review(path: &str, repairs: &Repairs) -> Result<()> {
     let review = Input::file(path, Deadline::after(PATIENCE))
         .and_then(|mut input| Review::read(&mut |buffer| input.read(buffer), repairs))
         .map_err(|error| error.at(name))?;
+    // The process ends soon, and freeing each row of a large plan takes long.
+    let review = ManuallyDrop::new(review);
     for text in review.remarks().chain(review.faults()) {
         log_error(&message!("{}: {}", name, text));
     }

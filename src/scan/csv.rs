@@ -1,6 +1,6 @@
 //! Parses one row of CSV, which may span several lines, into cells, and writes one.
 
-use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
+use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
 use memchr::memchr;
 
 use super::window::Fill;
@@ -35,16 +35,15 @@ impl RowParser {
             self.text.clear();
             self.ends.clear();
         }
-        let mut buffer = [0; 256];
+        let (mut text, mut ends) = ([0; 256], [0; 16]);
         for mut input in [line, b"\n"] {
             while !input.is_empty() {
-                let (result, read, written) = self.reader.read_field(input, &mut buffer);
-                self.text.extend_from_slice(&buffer[..written]);
+                let (result, read, written, ended) =
+                    self.reader.read_record(input, &mut text, &mut ends);
+                self.text.extend_from_slice(&text[..written]);
+                self.ends.extend_from_slice(&ends[..ended]);
                 input = &input[read..];
-                if let ReadFieldResult::Field { record_end } = result {
-                    self.ends.push(self.text.len());
-                    self.is_open = !record_end;
-                }
+                self.is_open = result != ReadRecordResult::Record;
             }
         }
     }

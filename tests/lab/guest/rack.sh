@@ -9,7 +9,7 @@ for host in n1 n2 n3 n4 n5 n6 n7; do
 		rule 'mlx5_2:1:local*:PortInfo:*' set 32 72
 	fi
 	for rail in 0 1 2 3; do plug mlx5_$rail $host-$rail; done
-	set -- --device-exclude rxe0 --peer --timeout 60 --hostname $host
+	set -- --state-dir /tmp/$host --device-exclude rxe0 --peer --timeout 60 --hostname $host
 	hpc-textfile check "$@" --plan /plan.csv | sed "s/^/$host: /"
 	hpc-textfile ib "$@" --format csv | sed 's/^/csv: /'
 	if [ $host = n1 ]; then

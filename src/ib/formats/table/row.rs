@@ -125,6 +125,9 @@ impl Row<'_> {
             );
             errors.describe(&mut notes);
         }
+        if let Some(cable) = self.faulty_cable() {
+            put!(notes.note(Colour::Plain), "cable {}", Lossy(cable));
+        }
         self.note_errors(End::Near, "", &mut notes);
         self.note_errors(End::Far, "far ", &mut notes);
         let readings = self.port.counters.readings();
@@ -139,12 +142,6 @@ impl Row<'_> {
         {
             put!(notes.note(Colour::Yellow), "unreadable counters");
         }
-        let own = self.assessment.findings.iter().filter(|it| it.subject == self.subject);
-        if let Some(cable) =
-            own.filter(|_| !notes.text.is_empty()).find_map(|it| self.assessment.cable_of(it))
-        {
-            put!(notes.note(Colour::Plain), "cable {}", Lossy(cable));
-        }
         notes
     }
 
@@ -153,6 +150,13 @@ impl Row<'_> {
         let all = self.assessment.states_of(self.subject).filter(|_| self.has_states).enumerate();
         all.filter(|(index, it)| *index == 0 || !matches!(it, Problem::BelowBestRate { .. }))
             .map(|(_, it)| it)
+    }
+
+    /// The plan's label for the cable, if the port has a fault.
+    fn faulty_cable(&self) -> Option<&[u8]> {
+        let own = self.assessment.findings.iter().filter(|it| it.subject == self.subject);
+        let mut faults = own.filter(|it| it.problem.is_state() || it.severity == Severity::Warning);
+        faults.find_map(|fault| self.assessment.cable_of(fault))
     }
 
     fn too_many_errors(&self) -> impl Iterator<Item = &NewErrors> {
