@@ -122,6 +122,12 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
             changed(",11,", ",11,\"new").replace("n017,", "\"n017\","),
             "row 4: a quote is not closed",
         ),
+        (format!("{plain}Rack,Box,Card\nr1,n017,mlx5_7\n"), "row 9: its host is not in the column"),
+        (
+            "rack,host,device\nr1,n017,mlx5_0\nn017,mlx5_7\n".into(),
+            "row 3: its host is not in the column",
+        ),
+        (changed("n016", "ALL"), "row 4: host is 'ALL'"),
         (changed("n016", "n0*"), "row 4: host is 'n0*'"),
         (changed("n016", "#REF!"), "row 4: host is '#REF!'"),
         (changed("n016", "n017\u{200b}"), "row 4: host is"),
@@ -189,6 +195,7 @@ fn a_cell_that_can_be_no_devices_name_is_no_missing_port() {
         "mlx5_[0-",
         "mlx5_0 (ib0)",
         "mlx5_*",
+        "port1",
     ] {
         let (tree, flags) = with_plan(format!("host,device\nn017,{cell}\n"));
         tree.check(&flags).has_status(UNKNOWN).says(&format!("row 2: device is '{cell}'"));

@@ -9,7 +9,8 @@ use crate::limits;
 use crate::scan::cursor::number;
 use crate::scan::host_list;
 
-const PLACEHOLDERS: [&[u8]; 7] = [b"na", b"none", b"tbd", b"empty", b"spare", b"unused", b"x"];
+const PLACEHOLDERS: [&[u8]; 10] =
+    [b"mlx5", b"port1", b"port2", b"na", b"none", b"tbd", b"empty", b"spare", b"unused", b"x"];
 
 pub struct Devices {
     pub names: Vec<PeerName>,

@@ -18,7 +18,9 @@ pub struct Span<'a> {
 
 /// Whether `list` names `host`. Returns `None` if it is malformed, and may be meant to name it.
 pub fn names(list: &[u8], host: &[u8]) -> Option<bool> {
-    if is_one_name(list) {
+    if list.eq_ignore_ascii_case(b"all") {
+        return None;
+    } else if is_one_name(list) {
         return Some(list.eq_ignore_ascii_case(host));
     }
     let is_named = list == EVERY_HOST || host_list::contains(list, host)?;
@@ -38,7 +40,7 @@ fn is_one_name(mut list: &[u8]) -> bool {
 }
 
 pub fn malformed(list: &[u8]) -> Error {
-    error!("host is '{}', and must be like n[01-08]; quote it if it has a comma", Lossy(list))
+    error!("host is '{}', and must be like n[01-08], or *; quote it if it has a comma", Lossy(list))
 }
 
 pub fn spans(list: &[u8]) -> impl Iterator<Item = Span<'_>> {

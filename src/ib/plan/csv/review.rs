@@ -105,6 +105,9 @@ impl Review {
                 }
             }
             for port in &ports {
+                if self.indexes.contains_key(&port.device[..]) {
+                    faults.push((port.row, error!("its device is the name of a host")));
+                }
                 faults.extend(switch_ports.plug(&host.name, port).err().map(|it| (port.row, it)));
             }
             // `n001-064` may be one host, but hardly beside a host `n001`.

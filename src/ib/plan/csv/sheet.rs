@@ -155,6 +155,7 @@ impl<'a> Table<'a> {
             && count_unless_quoted(line, self.row.separator)
                 .is_some_and(|it| it < self.header.columns.len())
             && wants(self.rows, host, device) == Some(false)
+            && !is_a_host(self.rows, device)
             && self.hosts.of_row(host, device, &self.header).is_ok()
     }
 
@@ -226,6 +227,9 @@ impl<'a> Table<'a> {
         cells[Column::Host] = host;
         let is_wanted =
             wants(*rows, host, cells[Column::Device]).ok_or_else(|| hosts::malformed(host))?;
+        let lacks_port =
+            [Column::Device, Column::PciAddress].iter().all(|&it| !looks_like_a_port(cells[it]))
+                && cells[Column::State].is_empty();
         // An unquoted separator has shifted the cells, so a wanted host may be in any of them.
         if row.cells().skip(header.columns.len()).any(|cell| !cell.is_empty())
             && (is_wanted || row.cells().any(|cell| rows.wants(cell) == Some(true)))
@@ -235,6 +239,10 @@ impl<'a> Table<'a> {
             Err(error!("the file ends in the middle of it"))
         } else if is_wanted {
             rows.take(number, &cells)
+        } else if is_a_host(*rows, cells[Column::Device])
+            || (lacks_port && row.cells().any(|cell| is_a_host(*rows, cell)))
+        {
+            Err(error!("its host is not in the column host"))
         } else {
             Ok(())
         }
@@ -245,6 +253,11 @@ impl<'a> Table<'a> {
 fn wants(rows: &mut dyn Rows, host: &[u8], device: &[u8]) -> Option<bool> {
     let (of_device, _) = split_host(device);
     Some(rows.wants(host)? || (!of_device.is_empty() && rows.wants(of_device) == Some(true)))
+}
+
+/// Whether a cell in another column is the name of a wanted host, as in a row that has slipped.
+fn is_a_host(rows: &mut dyn Rows, cell: &[u8]) -> bool {
+    !cell.iter().any(|byte| matches!(byte, b'_' | b' ' | b'*')) && rows.wants(cell) == Some(true)
 }
 
 impl HostsSoFar {

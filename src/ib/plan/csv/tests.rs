@@ -21,7 +21,7 @@ const COLUMNS: [(&str, &str, &str); 13] = [
     (
         "device|HCA|StartPort",
         "mlx5_0|mlx5_1:1|MLX5_2/2|mlx5_[3-4]|ib0|front",
-        "|n1 mlx5_0|n2 ib0|HCA-1|tbd|Port 3|device|mlx5_[|0000:18:00.0",
+        "|n1|n1 mlx5_0|n2 ib0|HCA-1|tbd|Port 3|device|mlx5_[|0000:18:00.0",
     ),
     ("port", "|||1|1.0", "0|2|x|12"),
     ("PCI address", "|||||18:00.0|0000:5E:00.0", "18:00"),
