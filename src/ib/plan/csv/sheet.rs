@@ -227,9 +227,6 @@ impl<'a> Table<'a> {
         cells[Column::Host] = host;
         let is_wanted =
             wants(*rows, host, cells[Column::Device]).ok_or_else(|| hosts::malformed(host))?;
-        let lacks_port =
-            [Column::Device, Column::PciAddress].iter().all(|&it| !looks_like_a_port(cells[it]))
-                && cells[Column::State].is_empty();
         // An unquoted separator has shifted the cells, so a wanted host may be in any of them.
         if row.cells().skip(header.columns.len()).any(|cell| !cell.is_empty())
             && (is_wanted || row.cells().any(|cell| rows.wants(cell) == Some(true)))
@@ -239,9 +236,7 @@ impl<'a> Table<'a> {
             Err(error!("the file ends in the middle of it"))
         } else if is_wanted {
             rows.take(number, &cells)
-        } else if is_a_host(*rows, cells[Column::Device])
-            || (lacks_port && row.cells().any(|cell| is_a_host(*rows, cell)))
-        {
+        } else if has_slipped(*rows, row, &cells) {
             Err(error!("its host is not in the column host"))
         } else {
             Ok(())
@@ -255,9 +250,20 @@ fn wants(rows: &mut dyn Rows, host: &[u8], device: &[u8]) -> Option<bool> {
     Some(rows.wants(host)? || (!of_device.is_empty() && rows.wants(of_device) == Some(true)))
 }
 
-/// Whether a cell in another column is the name of a wanted host, as in a row that has slipped.
+/// Whether a row that seems to be another host's has a wanted host in the wrong column.
+fn has_slipped(rows: &mut dyn Rows, row: &RowParser, cells: &Cells) -> bool {
+    let has_host = match (cells[Column::Device], cells[Column::PciAddress]) {
+        ([], []) => row.cells().any(|cell| is_a_host(rows, cell)),
+        (device, _) => is_a_host(rows, device),
+    };
+    has_host && !matches!(cells.expects_a_port(), Ok(false))
+}
+
+/// No host has a `_` in its name, and nearly every device has.
 fn is_a_host(rows: &mut dyn Rows, cell: &[u8]) -> bool {
-    !cell.iter().any(|byte| matches!(byte, b'_' | b' ' | b'*')) && rows.wants(cell) == Some(true)
+    !cell.is_empty()
+        && !cell.iter().any(|byte| matches!(byte, b'_' | b' ' | b'*'))
+        && rows.wants(cell) == Some(true)
 }
 
 impl HostsSoFar {
