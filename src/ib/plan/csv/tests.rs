@@ -167,11 +167,17 @@ fn the_clean_form_tells_each_host_the_same() {
             let [before, after] = [text.as_bytes(), &clean].map(|text| {
                 let mut plan = read(text, host, usize::MAX);
                 plan.ports.iter_mut().for_each(|port| port.row = 0);
-                (plan.ports, plan.needs_a_port, plan.error.map(|it| it.text().to_owned()))
+                (
+                    plan.ports,
+                    plan.needs_a_port,
+                    plan.error.map(|it| it.text().rsplit(": ").next().unwrap().to_owned()),
+                )
             });
             assert!(before == after, "{host}: {:?} and {:?} for {text:?}", before.2, after.2);
-            // A plan that has passed has no bad row for any host.
-            let is_fine = |error: &String| error.starts_with("no row is");
+            // A plan that has passed has no bad row, unless a host without rows has the name of a device.
+            let is_fine = |error: &String| {
+                error.starts_with("no row is") || error.starts_with("its host is not")
+            };
             assert!(before.2.as_ref().is_none_or(is_fine), "{host}: {:?} for {text:?}", before.2);
         }
     }
