@@ -350,6 +350,8 @@ fn check_names_the_cable_of_a_lost_adapter() {
     for plan in [String::new(), format!("--plan {by_name}"), format!("--plan {by_address}")] {
         tree.check(&format!("{state} {plan}")).has_status(CRITICAL).says("/1 (serial OLD) ");
     }
+    let labelled = tree.write("labels.csv", "device,cable\nmlx5_1,R07-C12\n");
+    tree.check(&format!("{state} --plan {labelled}")).says("(cable R07-C12, serial OLD) missing");
 }
 
 #[test]

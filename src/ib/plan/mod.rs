@@ -56,6 +56,11 @@ pub fn named<'a>(rows: impl Iterator<Item = &'a PlannedPort>, found: &FarEnd) ->
 }
 
 impl PlannedPort {
+    /// Drivers put a `_` into the names of their devices, and none into those of their interfaces.
+    pub fn may_name_an_interface(&self) -> bool {
+        self.pci_address.is_empty() && !self.device.contains(&b'_')
+    }
+
     pub fn far_end(&self) -> Option<&FarEnd> {
         Some(&self.far_end).filter(|&far_end| *far_end != FarEnd::default())
     }

@@ -101,10 +101,10 @@ impl Assessment {
         let Problem::BondDegraded(member) = &finding.problem else {
             return self.planned_cable(finding.subject);
         };
-        match self.rows_of(finding.subject).find(|row| row.device == *member) {
-            Some(row) => Some(&*row.cable).filter(|cable| !cable.is_empty()),
-            None => self.planned_cable(finding.subject),
-        }
+        // A row that names another interface is for the sound member's cable.
+        let is_for_it = |row: &&PlannedPort| row.device == *member || !row.may_name_an_interface();
+        let rows = self.rows_of(finding.subject).filter(is_for_it);
+        rows.map(|row| &*row.cable).find(|cable| !cable.is_empty())
     }
 
     /// The far end to display: the one that was found, or else the planned one.

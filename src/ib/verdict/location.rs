@@ -62,13 +62,12 @@ pub fn locate(
         if let Some((subject, ..)) = Subject::ports(sample).find(is_it) {
             return Location::At(subject);
         }
-        // Drivers put a `_` into the names of their devices, and none into those of their interfaces.
         let may_hide_it = |device: &Device| {
             !device.port_list.is_complete()
                 || (!device.reading.is_complete()
                     && device.ports.iter().any(|it| it.netdev.is_empty()))
         };
-        may_be_unseen |= !row.device.contains(&b'_') && sample.devices.iter().any(may_hide_it);
+        may_be_unseen |= row.may_name_an_interface() && sample.devices.iter().any(may_hide_it);
     }
     if may_be_unseen { Location::Unknown } else { Location::Missing }
 }
