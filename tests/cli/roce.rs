@@ -39,6 +39,18 @@ fn a_bond_shows_the_rate_of_its_live_members() {
 }
 
 #[test]
+fn a_plan_may_give_each_member_of_a_bond_its_cable() {
+    let tree = bond();
+    tree.write("class/net/eth1/bonding_slave/mii_status", "down\n");
+    for (rows, name) in [("eth0,C0\neth1,C1", "/1 (cable C1)"), ("eth0,C0", "/1")] {
+        let plan = tree.write("plan.csv", format!("device,cable\n{rows}\n"));
+        tree.check(&format!("--plan {plan}"))
+            .has_status(WARNING)
+            .says(&format!("{name} bond member eth1 is down; 1 of 1"));
+    }
+}
+
+#[test]
 fn a_bond_that_hangs_costs_its_rate_and_not_its_state() {
     let tree = bond();
     tree.hang("class/net/eth1/speed");
