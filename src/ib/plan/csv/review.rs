@@ -55,7 +55,7 @@ impl Review {
         }
         let mut faults = std::mem::take(&mut review.faults);
         review.compare_rows(&mut faults);
-        faults.sort_by_key(|&(row, _)| row);
+        faults.sort_unstable_by_key(|&(row, _)| row);
         faults.dedup_by_key(|&mut (row, _)| row);
         review.faults = faults;
         Ok(review)
@@ -97,7 +97,7 @@ impl Review {
         let any_host = [Host { name: EVERY_HOST.to_vec(), first_row: 0, rows: Vec::new() }];
         for host in if self.hosts.is_empty() { &any_host[..] } else { &self.hosts } {
             let mut rows = [&self.common[..], &host.rows].concat();
-            rows.sort_by_key(|&index| index);
+            rows.sort_unstable();
             ports.clear();
             for port in rows.iter().filter_map(|&index| self.port(index)) {
                 if let Err(error) = merge::add(&mut ports, port.clone()) {
