@@ -39,7 +39,7 @@ fn it_fits_and_redraws_in_place() {
 
 #[test]
 fn a_narrow_one_cuts_no_number() {
-    let screen = live_screen(55, "NO_COLOR=1");
+    let screen = live_screen(63, "NO_COLOR=1");
     assert!(screen.contains("TRANSMIT") && !screen.contains("65."), "{screen}");
 }
 

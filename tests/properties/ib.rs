@@ -44,6 +44,8 @@ fn damaged_sysfs_values_and_perfquery_output_give_a_valid_page_or_none() {
     let history = fixture_text("history/version-1.txt");
     let lines = &history[history.find('\n').unwrap() + 1..history.rfind("end ").unwrap()];
     survives("history", lines.as_bytes());
+    let look_alikes = lines.replace("=mlx5_1 ", "=a%fe ").replace("=mlx5_3 ", "=a%ff ");
+    check("history", look_alikes.as_bytes()).unwrap();
     survives("settings", &fixture_bytes("settings/quotes"));
     survives("plan", &fixture_bytes("plan/rack.csv"));
     survives("perfquery", &fixture_bytes("perfquery/session.txt"));

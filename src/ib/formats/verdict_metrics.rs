@@ -8,7 +8,7 @@ use crate::ib::counters::Class;
 use crate::ib::history::RECENT;
 use crate::ib::name::Name;
 use crate::ib::verdict::{Finding, Severity, Status, Subject};
-use crate::text::{Fixed, decimal};
+use crate::text::{Fixed, decimal, look_alike};
 
 const WINDOWS: [(&str, Duration); 2] = [("5m", Duration::from_secs(300)), ("15m", RECENT)];
 
@@ -47,18 +47,28 @@ fn findings(view: &View, mut family: Family, severity: &dyn Fn(&Finding) -> Opti
         ))
     };
     for (index, finding) in assessment.findings.iter().enumerate() {
-        let Some(labels @ (severity, problem, name)) = labels_of(finding) else { continue };
+        let Some((severity, problem, name)) = labels_of(finding) else { continue };
         // Several counters or PCIe links may have the same problem, and must give only one series.
         let is_in_sample = finding.subject.device(sample).is_some();
         let earlier = assessment.findings[..index].iter().rev();
         let mut nearby = earlier.take_while(|it| {
             !is_in_sample || it.subject.of_device() == finding.subject.of_device()
         });
-        if !nearby.any(|other| labels_of(other) == Some(labels)) {
+        let is_same = |other: (&str, &str, Option<Name>)| {
+            (other.0, other.1) == (severity, problem) && have_same_labels(other.2, name)
+        };
+        if !nearby.any(|other| labels_of(other).is_some_and(is_same)) {
             let labels = [("problem", problem.as_bytes()), ("severity", severity.as_bytes())];
             write(&mut family, name, &labels[..if severity.is_empty() { 1 } else { 2 }], 1);
         }
     }
+}
+
+/// Two lost devices may have had names that differ only in bytes which a label cannot show.
+fn have_same_labels(one: Option<Name>, other: Option<Name>) -> bool {
+    let is_alike =
+        |(one, other): (Name, Name)| one.port == other.port && look_alike(one.device, other.device);
+    one == other || one.zip(other).is_some_and(is_alike)
 }
 
 pub fn recent_errors(view: &View, page: &mut Page) {

@@ -90,6 +90,8 @@ check() {
 	expected=$1
 	shift
 	exits "$expected" hpc-textfile check --device-exclude rxe0 "$@"
+	# `fill` gives the ports errors that are older than any run.
+	sed -i 's/; [^;]* not judged for errors of unknown age[^;]*//g' $page
 }
 
 errors_are() { has $page "hpc_textfile_collect_errors{.*} $1"; }
