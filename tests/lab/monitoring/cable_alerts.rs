@@ -17,21 +17,11 @@ fn run_with(machine: &mut Machine, setup: &Setup, reply: &str, minutes: usize) {
 /// Its plan gives the switch port and the cable's label.
 fn planned(setup: &Setup, name: &str) -> Machine {
     let mut machine = Machine::new(setup, name, 1, "");
-    let plan = machine.tree.write("plan.csv", "device,switch,switch_port\nmlx5_0,leaf07,12\n");
+    let plan = machine
+        .tree
+        .write("plan.csv", "device,switch,switch_port,cable\nmlx5_0,leaf07,12,R7-C12\n");
     machine.add_flags(&format!("--plan {plan}"));
     machine
-}
-
-/// Gives the plan's series the cable's label.
-fn labelled(mut page: Metrics) -> Metrics {
-    let series = std::mem::take(&mut page.series).into_iter();
-    page.series.extend(series.map(|((name, mut labels), value)| {
-        if name.ends_with("_plan_info") {
-            labels.insert("cable".into(), "R7-C12".into());
-        }
-        ((name, labels), value)
-    }));
-    page
 }
 
 fn alerts(machine: &Machine) -> [Alert; 2] {
@@ -55,9 +45,7 @@ fn a_bad_cable_is_named_across_a_flap_until_it_is_replaced_and_sound_ones_stay_q
         let mut unknown = Machine::new(setup, "unknown", 1, "");
         let mut sound = Machine::new(setup, "sound", 1, "");
         for (reply, minutes) in [(&bad, 10), (&down, 6), (&bad, 5), (&new, 12)] {
-            let mut page = labelled(Metrics::parse(&known.page()));
-            page.series.extend(Metrics::parse(&known.cables_page(setup, reply)).series);
-            known.serve(page, minutes);
+            run_with(&mut known, setup, reply, minutes);
             run_with(&mut unknown, setup, reply, minutes);
         }
         unknown.scrapes[7] = None;

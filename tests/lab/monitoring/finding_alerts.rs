@@ -239,19 +239,6 @@ fn the_plans_label_of_a_cable_is_named() {
         node.tree.port("mlx5_0", 1).state(POLLING);
         node.tree.port("mlx5_1", 1).counter("symbol_error", 50);
         node.run_for(6);
-        for scrape in node.scrapes.iter_mut().flatten() {
-            let series =
-                scrape.page.series.clone().into_iter().map(|((name, mut labels), value)| {
-                    if name.ends_with("_plan_info") {
-                        let cable = if labels["device"] == "mlx5_0" { "R7-C12" } else { "R7-C13" };
-                        labels.insert("cable".into(), cable.into());
-                    }
-                    ((name, labels), value)
-                });
-            let mut page = Metrics::default();
-            page.series.extend(series);
-            scrape.page = page.into();
-        }
         let down = "n1 lacks 1 healthy InfiniBand port; \
             mlx5_0 port 1 to leaf07 port 12, cable R7-C12: down";
         let errors = "n1 mlx5_1 port 1 counted 50 link errors in 15 minutes, mostly symbol_error";
