@@ -93,7 +93,7 @@ impl Inspector {
     pub fn stated(&self) -> Stated<'_> {
         Stated {
             expectations: &self.expectations,
-            plan: self.plan.as_deref(),
+            plan: self.plan.as_deref().map(|plan| plan.for_node(self.sample())),
             filter: self.ports.config(),
         }
     }

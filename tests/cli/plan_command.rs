@@ -43,6 +43,37 @@ N01,mlx5_1,1,LEAF-B,7
 }
 
 #[test]
+fn a_list_that_ufm_made_from_the_fabric_keeps_its_adapters() {
+    let list = "StartDevice,StartPort,EndDevice,EndPort,State,Domain
+leaf1,Port 26,n01 mlx5_0,Port 1,Active,In-Scope
+n02 mlx4_0,Port 2,leaf1,Port 27,Active,In-Scope
+leaf1,Port 28,,,Disabled,Disconnected
+leaf1,Port 29,spine1,Port 1,Active,In-Scope
+leaf2,1/2/1,n01,n01 mlx5_1,Active,In-Scope
+";
+    assert_eq!(
+        plan("", list).exits(0).says(&["are ignored: 4-5\n"]).stdout,
+        "host,device,port,state,switch,switch_port
+n01,mlx5_0,1,ACTIVE,leaf1,26
+n02,mlx4_0,2,ACTIVE,leaf1,27
+n01,mlx5_1,1,ACTIVE,leaf2,1/2/1
+"
+    );
+    plan("", list.replace("mlx5_0", "HCA-1")).exits(1).says(&["row 2: device is 'HCA-1'"]);
+}
+
+#[test]
+fn the_plan_of_the_first_guide_lets_a_login_node_pass() {
+    let guide = std::fs::read_to_string(project("docs/getting-started.md")).unwrap();
+    let text = guide.split("```").find_map(|block| block.strip_prefix("csv\n")).unwrap();
+    assert_eq!(plan("", text).exits(0).stderr, "");
+    let tree = Scratch::new();
+    tree.write("class/net/lo/mtu", "65536\n");
+    tree.check(&format!("--hostname login1 --plan {}", tree.write("plan.csv", text)))
+        .has_status(OK);
+}
+
+#[test]
 fn every_bad_row_is_named_and_no_plan_is_printed() {
     let rows = [
         ("n[1-2],mlx5_0,400,,,,", None),
@@ -54,6 +85,8 @@ fn every_bad_row_is_named_and_no_plan_is_printed() {
         ("n7,mlx5_[0-1],,,leaf3,,1", Some("leaf3 port 1 also has a cable from n7")),
         ("n001-n064,mlx5_0,,,,,", Some("host is 'n001-n064'")),
         ("n001..064,mlx5_0,,,,,", Some("host is 'n001..064'")),
+        ("r1n01-r2n64,mlx5_0,,,,,", Some("host is 'r1n01-r2n64'")),
+        ("GPU nodes,mlx5_0,,,,,", Some("host is 'GPU nodes'")),
         ("n1-2,mlx5_0,,,,,", Some("host is 'n1-2'")),
         ("n[2-1],mlx5_0,,,,,", Some("host is 'n[2-1]'")),
         ("\"n01,02\",mlx5_0,,,,,", Some("host is 'n01,02'")),
@@ -64,7 +97,7 @@ fn every_bad_row_is_named_and_no_plan_is_printed() {
         ("n9,mlx5_0:12,,,,,", Some("no adapter has a port 12")),
         ("n9,n8 mlx5_0,,,,,", Some("device is 'n8 mlx5_0'")),
         ("n10,mlx5_5,,1.0,,,", None),
-        ("*,mlx5_5,,2.0,,,", Some("it is for the same port as row 20, and differs")),
+        ("*,mlx5_5,,2.0,,,", Some("it is for the same port as row 22, and differs")),
         ("n11,mlx5_0,,,,,,x", Some("it has more cells")),
         ("host,device", Some("it is a second header")),
     ];
@@ -79,7 +112,7 @@ fn every_bad_row_is_named_and_no_plan_is_printed() {
             assert!(lines.next().unwrap().starts_with(&start), "no {start} in {}", result.stderr);
         }
     }
-    assert_eq!(lines.collect::<Vec<_>>(), ["hpc-textfile: standard input: 18 bad rows"]);
+    assert_eq!(lines.collect::<Vec<_>>(), ["hpc-textfile: standard input: 20 bad rows"]);
 }
 
 #[test]
@@ -89,13 +122,15 @@ fn what_only_looks_like_a_fault_passes() {
         "n1,mlx5_0,,leaf1,1\nN1.lab,mlx5_0,,leaf1,1",
         "n1,mlx5_0,,Quantum Mellanox Technologies,1\nn2,mlx5_0,,Quantum Mellanox Technologies,1",
         "n1,mlx5_0,,,1\nn2,mlx5_0,,,1",
+        "n1.pod-2.lab,mlx5_0,,,\ngpu1-u12,mlx5_0,,,\nn1 n5 n9,mlx5_0,,,",
     ] {
-        let result = plan("", format!("host,device,bdf,switch,switch_port\n{rows}\n"));
+        let result = plan("", format!("host,device,pci_address,switch,switch_port\n{rows}\n"));
         assert_eq!(result.exits(0).stderr, "");
     }
     plan("", "host,device\nc101-102,mlx5_0\nc101-103,mlx5_0\n")
         .exits(0)
         .says(&["'c101-102' is read as one host's name"]);
+    plan("", "host,device\nn1,rail0\n").exits(0).says(&["no driver names a device 'rail0'"]);
 }
 
 #[test]

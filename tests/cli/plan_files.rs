@@ -104,6 +104,18 @@ fn a_plan_that_cannot_be_understood_is_unknown_with_the_row_and_the_cause() {
         (changed("n016", "n001-n064"), "row 4: host is 'n001-n064'"),
         (changed("n016", "n001-064"), "row 4: host is 'n001-064'"),
         (changed("n016", "n001 to n064"), "row 4: host is 'n001 to n064'"),
+        (changed("n016", "n001 thru n064"), "row 4: host is 'n001 thru n064'"),
+        (changed("n016", "n001...n064"), "row 4: host is 'n001...n064'"),
+        (changed("n016", "n001.lab-n064.lab"), "row 4: host is"),
+        (changed("n016", "\"login[1-2],n001-n008 n010-n064\""), "row 4: host is"),
+        (changed("n016", "\"n015,016,017\""), "row 4: host is 'n015,016,017'"),
+        (changed("n016", "all nodes"), "row 4: host is 'all nodes'"),
+        (format!("{plain},,,,,,Leaf 9,,1/2/1,\n"), "row 8: host is empty below"),
+        ("rack,host,device,cable\nr1,n017,mlx5_0,A\nRack 1,,,B\n".into(), "row 3: host is empty"),
+        (format!("{plain}Rack,Card,Box\nr1,mlx5_7,n017\n"), "row 9: its host is not in the column"),
+        (format!("Box,Rack,Card\nn017,A,mlx5_7\n{plain}"), "row 2: it comes before the header"),
+        ("Node,HCA,HCA 2\nn017,mlx5_0,mlx5_7\n".into(), "row 1: 'HCA 2' has more devices"),
+        ("Name,HCA,Speed\nn016,mlx5_7,400\n".into(), "row 2: no column is named host"),
         (changed("n016,", "n016,n017 "), "row 4: device is 'n017 mlx5_0'"),
         ("device\nmlx5_0\nib0 ib1\n".into(), "row 3: only some devices have a host"),
         (changed("n017,mlx5_0", "n017,mlx5_0:2"), "row 5: port is '1', and must be the same"),
@@ -196,12 +208,54 @@ fn a_cell_that_can_be_no_devices_name_is_no_missing_port() {
         "mlx5_0 (ib0)",
         "mlx5_*",
         "port1",
+        "nic1",
+        "hca_0",
+        "slot a1",
     ] {
         let (tree, flags) = with_plan(format!("host,device\nn017,{cell}\n"));
-        tree.check(&flags).has_status(UNKNOWN).says(&format!("row 2: device is '{cell}'"));
+        tree.check(&flags)
+            .has_status(UNKNOWN)
+            .says(&format!("plan.csv: row 2: device is '{cell}'"));
         // Beside an address, the name is not needed.
         tree.write("plan.csv", format!("host,device,pci_address\nn017,{cell},18:00.0\n"));
         tree.check(&flags).has_status(OK).says("1 of 1");
+    }
+}
+
+#[test]
+fn a_device_may_have_a_name_like_a_label() {
+    for name in ["IB0", "rail.0", "nic0", "MLX_0"] {
+        let (tree, flags) = with_plan(format!("device\n{name}\n"));
+        tree.check(&flags).has_status(UNKNOWN);
+        tree.add_port(name, 1);
+        tree.check(&flags).has_status(OK).says("1 of 1");
+        tree.write("plan.csv", format!("device\n{name}\nIB1\n"));
+        tree.check(&flags).has_status(CRITICAL).says("IB1/1 missing");
+    }
+}
+
+#[test]
+fn a_range_troubles_only_the_hosts_in_it() {
+    for (range, inside, outside) in [
+        ("r1n01-r2n64", "r1n70", "r2n65"),
+        ("r1n01-n64", "r1n17", "r2n17"),
+        ("gpu-01-ib - gpu-64-ib", "gpu-17-ib", "gpu-17"),
+        ("c101-102", "c102", "c101-103"),
+    ] {
+        let (tree, flags) = with_plan(format!("host,device\n*,mlx5_0\n{range},mlx5_7\n"));
+        tree.check(&flags.replace("n017", inside)).has_status(UNKNOWN).says(range);
+        tree.check(&flags.replace("n017", outside)).has_status(OK);
+    }
+}
+
+#[test]
+fn columns_about_the_card_do_not_change_which_port_a_row_names() {
+    for text in [
+        "device,HCA port,BDF,Server model\nmlx5_0,1,18:00,R760\nmlx5_1,2,5e:00,R760\n",
+        "pci_address,Adapter\n18:00.0,cx7\n5e:00.0,cx7\n",
+    ] {
+        let (tree, flags) = with_plan(text);
+        tree.check(&flags).has_status(OK).says("2 of 2");
     }
 }
 

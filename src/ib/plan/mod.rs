@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::link::LinkLayer;
 use super::peer::{FarEnd, PeerName};
-use super::sample::PcieRate;
+use super::sample::{PcieRate, Sample};
 use crate::error::Error;
 use crate::os::deadline::Deadline;
 
@@ -24,6 +24,19 @@ pub struct Plan {
     /// `None` if the plan does not tell: it has an error before any row that expects a port of this host, or
     /// it expects only ports of a link layer that a flag leaves out.
     pub needs_a_port: Option<bool>,
+    /// The devices whose names look like a vendor's labels, and the plan for a node that has none of them.
+    pub doubtful_names: Vec<PeerName>,
+    pub without_them: Option<Box<Plan>>,
+}
+
+impl Plan {
+    pub fn for_node(&self, sample: &Sample) -> &Self {
+        let has = |name: &PeerName| sample.listed.iter().any(|it| *name == *it.name);
+        self.without_them
+            .as_deref()
+            .filter(|_| !self.doubtful_names.iter().any(has))
+            .unwrap_or(self)
+    }
 }
 
 /// A value that is empty or zero is not checked.

@@ -50,20 +50,31 @@ impl Cells<'_> {
 
     /// There are several for a cell such as `mlx5_[0-7]`.
     pub fn ports(&self, row: usize) -> Result<impl Iterator<Item = PlannedPort> + use<>> {
+        self.ports_of(self.devices()?, row)
+    }
+
+    pub fn devices(&self) -> Result<Devices> {
+        match Devices::parse(self[Column::Device]) {
+            Some(devices) => Ok(devices),
+            // The address finds the port, so the name may be any label.
+            None if !self[Column::PciAddress].is_empty() => Ok(Devices::one(PeerName::new())),
+            None if self[Column::Device].is_empty() => {
+                Err(error!("it has neither a device nor a pci_address"))
+            }
+            None => Err(self.bad(Column::Device, "a name such as mlx5_0")),
+        }
+    }
+
+    pub fn ports_of(
+        &self,
+        devices: Devices,
+        row: usize,
+    ) -> Result<impl Iterator<Item = PlannedPort> + use<>> {
         let pci_address = self.parsed(
             Column::PciAddress,
             "like 0000:3b:00.0; format it as text",
             values::pci_address,
         )?;
-        let devices = match Devices::parse(self[Column::Device]) {
-            Some(devices) => devices,
-            // The address finds the port, so the name may be any label.
-            None if pci_address.is_some() => Devices { names: vec![PeerName::new()], port: None },
-            None if self[Column::Device].is_empty() => {
-                return Err(error!("it has neither a device nor a pci_address"));
-            }
-            None => return Err(self.bad(Column::Device, "a name such as mlx5_0")),
-        };
         let port = PlannedPort {
             row,
             device: PeerName::new(),

@@ -3,6 +3,7 @@
 use super::cells::Cells;
 use super::columns::{Claim, Column, Rename, START_PORT, is_named};
 use super::device::looks_like_a_port;
+use super::hosts::split_digits;
 use crate::error::{Result, error};
 use crate::scan::csv::{self, RowParser};
 use crate::scan::cursor::contains;
@@ -17,6 +18,8 @@ pub struct Header {
     headings: Vec<Vec<u8>>,
     /// This is UFM's list of all cables, in which either end of a cable may come first.
     pub lists_all_cables: bool,
+    /// A vendor's sheet has an ignored column, which may well be the hosts'.
+    pub may_hide_hosts: bool,
 }
 
 /// Returns the separator with which the line is a plan's first header, if there is one.
@@ -32,9 +35,27 @@ pub fn separator_of(line: &[u8], renames: &[Rename]) -> Option<u8> {
     })
 }
 
+/// Whether the heading is like "HCA 2", as in a sheet that has all of a host's adapters in one row.
+fn is_numbered_device(heading: &[u8]) -> bool {
+    let (word, digits) = split_digits(heading);
+    !digits.is_empty() && Column::named(word, &[]).is_some_and(|(it, _)| it.names_the_port())
+}
+
 impl Header {
     pub fn of(row: &RowParser, renames: &[Rename]) -> Result<Self> {
-        let claims: Vec<_> = row.cells().map(|cell| Column::named(cell, renames)).collect();
+        let mut claims: Vec<_> = row.cells().map(|cell| Column::named(cell, renames)).collect();
+        // In a plan with our own headings, a column such as "Adapter" or "HCA port" only tells of the card.
+        let is_own = |column| claims.contains(&Some((column, Claim::OwnName)));
+        let has_hosts = claims.iter().flatten().any(|&(column, _)| column == Column::Host);
+        let is_ours = (is_own(Column::Device) || is_own(Column::PciAddress))
+            && is_own(Column::Host) == has_hosts;
+        for claim in claims.iter_mut().filter(|_| is_ours) {
+            claim.take_if(|&mut (column, claim)| {
+                (column.names_the_port() || column == Column::Port) && claim < Claim::OwnName
+            });
+        }
+        let is_renamed =
+            |heading: &[u8]| renames.iter().any(|rename| is_named(heading, rename.from));
         let mut header = Self::default();
         for (heading, claim) in row.cells().zip(&claims) {
             let is_outranked = |&(column, claim): &(Column, Claim)| {
@@ -49,6 +70,14 @@ impl Header {
                     return Err(error!("two columns are named {}; rename one", column.name()));
                 }
                 Some(Column::Device) => header.lists_all_cables = is_named(heading, START_PORT),
+                None if is_renamed(heading) || heading.is_empty() => {}
+                None if is_numbered_device(heading) => {
+                    return Err(error!(
+                        "'{}' has more devices; give each its own row",
+                        Lossy(heading)
+                    ));
+                }
+                None => header.may_hide_hosts = !is_ours,
                 _ => {}
             }
             header.columns.push(column);
@@ -57,8 +86,7 @@ impl Header {
         // Without a host column, every node would be checked against all rows.
         let may_be_host = |heading: &&[u8]| {
             let lower_case = heading.to_ascii_lowercase();
-            ["host", "node", "server"].iter().any(|word| contains(&lower_case, word))
-                && renames.iter().all(|rename| !is_named(heading, rename.from))
+            ["host", "node"].iter().any(|word| contains(&lower_case, word)) && !is_renamed(heading)
         };
         match row.cells().find(may_be_host) {
             Some(heading) if !header.has(Column::Host) => {

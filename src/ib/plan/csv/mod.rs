@@ -19,6 +19,7 @@ mod sheet;
 mod switch_ports;
 #[cfg(test)]
 mod tests;
+mod ufm;
 mod values;
 
 pub use self::columns::{Column, Rename};

@@ -25,6 +25,13 @@ pub fn is_note(row: &RowParser, cells: &Cells, header: &Header) -> bool {
     let Some((index, first)) = row.cells().enumerate().find(|(_, cell)| !cell.is_empty()) else {
         return true;
     };
+    // A merged host or device leaves only the cable's own cells. A heading begins in the first column.
+    let of_cable = [Column::Switch, Column::SwitchGuid, Column::SwitchPort, Column::Cable];
+    let is_filled = |&it: &Column| !cells[it].is_empty() && header.position(it) != Some(0);
+    let starts_at_host = header.position(Column::Host) == Some(index);
+    if of_cable.iter().any(is_filled) && !starts_at_host && !first.ends_with(b":") {
+        return false;
+    }
     let has_digit = |cell: &[u8]| cell.iter().any(u8::is_ascii_digit);
     let says_nothing = host.is_empty()
         && device.is_empty()
@@ -40,12 +47,14 @@ pub fn is_note(row: &RowParser, cells: &Cells, header: &Header) -> bool {
     };
     matches!(after_word(first), Some(b' ' | b':'))
         && !may_be_name(device)
-        && (header.position(Column::Host) == Some(index) || !may_be_name(host))
+        && (starts_at_host || !may_be_name(host))
 }
 
-/// Whether a row of UFM's list begins at a switch.
-pub fn is_switch_port(cell: &[u8]) -> bool {
-    cell.starts_with(b"Port ") || cell.starts_with(b"Blade ")
+/// Whether the row may be the header of another table, none of whose headings is known.
+pub fn may_be_header(row: &RowParser, cells: &Cells) -> bool {
+    row.cells().filter(|cell| !cell.is_empty()).count() > 2
+        && !row.cells().flatten().any(u8::is_ascii_digit)
+        && Devices::parse(cells[Column::Device]).is_none()
 }
 
 fn has_value(cells: &Cells) -> bool {

@@ -1,9 +1,12 @@
 //! Keeps this node's rows of a plan.
 
 use super::cells::Cells;
+use super::columns::Column;
+use super::device::Devices;
 use super::sheet::{self, Repairs, Rows};
 use super::{Plan, PlanConfig, hosts, merge};
 use crate::error::{Error, Result, error};
+use crate::ib::peer::PeerName;
 use crate::scan::window::Fill;
 use crate::text::Lossy;
 
@@ -40,6 +43,20 @@ impl<'a> OwnRows<'a> {
         }
         plan
     }
+
+    /// Takes a refused cell for a device's name, and keeps the error for a node that has no such device.
+    fn doubt(&mut self, number: usize, cells: &Cells, error: Error) -> Result<Devices> {
+        let name = PeerName::from_slice(cells[Column::Device]).unwrap_or_default();
+        if name.is_empty() || !name.iter().all(u8::is_ascii_graphic) {
+            return Err(error);
+        }
+        self.plan.doubtful_names.push(name.clone());
+        self.plan.without_them.get_or_insert_with(|| {
+            let error = Some(sheet::at_row(number, error).at(self.config.path));
+            Box::new(Plan { error, needs_a_port: Some(true), ..Plan::default() })
+        });
+        Ok(Devices::one(name))
+    }
 }
 
 impl Rows for OwnRows<'_> {
@@ -70,7 +87,8 @@ impl Rows for OwnRows<'_> {
             return Ok(());
         }
         self.plan.needs_a_port = Some(true);
-        cells.ports(number)?.try_for_each(|port| merge::add(&mut self.plan.ports, port))
+        let devices = cells.devices().or_else(|error| self.doubt(number, cells, error))?;
+        cells.ports_of(devices, number)?.try_for_each(|port| merge::add(&mut self.plan.ports, port))
     }
 
     fn refuse(&mut self, number: usize, error: Error) -> Result<()> {

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use super::cells::Cells;
 use super::clean_form::{self, CleanRow};
 use super::columns::Column;
+use super::device::is_drivers_name;
 use super::header::Header;
 use super::hosts::{self, EVERY_HOST};
 use super::sheet::{self, Repairs, Rows};
@@ -79,7 +80,15 @@ impl Review {
                 Lossy(&host.name)
             )
         });
-        columns.chain(host).chain((!self.notes.is_empty()).then_some(notes))
+        let mut ports = (0..self.rows.len()).filter_map(|index| self.port(index));
+        let renamed = ports.find(|it| it.pci_address.is_empty() && !is_drivers_name(&it.device));
+        let device = renamed.map(|it| {
+            message!(
+                "no driver names a device '{}'; a node without one is CRITICAL",
+                Lossy(&it.device)
+            )
+        });
+        columns.chain(host).chain(device).chain((!self.notes.is_empty()).then_some(notes))
     }
 
     pub fn faults(&self) -> impl ExactSizeIterator<Item = Message> {
@@ -130,7 +139,7 @@ impl Review {
         if list == EVERY_HOST {
             self.common.extend(rows);
             return self.check_limits();
-        } else if hosts::spans(list).any(|span| span.is_certain) {
+        } else if hosts::has_prose(list) || hosts::spans(list).any(|span| span.is_certain) {
             return Err(hosts::malformed(list));
         }
         let expanded = host_list::expand(list, &mut |name| {

@@ -5,11 +5,12 @@
 
 use super::cells::Cells;
 use super::columns::{Column, Rename};
-use super::device::{looks_like_a_port, split_host};
+use super::device::{is_description, is_drivers_name, looks_like_a_port, split_host};
 use super::fill_down::Above;
-use super::header::{Header, separator_of};
+use super::header::{Header, SEPARATORS, separator_of};
 use super::hosts::{self, EVERY_HOST};
-use super::notes::{is_note, is_switch_port};
+use super::notes::{is_note, may_be_header};
+use super::ufm;
 use crate::error::{Error, Result, error};
 use crate::limits;
 use crate::scan::csv::{self, RowParser};
@@ -52,6 +53,8 @@ struct Table<'a> {
     count: usize,
     hosts: HostsSoFar,
     above: Above,
+    /// A row since the header may have been that of another table, whose hosts are in another column.
+    may_be_in_other_table: bool,
 }
 
 /// Whether any row has had a host, and any has had none.
@@ -100,7 +103,7 @@ pub fn read(source: &mut Fill, repairs: &Repairs, rows: &mut dyn Rows) -> Result
         table.rows.refuse(number, Error::new(OPEN_QUOTE))?;
     }
     for (index, line) in title.iter().enumerate() {
-        if table.looks_like_a_wanted_row(line) {
+        if table.looks_like_a_wanted_row(line) || table.has_a_host_and_its_device(line) {
             table.rows.refuse(index + 1, error!("it comes before the header"))?;
         }
     }
@@ -115,7 +118,17 @@ impl<'a> Table<'a> {
     fn new(separator: u8, repairs: &'a Repairs, rows: &'a mut dyn Rows) -> Self {
         let (header, header_line, count, hosts, above) = Default::default();
         let row = RowParser::new(separator);
-        Self { repairs, rows, row, header, header_line, count, hosts, above }
+        Self {
+            repairs,
+            rows,
+            row,
+            header,
+            header_line,
+            count,
+            hosts,
+            above,
+            may_be_in_other_table: false,
+        }
     }
 
     fn add_line(&mut self, line: &Line, number: usize) -> Result<()> {
@@ -146,7 +159,7 @@ impl<'a> Table<'a> {
 
     /// The fast path for other hosts' rows, which are most of a large plan. Parsing is ten times slower.
     fn is_for_others(&mut self, line: &[u8]) -> bool {
-        if !self.rows.allows_fast_path() {
+        if !self.rows.allows_fast_path() || self.may_be_in_other_table {
             return false;
         }
         let (host, device) = self.header.plain_cells(line, self.row.separator);
@@ -183,6 +196,15 @@ impl<'a> Table<'a> {
             && (host.is_empty() || wants(self.rows, host, device) == Some(true))
     }
 
+    /// For a title that may be a row of another table, with its columns in any order.
+    fn has_a_host_and_its_device(&mut self, line: &[u8]) -> bool {
+        let mut cells = line.split(|byte| SEPARATORS.contains(byte)).map(csv::clean);
+        cells
+            .clone()
+            .any(|cell| cell.contains(&b'_') && is_drivers_name(cell) && looks_like_a_port(cell))
+            && cells.any(|cell| looks_like_a_port(cell) && is_a_host(self.rows, cell))
+    }
+
     fn count_row(&mut self) -> Result<()> {
         self.count += 1;
         limits::PLAN_ROWS.allow(self.count)
@@ -196,6 +218,7 @@ impl<'a> Table<'a> {
         if names_the_port {
             self.header = header;
             self.header_line = line.to_vec();
+            self.may_be_in_other_table = false;
         }
         if is_expected && names_the_port {
             Ok(())
@@ -205,20 +228,22 @@ impl<'a> Table<'a> {
     }
 
     fn take_row(&mut self, is_ended: bool, number: usize) -> Result<()> {
-        let Self { repairs, rows, row, header, hosts, above, .. } = self;
+        let Self { repairs, rows, row, header, hosts, above, may_be_in_other_table, .. } = self;
         let mut cells = header.cells(row.cells());
-        let starts_at_switch = header.lists_all_cables && is_switch_port(cells[Column::Device]);
-        if is_note(row, &cells, header)
-            || (starts_at_switch && is_switch_port(cells[Column::SwitchPort]))
+        *may_be_in_other_table |= may_be_header(row, &cells);
+        if (header.lists_all_cables && !ufm::start_at_adapter(&mut cells))
+            || is_note(row, &cells, header)
         {
             rows.skip_note(number);
             return Ok(());
-        } else if starts_at_switch {
-            for (near, far) in
-                [(Column::Host, Column::Switch), (Column::Device, Column::SwitchPort)]
-            {
-                (cells[near], cells[far]) = (cells[far], cells[near]);
-            }
+        }
+        // Beside an address, a label such as `slot a1` is not a host and its device.
+        let device = cells[Column::Device];
+        if !cells[Column::PciAddress].is_empty()
+            && device.contains(&b' ')
+            && !is_description(device)
+        {
+            cells[Column::Device] = b"";
         }
         if repairs.fills_down {
             cells = above.fill(&cells, header);
@@ -236,7 +261,7 @@ impl<'a> Table<'a> {
             Err(error!("the file ends in the middle of it"))
         } else if is_wanted {
             rows.take(number, &cells)
-        } else if has_slipped(*rows, row, &cells) {
+        } else if has_slipped(*rows, row, &cells, *may_be_in_other_table) {
             Err(error!("its host is not in the column host"))
         } else {
             Ok(())
@@ -251,10 +276,17 @@ fn wants(rows: &mut dyn Rows, host: &[u8], device: &[u8]) -> Option<bool> {
 }
 
 /// Whether a row that seems to be another host's has a wanted host in the wrong column.
-fn has_slipped(rows: &mut dyn Rows, row: &RowParser, cells: &Cells) -> bool {
-    let has_host = match (cells[Column::Device], cells[Column::PciAddress]) {
-        ([], []) => row.cells().any(|cell| is_a_host(rows, cell)),
-        (device, _) => is_a_host(rows, device),
+fn has_slipped(
+    rows: &mut dyn Rows,
+    row: &RowParser,
+    cells: &Cells,
+    may_be_in_other_table: bool,
+) -> bool {
+    let names_no_port = cells[Column::Device].is_empty() && cells[Column::PciAddress].is_empty();
+    let has_host = if names_no_port || may_be_in_other_table {
+        row.cells().any(|cell| is_a_host(rows, cell))
+    } else {
+        is_a_host(rows, cells[Column::Device])
     };
     has_host && !matches!(cells.expects_a_port(), Ok(false))
 }
@@ -280,6 +312,10 @@ impl HostsSoFar {
         self.are_unnamed |= host.is_empty();
         if !has_column && self.are_named && self.are_unnamed {
             Err(error!("only some devices have a host before their name; add a column host"))
+        } else if !has_column && host.is_empty() && header.may_hide_hosts {
+            Err(error!(
+                "no column is named host; rename the one that means that, or add one with *"
+            ))
         } else if host.is_empty() && self.are_named {
             Err(error!(
                 "host is empty below a filled one; write * for every host, or fill merged cells with \
