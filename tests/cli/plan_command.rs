@@ -122,6 +122,7 @@ fn what_only_looks_like_a_fault_passes() {
         "n1,mlx5_0,,leaf1,1\nN1.lab,mlx5_0,,leaf1,1",
         "n1,mlx5_0,,Quantum Mellanox Technologies,1\nn2,mlx5_0,,Quantum Mellanox Technologies,1",
         "n1,mlx5_0,,,1\nn2,mlx5_0,,,1",
+        "n99999999999999999999-n1,mlx5_0,,,",
         "n1.pod-2.lab,mlx5_0,,,\ngpu1-u12,mlx5_0,,,\nn1 n5 n9,mlx5_0,,,",
     ] {
         let result = plan("", format!("host,device,pci_address,switch,switch_port\n{rows}\n"));

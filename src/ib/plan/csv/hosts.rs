@@ -86,7 +86,6 @@ impl<'a> Span<'a> {
         }
         let has_domain = first.contains(&b'.');
         let (first, last) = (short_name(first), short_name(first_word(cursor.rest())));
-        let kept = numbers(first).count().checked_sub(numbers(last).count())?;
         let (length, is_whole) = (shape(last).count(), shape(first).eq(shape(last)));
         // The `u12` of `gpu1-u12` is not the end of another `gpu`.
         let splits_word = last.first()?.is_ascii_alphabetic()
@@ -95,7 +94,9 @@ impl<'a> Span<'a> {
         // The ranges inside brackets are Slurm's own.
         let is_range = (is_whole || is_end)
             && mark != b"."
-            && numbers(first).skip(kept).lt(numbers(last))
+            && numbers(first)
+                .skip(numbers(first).count() - numbers(last).count())
+                .lt(numbers(last))
             && first.iter().any(u8::is_ascii_alphabetic)
             && !first.iter().any(|byte| matches!(byte, b'[' | b']'));
         is_range.then_some(Self { first, last, is_certain: is_whole || mark != b"-" })
@@ -133,7 +134,7 @@ fn shape(name: &[u8]) -> impl Iterator<Item = u8> {
 }
 
 fn numbers(name: &[u8]) -> impl Iterator<Item = u64> {
-    parts(name).filter_map(number)
+    parts(name).filter(|part| part[0].is_ascii_digit()).map(|it| number(it).unwrap_or(u64::MAX))
 }
 
 /// Splits a name before the digits at its end.
