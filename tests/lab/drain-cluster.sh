@@ -5,6 +5,7 @@
 #
 # The nodes are n1 to n$LAB_NODES. The command writes DIR/hook and starts each slurmd itself, so that
 # it can also end one. `scontrol reboot` makes the file DIR/reboot.NODE. It needs root.
+# LAB_SLURM names the root of another Debian, whose Slurm is then used. LAB_SETTINGS is added to slurm.conf.
 set -eu
 export PATH=$PATH:/usr/sbin:/sbin
 [ $$ = 1 ] || exec unshare --net --uts --mount --pid --fork --mount-proc --kill-child "$0" "$@"
@@ -22,7 +23,12 @@ mount --bind "$lab/hosts" /etc/hosts
 printf '#!/bin/sh\ntouch "%s/reboot.$%s"\n' "$lab" LAB_NODE >"$lab/reboot"
 printf '#!/bin/sh\n' >"$lab/hook"
 chmod +x "$lab/reboot" "$lab/hook"
-echo CgroupPlugin=cgroup/v1 >"$lab/cgroup.conf"
+if [ -n "${LAB_SLURM:-}" ]; then
+	mount --bind "$LAB_SLURM/usr" /usr
+	echo CgroupPlugin=disabled >"$lab/cgroup.conf"
+else
+	echo CgroupPlugin=cgroup/v1 >"$lab/cgroup.conf"
+fi
 export SLURM_CONF=$lab/slurm.conf
 cat >"$SLURM_CONF" <<END
 AuthInfo=socket=$lab/munge.sock
@@ -49,6 +55,7 @@ Prolog=$lab/hook
 Epilog=$lab/hook
 NodeName=n[1-$nodes] NodeHostname=lab NodeAddr=127.0.0.1 Port=[17001-$((17000 + nodes))] CPUs=2
 PartitionName=all Default=YES Nodes=ALL
+${LAB_SETTINGS:-}
 END
 
 head -c 128 /dev/urandom >"$lab/munge.key"

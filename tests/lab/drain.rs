@@ -1,12 +1,14 @@
-//! The packaged hook as HealthCheckProgram, Prolog and Epilog of a live cluster.
+//! The packaged hook as HealthCheckProgram, Prolog and Epilog of a live cluster. Each test runs on this
+//! machine's Slurm, and then on that of the Debian root `LAB_NEWER_SLURM`, by default 24.11.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::mounts::{Mount, with_private_mounts};
 use crate::support::node::*;
 use crate::support::*;
-use crate::{public_binary, within};
+use crate::{cached, public_binary, within};
 
 fn slurm(command: &str) -> String {
     shell(command).run().exits(0).stdout.trim().to_owned()
@@ -27,6 +29,7 @@ impl Node {
         let (options, configuration) =
             (format!("--sysfs {tree} --expect-ports 2"), lab.path("slurm.conf"));
         let paths = format!("SLURM_CONF={configuration}\nTEXTFILE_DIR={tree}");
+        let settings = settings.replace("TREE", &tree.to_string());
         tree.write("settings", format!("IB_OPTIONS={options}\n{paths}\n{settings}\n"));
         let mut node = Self { name, tree, slurmd: None };
         node.start_slurmd(&[]);
@@ -75,19 +78,48 @@ impl Node {
         slurm(&format!("scontrol update NodeName={} {change}", self.name));
     }
 
+    /// Moves the hook's clock forward, and waits for a check at the new time.
+    fn let_minutes_pass(&self, minutes: u64) {
+        let ahead = self.tree.read("clock").parse().unwrap_or(0) + 60 * minutes;
+        self.tree.sh(&format!("printf {ahead} >clock.new && mv clock.new clock"));
+        self.let_it_check();
+    }
+
+    /// Waits until its health checks have ended. Only that of a boot still runs.
+    fn stop_checks(&self) {
+        self.tree.write("no-health-check", "");
+        self.tree.sh("flock checking true");
+    }
+
+    fn is_in_service(&self) -> bool {
+        self.shown("%T") == "idle"
+    }
+
+    #[track_caller]
+    fn returns(&self) {
+        let what = format!("{} to return; it was {:?}", self.name, self.shown("%T %E"));
+        eventually(&what, || self.is_in_service().then_some(()));
+    }
+
     /// The node comes back with empty `/run`, and with its port in this state.
     fn reboot(&mut self, flags: &str, state: State) {
         slurm(&format!("scontrol reboot {flags} {}", self.name));
         let mark = format!("../reboot.{}", self.name);
         eventually("the reboot", || Path::new(&self.tree.path(&mark)).exists().then_some(()));
-        let requested = SystemTime::now();
+        self.tree.remove(&mark);
+        self.boot(state, 2);
+    }
+
+    /// The new boot time is at least this many seconds from now.
+    fn boot(&mut self, state: State, seconds: u64) {
         self.slurmd.take().unwrap().stop("TERM");
-        self.tree.sh(&format!("flock run/{}/lock rm -r run {mark}", self.name));
+        let stopped = SystemTime::now();
+        self.tree.sh("flock checking rm -r run");
         self.port().state(state);
         // slurmctld takes the boot time to be its clock minus the node's uptime. Both are whole seconds,
         // so the result can be almost two seconds early. If it is before the request, slurmctld ignores
         // the registration and keeps waiting for a boot. No real node boots that fast.
-        let is_late_enough = || requested.elapsed().unwrap() >= Duration::from_secs(2);
+        let is_late_enough = || stopped.elapsed().unwrap() >= Duration::from_secs(seconds);
         eventually("a boot time after the request", || is_late_enough().then_some(()));
         let checks = self.checks();
         self.tree.write("booting", "");
@@ -98,24 +130,189 @@ impl Node {
     }
 }
 
+/// A power down needs these, and the time keeps Slurm from starting one by itself.
+const POWER_SAVING: &str = "SuspendProgram=/bin/true\nResumeProgram=/bin/true\nSuspendTime=100000";
+
 /// Runs the test once all nodes are idle, and have had their first check.
-fn with_nodes(count: usize, settings: &str, test: impl FnOnce(&mut [Node])) {
-    within("drain-cluster.sh", &[("LAB_NODES", &count.to_string())], || {
-        let lab = Scratch::of_another_process(std::env::var("LAB_TEST").unwrap());
-        public_binary(&lab);
-        lab.script("logger", r#"echo "$2 $6" >>$SLURMD_NODENAME/syslog"#);
-        lab.script("hook", &format!(
-            "start=$(/bin/date +%s%N) home={lab}/$SLURMD_NODENAME
-            [ ! -e $home/no-health-check ] || [ -n \"$SLURM_JOB_ID\" ] || [ -e $home/booting ] || exit 0
-            PATH={lab} HPC_TEXTFILE_SETTINGS=$home/settings HPC_TEXTFILE_BASELINES=$home/run {} || exit
-            [ -n \"$SLURM_JOB_ID\" ] || echo $start >>$home/checks",
+fn with_nodes(count: usize, settings: &str, test: impl Fn(&mut [Node])) {
+    if std::env::var_os("LAB_TEST").is_some() {
+        return test(&mut start_nodes(count, settings));
+    }
+    for root in
+        [String::new(), std::env::var("LAB_NEWER_SLURM").unwrap_or(cached("newer_slurm/root"))]
+    {
+        println!("with the Slurm of {root}/usr");
+        let count = count.to_string();
+        let cluster =
+            [("LAB_NODES", &*count), ("LAB_SLURM", &root), ("LAB_SETTINGS", POWER_SAVING)];
+        within("drain-cluster.sh", &cluster, || unreachable!("the script runs the test again"));
+    }
+}
+
+fn start_nodes(count: usize, settings: &str) -> Vec<Node> {
+    let lab = Scratch::of_another_process(std::env::var("LAB_TEST").unwrap());
+    public_binary(&lab);
+    lab.script("logger", r#"echo "$2 $6" >>$SLURMD_NODENAME/syslog"#);
+    lab.script(
+        "hook",
+        &format!(
+            "export PATH={lab}:/usr/bin
+        start=$(date +%s%N) home={lab}/$SLURMD_NODENAME
+        [ -n \"$SLURM_JOB_ID\" ] || {{ exec 9>$home/checking && flock --shared 9; }}
+        [ ! -e $home/no-health-check ] || [ -n \"$SLURM_JOB_ID\" ] || [ -e $home/booting ] || exit 0
+        [ ! -e $home/clock ] || clock=\"unshare --time --fork --boottime $(cat $home/clock)\"
+        HPC_TEXTFILE_SETTINGS=$home/settings HPC_TEXTFILE_BASELINES=$home/run $clock {} 9>&- || exit
+        [ -n \"$SLURM_JOB_ID\" ] || echo $start >>$home/checks",
             project("dist/slurm/hpc-textfile-drain")
-        ));
-        let mut nodes: Vec<Node> =
-            (1..=count).map(|number| Node::new(&lab, number, settings)).collect();
-        nodes.iter().for_each(|node| node.becomes("idle none"));
-        nodes.iter().for_each(Node::let_it_check);
-        test(&mut nodes);
+        ),
+    );
+    let nodes: Vec<Node> = (1..=count).map(|number| Node::new(&lab, number, settings)).collect();
+    nodes.iter().for_each(Node::returns);
+    nodes.iter().for_each(Node::let_it_check);
+    nodes
+}
+
+/// Gives each node to the case of the same index, and runs them all at once.
+fn side_by_side(nodes: &mut [Node], cases: &[fn(&mut Node)]) {
+    assert_eq!(nodes.len(), cases.len());
+    std::thread::scope(|scope| {
+        for (node, case) in nodes.iter_mut().zip(cases) {
+            scope.spawn(move || case(node));
+        }
+    });
+}
+
+#[test]
+fn without_expectations_lasting_faults_drain_a_node_and_passing_ones_do_not() {
+    let dies = |node: &mut Node| {
+        node.port().dead();
+        node.becomes("drained mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy; needs 2x400 IB [");
+        node.port().file("lid", "0xffff").file("sm_lid", "0x0");
+        node.reboot("ASAP nextstate=RESUME", DISABLED);
+        node.let_it_check();
+        node.becomes("drained mlx5_1/1 DOWN");
+        node.port().state(ACTIVE);
+        node.returns();
+    };
+    let slows_down = |node: &mut Node| {
+        node.port().file("rate", "200 Gb/sec (2X NDR)");
+        node.becomes("drained mlx5_1/1 at 200 Gb/s (2X NDR), was 400");
+        node.reboot("", ACTIVE);
+        node.let_it_check();
+        node.becomes("drained mlx5_1/1 at 200 Gb/s");
+        node.port().file("rate", "400 Gb/sec (4X NDR)");
+        node.returns();
+    };
+    let keeps_flapping = |node: &mut Node| {
+        for downs in 1..=3 {
+            node.let_minutes_pass(6);
+            assert!(node.is_in_service());
+            node.port().counter("link_downed", downs);
+            node.let_it_check();
+        }
+        node.becomes("drained mlx5_1/1 flapping");
+        node.let_minutes_pass(55);
+        node.becomes("drained mlx5_1/1 flapping");
+        node.let_minutes_pass(5);
+        node.returns();
+    };
+    let leaf_restarts = |node: &mut Node| {
+        node.port().dead().counter("link_downed", 2).counter("symbol_error", 700);
+        node.becomes("drained mlx5_1/1 DOWN");
+        node.port().state(INIT).counter("link_downed", 3);
+        node.let_it_check();
+        node.port().state(ACTIVE);
+        node.returns();
+    };
+    let has_a_spare_port = |node: &mut Node| {
+        node.stop_checks();
+        node.tree.add_port("mlx5_2", 1).state(POLLING).file("lid", "0xffff");
+        node.reboot("", ACTIVE);
+        node.tree.remove("no-health-check");
+        node.let_it_check();
+        node.returns();
+        assert!(!node.tree.read("syslog").contains("drained"));
+    };
+    let loses_its_manager = |node: &mut Node| {
+        node.port().state(INIT);
+        node.let_it_check();
+        node.let_minutes_pass(5);
+        assert!(node.is_in_service() && node.is_in_state("waiting"));
+        node.let_minutes_pass(5);
+        node.becomes("drained mlx5_1/1 INIT");
+        node.port().state(ACTIVE);
+        node.returns();
+    };
+    let settings = "IB_OPTIONS=--sysfs TREE\nDRAIN_OPTIONS=--wait 1 --limit 6";
+    let cases =
+        [dies, slows_down, keeps_flapping, leaf_restarts, has_a_spare_port, loses_its_manager];
+    with_nodes(6, settings, |nodes| side_by_side(nodes, &cases));
+}
+
+#[test]
+fn what_people_and_slurm_have_decided_stands() {
+    let is_resumed_with_a_dead_port = |node: &mut Node| {
+        node.update("State=DRAIN 'Reason=new cable'");
+        node.update("State=RESUME");
+        node.port().state(POLLING);
+        node.becomes("drained mlx5_1/1 DOWN");
+    };
+    let is_forgiven_and_rebooted = |node: &mut Node| {
+        node.port().counter("symbol_error", 900);
+        node.becomes("drained mlx5_1/1 added 900");
+        node.let_it_check();
+        node.stop_checks();
+        node.update("State=RESUME");
+        node.tree.remove("no-health-check");
+        node.let_it_check();
+        assert!(!node.shown("%E").contains("symbol_error"));
+        node.reboot("ASAP", ACTIVE);
+        node.let_it_check();
+        node.returns();
+    };
+    let is_to_power_down = |node: &mut Node| {
+        slurm(&format!("sbatch -w {} -o /dev/null --wrap 'sleep 600'", node.name));
+        node.becomes("mixed");
+        node.port().state(POLLING);
+        node.becomes("draining mlx5_1/1 DOWN");
+        node.let_it_check();
+        node.update("State=POWER_DOWN_ASAP");
+        node.port().state(ACTIVE);
+        node.let_it_check();
+        node.becomes("draining! mlx5_1/1 DOWN");
+    };
+    let crashes_and_its_link_is_late = |node: &mut Node| {
+        node.stop_checks();
+        node.boot(POLLING, 8);
+        node.port().state(ACTIVE);
+        node.tree.remove("no-health-check");
+        node.let_it_check();
+        node.let_it_check();
+        assert!(!node.is_in_service());
+        node.update("State=RESUME");
+        node.let_it_check();
+        node.returns();
+    };
+    let cases = [
+        is_resumed_with_a_dead_port,
+        is_forgiven_and_rebooted,
+        is_to_power_down,
+        crashes_and_its_link_is_late,
+    ];
+    let settings = "DRAIN_ON_WARNING=yes\nDRAIN_OPTIONS=--wait 1";
+    with_nodes(4, settings, |nodes| side_by_side(nodes, &cases));
+}
+
+#[test]
+fn settings_on_a_dead_mount_hold_up_neither_the_hook_nor_check() {
+    with_private_mounts(|| {
+        let (scratch, shares) = (Scratch::new(), [(); 2].map(|()| Scratch::new()));
+        let mounts = shares.each_ref().map(|share| Mount::dead(&share.to_string()));
+        let [of_check, of_hook] = mounts.each_ref().map(|dead| format!("{}/settings", dead.path));
+        assert!(run(&format!("check --settings {of_check}")).exits(3).stdout.contains("timed out"));
+        let mut hook = hpc("drain --dry-run");
+        hook.env("HPC_TEXTFILE_SETTINGS", of_hook).env("PATH", scratch.to_string());
+        hook.run().exits(1).says(&["settings: timed out"]);
     });
 }
 
@@ -124,10 +321,10 @@ fn a_bad_node_is_drained_and_only_our_own_drains_for_its_state_are_undone() {
     with_nodes(2, "DRAIN_ON_WARNING=yes", |nodes| {
         let node = &nodes[0];
         node.port().state(POLLING);
-        node.becomes("drained mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy [hpc-textfile ");
+        node.becomes("drained mlx5_1/1 DOWN (Polling); 1 of 2 ports healthy; needs 2x400 IB [");
         assert_eq!(node.shown("%20E"), "mlx5_1/1 DOWN (Polli");
         node.port().state(ACTIVE);
-        node.becomes("idle none");
+        node.returns();
 
         node.update("State=DRAIN 'Reason=new memory, ask before use'");
         for state in [POLLING, ACTIVE] {
@@ -142,7 +339,7 @@ fn a_bad_node_is_drained_and_only_our_own_drains_for_its_state_are_undone() {
             "sbatch --parsable -w n1 -o /dev/null --wrap 'echo 40000 1<>{counter}'"
         ));
         let reason = format!(
-            "mlx5_1/1 added 40000 symbol_error; 2 of 2 ports healthy; new errors during job {job} "
+            "mlx5_1/1 added 40000 symbol_error; 2 of 2 ports healthy; new errors during job {job}; "
         );
         node.becomes(&format!("drained {reason}"));
         node.let_it_check();
@@ -164,16 +361,13 @@ fn a_lost_subnet_manager_drains_nobody_and_a_dead_switch_no_more_than_the_limit(
         let has_decided =
             |node: &Node| node.is_in_state("drained") || node.is_in_state("held_back");
         eventually("a decision on each node", || nodes.iter().all(has_decided).then_some(()));
-        nodes.iter().for_each(|node| drop(node.tree.write("no-health-check", "")));
-        eventually("the last hooks", || {
-            (shell("pgrep -x hpc-textfile").run().code == 1).then_some(())
-        });
+        nodes.iter().for_each(Node::stop_checks);
         assert!((1..=4).contains(&drained()), "{} are drained", drained());
         assert_eq!(nodes.iter().filter(|node| node.is_in_state("drained")).count(), drained());
 
         change_all(ACTIVE);
         nodes.iter().for_each(|node| node.tree.remove("no-health-check"));
-        nodes.iter().for_each(|node| node.becomes("idle none"));
+        nodes.iter().for_each(Node::returns);
     });
 }
 
@@ -190,14 +384,14 @@ fn a_reboot_ends_with_a_sound_node_in_service_and_a_broken_one_drained() {
                         node.becomes("drained mlx5_1/1 DOWN");
                     }
                     // Only the check before the node registers can keep the first job off a dead port.
-                    node.tree.write("no-health-check", "");
+                    node.stop_checks();
                     node.reboot(flags, if stays_dead { POLLING } else { ACTIVE });
                     if stays_dead {
                         node.becomes("drained mlx5_1/1 DOWN");
                         node.port().state(ACTIVE);
                     }
                     node.tree.remove("no-health-check");
-                    node.becomes("idle none");
+                    node.returns();
                 });
             }
         });
@@ -220,10 +414,7 @@ fn a_drain_for_errors_outlasts_the_reboot_of_a_rolling_update() {
 fn under_fail_prolog_no_job_runs_on_a_dead_port() {
     with_nodes(2, "DRAIN_OPTIONS=--fail-prolog", |nodes| {
         let node = &nodes[0];
-        node.tree.write("no-health-check", "");
-        eventually("the last check", || {
-            (shell("pgrep -x hpc-textfile").run().code == 1).then_some(())
-        });
+        node.stop_checks();
         node.port().state(POLLING);
         let mark = node.tree.path("ran");
         let job = slurm(&format!("sbatch --parsable -w n1 -o /dev/null --wrap 'touch {mark}'"));
@@ -234,7 +425,7 @@ fn under_fail_prolog_no_job_runs_on_a_dead_port() {
 
         node.port().state(ACTIVE);
         node.tree.remove("no-health-check");
-        node.becomes("idle none");
+        node.returns();
     });
 }
 

@@ -274,11 +274,11 @@ fn start_slurmd() -> Process {
 fn draining_from_the_dry_run_to_the_new_cable() {
     on_a_node(|tree| {
         let mut guide = Guide::open("draining.md");
-        let more = "DRAIN_OPTIONS='--wait 0'\nDRAIN_ON_WARNING=yes\n";
-        fs::write(SETTINGS, guide.blocks("sh")[0].clone() + more).unwrap();
+        fs::write(SETTINGS, "DRAIN_OPTIONS='--wait 0'\nDRAIN_ON_WARNING=yes\n").unwrap();
         let _slurmd = start_slurmd();
 
-        tree.port("mlx5_3", 1).state(POLLING);
+        output_of("hpc-textfile check");
+        tree.port("mlx5_3", 1).dead();
         guide.run("--dry-run");
         assert_eq!(state_in_slurm(), "idle\n");
         output_of("hpc-textfile-drain");
@@ -288,12 +288,10 @@ fn draining_from_the_dry_run_to_the_new_cable() {
         tree.port("mlx5_3", 1).state(ACTIVE);
         output_of("hpc-textfile-drain");
         assert!(state_in_slurm().starts_with("drain"), "the cable is not yet tested");
-        output_of("hpc-textfile-drain");
         // The technician seats the cable once more.
-        tree.port("mlx5_3", 1).counter("link_downed", 3);
-        guide.run("--save");
-        guide.run("--since");
-        guide.run("hpc-textfile-drain");
+        tree.port("mlx5_3", 1).counter("link_downed", 3).counter("symbol_error", 70);
+        guide.run("--forget");
+        guide.run("--max-link-errors");
         guide.run("State=RESUME");
         assert!(output_of("hpc-textfile-drain").contains("in_service: OK"));
         assert!(state_in_slurm().starts_with("idle"));
@@ -310,7 +308,7 @@ fn the_changelog_finds_the_old_drains_that_need_a_person() {
         let reason =
             "mlx5_1/1 added 1 link_downed; 2 of 2 ports healthy; new errors [hpc-textfile 21fb]";
         output_of(&format!("scontrol update NodeName=n17 State=DRAIN Reason='{reason}'"));
-        assert!(output_of("hpc-textfile-drain").contains("drained: OK"));
+        assert!(output_of("hpc-textfile-drain").starts_with("hpc-textfile: still drained"));
         guide.run("sinfo");
         guide.run("State=RESUME");
         assert!(output_of("hpc-textfile-drain").contains("in_service: OK"));
