@@ -304,6 +304,25 @@ fn what_people_and_slurm_have_decided_stands() {
 }
 
 #[test]
+fn a_full_disk_neither_stops_a_drain_nor_makes_a_later_run_skip_the_grace() {
+    with_nodes(2, "", |nodes| {
+        let node = &nodes[0];
+        node.stop_checks();
+        node.tree.sh("mount -t tmpfs -o size=64k tmpfs run && ! cat /dev/zero >run/filler");
+        node.port().state(POLLING);
+        node.tree.remove("no-health-check");
+        node.becomes("drained mlx5_1/1 DOWN");
+        node.port().state(ACTIVE);
+        node.returns();
+        node.port().state(INIT);
+        node.let_it_check();
+        node.tree.remove("run/filler");
+        node.let_it_check();
+        assert!(node.is_in_service() && node.is_in_state("waiting"));
+    });
+}
+
+#[test]
 fn settings_on_a_dead_mount_hold_up_neither_the_hook_nor_check() {
     with_private_mounts(|| {
         let (scratch, shares) = (Scratch::new(), [(); 2].map(|()| Scratch::new()));

@@ -80,13 +80,14 @@ impl Directory {
         }
     }
 
-    /// If saving fails, the old file is removed. It might say that we have not drained the node,
-    /// and then no later run would resume it.
+    /// If saving fails, the file is left empty. The old one might say that we have not drained the node, and
+    /// then no later run would resume it. With none, a later run would pass for the first of a boot.
     pub fn save_memory(self, memory: &Memory, boot_id: &[u8], deadline: Deadline) -> Result<()> {
         let path = self.file("state");
         let text = memory.write(boot_id);
         let result = Output::Textfile(path).publish(&|| deadline, &|out| out.bytes(&text));
-        result.inspect_err(|_| remove(path))
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::NOFOLLOW;
+        result.inspect_err(|_| drop(fs::open(CWD, path.as_bytes(), flags)))
     }
 
     /// Returns the jobs whose Prolog has run and whose Epilog has not, in ascending order.

@@ -162,7 +162,7 @@ impl Hook<'_> {
             self.change_jobs(jobs.changes(health.news, may_start), &latest, sample);
         }
         Ok(Outcome {
-            summary: reason::summary(memory.state, &reason, health.status, &line),
+            summary: reason::summary(memory.state, &reason, &events, health.status, &line),
             memory,
             fails_prolog,
         })

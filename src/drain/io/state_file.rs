@@ -131,3 +131,21 @@ impl Memory {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_2_is_read_whole() {
+        let text = include_bytes!("../../../fixtures/drain/state-2");
+        let boot_id = b"c7689129-21e6-4899-950c-00ec2169caa4";
+        let memory = Memory::parse(text, boot_id).unwrap().unwrap();
+        assert_eq!((memory.state, &memory.blamed[..]), (State::Drained, &[7][..]));
+        assert_eq!(memory.needs.ports, [Link { is_infiniband: true, megabits: 400_000 }; 2]);
+        assert!(memory.ports[0].flapping.is_some() && memory.ports[1].errors.is_some());
+        assert_eq!(memory.write(boot_id), text);
+        assert_eq!(Memory::parse(text, b"another").unwrap(), None);
+        assert!((0..text.len() - 1).all(|end| Memory::parse(&text[..end], boot_id).is_err()));
+    }
+}

@@ -37,6 +37,7 @@ pub enum Why {
     Incomplete,
     OtherStates,
     Unregistered,
+    NoHealthCheck,
 }
 
 /// What has happened to the node since the last run.
@@ -168,7 +169,7 @@ pub fn decide(health: &Health, node: &Node, memory: &Memory, options: &Options) 
             keep(Some(Why::Unregistered))
         }
         Holder::Us if options.role == Role::HealthCheck || is_unconfirmed => Action::Resume,
-        Holder::Us => keep(None),
+        Holder::Us => keep(Some(Why::NoHealthCheck)),
     }
 }
 

@@ -2,23 +2,18 @@
 
 use std::time::Duration;
 
-use super::errors;
 use super::memory::{Memory, PortMemory, State};
 use super::needs::{self, Link, Needs, Supply};
 use super::options::{Options, Role};
 use super::reason::Words;
+use super::{errors, states};
 use crate::ib::history::RECENT;
 use crate::ib::sample::Sample;
 use crate::ib::verdict::{
-    self, Assessment, Effect, Finding, Flaps, Gap, Past, Problem, Severity, Standing, Stated,
-    Status, Subject,
+    Assessment, Finding, Flaps, Gap, Past, Problem, Standing, Stated, Status, Subject,
 };
 use crate::text::{Message, message};
 use crate::uptime::Uptime;
-
-/// The start time of a fault that the first run after a boot finds. That run has already waited for
-/// the links, so the fault gets no grace period.
-const SINCE_THE_BOOT: Uptime = Uptime::BOOT;
 
 pub struct Reading<'a> {
     pub sample: &'a Sample,
@@ -147,9 +142,9 @@ impl Health {
         } else if !options.drains_on_warning && memory.state != State::Drained {
             memory.forget_errors();
         }
-        follow_needs(reading, memory, flaps.is_some());
-        follow_links(reading, memory, options, flap_window);
-        health.add_states(reading, memory, options);
+        needs::follow(reading, memory, flaps.is_some());
+        states::follow_links(reading, memory, options, flap_window);
+        health.found = states::faults(reading, memory, options, flap_window);
         // Links add errors while they train.
         let is_excused = is_just_accepted
             || reading.run == Occasion::AfterResume
@@ -213,56 +208,6 @@ impl Health {
             is_after_crash: memory.needs.is_after_crash,
         }
     }
-
-    fn add_states(&mut self, reading: &Reading, memory: &mut Memory, options: &Options) {
-        let Reading { verdict, past, .. } = *reading;
-        let is_in_grace = |since: Option<Uptime>| {
-            since.is_some_and(|it| it != SINCE_THE_BOOT && past.now.since(it) < options.grace)
-        };
-        let is_unreadable =
-            self.status == Status::Unknown && verdict.findings.iter().any(is_unreadable_part);
-        memory.unreadable_since =
-            is_unreadable.then(|| memory.unreadable_since.unwrap_or(reading.start_of_faults()));
-        let awaits_manager = |finding: &Finding| {
-            let is_it = |port: &&PortMemory| port.name == reading.name_of(finding.subject);
-            finding.problem == Problem::NoSubnetManager
-                && is_in_grace(memory.ports.iter().find(is_it).and_then(|it| it.in_init_since))
-        };
-        let critical = verdict.findings.iter().filter(|it| it.severity == Severity::Critical);
-        let awaited = critical.filter(|finding| awaits_manager(finding)).count() as u64;
-        // Other ports may be CRITICAL only because those that await the subnet manager leave too few.
-        let is_short = awaited == 0
-            || verdict.count.healthy.at_most.saturating_add(awaited) < verdict.count.expected;
-        let is_needed = |finding: &Finding| {
-            let role = reading.standing(finding.subject).map(|standing| standing.role);
-            !verdict.count.is_stated && role == Some(verdict::Role::Fabric)
-        };
-        for finding in &verdict.findings {
-            let is_flapping = matches!(finding.problem, Problem::Flapping(_));
-            let due = match finding.severity {
-                _ if matches!(finding.problem, Problem::NewErrors(_)) => continue,
-                _ if !drains(finding, options) => {
-                    if !(options.drains_unreadable && is_unreadable && is_unreadable_part(finding))
-                    {
-                        continue;
-                    }
-                    if is_in_grace(memory.unreadable_since) { Due::AfterGrace } else { Due::Now }
-                }
-                _ if awaits_manager(finding) => Due::AfterGrace,
-                Severity::Critical if is_short || is_flapping || is_needed(finding) => Due::Now,
-                Severity::Critical => Due::AfterGrace,
-                _ => once_known(self.status),
-            };
-            let ends =
-                if is_flapping { Ends::AfterQuiet(self.flap_window) } else { Ends::WhenFixed };
-            self.found.push(Fault {
-                rank: rank(finding),
-                due,
-                ends,
-                words: Words::of(reading, finding),
-            });
-        }
-    }
 }
 
 impl Reading<'_> {
@@ -274,88 +219,10 @@ impl Reading<'_> {
     pub(super) fn standing(&self, subject: Subject) -> Option<&Standing> {
         self.verdict.standings.iter().find(|standing| standing.subject == subject)
     }
-
-    fn start_of_faults(&self) -> Uptime {
-        if self.run == Occasion::FirstOfBoot { SINCE_THE_BOOT } else { self.past.now }
-    }
-}
-
-/// Notes since when each port has awaited the subnet manager, and when a flapping one last went down.
-fn follow_links(reading: &Reading, memory: &mut Memory, options: &Options, window: Duration) {
-    let verdict = reading.verdict;
-    for standing in verdict.standings.iter().filter(|it| it.subject.port(reading.sample).is_some())
-    {
-        let subject = standing.subject;
-        let port = memory.port(reading.name_of(subject));
-        // A link down restarts the grace, except on a flapping port, where it would never pass.
-        if errors::went_down(reading, subject) && standing.flapping.is_none() {
-            port.in_init_since = None;
-        }
-        if verdict.states_of(subject).any(|problem| *problem == Problem::NoSubnetManager) {
-            port.in_init_since.get_or_insert(reading.start_of_faults());
-        } else if subject.port(reading.sample).is_some_and(|port| port.link.state.is_some()) {
-            port.in_init_since = None;
-        }
-        let is_flapping = |it: &&Finding| {
-            it.subject == subject
-                && matches!(it.problem, Problem::Flapping(_))
-                && drains(it, options)
-        };
-        if let Some(finding) = verdict.findings.iter().find(is_flapping) {
-            port.flapping = Some((Uptime::BOOT, Words::of(reading, finding)));
-        }
-        if let Some((time, _)) = &mut port.flapping {
-            *time = standing.last_down.unwrap_or(*time).max(*time);
-        }
-    }
-    for port in &mut memory.ports {
-        port.flapping.take_if(|(time, _)| reading.past.now.since(*time) >= window);
-    }
-}
-
-fn follow_needs(reading: &Reading, memory: &mut Memory, judges_flaps: bool) {
-    let of_fabric = reading.verdict.standings.iter().filter(|it| it.role == verdict::Role::Fabric);
-    memory.quiet_since =
-        of_fabric.filter_map(|it| it.last_down).fold(memory.quiet_since, Uptime::max);
-    if !judges_flaps || reading.past.now.since(memory.quiet_since) >= memory.needs.quiet {
-        memory.needs.quiet = Duration::ZERO;
-    }
-    // A port that has left for a bond, or that a new filter leaves out, is not lacking.
-    let out_of_sight = needs::out_of_sight(reading);
-    let have_left = out_of_sight.saturating_sub(memory.out_of_sight) as usize;
-    memory.needs.ports.drain(..have_left.min(memory.needs.ports.len()));
-    memory.out_of_sight = out_of_sight;
-}
-
-fn drains(finding: &Finding, options: &Options) -> bool {
-    finding.severity == Severity::Critical
-        || (finding.severity == Severity::Warning && options.drains_on_warning)
 }
 
 pub(super) fn once_known(status: Status) -> Due {
     if status == Status::Unknown { Due::WhenKnown } else { Due::Now }
-}
-
-fn rank(finding: &Finding) -> Rank {
-    let is_lesser = matches!(
-        finding.problem,
-        Problem::Disabled | Problem::NoSubnetManager | Problem::Flapping(_)
-    );
-    match finding.effect {
-        Effect::Fails if is_lesser => Rank::Unfit,
-        Effect::Fails => Rank::Failed,
-        _ if is_lesser || finding.severity == Severity::Warning => Rank::Warning,
-        _ => Rank::Unhealthy,
-    }
-}
-
-/// Whether the finding is UNKNOWN because of an unreadable or hung adapter, and not because of a file.
-fn is_unreadable_part(finding: &Finding) -> bool {
-    finding.severity.status() == Status::Unknown
-        && matches!(
-            finding.problem,
-            Problem::Unreadable | Problem::NoAnswer | Problem::NotChecked(Gap::UnreadableCounters)
-        )
 }
 
 /// A peer that does not answer never drains a node. But without it, we cannot tell that a slow link is fixed.

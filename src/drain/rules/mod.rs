@@ -4,8 +4,8 @@
 //! verdict + memory -> faults -> decision -> limit -> Slurm
 //! ```
 //!
-//! `errors` and `needs` each add their kind of fault, and `jobs` says which jobs are blamed. `reason` makes
-//! the text, and `seal` is the format in which Slurm keeps it.
+//! `states`, `errors` and `needs` each add their kind of fault, and `jobs` says which jobs are blamed.
+//! `reason` makes the text, and `seal` is the format in which Slurm keeps it.
 
 pub mod decision;
 mod errors;
@@ -18,3 +18,4 @@ pub mod node;
 pub mod options;
 pub mod reason;
 pub mod seal;
+mod states;

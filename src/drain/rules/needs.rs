@@ -5,10 +5,12 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::faults::Reading;
+use super::memory::Memory;
 use crate::ib::history::{Seen, Whereabouts};
 use crate::ib::link::LinkLayer;
 use crate::ib::verdict::{Basis, Role, Standing};
 use crate::limits;
+use crate::uptime::Uptime;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Needs {
@@ -67,8 +69,8 @@ pub struct Supply {
 impl Supply {
     pub fn of(reading: &Reading) -> Self {
         let verdict = reading.verdict;
-        let is_layer_stated = reading.stated.expectations.link_layer.is_some()
-            || verdict.planned_subjects().next().is_some();
+        let has_plan = verdict.planned_subjects().next().is_some();
+        let is_layer_stated = has_plan || reading.stated.expectations.link_layer.is_some();
         let link = |standing: &Standing| Link {
             is_infiniband: is_layer_stated
                 || layer(reading, standing) == Some(LinkLayer::InfiniBand),
@@ -77,10 +79,16 @@ impl Supply {
                 (_, port) => port.and_then(|port| port.single_link_megabits()).unwrap_or(0),
             },
         };
-        let is_healthy = |it: &&Standing| it.role != Role::Uncounted && it.health.at_least > 0;
-        let mut ports: Vec<Link> = verdict.standings.iter().filter(is_healthy).map(link).collect();
+        // A plan chooses the ports, so no other may stand in for one of them.
+        let counts = |it: &&Standing| {
+            if has_plan { it.role == Role::Fabric } else { it.role != Role::Uncounted }
+        };
+        let counted = verdict.standings.iter().filter(counts);
+        let stated_count =
+            if has_plan { counted.clone().count() as u64 } else { verdict.count.expected };
+        let mut ports: Vec<Link> = counted.filter(|it| it.health.at_least > 0).map(link).collect();
         ports.sort_unstable_by_key(|link| link.megabits);
-        Self { ports, stated_count: verdict.count.is_stated.then_some(verdict.count.expected) }
+        Self { ports, stated_count: verdict.count.is_stated.then_some(stated_count) }
     }
 
     /// Each need takes the slowest port that meets it.
@@ -96,8 +104,23 @@ impl Supply {
     }
 }
 
+/// Drops the needs that have run out.
+pub fn follow(reading: &Reading, memory: &mut Memory, judges_flaps: bool) {
+    let of_fabric = reading.verdict.standings.iter().filter(|it| it.role == Role::Fabric);
+    memory.quiet_since =
+        of_fabric.filter_map(|it| it.last_down).fold(memory.quiet_since, Uptime::max);
+    if !judges_flaps || reading.past.now.since(memory.quiet_since) >= memory.needs.quiet {
+        memory.needs.quiet = Duration::ZERO;
+    }
+    // A port that has left for a bond, or that a new filter leaves out, is not lacking.
+    let out_of_sight = out_of_sight(reading);
+    let have_left = out_of_sight.saturating_sub(memory.out_of_sight) as usize;
+    memory.needs.ports.drain(..have_left.min(memory.needs.ports.len()));
+    memory.out_of_sight = out_of_sight;
+}
+
 /// How many ports that were in use have been left out by a filter, or given to a bond or a virtual machine.
-pub fn out_of_sight(reading: &Reading) -> u64 {
+fn out_of_sight(reading: &Reading) -> u64 {
     let records = reading.past.history.records.iter();
     records
         .filter(|it| (it.whereabouts, it.seen) == (Whereabouts::OutOfSight, Seen::Active))

@@ -115,11 +115,23 @@ pub fn name_jobs(jobs: &[u64], text: &mut Message) {
 }
 
 /// The line on standard output. `line` is that of `check`, which may not show why the node is held.
-pub fn summary(state: State, reason: &[u8], status: Status, line: &str) -> Message {
-    match seal::unsealed(reason).filter(|_| state == State::Drained && status != Status::Critical) {
-        Some(reason) => message!("{}: {}; the check says {}", state.name(), Lossy(reason), line),
-        None => message!("{}: {}", state.name(), line),
+pub fn summary(
+    state: State,
+    reason: &[u8],
+    events: &[Event],
+    status: Status,
+    line: &str,
+) -> Message {
+    let mut text = message!("{}: ", state.name());
+    if state == State::Drained && status != Status::Critical {
+        put!(text, "{}; ", Lossy(seal::unsealed(reason).unwrap_or(b"Slurm did not answer")));
+        for event in events.iter().filter(|event| matches!(event, Event::Left(..))) {
+            put!(text, "{}; ", event.text());
+        }
+        put!(text, "the check says ");
     }
+    put!(text, "{}", line);
+    text
 }
 
 impl Event {
@@ -162,6 +174,7 @@ impl Why {
             Self::OtherStates => {
                 ", since the node is also DOWN, FAIL, or to be rebooted or powered down"
             }
+            Self::NoHealthCheck => " until the next health check",
             Self::Unregistered => " by the first check of a boot",
         }
     }

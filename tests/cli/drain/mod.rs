@@ -162,6 +162,7 @@ fn a_dead_port_drains_the_node_until_it_is_mended_and_all_of_that_is_told() {
 
     node.port().state(ACTIVE);
     assert_eq!(node.prolog(1), reason);
+    assert_eq!(node.take("syslog"), "user.notice not resumed until the next health check\n");
     assert_eq!(node.health_check(), "");
     assert!(
         node.take("syslog")

@@ -10,7 +10,7 @@ fn install(node: &Node, fixture: &str, name: &str) {
     node.0.write(&format!("baselines/n1/{name}"), text);
 }
 
-/// Release 97222e6 has drained it while job 7 ran.
+/// It was drained while job 7 ran, by release 97222e6 unless the test names another.
 fn drained_for(kind: &str) -> Node {
     let node = Node::strict();
     ["latest", "job.7"].iter().for_each(|name| install(&node, &format!("{kind}/{name}"), name));
@@ -78,4 +78,30 @@ fn version_1_of_the_state_file_is_read() {
         "mlx5_0/1 added 900 symbol_error; 2 of 2 ports healthy; new errors during job 4711"
     );
     node.metrics().expect(r#"hpc_textfile_drain_actions_total{action="drain"} 1"#);
+}
+
+/// These are the files of release c96cb4c. The long window covers them whatever this machine's uptime is.
+#[test]
+fn a_drain_for_flapping_lasts_for_its_window_and_the_job_keeps_its_start() {
+    let node = drained_for("flapping");
+    ["state", "start.7"].iter().for_each(|name| install(&node, &format!("flapping/{name}"), name));
+    node.port().counter("link_downed", 3);
+    node.add_settings("CHECK_OPTIONS=--flaps 3/87600h");
+    assert_eq!(
+        [node.health_check(), node.epilog(7)],
+        ["mlx5_1/1 flapping; 2 of 2 ports healthy"; 2]
+    );
+    assert!(node.take("syslog").contains("job 7: mlx5_1/1 added 3 link_downed\n"));
+    node.add_settings("CHECK_OPTIONS=--flaps off");
+    assert_eq!(node.health_check(), "");
+}
+
+#[test]
+fn a_reason_with_needs_is_read() {
+    let node = Node::strict();
+    let reason = fixture_text("drain/reason-with-needs");
+    node.0.write("reason", reason.trim_end());
+    node.health_check();
+    assert_eq!(node.0.read("reason"), reason.trim_end());
+    node.is("drained", 1);
 }

@@ -22,11 +22,9 @@ fn a_lost_adapter_holds_the_node_across_a_reboot_until_someone_accepts_that() {
         let reason = "mlx5_1/1 missing; 1 of 2 ports healthy";
         assert_eq!(node.health_check(), reason);
         node.reboot();
-        let said = node.command("", 0).run().says(&["check --forget accepts it"]).stdout;
-        assert_eq!(
-            said,
-            format!("drained: {reason}; needs 2x400 IB; the check says OK: 1 of 1 port healthy\n")
-        );
+        let said = node.command("", 0).run().stdout;
+        assert!(said.starts_with(&format!("drained: {reason}; needs 2x400 IB; not resumed until")));
+        assert!(said.ends_with("as it is; the check says OK: 1 of 1 port healthy\n"), "{said}");
         assert_eq!(node.health_check(), reason);
         release(&node);
         assert_eq!([node.health_check(), node.health_check()], ["", ""]);
@@ -84,4 +82,19 @@ fn the_reason_starts_with_a_dead_rail_and_not_with_a_slower_front_end() {
     assert_eq!(node.health_check(), "");
     node.port().state(DISABLED);
     assert!(node.health_check().starts_with("mlx5_1/1 DOWN"));
+}
+
+#[test]
+fn after_a_reboot_no_other_port_stands_in_for_a_planned_one_that_is_slow() {
+    let node = without_expectations("");
+    node.add_settings(&format!(
+        "CHECK_OPTIONS=--plan {}",
+        node.0.write("plan", "device\nmlx5_1\n")
+    ));
+    node.port().file("rate", "200 Gb/sec (2X NDR)");
+    let reason = node.health_check();
+    node.reboot();
+    assert!(reason.contains("was 400") && node.health_check() == reason, "{reason}");
+    node.port().file("rate", "400 Gb/sec (4X NDR)");
+    assert_eq!(node.health_check(), "");
 }
