@@ -18,6 +18,8 @@ use rustix::io::Errno;
 
 use crate::drain::rules::memory::Memory;
 use crate::error::{Cause, Error, Result, error};
+use crate::ib::baseline::Baseline;
+use crate::ib::check::read_baseline;
 use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD};
@@ -30,6 +32,16 @@ use crate::text::message;
 pub struct Directory(pub &'static str);
 
 pub struct Lock(OwnedFd);
+
+/// Returns `None` if the file is missing, or is from an earlier boot.
+pub fn load_baseline(path: &str, boot_id: &[u8], deadline: Deadline) -> Result<Option<Baseline>> {
+    let baseline = read_baseline(path, deadline).map_err(|error| error.at(path))?;
+    Ok(baseline.filter(|baseline| baseline.boot_id == boot_id))
+}
+
+pub fn save_baseline(path: &'static str, baseline: &Baseline, deadline: Deadline) -> Result<()> {
+    Output::Textfile(path).publish(&|| deadline, &|out| baseline.write(out))
+}
 
 impl Directory {
     pub fn file(self, name: &str) -> &'static str {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::directory::Directory;
+use super::directory::{Directory, load_baseline, save_baseline};
 use super::job_log::log_job;
 use super::scontrol::Scontrol;
 use super::syslog::{Log, Priority};
@@ -13,12 +13,13 @@ use crate::drain::rules::limit::Run;
 use crate::drain::rules::memory::{Contact, Memory, State};
 use crate::drain::rules::options::{Options, Role};
 use crate::drain::rules::reason;
-use crate::error::{Error, Result, error};
-use crate::ib::check::{Stored, line};
+use crate::error::{Cause, Error, Result, error};
+use crate::ib::baseline::Baseline;
+use crate::ib::check::line;
 use crate::ib::history::boot_id;
 use crate::ib::inspector::{Inspector, Setup};
 use crate::ib::sample::Sample;
-use crate::ib::verdict::{Assessment, Status};
+use crate::ib::verdict::{Assessment, Effect, Status};
 use crate::os::crash;
 use crate::os::deadline::Deadline;
 use crate::os::tool::Tool;
@@ -70,16 +71,21 @@ pub struct Outcome {
     pub fails_prolog: bool,
 }
 
+/// The error counters of the last run. Each reading moves them on.
+struct Latest {
+    baseline: Baseline,
+    was_found: bool,
+    /// A file that could not be read may hold the only record of some errors.
+    may_be_replaced: bool,
+    has_reset: bool,
+}
+
 impl Hook<'_> {
     pub fn run(&mut self, mut setup: Setup) -> Result<Outcome> {
         let Self { site, directory, .. } = *self;
         let options = &site.options;
         let boot_id = boot_id()?;
-        let path = Some(directory.file("latest"));
-        let mut latest = Stored::load(path, path, time_for_a_file());
-        for text in latest.failures() {
-            self.fail(&Error::new(text));
-        }
+        let mut latest = self.load_latest(&boot_id);
         let (mut memory, run) = self.recall(&boot_id, &latest);
 
         setup.state_dir.get_or_insert(directory.0);
@@ -90,11 +96,12 @@ impl Hook<'_> {
         let verdict = self.read(&mut inspector, &mut latest, run)?;
         let jobs = self.jobs(run, &latest);
         let mut since_last_run = Assessment::default();
-        if latest.is_compared() && latest.baseline().has_risen() {
-            latest.assess(&inspector, &mut since_last_run);
+        if latest.was_found && latest.baseline.has_risen() {
+            inspector.assess(Some(&latest.baseline), &[], &mut since_last_run);
         }
-        let of_job =
-            jobs.ending().and_then(|job| assess_since(directory.job_file(job), &inspector));
+        let of_job = jobs
+            .ending()
+            .and_then(|job| assess_since(directory.job_file(job), &boot_id, &inspector));
         let judge = |inspector: &Inspector, verdict: &Assessment, run, memory: &mut Memory| {
             let reading = Reading {
                 sample: inspector.sample(),
@@ -112,7 +119,7 @@ impl Hook<'_> {
         let mut line = self.line(&inspector, &verdict);
         self.log_status(&line, &health, jobs.suspects());
         if let Some(job) = jobs.ending() {
-            let since_start = assess_since(directory.start_file(job), &inspector);
+            let since_start = assess_since(directory.start_file(job), &boot_id, &inspector);
             let assessment = since_start.as_ref().or(of_job.as_ref());
             log_job(self.log, job, inspector.sample(), assessment, directory.had_reset(job));
         }
@@ -159,7 +166,7 @@ impl Hook<'_> {
         self.check_history(&inspector);
         if self.save(&memory, &boot_id, &latest, sample) {
             let may_start = !fails_prolog && sample.ports().next().is_some();
-            self.change_jobs(jobs.changes(health.news, may_start), &latest, sample);
+            self.change_jobs(jobs.changes(health.news, may_start), latest.baseline, sample);
         }
         Ok(Outcome {
             summary: reason::summary(memory.state, &reason, &events, health.status, &line),
@@ -168,7 +175,20 @@ impl Hook<'_> {
         })
     }
 
-    fn recall(&mut self, boot_id: &[u8], latest: &Stored) -> (Memory, Occasion) {
+    fn load_latest(&mut self, boot_id: &[u8]) -> Latest {
+        let file = load_baseline(self.directory.file("latest"), boot_id, time_for_a_file());
+        let may_be_replaced =
+            file.as_ref().err().is_none_or(|error| error.cause() == Cause::Damaged);
+        let baseline = self.check(file).flatten();
+        Latest {
+            was_found: baseline.is_some(),
+            baseline: baseline.unwrap_or_else(|| Baseline::empty(boot_id.into())),
+            may_be_replaced,
+            has_reset: false,
+        }
+    }
+
+    fn recall(&mut self, boot_id: &[u8], latest: &Latest) -> (Memory, Occasion) {
         let stored = self.directory.load_memory(boot_id, time_for_a_file());
         let stored = self.check(stored);
         // Without this trial, every run with a full disk would pass for the first of a boot, and skip the grace.
@@ -181,7 +201,7 @@ impl Hook<'_> {
         let is_readable = stored.is_some();
         let memory = stored.flatten().unwrap_or_default();
         // Release 97222e6 had no state file, so a baseline alone also shows an earlier run in this boot.
-        let is_first = is_readable && memory.last_run.is_none() && !latest.is_compared();
+        let is_first = is_readable && memory.last_run.is_none() && !latest.was_found;
         (memory, if is_first { Occasion::FirstOfBoot } else { Occasion::Usual })
     }
 
@@ -189,7 +209,7 @@ impl Hook<'_> {
     fn read(
         &mut self,
         inspector: &mut Inspector,
-        latest: &mut Stored,
+        latest: &mut Latest,
         run: Occasion,
     ) -> Result<Assessment> {
         let Self { site, end, .. } = *self;
@@ -200,7 +220,7 @@ impl Hook<'_> {
         // The reader starts each reading with an empty report, which must not lose our own failures.
         let earlier = self.report.failure.take();
         inspector.read_until(end_of_wait, next_deadline, self.report, &mut |inspector| {
-            latest.advance(inspector.sample());
+            latest.has_reset |= latest.baseline.advance(inspector.sample());
             inspector.assess(None, &[], &mut verdict);
             !verdict.may_mend()
         });
@@ -211,7 +231,7 @@ impl Hook<'_> {
         crash::happened().map_or(Ok(verdict), |crash| Err(Error::new(crash.text())))
     }
 
-    fn jobs(&self, run: Occasion, latest: &Stored) -> Jobs {
+    fn jobs(&self, run: Occasion, latest: &Latest) -> Jobs {
         let directory = self.directory;
         let mut running = if self.access == Access::Broken { Vec::new() } else { directory.jobs() };
         for &job in running.iter().filter(|_| self.access == Access::Locked) {
@@ -261,12 +281,19 @@ impl Hook<'_> {
     }
 
     /// Saves the memory, and only then advances the baseline. Returns whether the memory was saved.
-    fn save(&mut self, memory: &Memory, boot_id: &[u8], latest: &Stored, sample: &Sample) -> bool {
+    fn save(&mut self, memory: &Memory, boot_id: &[u8], latest: &Latest, sample: &Sample) -> bool {
         if self.access == Access::Locked {
             self.save_memory(memory, boot_id);
         }
-        if self.access == Access::Locked {
-            self.check(latest.save(latest.baseline(), sample, time_for_a_file()));
+        if self.access == Access::Locked
+            && latest.may_be_replaced
+            && sample.ports().next().is_some()
+        {
+            self.check(save_baseline(
+                self.directory.file("latest"),
+                &latest.baseline,
+                time_for_a_file(),
+            ));
         }
         self.access == Access::Locked
     }
@@ -277,7 +304,7 @@ impl Hook<'_> {
         }
     }
 
-    fn change_jobs(&mut self, changes: Changes, latest: &Stored, sample: &Sample) {
+    fn change_jobs(&mut self, changes: Changes, mut baseline: Baseline, sample: &Sample) {
         let directory = self.directory;
         for &job in &changes.forget {
             directory.forget(job);
@@ -285,9 +312,11 @@ impl Hook<'_> {
         for &job in &changes.advance {
             directory.keep_start(job);
         }
+        // The last values of a port that is absent are from before the job.
+        baseline.records.truncate(sample.ports().count());
         let mut jobs = changes.start.into_iter().chain(changes.advance);
         self.check(jobs.try_for_each(|job| {
-            latest.save_for_job(directory.job_file(job), sample, time_for_a_file())
+            save_baseline(directory.job_file(job), &baseline, time_for_a_file())
         }));
     }
 
@@ -303,13 +332,15 @@ impl Hook<'_> {
 }
 
 /// Assesses the sample against the baseline in `path`. Returns `None` if that has no usable baseline.
-fn assess_since(path: &'static str, inspector: &Inspector) -> Option<Assessment> {
-    let mut stored = Stored::load(Some(path), None, time_for_a_file());
+fn assess_since(path: &str, boot_id: &[u8], inspector: &Inspector) -> Option<Assessment> {
+    let mut baseline = load_baseline(path, boot_id, time_for_a_file()).ok()??;
+    baseline.advance(inspector.sample());
+    let note = |name| {
+        (Effect::MayHideWarning, message!("{} was not found, so its errors are unknown", name))
+    };
+    let notes: Vec<_> = baseline.absent_ports(inspector.sample()).map(note).collect();
     let mut assessment = Assessment::default();
-    stored.is_compared().then_some(())?;
-    stored.advance(inspector.sample());
-    stored.note_absent_ports(inspector.sample());
-    stored.assess(inspector, &mut assessment);
+    inspector.assess(Some(&baseline), &notes, &mut assessment);
     Some(assessment)
 }
 

@@ -4,7 +4,7 @@ use super::errors::News;
 use super::options::Role;
 
 /// A job whose Epilog never ran stays until the reboot, so the oldest are dropped beyond this number.
-const MOST_RUNNING: usize = 1000;
+const MOST_RUNNING: usize = 500;
 /// A reason names this many.
 pub const MOST_NAMED: usize = 8;
 
@@ -85,10 +85,10 @@ mod tests {
 
     #[test]
     fn the_oldest_jobs_make_room_and_the_newest_are_blamed() {
-        let jobs = Jobs { running: (1..=1002).collect(), role: Role::Prolog, own: Some(4711) };
+        let jobs = Jobs { running: (1..=502).collect(), role: Role::Prolog, own: Some(4711) };
         assert_eq!(jobs.changes(NONE, true).forget, [1, 2, 3, 4711]);
         let mut blamed = vec![5];
         blame(jobs.suspects(), &mut blamed);
-        assert_eq!(blamed, Vec::from_iter(994..=1002));
+        assert_eq!(blamed, Vec::from_iter(494..=502));
     }
 }

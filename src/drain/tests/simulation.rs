@@ -108,6 +108,7 @@ impl Cluster {
             let gets_errors = self.one_in(500) && !self.slurm.nodes[index].has(POWERED_DOWN);
             let truth = &mut self.truths[index];
             let [cable, other] = &mut self.hosts[index].cables;
+            truth.has_flapped &= round < truth.last_down + HOUR;
             truth.init_until = truth.init_until.max(manager_is_back);
             truth.dead_until = truth.dead_until.max(dead_until);
             truth.slow_until = truth.slow_until.max(slow_until);

@@ -13,7 +13,9 @@ use std::time::Duration;
 pub use self::format::CheckFormat;
 use self::format::Outcome;
 pub use self::line::Line;
-pub use self::stored::Stored;
+use self::stored::Stored;
+#[cfg(feature = "full")]
+pub use self::stored::read_baseline;
 use super::history::History;
 use super::inspector::{Inspector, Setup};
 use super::verdict::{Assessment, Effect};

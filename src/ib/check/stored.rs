@@ -31,8 +31,6 @@ pub struct Stored {
     is_compared: bool,
     /// The path of `--save`, unless that file must stay as it is.
     target: Option<&'static str>,
-    /// The counters at either end of some cable were reset since the baseline.
-    pub has_reset: bool,
     notes: Vec<(Effect, Message)>,
 }
 
@@ -75,11 +73,6 @@ impl Stored {
         self.is_compared
     }
 
-    /// Why a file could not be loaded.
-    pub fn failures(&self) -> impl Iterator<Item = &Message> {
-        self.notes.iter().filter(|(effect, _)| *effect != Effect::Remark).map(|(_, text)| text)
-    }
-
     pub fn baseline(&self) -> &Baseline {
         &self.baseline
     }
@@ -87,7 +80,7 @@ impl Stored {
     /// Call this once for each reading.
     pub fn advance(&mut self, sample: &Sample) {
         if self.is_compared || self.target.is_some() {
-            self.has_reset |= self.baseline.advance(sample);
+            self.baseline.advance(sample);
         }
     }
 
@@ -105,29 +98,6 @@ impl Stored {
     pub fn save(&self, baseline: &Baseline, sample: &Sample, deadline: Deadline) -> Result<()> {
         let target = self.target.filter(|_| sample.ports().next().is_some());
         target.map_or(Ok(()), |path| save(baseline.clone(), path, deadline))
-    }
-
-    /// Saves a job's baseline. It leaves out absent ports, whose last values are from before the job.
-    pub fn save_for_job(
-        &self,
-        path: &'static str,
-        sample: &Sample,
-        deadline: Deadline,
-    ) -> Result<()> {
-        let mut baseline = self.baseline.clone();
-        if baseline.records.is_empty() {
-            baseline.advance(sample);
-        }
-        baseline.records.truncate(sample.ports().count());
-        save(baseline, path, deadline)
-    }
-
-    /// Adds a note for each port that is in the baseline but not in the sample.
-    pub fn note_absent_ports(&mut self, sample: &Sample) {
-        for name in self.baseline.absent_ports(sample) {
-            let text = message!("{} was not found, so its errors are unknown", name);
-            self.notes.push((Effect::MayHideWarning, text));
-        }
     }
 
     /// Adds a note if the node's history should have been saved, and was not.
@@ -169,19 +139,24 @@ fn load(path: &'static str, is_target: bool, deadline: Deadline) -> Result<Optio
         if is_target && (path == "-" || is_special(path)) {
             return Ok(None);
         }
-        let mut input = match Input::file(path, deadline) {
-            Err(error) if error.cause() == Cause::System(Errno::NOENT) => return Ok(None),
-            other => other?,
-        };
-        let mut fill = |buffer: &mut [u8]| input.read(buffer);
-        match Window::saved(&mut Buffer::default(), &mut fill)
-            .and_then(|mut text| Baseline::scan(&mut text))
-        {
-            Err(error) if error.cause() == Cause::Other => Err(error.with_cause(Cause::Damaged)),
-            other => other.map(Some),
-        }
+        read_baseline(path, deadline)
     };
     blocking::run(deadline, Box::new(load)).map_err(|error| error.at(path))
+}
+
+/// Returns `None` if there is no such file. On a dead mount it never returns.
+pub fn read_baseline(path: &str, deadline: Deadline) -> Result<Option<Baseline>> {
+    let mut input = match Input::file(path, deadline) {
+        Err(error) if error.cause() == Cause::System(Errno::NOENT) => return Ok(None),
+        other => other?,
+    };
+    let mut fill = |buffer: &mut [u8]| input.read(buffer);
+    match Window::saved(&mut Buffer::default(), &mut fill)
+        .and_then(|mut text| Baseline::scan(&mut text))
+    {
+        Err(error) if error.cause() == Cause::Other => Err(error.with_cause(Cause::Damaged)),
+        other => other.map(Some),
+    }
 }
 
 fn save(baseline: Baseline, path: &'static str, deadline: Deadline) -> Result<()> {

@@ -233,7 +233,7 @@ fn jobs_whose_epilog_never_ran_do_not_pile_up_or_hide_the_running_one() {
     let baseline = node.0.read("baselines/n1/job.1");
     (2..1100).for_each(|job| drop(node.0.write(&format!("baselines/n1/job.{job}"), &baseline)));
     node.prolog(4711);
-    assert_eq!(node.files().iter().filter(|name| name.starts_with("job.")).count(), 1000);
+    assert_eq!(node.files().iter().filter(|name| name.starts_with("job.")).count(), 500);
     node.port().counter("symbol_error", 900);
     assert!(node.health_check().ends_with("job 1099, job 4711 and others"));
 }
