@@ -46,6 +46,8 @@ struct Truth {
     is_booting: bool,
     /// It rebooted unexpectedly, and no person has resumed it since.
     has_crashed: bool,
+    /// It has crashed since it was last in service. A person's drain that is lost releases `has_crashed`.
+    may_need_person: bool,
     /// A reboot or a power down was pending under our drain, which then stays whatever the count is.
     is_exempt: bool,
     job: Option<u64>,
@@ -322,7 +324,7 @@ impl Cluster {
             }
             let needs_person = (self.options.drains_on_warning
                 && contains(&node.reason, "new errors"))
-                || truth.has_crashed;
+                || truth.may_need_person;
             if self.is_quiet(index) && !needs_person && !node.has(PENDING) {
                 assert!(!is_ours(node), "a sound node stays drained; {}", self.context(index));
             }
@@ -367,6 +369,8 @@ impl Cluster {
     fn end_round(&mut self, index: usize) {
         let boot_time = self.now() / 1000;
         let truth = &mut self.truths[index];
+        truth.may_need_person =
+            truth.has_crashed || (truth.may_need_person && is_ours(&self.saved[index]));
         if std::mem::take(&mut truth.is_booting) {
             self.slurm.register(index, boot_time, truth.has_crashed);
             self.saved[index] = self.slurm.nodes[index].clone();
