@@ -308,8 +308,10 @@ fn the_changelog_finds_the_old_drains_that_need_a_person() {
         let reason =
             "mlx5_1/1 added 1 link_downed; 2 of 2 ports healthy; new errors [hpc-textfile 21fb]";
         output_of(&format!("scontrol update NodeName=n17 State=DRAIN Reason='{reason}'"));
-        assert!(output_of("hpc-textfile-drain").starts_with("hpc-textfile: still drained"));
         guide.run("sinfo");
+        assert!(
+            output_of("hpc-textfile-drain").contains("\ndrained: mlx5_1/1 added 1 link_downed")
+        );
         guide.run("State=RESUME");
         assert!(output_of("hpc-textfile-drain").contains("in_service: OK"));
         guide.assert_all_has_run();

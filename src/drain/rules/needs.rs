@@ -46,6 +46,10 @@ pub fn wanted_ports(reading: &Reading, with_sides: bool) -> Vec<Link> {
     };
     let mut ports: Vec<Link> = with_role(Role::Fabric).map(link).collect();
     ports.sort_unstable();
+    // A flag may ask for more ports than the fabric has.
+    let mut sides: Vec<Link> = with_role(Role::Side).map(link).collect();
+    sides.sort_unstable();
+    ports.extend(sides.into_iter().filter(|_| count.is_stated));
     let unseen = Link {
         is_infiniband: stated.link_layer == Some(LinkLayer::InfiniBand),
         megabits: stated.megabits.unwrap_or(0),
@@ -79,16 +83,16 @@ impl Supply {
                 (_, port) => port.and_then(|port| port.single_link_megabits()).unwrap_or(0),
             },
         };
-        // A plan chooses the ports, so no other may stand in for one of them.
+        // If a plan names all the ports that are needed, no other may stand in for one of them.
+        let of_fabric = verdict.standings.iter().filter(|it| it.role == Role::Fabric).count();
+        let is_all_planned = has_plan && of_fabric as u64 >= verdict.count.expected;
         let counts = |it: &&Standing| {
-            if has_plan { it.role == Role::Fabric } else { it.role != Role::Uncounted }
+            it.health.at_least > 0
+                && (it.role == Role::Fabric || (it.role != Role::Uncounted && !is_all_planned))
         };
-        let counted = verdict.standings.iter().filter(counts);
-        let stated_count =
-            if has_plan { counted.clone().count() as u64 } else { verdict.count.expected };
-        let mut ports: Vec<Link> = counted.filter(|it| it.health.at_least > 0).map(link).collect();
+        let mut ports: Vec<Link> = verdict.standings.iter().filter(counts).map(link).collect();
         ports.sort_unstable_by_key(|link| link.megabits);
-        Self { ports, stated_count: verdict.count.is_stated.then_some(stated_count) }
+        Self { ports, stated_count: verdict.count.is_stated.then_some(verdict.count.expected) }
     }
 
     /// Each need takes the slowest port that meets it.

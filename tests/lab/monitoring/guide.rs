@@ -108,6 +108,8 @@ fn syslog_and_sacct_lead_to_the_cable_and_to_its_jobs() {
             (4711, "bob", "n017,n018", 1804, "Mar 10 02:14:09"),
         ] {
             fs::write("/var/log/clock", clock).unwrap();
+            // The guide's jobs are hours apart, so the history no longer has the errors of the one before.
+            lab.sh("rm -f n017/run/n017/history");
             let flags = format!("--uid {user} --gid {user} -w {nodes}");
             assert_eq!(submit(&format!("{flags} --wrap 'echo {errors} 1<>{counter}'")), id);
             // A job stays in the queue until its Epilogs have ended. slurmdbd may call a short job
