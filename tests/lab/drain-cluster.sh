@@ -19,8 +19,11 @@ hostname lab
 echo '127.0.0.1 localhost lab' >"$lab/hosts"
 mount --bind "$lab/hosts" /etc/hosts
 
-# slurmd passes this program nothing but its own environment, in which the command names the node.
-printf '#!/bin/sh\ntouch "%s/reboot.$%s"\n' "$lab" LAB_NODE >"$lab/reboot"
+# slurmd does not tell this program its node, so the command sets LAB_NODE for slurmd. Slurm 26.05 does not pass that on.
+cat >"$lab/reboot" <<END
+#!/bin/sh
+touch "$lab/reboot.\${LAB_NODE:-\$(sed -zn s/^LAB_NODE=//p /proc/\$PPID/environ)}"
+END
 printf '#!/bin/sh\n' >"$lab/hook"
 chmod +x "$lab/reboot" "$lab/hook"
 if [ -n "${LAB_SLURM:-}" ]; then

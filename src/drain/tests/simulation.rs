@@ -369,8 +369,8 @@ impl Cluster {
     fn end_round(&mut self, index: usize) {
         let boot_time = self.now() / 1000;
         let truth = &mut self.truths[index];
-        truth.may_need_person =
-            truth.has_crashed || (truth.may_need_person && is_ours(&self.saved[index]));
+        let is_held = is_ours(&self.slurm.nodes[index]) || is_ours(&self.saved[index]);
+        truth.may_need_person = truth.has_crashed || (truth.may_need_person && is_held);
         if std::mem::take(&mut truth.is_booting) {
             self.slurm.register(index, boot_time, truth.has_crashed);
             self.saved[index] = self.slurm.nodes[index].clone();
