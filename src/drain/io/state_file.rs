@@ -4,7 +4,7 @@
 //! hpc-textfile drain 2 5b1f6a0e-7c52-4d0b-9f3e-2a6c8d4e1b77
 //! node drained sure 0 86400000000 - - -
 //! actions 1 0 0
-//! needs 0 0 no 0 yes 400000 yes 400000
+//! needs 0 0 no 2 yes 400000 yes 400000
 //! blamed 4711
 //! port =mlx5_0/1 no - -
 //! errors =mlx5_0/1%20added%20900%20symbol_error
@@ -46,7 +46,7 @@ impl Memory {
         let Actions { drains, resumes, failures } = self.actions;
         file.line("actions").number(drains).number(resumes).number(failures);
         file.line("needs").number(self.needs.quiet.as_secs()).time(self.quiet_since);
-        file.named(self.needs.is_after_crash).number(self.out_of_sight);
+        file.named(self.needs.is_after_crash).number(self.fabric_ports);
         for link in &self.needs.ports {
             file.named(link.is_infiniband).number(link.megabits);
         }
@@ -106,7 +106,7 @@ impl Memory {
                 self.needs.quiet = Duration::from_secs(line.number()?);
                 self.quiet_since = line.time()?;
                 self.needs.is_after_crash = line.named()?;
-                self.out_of_sight = line.number()?;
+                self.fabric_ports = line.number()?;
                 while line.has_more() {
                     let link = Link { is_infiniband: line.named()?, megabits: line.number()? };
                     self.needs.ports.push(link);

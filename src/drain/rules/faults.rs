@@ -146,9 +146,11 @@ impl Health {
         states::follow_links(reading, memory, options, flap_window);
         health.found = states::faults(reading, memory, options, flap_window);
         // Links add errors while they train.
-        let is_excused = is_just_accepted
-            || reading.run == Occasion::AfterResume
-            || memory.last_run.is_some_and(|time| time < past.end_of_boot);
+        let was_booting = memory.last_run.is_some_and(|time| time < past.end_of_boot);
+        if was_booting {
+            memory.excused_at = Some(past.now);
+        }
+        let is_excused = was_booting || is_just_accepted || reading.run == Occasion::AfterResume;
         health.news = errors::judge(reading, is_excused, memory, options, &mut health.found);
         for port in &mut memory.ports {
             port.excused_at.take_if(|time| past.now.since(*time) > RECENT);

@@ -26,8 +26,8 @@ pub struct Memory {
     /// What our reason asks of the node. Its quiet time is here only if it is from before a reboot.
     pub needs: Needs,
     pub quiet_since: Uptime,
-    /// How many ports of the history a filter, a bond or a virtual machine had taken at the last run.
-    pub out_of_sight: u64,
+    /// How many ports the fabric had at the last run, healthy or not.
+    pub fabric_ports: u64,
     /// The boot time that Slurm had for the node at the first run of this boot, if it expected no reboot.
     pub slurm_boot: Option<u64>,
     pub actions: Actions,

@@ -112,15 +112,15 @@ impl Supply {
 pub fn follow(reading: &Reading, memory: &mut Memory, judges_flaps: bool) {
     let of_fabric = reading.verdict.standings.iter().filter(|it| it.role == Role::Fabric);
     memory.quiet_since =
-        of_fabric.filter_map(|it| it.last_down).fold(memory.quiet_since, Uptime::max);
+        of_fabric.clone().filter_map(|it| it.last_down).fold(memory.quiet_since, Uptime::max);
     if !judges_flaps || reading.past.now.since(memory.quiet_since) >= memory.needs.quiet {
         memory.needs.quiet = Duration::ZERO;
     }
     // A port that has left for a bond, or that a new filter leaves out, is not lacking.
-    let out_of_sight = out_of_sight(reading);
-    let have_left = out_of_sight.saturating_sub(memory.out_of_sight) as usize;
-    memory.needs.ports.drain(..have_left.min(memory.needs.ports.len()));
-    memory.out_of_sight = out_of_sight;
+    let fabric_ports = of_fabric.count() as u64;
+    let have_left = memory.fabric_ports.saturating_sub(fabric_ports).min(out_of_sight(reading));
+    memory.needs.ports.drain(..memory.needs.ports.len().min(have_left as usize));
+    memory.fabric_ports = fabric_ports;
 }
 
 /// How many ports that were in use have been left out by a filter, or given to a bond or a virtual machine.

@@ -245,6 +245,9 @@ fn errors_that_drip_need_a_person_but_not_those_of_a_boot() {
     let start = [("prolog", OK), ("drip", OK), ("drip", OK), ("drip", dripped)];
     scenario(strict(), &[start, [("", dripped); 4]].concat());
     scenario(strict(), &[("training", OK), ("prolog errors", OK), ("", OK), ("epilog", OK)]);
+    // The verdict dates these after the boot, but they may be from its end.
+    let late = [("training", OK), ("", OK), ("errors", CAME_WITH_IT), ("", CAME_WITH_IT)];
+    scenario(strict(), &[&late[..], &[("", CAME_WITH_IT), ("", OK)]].concat());
 }
 
 #[test]

@@ -98,3 +98,15 @@ fn after_a_reboot_no_other_port_stands_in_for_a_planned_one_that_is_slow() {
     node.port().file("rate", "400 Gb/sec (4X NDR)");
     assert_eq!(node.health_check(), "");
 }
+
+#[test]
+fn a_port_that_only_other_runs_read_does_not_make_up_for_a_lost_one() {
+    let node = without_expectations("CHECK_OPTIONS=--device-exclude storage");
+    node.0.add_port("storage", 1);
+    node.0.remove("class/infiniband/mlx5_1");
+    let reason = node.health_check();
+    node.reboot();
+    node.health_check();
+    node.check("--device-exclude none").exits(0);
+    assert!(reason.contains("missing") && node.health_check() == reason, "{reason}");
+}
