@@ -320,7 +320,11 @@ impl Cluster {
                 continue;
             }
             if (truth.has_bad_cable || self.has_known_fault(index)) && !node.has(DRAIN | DOWN) {
-                assert_eq!(state, State::HeldBack, "{}", self.context(index));
+                // A node that has booted under someone else's reason is drained only by its next run.
+                let has_just_booted = self.hosts[index].node.now.as_micros() < 2000 * MINUTE;
+                let is_excused =
+                    state == State::HeldBack || (state == State::NotOurs && has_just_booted);
+                assert!(is_excused, "a faulty node is in service; {}", self.context(index));
             }
             let needs_person = (self.options.drains_on_warning
                 && contains(&node.reason, "new errors"))
