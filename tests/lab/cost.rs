@@ -27,7 +27,7 @@ fn reads(tree: &Scratch, arguments: &str) -> Vec<String> {
 /// The limits are alarms. If one rings, find what has grown, and do not bend code to silence it.
 #[test]
 fn the_binary_is_static_and_within_its_limit() {
-    for (path, limit) in [(binary(), 896 << 10), (crate::minimal::path(), 400 << 10)] {
+    for (path, limit) in [(binary(), 832 << 10), (crate::minimal::path(), 400 << 10)] {
         let size = std::fs::metadata(&path).unwrap().len();
         assert!(size <= limit, "{path}: {size} bytes");
     }

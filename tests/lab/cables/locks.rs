@@ -33,10 +33,12 @@ fn the_tool_ends_alone_and_frees_the_locks(node: &Node, flags: &str) {
 #[test]
 fn a_killed_tool_would_leave_both_locks_held() {
     let node = slow_node();
-    let mut tool = Command::new(node.tree.path("mstlink")).args(["-d", "0000:18:00.0"]).start();
+    // Under nohup the tool would inherit an ignored SIGHUP.
+    let arguments = ["--default-signal=HUP", &node.tree.path("mstlink"), "-d", "0000:18:00.0"];
+    let mut tool = Command::new("env").args(arguments).start();
     node.await_command();
     tool.signal("HUP");
-    tool.0.wait().unwrap();
+    eventually("its end", || tool.0.try_wait().unwrap());
     assert_eq!(node.adapter(0).locks(), [true; 2]);
 }
 
@@ -76,7 +78,7 @@ fn when_the_tool_itself_gets_the_signals_of_a_logout() {
     for name in ["HUP", "INT", "QUIT", "TERM"] {
         signal(name, &node.starts()[0]);
     }
-    assert_eq!(ours.stop("HUP"), 1);
+    assert_eq!(ours.stop("TERM"), 1);
     the_tool_ends_alone_and_frees_the_locks(&node, "");
 }
 
