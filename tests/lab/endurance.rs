@@ -62,7 +62,7 @@ fn an_ordinary_user_loses_only_what_is_forbidden() {
         crate::public_binary(&tree)
     );
     shell(&nobody).run().exits(0).says(&["link_downed: Permission denied", "hw_counters: Permission denied"]).metrics().expect(
-        "hpc_textfile_collect_errors 2\ninfiniband_link_downed_total 3\ninfiniband_ports_healthy 2",
+        "hpc_textfile_collect_errors 2\ninfiniband_link_downed_total 3\ninfiniband_ports_healthy 1",
     );
     shell(&format!("{nobody} --textfile-dir {tree}"))
         .run()

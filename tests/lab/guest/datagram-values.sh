@@ -213,7 +213,7 @@ rule '*:NodeDescription:*' set 0 "6122625c630a1b5b324a7cff$(printf '78%.0s' $(se
 ib 0 --peer
 has "$page" 'infiniband_peer_info{.*peer_name="a\\"b\\\\c\\n \[2J|�x\{52\}",peer_port.*'
 check 2 --peer --expect-best-rate
-has "$page" 'CRITICAL: sim0/1 to a"b\\c  \[2J/�x\{52\} port 2 at .* healthy'
+has "$page" 'CRITICAL: sim0/1 to a"b\\c  \[2J/�x\{52\} port 2 at .* healthy.*'
 ib 0 --peer --format table --window 10ms
 has "$page" '.*\[2J|�x.*'
 lacks "$page" "$(printf '\033')"

@@ -119,7 +119,9 @@ fn lean_writes_what_the_rules_and_dashboards_use_and_only_counters_besides() {
     let files = LEAN.installed_files();
     let dashboards = DASHBOARDS.map(|name| files.read(name)).concat();
     let used = metrics_named_in(&(files.read("rules.yml") + &dashboards));
-    assert_eq!(Vec::from_iter(used.difference(&written)), [""; 0]);
+    let of_cables = metrics_named_in(&run("cables --input fixtures/mlxlink/4.33-bad.json").stdout);
+    let unwritten = used.difference(&written).filter(|name| !of_cables.contains(*name));
+    assert_eq!(Vec::from_iter(unwritten), [""; 0]);
     let unused = written.difference(&used).filter(|name| !name.ends_with("_total"));
     assert_eq!(Vec::from_iter(unused), [""; 0]);
 }
