@@ -57,6 +57,9 @@ pub fn refuse_wrong_lines(settings: &Settings, matters: fn(&Line) -> bool) -> Re
             Some(Flaw::OpenQuote) => "a quote is not closed",
             Some(Flaw::RunsOn) => "an open quote or a backslash takes in the next setting",
             None if is_misspelt(&line.name) => "there is no setting of this name",
+            None if line.name != b"DRAIN_OPTIONS" && contains(&line.text, "--dry-run") => {
+                "--dry-run works only in DRAIN_OPTIONS"
+            }
             None => continue,
         };
         let first =

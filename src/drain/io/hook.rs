@@ -113,7 +113,10 @@ impl Hook<'_> {
                 suspects: jobs.suspects(),
                 run,
             };
-            Health::of(&reading, memory, options)
+            let mut health = Health::of(&reading, memory, options);
+            // The setting may have been meant to hold the node for a warning.
+            health.has_gaps |= site.setting_error.is_some();
+            health
         };
         let health = judge(&inspector, &verdict, run, &mut memory);
         let mut line = self.line(&inspector, &verdict);

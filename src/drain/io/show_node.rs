@@ -3,7 +3,7 @@
 use crate::drain::rules::node::{ClusterView, Holder, Node, Partition};
 use crate::error::{Result, error};
 use crate::limits;
-use crate::scan::cursor::{Cursor, number};
+use crate::scan::cursor::{Cursor, number, split_last};
 use crate::scan::lines::Lines;
 use crate::scan::window::Window;
 use crate::slurm::nodes::state::States;
@@ -77,6 +77,8 @@ impl Record {
             let text = cursor.rest();
             (self.node.reason, self.is_in_free_text) =
                 (signed(text, false).unwrap_or(text).into(), true);
+            self.node.reason_time =
+                split_last(text, "@").and_then(|(_, time)| number(time.strip_suffix(b"]")?));
         } else if cursor.eat("Comment=") || cursor.eat("Extra=") {
             self.is_in_free_text = true;
         } else if cursor.eat("State=") {

@@ -56,9 +56,10 @@ pub fn needs_slurm(health: &Health, memory: &Memory, options: &Options) -> bool 
         Contact::Unsure => true,
         Contact::Sure => memory.state == State::Drained,
     };
-    let watches = memory.confirmations > 0 || awaits_resume(health, memory);
     may_hold
-        || (watches && options.role == Role::HealthCheck)
+        || (memory.confirmations > 0 && options.role == Role::HealthCheck)
+        // A resume that is noticed only after a job has started would forgive that job's errors.
+        || (awaits_resume(health, memory) && options.role != Role::Epilog)
         || due(&health.faults(memory, options)) == Due::Now
 }
 
@@ -101,7 +102,13 @@ pub fn notice(node: &Node, health: &mut Health, memory: &mut Memory) -> Option<S
         }
         Holder::Us => {
             recall(Contents::of(&node.reason)?, health, memory);
-            let before = memory.slurm_boot?.saturating_add(BOOT_TIME_JITTER);
+            // If the node registered before any run reached Slurm, the reason is from an earlier boot.
+            let is_unexplained = memory.contact == Contact::NotYet
+                && !node.has(POWERING_UP)
+                && !seal::has_seen_reboot(&node.reason);
+            let of_reason = node.reason_time.filter(|_| is_unexplained);
+            let before = memory.slurm_boot.into_iter().chain(of_reason).min()?;
+            let before = before.saturating_add(BOOT_TIME_JITTER);
             (node.boot_time? > before).then_some(Surprise::Crashed)
         }
     }
@@ -126,6 +133,9 @@ fn recall(mut reason: Contents, health: &mut Health, memory: &mut Memory) {
         reason.needs.is_after_crash |= memory.needs.is_after_crash;
         memory.needs = reason.needs;
         memory.quiet_since = health.now;
+    }
+    if memory.needs.ports.is_empty() && !health.is_accepted {
+        memory.needs.ports = reason.implied_ports;
     }
 }
 

@@ -204,8 +204,11 @@ impl Health {
             Ends::AfterQuiet(span) => Some(span),
             _ => None,
         });
+        let lacking = if is_lacking { &memory.needs.ports[..] } else { &[] };
+        // Both lists begin with the most demanding port.
+        let higher = |index| lacking.get(index).max(self.wanted_ports.get(index)).copied();
         Needs {
-            ports: if is_lacking { &memory.needs.ports } else { &self.wanted_ports }.clone(),
+            ports: (0..).map_while(higher).collect(),
             quiet: quiet.max().unwrap_or_default(),
             is_after_crash: memory.needs.is_after_crash,
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::faults::Reading;
 use super::memory::Memory;
-use crate::ib::history::{Seen, Whereabouts};
+use crate::ib::history::{Record, Seen, Whereabouts};
 use crate::ib::link::LinkLayer;
 use crate::ib::verdict::{Basis, Role, Standing};
 use crate::limits;
@@ -118,17 +118,19 @@ pub fn follow(reading: &Reading, memory: &mut Memory, judges_flaps: bool) {
     }
     // A port that has left for a bond, or that a new filter leaves out, is not lacking.
     let fabric_ports = of_fabric.count() as u64;
-    let have_left = memory.fabric_ports.saturating_sub(fabric_ports).min(out_of_sight(reading));
-    memory.needs.ports.drain(..memory.needs.ports.len().min(have_left as usize));
+    let have_left = memory.fabric_ports.saturating_sub(fabric_ports) as usize;
+    // While InfiniBand is dead, Ethernet ports pass for the fabric. Their leaving must not excuse it.
+    let has_infiniband = out_of_sight(reading).any(|it| it.layer == Some(LinkLayer::InfiniBand));
+    let needs = &mut memory.needs.ports;
+    let first = needs.partition_point(|need| need.is_infiniband && !has_infiniband);
+    needs.drain(first..needs.len().min(first + out_of_sight(reading).take(have_left).count()));
     memory.fabric_ports = fabric_ports;
 }
 
-/// How many ports that were in use have been left out by a filter, or given to a bond or a virtual machine.
-fn out_of_sight(reading: &Reading) -> u64 {
+/// The ports that were in use, and have been left out by a filter or given to a bond or a virtual machine.
+fn out_of_sight<'a>(reading: &Reading<'a>) -> impl Iterator<Item = &'a Record> {
     let records = reading.past.history.records.iter();
-    records
-        .filter(|it| (it.whereabouts, it.seen) == (Whereabouts::OutOfSight, Seen::Active))
-        .count() as u64
+    records.filter(|it| (it.whereabouts, it.seen) == (Whereabouts::OutOfSight, Seen::Active))
 }
 
 fn layer(reading: &Reading, standing: &Standing) -> Option<LinkLayer> {

@@ -17,6 +17,8 @@ pub struct Node {
     pub next_state: Vec<u8>,
     /// In Unix seconds by the controller's clock. It changes when the node registers after a boot.
     pub boot_time: Option<u64>,
+    /// When the reason was set, by the same clock.
+    pub reason_time: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +55,7 @@ impl Node {
         if self.is_sealed() && self.has(DRAIN) {
             Holder::Us
         } else if !self.has(DOWN | DRAIN | FAIL)
+            || self.is_down_only_for_reboot()
             || (self.has(REBOOT_REQUESTED | REBOOT_ISSUED) && seal::is_of_reboot(&self.reason))
             || (self.has(REBOOT_ISSUED) && self.is_sealed())
         {
@@ -70,6 +73,11 @@ impl Node {
     /// Whether Slurm will lift any drain when the node registers.
     pub fn is_undrained_by_registering(&self) -> bool {
         self.has(REBOOT_ISSUED) && !self.next_state.is_empty()
+    }
+
+    /// Slurm returns such a node to service when it registers, whatever its reason says.
+    fn is_down_only_for_reboot(&self) -> bool {
+        self.has(REBOOT_ISSUED) && !self.has(DRAIN | FAIL) && !self.next_state.starts_with(b"DOWN")
     }
 
     fn is_sealed(&self) -> bool {

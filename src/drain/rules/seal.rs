@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use super::needs::{Link, Needs};
 use crate::limits;
-use crate::scan::cursor::{Cursor, contains, split_last};
+use crate::scan::cursor::{Cursor, contains, number, split, split_last};
 use crate::text::{Fixed, Lossy, Message, hexadecimal, message, put};
 
 pub const MARKER: &str = "; new errors";
@@ -38,6 +38,8 @@ pub struct Contents<'a> {
     pub words: &'a [u8],
     pub has_errors: bool,
     pub needs: Needs,
+    /// What stands in for the needs in the reason of an older release.
+    pub implied_ports: Vec<Link>,
 }
 
 impl<'a> Contents<'a> {
@@ -45,9 +47,19 @@ impl<'a> Contents<'a> {
     pub fn of(reason: &'a [u8]) -> Option<Self> {
         let text = unsealed(reason)?;
         let parts = split_last(text, NEEDS).and_then(|(words, list)| Some((words, needs(list)?)));
+        let implied = implied_count(text).filter(|_| parts.is_none()).unwrap_or(0);
+        let implied_ports = vec![Link::default(); implied.min(limits::PORTS.max as u64) as usize];
         let (words, needs) = parts.unwrap_or((text, Needs::default()));
-        Some(Self { words, has_errors: contains(words, MARKER), needs })
+        Some(Self { words, has_errors: contains(words, MARKER), needs, implied_ports })
     }
+}
+
+/// The 8 of `7 of 8 ports healthy`. Older releases drained a node with no healthy port even if nothing was
+/// expected of it, and then counted its spare ports too.
+fn implied_count(text: &[u8]) -> Option<u64> {
+    let (before, whole) = split_last(split(text, " ports healthy")?.0, " of ")?;
+    let healthy = number(before.rsplit(|&byte| byte == b' ').next()?)?;
+    number(whole).filter(|&whole| 0 < healthy && healthy < whole)
 }
 
 fn needs(list: &[u8]) -> Option<Needs> {
@@ -125,6 +137,11 @@ pub fn unsealed(reason: &[u8]) -> Option<&[u8]> {
 pub fn is_of_reboot(reason: &[u8]) -> bool {
     let reason = without_suffixes(reason);
     ["reboot requested", "Reboot ASAP", NO_REASON].iter().any(|known| known.as_bytes() == reason)
+}
+
+/// Whether `scontrol reboot` has rebooted the node since the reason was set.
+pub fn has_seen_reboot(reason: &[u8]) -> bool {
+    contains(&reason[without_suffixes(reason).len()..], "reboot")
 }
 
 fn without_suffixes(mut reason: &[u8]) -> &[u8] {

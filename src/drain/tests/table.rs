@@ -28,7 +28,7 @@ fn node(states: &str, reason: &str, next_state: &str) -> Node {
         states: parsed.mask,
         reason: reason.into(),
         next_state: next_state.into(),
-        boot_time: None,
+        ..Node::default()
     }
 }
 
@@ -61,6 +61,8 @@ fn the_first_health_check_of_a_boot_decides_by_the_nodes_state_in_slurm() {
         ("MIXED+DRAIN+POWER_DOWN",      ours,                   "",       "drained",       "drained"),
         ("MIXED+DRAIN+REBOOT_REQUESTED", ours,                  "RESUME", "drained",       "drained"),
         ("DOWN+REBOOT_ISSUED",          issued,                 "",       "drain",         "in_service"),
+        ("DOWN+REBOOT_ISSUED",          "new kernel : reboot issued", "", "drain",         "in_service"),
+        ("DOWN+REBOOT_ISSUED",          "new kernel : reboot issued", "DOWN", "not_ours",  "not_ours"),
         ("DOWN+REBOOT_ISSUED",          issued,                 "DOWN",   "waiting",       "in_service"),
         ("DOWN+DRAIN+REBOOT_ISSUED",    asap,                   "RESUME", "drain",         "in_service"),
         ("DOWN+DRAIN+REBOOT_ISSUED",    "new kernel : reboot issued", "RESUME", "not_ours", "not_ours"),
@@ -107,6 +109,7 @@ fn scenario(options: Options, steps: &[(&str, &str)]) {
                 "errors" => cable.errors += 900,
                 "drip" => cable.errors += 4,
                 "other-down" => other.link = DEAD,
+                "other-slow" => other.link = SLOW,
                 "other-up" => other.link = UP,
                 "other-errors" => other.errors += 50,
                 "reboot" => host.reboot(now),
@@ -299,6 +302,43 @@ fn a_drain_does_not_hide_a_crash_unless_slurm_would_have_returned_the_node() {
     let mended =
         [("register", OK), ("down", IS_DOWN), ("up reboot", IS_DOWN), ("register", crashed)];
     scenario(Options::default(), &mended);
+}
+
+#[test]
+fn a_crash_is_noticed_even_if_the_node_has_registered_before_the_first_look() {
+    for (suffix, boot_time, state) in [
+        ("", 2000, State::Drained),
+        ("", 500, State::InService),
+        (" : reboot issued", 2000, State::InService),
+    ] {
+        let (mut host, mut slurm, options) = (Host::new(), Slurm::of(8), Options::default());
+        let ours = node("IDLE+DRAIN", &format!("{FAULT}${suffix}"), "");
+        slurm.nodes[0] = Node { boot_time: Some(boot_time), reason_time: Some(1000), ..ours };
+        let mut first = PendingHook::start(0, &mut host, &options, MINUTE);
+        assert_eq!(first.step(&mut host, &mut slurm, Delivery::RequestLost), Some(false));
+        PendingHook::start(0, &mut host, &options, 6 * MINUTE).finish(&mut host, &mut slurm);
+        assert_eq!(host.memory.state, state, "{suffix:?} {boot_time}");
+    }
+}
+
+#[test]
+fn a_resume_does_not_forgive_the_errors_of_the_next_job() {
+    let repair = [("", OK), ("theirs down", "not_ours"), ("up", "not_ours")];
+    let blamed = "drained; d1/1 added 50 symbol_error; new errors during job 7";
+    let job = [("resume prolog", OK), ("other-errors epilog", blamed)];
+    scenario(strict(), &[&repair[..], &job].concat());
+}
+
+#[test]
+fn a_port_that_slows_down_while_another_is_lacking_is_not_forgotten() {
+    let both = "drained; d0/1 at 200 Gb/s, was 400; d1/1 DOWN";
+    let start = [
+        ("down other-down", "drained; d0/1 DOWN; d1/1 DOWN"),
+        ("up", "drained; d1/1 DOWN"),
+        ("slow", both),
+    ];
+    let end = [("other-slow reboot", both), ("", both), ("up", OK)];
+    scenario(Options::default(), &[start, end].concat());
 }
 
 #[test]

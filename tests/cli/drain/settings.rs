@@ -180,3 +180,24 @@ fn a_link_to_settings_that_are_gone_is_not_taken_for_no_settings() {
     node.command("", 0).arg("--dry-run").run().says(&["a link to a file that does not exist"]);
     assert_eq!(node.take("calls"), "");
 }
+
+#[test]
+fn a_dry_run_under_another_name_does_not_become_a_real_one() {
+    let node = Node::strict();
+    node.add_settings("DRIAN_OPTIONS=--dry-run");
+    node.port().state(POLLING);
+    assert_eq!(node.health_check(), "");
+    assert!(node.take("syslog").contains("--dry-run works only in DRAIN_OPTIONS"));
+    node.check("").exits(2);
+}
+
+#[test]
+fn a_garbled_drain_on_warning_resumes_no_node() {
+    let node = Node::strict();
+    node.port().counter("symbol_error", 65_535);
+    let reason = node.health_check();
+    node.add_settings("DRAIN_ON_WARNING=yes # since May");
+    assert!(!reason.is_empty() && node.health_check() == reason, "{reason}");
+    node.add_settings("DRAIN_ON_WARNING=no");
+    assert_eq!(node.health_check(), "");
+}

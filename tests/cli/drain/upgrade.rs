@@ -29,6 +29,23 @@ fn a_drain_for_a_dead_port_ends_when_the_port_is_mended() {
 }
 
 #[test]
+fn dropping_the_expectations_with_the_upgrade_resumes_no_node_whose_card_is_gone() {
+    for has_state_file in [false, true] {
+        let node = drained_for("state");
+        if has_state_file {
+            let state = format!("hpc-textfile drain 1 {}\nnode 2 2 1 0 1 0 0:\nend:\n", boot_id());
+            node.0.write("baselines/n1/state", state);
+        }
+        node.add_settings(&format!("IB_OPTIONS=--sysfs {}", node.0));
+        node.0.remove("class/infiniband/mlx5_1");
+        assert!(node.health_check().starts_with("mlx5_1/1 DOWN"));
+        assert!(node.0.read("reason").contains("; needs 1x400 IB, 1xany ["));
+        node.0.add_port("mlx5_1", 1);
+        assert_eq!(node.health_check(), "");
+    }
+}
+
+#[test]
 fn errors_from_the_repair_of_that_port_only_put_off_the_resume() {
     let node = drained_for("state");
     node.port().counter("link_downed", 1).counter("symbol_error", 500);

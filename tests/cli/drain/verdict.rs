@@ -110,3 +110,17 @@ fn a_port_that_only_other_runs_read_does_not_make_up_for_a_lost_one() {
     node.check("--device-exclude none").exits(0);
     assert!(reason.contains("missing") && node.health_check() == reason, "{reason}");
 }
+
+#[test]
+fn an_ethernet_port_that_leaves_does_not_excuse_a_lost_infiniband_card() {
+    let node = Node::with(&format!("IB_OPTIONS='--sysfs TREE'\nDRAIN_OPTIONS={AT_ONCE}"));
+    node.0.port("mlx5_0", 1).layer("Ethernet");
+    node.0.add_port("front", 1).layer("Ethernet");
+    node.health_check();
+    node.0.remove("class/infiniband/mlx5_1");
+    let reason = node.health_check();
+    node.reboot();
+    node.health_check();
+    node.add_settings("CHECK_OPTIONS=--device-exclude front");
+    assert!(reason.contains("missing") && node.health_check() == reason, "{reason}");
+}
