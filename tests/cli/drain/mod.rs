@@ -308,3 +308,20 @@ fn a_reason_that_someone_has_edited_is_theirs() {
         assert_eq!(node.0.read("reason"), edited);
     }
 }
+
+#[test]
+fn a_boot_that_is_later_than_our_reason_was_a_crash() {
+    let node = Node::strict();
+    let scontrol = SCONTROL
+        .replace("batch,debug", "batch\n   BootTime=1700000900 SlurmdStartTime=1700000950")
+        .replace("2024-01-01T00:00:00", "1700000000")
+        .replace("*) exit 1", "*) printf 'Configuration\\nReturnToService         = 1\\n'")
+        .replace("$1$3", "$1${3-$2}")
+        .replace("show)", "shownodes)");
+    node.0.script("scontrol", &scontrol);
+    node.0.write("reason", sealed("mlx5_1/1 DOWN; needs 2x400 IB"));
+    node.0.write("outage", "");
+    node.health_check();
+    node.0.remove("outage");
+    assert_eq!(node.health_check(), "unexpectedly rebooted; 2 of 2 ports healthy");
+}
