@@ -180,7 +180,7 @@ groups:
             {{- if match "slow|rate" .Labels.problem }}
             {{- range query (printf "infiniband_rate_bytes_per_second{%s} / 125e6" $port) }} at {{ .Value }} Gb/s{{ end }}
             {{- end }}{{ else }}; the cause is unknown, and may be a missing adapter{{ end }}
-          action: Drain the node, and run hpc-textfile ib --format table there. Check the cable and the switch port. If an HCA is missing, read lspci and dmesg.
+          action: Drain the node, and run hpc-textfile check --settings /etc/default/hpc-textfile there. Check the cable and the switch port. If an HCA is missing, read lspci and dmesg.
       - alert: InfinibandSubnetManagerMissing
         expr: fleet:infiniband_nodes_without_subnet_manager:count >= 3
         for: 2m
@@ -219,7 +219,7 @@ groups:
         <<: &warning {labels: {severity: warning}, keep_firing_for: 5m}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.device }}{{ with $labels.port }} port {{ . }}{{ end }} seems to be in use, but has no working link"
-          action: Run hpc-textfile check there. If the port is not needed, that names the flag which says so.
+          action: Run hpc-textfile check --settings /etc/default/hpc-textfile there. If the port is not needed, that names the flag which says so.
           <<: *link
       - alert: InfinibandBondDegraded
         expr: group without (problem, severity) (infiniband_finding{severity="warning", problem="bond_degraded"})
@@ -306,7 +306,7 @@ groups:
         <<: &cable_warning {labels: {severity: warning}, keep_firing_for: 10m}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.device }} port {{ $labels.port }} receives more bit errors than its limit allows"
-          action: Run hpc-textfile cables --format table there. Clean both ends of the cable, or replace it.
+          action: Run hpc-textfile cables --format table there, with your CABLES_OPTIONS. Clean both ends of the cable, or replace it.
           <<: *link
           serial_number: &serial_number >-
             {{ range query (printf "topk(1, infiniband_cable_info{instance=%q, device=%q, port=%q, serial_number!=''})" $labels.instance $labels.device $labels.port) }}
@@ -366,7 +366,7 @@ groups:
         <<: *warning
         annotations:
           summary: "{{ $labels.instance }} cannot tell whether its InfiniBand ports are healthy"
-          action: Run hpc-textfile check there, with the flags of ib. Its line says what could not be checked.
+          action: Run hpc-textfile check --settings /etc/default/hpc-textfile there. Its line says what could not be checked.
       - alert: InfinibandAdapterErrorsRising
         # An EFA port stays ACTIVE when its firmware has stopped, so this counter is the only sign.
         expr: >

@@ -454,3 +454,14 @@ fn wrong_usage_is_refused() {
         run(&format!("cables {flags}")).exits(2).says(&[words]);
     }
 }
+
+#[test]
+fn the_table_says_if_a_links_bit_errors_are_not_judged() {
+    let is_said = |name: &str, flags: &str| {
+        let arguments =
+            format!("cables --format table --input fixtures/mlxlink/{name}.json {flags}");
+        run(&arguments).exits(0).stdout.contains("judged only on NDR")
+    };
+    assert!(is_said("4.33-eth", "") && !is_said("4.21-ndr", ""));
+    assert!(!is_said("4.33-eth", "--max-effective-ber 5e-12"));
+}

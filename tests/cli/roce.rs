@@ -123,3 +123,19 @@ fn in_switchdev_mode_the_virtual_functions_are_judged_in_place_of_the_adapter() 
     function.state(DISABLED);
     tree.check(&state).has_status(CRITICAL).says("CRITICAL: vf/1 DOWN");
 }
+
+#[test]
+fn the_interface_also_counts_them_until_link_downed_has_shown_that_it_works() {
+    let tree = Scratch::new();
+    let state = format!("--state-dir {tree}/state");
+    let port = tree.add_port("mlx5_0", 1).layer("Ethernet").file("gid_attrs/ndevs/0", "eth0");
+    tree.write("class/net/eth0/carrier_down_count", "1\n");
+    tree.check(&state).has_status(OK);
+    tree.write("class/net/eth0/carrier_down_count", "9\n");
+    tree.check(&state).has_status(WARNING).says("mlx5_0/1 flapping");
+
+    tree.check(&format!("{state} --forget")).has_status(OK);
+    port.counter("link_downed", 2);
+    tree.write("class/net/eth0/carrier_down_count", "11\n");
+    tree.check(&state).has_status(OK).says("healthy; mlx5_0/1 added 2 link_downed\n");
+}

@@ -50,6 +50,8 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     /// A limit may apply to the link, but the reading lacks what it takes to tell.
     pub is_partial: bool,
+    /// The link is up, but neither a default nor a flag limits its bit errors.
+    pub has_no_limit: bool,
 }
 
 /// `rises` are the port's recent errors, oldest first. `stated` has the limits of the flags.
@@ -68,6 +70,9 @@ pub fn judge(
     let is_speed_unknown =
         reading.speed.is_empty() || (reading.speed.starts_with(b"IB-") && gigabits.is_none());
     verdict.is_partial = is_speed_unknown && stated.symbol.and(stated.effective).is_none();
+    verdict.has_no_limit = !is_speed_unknown
+        && !reading.is_ndr_or_faster()
+        && Stage::ALL.into_iter().all(|stage| stated.at(stage).is_none());
     for stage in Stage::ALL {
         let default = NDR_LIMITS.at(stage).filter(|_| reading.is_ndr_or_faster());
         let Some(limit) = stated.at(stage).or(default) else { continue };

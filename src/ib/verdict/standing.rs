@@ -7,7 +7,7 @@ use super::expectations::{Expectations, Flaps};
 use super::inference::{Inference, Role};
 use super::problem::{Basis, Flapping, Slowness};
 use super::subject::Subject;
-use crate::ib::counters::Class;
+use crate::ib::counters::{Class, Counter};
 use crate::ib::error_counters::End;
 use crate::ib::history::Record;
 use crate::ib::link::PortState;
@@ -90,8 +90,7 @@ impl Standing {
         let flapping = record
             .zip(expected.limits.flaps)
             .and_then(|(record, flaps)| flapping(record, flaps, period))
-            // A bond stays up while the two switches of a pair are upgraded in turn.
-            .map(|it| Flapping { is_lasting: it.is_lasting && port.bond().is_none(), ..it });
+            .map(|it| Flapping { is_lasting: it.is_lasting && !may_be_harmless(port), ..it });
         let conditions = [
             port.link.state.map(|state| state == PortState::Active),
             if goal.is_some() && rate.is_none() { None } else { Some(slowness.is_none()) },
@@ -140,6 +139,14 @@ fn members_sharing(port: &Port, record: Option<&Record>, expected: &Expectations
     let is_of_one = record.is_some_and(|record| record.best_megabits >= expected.megabits);
     let bond = port.bond().filter(|bond| bond.adds_up && !is_of_one);
     bond.map_or(1, |bond| bond.members.len().max(1) as u64)
+}
+
+/// A bond stays up while the two switches of a pair are upgraded in turn. And an interface also loses its
+/// carrier when its MTU or its rings are changed, which the port's own counter would not count.
+fn may_be_harmless(port: &Port) -> bool {
+    const LINK_DOWNED: Counter = Counter::named("link_downed");
+    let own = port.counters.readings().and_then(|readings| readings.raw(LINK_DOWNED));
+    port.bond().is_some() || (port.interface.is_some() && own == Some(0))
 }
 
 /// The time, number and gap of each rise. Only our end counts, since the peer counts the same link downs.

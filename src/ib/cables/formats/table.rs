@@ -47,4 +47,11 @@ pub fn render(ports: &[Port], out: &mut Out) {
             );
         }
     }
+    if ports.iter().flat_map(|port| &port.judged).any(|(_, verdict)| verdict.has_no_limit) {
+        put!(
+            out,
+            "{}Bit errors are judged only on NDR and faster; see --max-effective-ber.\n",
+            separator
+        );
+    }
 }

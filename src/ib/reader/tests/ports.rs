@@ -83,12 +83,14 @@ fn a_link_down_is_counted_once() {
         let sample = read_within(&mut tree.reader(), std::time::Duration::from_secs(60)).0;
         Vec::from_iter(errors(&sample, 0, Class::LinkDown).into_iter().map(|(name, ..)| name))
     };
+    assert_eq!(counters(), ["link_downed", "carrier_down_count"]);
+    tree.set("mlx5_0", "counters/link_downed", 1);
     assert_eq!(counters(), ["link_downed"]);
     tree.set("mlx5_0", "counters/link_downed", "garbled");
     assert_eq!(counters(), ["link_downed"]);
     tree.remove("class/infiniband/mlx5_0/ports/1/counters");
     assert_eq!(counters(), ["carrier_down_count"]);
-    tree.set("mlx5_0", "hw_counters/link_downed", 0);
+    tree.set("mlx5_0", "hw_counters/link_downed", 1);
     assert_eq!(counters(), ["link_downed"]);
 }
 

@@ -142,16 +142,19 @@ fn has_counted_a_carrier(files: &mut NetFiles, context: &mut ReadContext) -> boo
     }
 }
 
-/// False while that is uncertain, since a link down must never be counted twice.
+/// A counter that is still zero may be one that the firmware never fills on Ethernet. This is false while that
+/// is uncertain, since a link down must never be counted twice.
 fn lacks_link_downed(port: &Port) -> bool {
     let may_be_standard = match &port.counters {
         Counters::Absent => false,
         Counters::Unreadable(_) => true,
         Counters::Read(_, readings) => {
             readings.present.union(readings.missing).contains(LINK_DOWNED)
+                && readings.raw(LINK_DOWNED) != Some(0)
         }
     };
-    let is_of_driver =
-        |stat: &HwCounter| stat.class == Some(Class::LinkDown) && stat.interface.is_none();
+    let is_of_driver = |stat: &HwCounter| {
+        stat.class == Some(Class::LinkDown) && stat.interface.is_none() && stat.value != Some(0)
+    };
     !may_be_standard && port.stat_list.is_complete() && !port.stats.iter().any(is_of_driver)
 }
