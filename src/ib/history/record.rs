@@ -1,9 +1,10 @@
 //! What the history holds of one port, and how a reading changes that.
 
+use crate::ib::counters::Class;
 use crate::ib::link::LinkLayer;
 use crate::ib::peer::FarEnd;
 use crate::ib::sample::{Device, Port, Sample};
-use crate::ib::tally::{Change, Reading, Tally};
+use crate::ib::tally::{Change, Reading, Tallied, Tally};
 use crate::text::Fnv;
 use crate::uptime::Uptime;
 
@@ -60,7 +61,7 @@ pub enum Seen {
     /// It has never been active, but had a cable at the last reading.
     Cabled,
     Active,
-    /// It was down or gone at `check --forget`, and has not been active since.
+    /// It was down or gone at `check --forget`, and has not had a link since.
     Retired,
 }
 
@@ -117,6 +118,12 @@ impl Record {
         let change = self.tally.advance(device, port, reading);
         if change == Change::Reset {
             self.cleared_at = reading.at;
+        }
+        // A link that goes down has been up, though no reading may have seen that.
+        let has_gone_down =
+            |it: &Tallied| it.class == Some(Class::LinkDown) && !it.rises.is_empty();
+        if self.seen == Seen::Retired && self.tally.counters.iter().any(has_gone_down) {
+            self.seen = Seen::NeverActive.after(device, port);
         }
         has_changed |= change > Change::None;
         if has_changed {

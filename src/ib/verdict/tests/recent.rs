@@ -184,3 +184,12 @@ fn since_a_baseline_each_class_has_its_own_limit() {
         );
     }
 }
+
+#[test]
+fn a_forgotten_port_that_comes_up_and_dies_between_two_readings_is_in_use_again() {
+    let node = &mut running("A:ib-died A:ib400");
+    after(node, 1, "link_downed", 1);
+    node.forget();
+    assert!(after(node, 1, "link_downed", 0).starts_with(OK));
+    assert!(after(node, 1, "link_downed", 1).starts_with("CRITICAL: d0/1 DOWN"));
+}
