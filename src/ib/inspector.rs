@@ -221,6 +221,7 @@ impl Inspector {
 
     fn history(&self, baseline: Option<&Baseline>) -> Cow<'_, History> {
         let own = &self.store.history;
+        let baseline = baseline.filter(|baseline| !baseline.active_ports.is_empty());
         baseline.map_or(Cow::Borrowed(own), |baseline| {
             Cow::Owned(own.with(&baseline.active_ports, self.sample(), self.ports.config()))
         })

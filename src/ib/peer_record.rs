@@ -9,8 +9,6 @@ use super::link::PortState;
 use super::sample::Port;
 use crate::text::since_epoch;
 
-const LINK_DOWNED: Counter = Counter::named("link_downed");
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PeerRecord {
     pub device: Vec<u8>,
@@ -56,7 +54,7 @@ impl LastLink {
             *known = value.or(*known);
             has_changed
         }
-        let downs = counters.readings().and_then(|readings| readings.raw(LINK_DOWNED));
+        let downs = counters.readings().and_then(|readings| readings.raw(Counter::LINK_DOWNED));
         follow(&mut self.state, link.state, PortState::from_id(0))
             | follow(&mut self.lid, link.lid, 0)
             | follow(&mut self.megabits, link.megabits(), 0)

@@ -4,7 +4,7 @@
 //! Each other line has a key, and then its words.
 
 use super::cursor::{Cursor, number, split_last};
-use crate::error::{Cause, Result, error};
+use crate::error::{Cause, Error, Result, error};
 use crate::text::{Fnv, decimal, hexadecimal};
 use crate::uptime::Uptime;
 
@@ -89,10 +89,37 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// Builds a value from a file, by calling `add_line` with the key and the words of every line. The file is
+/// damaged if that refuses a line, or leaves words over. Returns `None` if it is from another boot.
+pub fn parse<T: Default>(
+    text: &[u8],
+    name: &str,
+    version: u64,
+    boot_id: &[u8],
+    add_line: fn(&mut T, &[u8], &mut Reader) -> Option<()>,
+) -> Result<Option<T>> {
+    let Some(Reader(mut lines)) = Reader::open(text, name, version, boot_id)? else {
+        return Ok(None);
+    };
+    let mut value = T::default();
+    while let Some(line) = lines.until("\n") {
+        let mut words = Reader::of_line(line);
+        if words.word().and_then(|key| add_line(&mut value, key, &mut words)).is_none()
+            || words.has_more()
+        {
+            return Err(damaged());
+        }
+    }
+    Ok(Some(value))
+}
+
+fn damaged() -> Error {
+    error!("damaged").with_cause(Cause::Damaged)
+}
+
 impl<'a> Reader<'a> {
     /// Returns `None` if the file is from another boot, whatever its version.
-    pub fn open(text: &'a [u8], name: &str, version: u64, boot_id: &[u8]) -> Result<Option<Self>> {
-        let damaged = || error!("damaged").with_cause(Cause::Damaged);
+    fn open(text: &'a [u8], name: &str, version: u64, boot_id: &[u8]) -> Result<Option<Self>> {
         let mut cursor = Cursor::new(text);
         let mut head = Self(Cursor::new(
             cursor.expect(name).and_then(|it| it.until("\n")).ok_or_else(damaged)?,
@@ -120,18 +147,6 @@ impl<'a> Reader<'a> {
 
     pub fn of_line(line: &'a [u8]) -> Self {
         Self(Cursor::new(line))
-    }
-
-    /// Calls `each` with the key and the words of every line. Returns false if it refuses a line, or leaves
-    /// words over.
-    pub fn lines(&mut self, each: &mut dyn FnMut(&[u8], &mut Reader) -> Option<()>) -> bool {
-        while let Some(line) = self.0.until("\n") {
-            let mut words = Self(Cursor::new(line));
-            if words.word().and_then(|key| each(key, &mut words)).is_none() || words.has_more() {
-                return false;
-            }
-        }
-        true
     }
 
     pub fn has_more(&self) -> bool {

@@ -4,18 +4,9 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::machine::{Event, Link, Machine};
+use crate::support::slurm::SCONTROL;
 use crate::support::stored::{OTHER_BOOT, of_boot};
 use crate::support::*;
-
-/// It keeps the node's reason in a file.
-const SCONTROL: &str = r#"case $1$3 in
-show*) echo "NodeName=n1 Arch=x86_64
-   State=IDLE$(test -s reason && echo +DRAIN) ThreadsPerCore=1
-   Partitions=batch"
-    [ ! -s reason ] || echo "   Reason=$(cat reason) [root@2024-01-01T00:00:00]" ;;
-updateState=DRAIN) printf %s "${4#Reason=}" >reason ;;
-*) : >reason ;;
-esac"#;
 
 /// What the runs of this boot have seen of one function.
 #[derive(Clone, Copy, Default)]

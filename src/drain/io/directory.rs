@@ -10,10 +10,10 @@
 //! | `reset.N` | Nothing. It exists if counters were reset during job N. |
 
 use std::fs::DirBuilder;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::os::unix::fs::DirBuilderExt;
 
-use rustix::fs::{FlockOperation, OFlags, RenameFlags, flock, renameat_with};
+use rustix::fs::{OFlags, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 use crate::drain::rules::memory::Memory;
@@ -24,14 +24,13 @@ use crate::limits;
 use crate::os::deadline::Deadline;
 use crate::os::fs::{self, CWD};
 use crate::os::input::Input;
+use crate::os::lock::Lock;
 use crate::os::output::Output;
 use crate::scan::cursor::number;
 use crate::text::message;
 
 #[derive(Clone, Copy)]
 pub struct Directory(pub &'static str);
-
-pub struct Lock(OwnedFd);
 
 /// Returns `None` if the file is missing, or is from an earlier boot.
 pub fn load_baseline(path: &str, boot_id: &[u8], deadline: Deadline) -> Result<Option<Baseline>> {
@@ -68,17 +67,11 @@ impl Directory {
         let path = self.file("lock");
         // If the directory is really missing, the open below fails too, and names the cause.
         let _ = DirBuilder::new().recursive(true).mode(0o755).create(self.0);
-        let lock = || {
-            let file = fs::open(CWD, path.as_bytes(), OFlags::WRONLY | OFlags::CREATE)?;
-            while let Err(errno) = flock(&file, FlockOperation::NonBlockingLockExclusive) {
-                if errno != Errno::AGAIN {
-                    return Err(Error::from(errno));
-                }
-                deadline.pause().map_err(|_| error!("another run has not ended in time"))?;
-            }
-            Ok(Lock(file))
-        };
-        lock().map_err(|error| error.at(path))
+        let file = fs::open(CWD, path.as_bytes(), OFlags::WRONLY | OFlags::CREATE);
+        file.and_then(|file| Lock::take(file, deadline)).map_err(|errno| match errno {
+            Errno::AGAIN => error!("another run has not ended in time").at(path),
+            _ => Error::from(errno).at(path),
+        })
     }
 
     /// Returns `None` if the state file is missing, or is from an earlier boot.
@@ -145,14 +138,6 @@ impl Directory {
     /// The next run makes a new one.
     pub fn break_lock(self) -> Result<()> {
         Ok(rustix::fs::unlink(self.file("lock").as_bytes())?)
-    }
-}
-
-/// Unlocks explicitly. Closing is not enough,
-/// because a thread that is stuck in a driver keeps the file open.
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = flock(&self.0, FlockOperation::Unlock);
     }
 }
 

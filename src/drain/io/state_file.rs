@@ -21,7 +21,7 @@ use crate::drain::rules::memory::{Actions, Contact, Memory, State};
 use crate::drain::rules::needs::Link;
 use crate::drain::rules::reason::Words;
 use crate::error::{Result, error};
-use crate::scan::words::{Named, Reader, Writer};
+use crate::scan::words::{self, Named, Reader, Writer};
 use crate::text::{Lossy, message};
 use crate::uptime::Uptime;
 
@@ -76,10 +76,7 @@ impl Memory {
         if let Some(rest) = text.strip_prefix(state_file_1::START) {
             return state_file_1::parse(rest, boot_id).ok_or_else(|| error!("damaged"));
         }
-        let Some(mut file) = Reader::open(text, MAGIC, VERSION, boot_id)? else { return Ok(None) };
-        let mut memory = Self::default();
-        let is_whole = file.lines(&mut |key, line| memory.add_line(key, line));
-        is_whole.then_some(Some(memory)).ok_or_else(|| error!("damaged"))
+        words::parse(text, MAGIC, VERSION, boot_id, Self::add_line)
     }
 
     fn add_line(&mut self, key: &[u8], line: &mut Reader) -> Option<()> {

@@ -84,10 +84,12 @@ impl Stored {
         }
     }
 
-    /// Puts into the baseline which ports have been active.
+    /// Puts into a baseline that will be saved which ports have been active.
     pub fn note_active_ports(&mut self, inspector: &Inspector) {
-        self.baseline.active_ports =
-            inspector.active_ports(self.is_compared.then_some(&self.baseline));
+        if self.target.is_some() {
+            self.baseline.active_ports =
+                inspector.active_ports(self.is_compared.then_some(&self.baseline));
+        }
     }
 
     pub fn assess(&self, inspector: &Inspector, assessment: &mut Assessment) {

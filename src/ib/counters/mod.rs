@@ -34,6 +34,8 @@ pub const EXTENDED_TRAFFIC: Traffic<Counter> = Traffic {
 };
 
 impl Counter {
+    pub const LINK_DOWNED: Self = Self::named("link_downed");
+
     /// Finds a counter by its file name. Use it in constants, where an unknown name is a compile error.
     pub const fn named(file: &str) -> Self {
         let mut index = 0;

@@ -20,7 +20,7 @@ const GAUGES: [(&str, &[Counter]); 3] = [
         &[
             Counter::named("symbol_error"),
             Counter::named("link_error_recovery"),
-            Counter::named("link_downed"),
+            Counter::LINK_DOWNED,
             Counter::named("local_link_integrity_errors"),
         ],
     ),

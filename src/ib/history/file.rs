@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use super::History;
 use super::record::{Identity, Kind, Record, Seen, Tier};
-use crate::error::{Cause, Result, error};
+use crate::error::Result;
 use crate::ib::counters::{Class, Width};
 use crate::ib::error_counters::{Origin, Place};
 use crate::ib::link::{LinkLayer, PortState};
@@ -30,7 +30,7 @@ use crate::ib::peer_record::{LastLink, PeerRecord, Silence, Silences};
 use crate::ib::reader_memory::{BusSearch, Mark};
 use crate::ib::tally::{Rise, Tallied, Value};
 use crate::limits;
-use crate::scan::words::{Named, Reader, Writer};
+use crate::scan::words::{self, Named, Reader, Writer};
 use crate::uptime::Uptime;
 
 const MAGIC: &str = "hpc-textfile history";
@@ -115,12 +115,7 @@ impl History {
 
     /// Returns `None` if the file is from another boot.
     pub fn parse(text: &[u8], boot_id: &[u8]) -> Result<Option<Self>> {
-        let Some(mut file) = Reader::open(text, MAGIC, VERSION, boot_id)? else { return Ok(None) };
-        let mut history = Self::default();
-        let is_whole = file.lines(&mut |key, line| history.add_line(key, line));
-        is_whole
-            .then_some(Some(history))
-            .ok_or_else(|| error!("damaged").with_cause(Cause::Damaged))
+        words::parse(text, MAGIC, VERSION, boot_id, Self::add_line)
     }
 
     fn add_line(&mut self, key: &[u8], line: &mut Reader) -> Option<()> {

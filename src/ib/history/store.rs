@@ -8,7 +8,7 @@ use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
-use rustix::fs::{FileType, FlockOperation, Mode, OFlags, Stat, chmod, flock, fstat};
+use rustix::fs::{FileType, Mode, OFlags, Stat, chmod, fstat};
 use rustix::io::{self, Errno};
 use rustix::process::{getegid, geteuid};
 
@@ -20,6 +20,7 @@ use crate::os::atomic_file;
 use crate::os::deadline::Deadline;
 use crate::os::errno::{self, Strerror};
 use crate::os::fs::{self, CWD};
+use crate::os::lock::Lock;
 use crate::text::{Message, put};
 use crate::uptime::Uptime;
 
@@ -192,17 +193,16 @@ impl Store {
     }
 
     fn lock_and_save(&mut self, apply: &mut dyn FnMut(&mut History) -> bool) -> io::Result<()> {
-        let lock = self.paths.as_ref().ok_or(Errno::NOENT)?.lock()?;
+        let paths = self.paths.as_ref().ok_or(Errno::NOENT)?;
+        let file = open_lock(paths.directory, &paths.lock)?;
+        let _lock = Lock::take(file, Deadline::grace(LONGEST_WAIT))?;
         if self.refresh() {
             apply(&mut self.history);
         }
-        let result = match self.fault {
+        match self.fault {
             None | Some(Fault::Damaged) => self.save(),
             Some(_) => Err(Errno::NOENT),
-        };
-        // Closing would not unlock it while a tool that is just starting shares the descriptor.
-        let _ = flock(&lock, FlockOperation::Unlock);
-        result
+        }
     }
 
     fn save(&mut self) -> io::Result<()> {
@@ -217,19 +217,6 @@ impl Store {
         let (file, status) = self.open()?;
         self.known = Some((file, Stamp::of(status)));
         Ok(())
-    }
-}
-
-impl Paths {
-    fn lock(&self) -> io::Result<OwnedFd> {
-        let file = open_lock(self.directory, &self.lock)?;
-        let deadline = Deadline::grace(LONGEST_WAIT);
-        loop {
-            match flock(&file, FlockOperation::NonBlockingLockExclusive) {
-                Err(Errno::AGAIN) if deadline.pause().is_ok() => {}
-                other => return other.map(|()| file),
-            }
-        }
     }
 }
 
@@ -276,7 +263,6 @@ pub fn make_directory(directory: &str) -> io::Result<()> {
         return Ok(());
     }
     std::fs::create_dir_all(directory).map_err(errno::of)?;
-    // Every user may read the history, whatever the umask is.
     chmod(directory, Mode::from_raw_mode(0o755))
 }
 

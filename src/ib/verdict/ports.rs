@@ -82,9 +82,7 @@ impl Inspection<'_> {
             (Some(Init | Armed), Some(LinkUp) | None) => Some(Problem::NoSubnetManager),
             // A RoCE port is Disabled whenever it has no carrier, so only its interface can tell.
             _ if port.link.layer == Some(LinkLayer::Ethernet) => {
-                let is_switched_off =
-                    interface.is_some_and(|interface| interface.is_up == Some(false));
-                Some(if is_switched_off { Problem::Disabled } else { Problem::Down })
+                Some(if port.is_switched_off() { Problem::Disabled } else { Problem::Down })
             }
             (Some(_), Some(Disabled)) => Some(Problem::Disabled),
             (Some(_), _) => Some(Problem::Down),

@@ -144,8 +144,7 @@ fn members_sharing(port: &Port, record: Option<&Record>, expected: &Expectations
 /// A bond stays up while the two switches of a pair are upgraded in turn. And an interface also loses its
 /// carrier when its MTU or its rings are changed, which the port's own counter would not count.
 fn may_be_harmless(port: &Port) -> bool {
-    const LINK_DOWNED: Counter = Counter::named("link_downed");
-    let own = port.counters.readings().and_then(|readings| readings.raw(LINK_DOWNED));
+    let own = port.counters.readings().and_then(|readings| readings.raw(Counter::LINK_DOWNED));
     port.bond().is_some() || (port.interface.is_some() && own == Some(0))
 }
 

@@ -11,23 +11,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::support::node::*;
+use crate::support::slurm::SCONTROL;
 use crate::support::*;
-
-/// It keeps the node's reason in a file, and lists its calls. The file `others` has more records.
-/// It fails while there is a file called `outage`, and never answers while there is one called `silence`.
-const SCONTROL: &str = r#"echo "$*" >>calls
-[ ! -e outage ] || exit 1
-[ ! -e silence ] || exec sleep 600
-case $1$3 in
-shown1 | show) echo "NodeName=n1 Arch=x86_64
-   State=IDLE$(test -s reason && echo +DRAIN) ThreadsPerCore=1
-   Partitions=batch,debug"
-    [ ! -s reason ] || echo "   Reason=$(cat reason) [root@2024-01-01T00:00:00]"
-    [ "$3" ] || [ ! -e others ] || cat others ;;
-updateState=DRAIN) printf %s "${4#Reason=}" >reason ;;
-updateState=RESUME | updateState=UNDRAIN) : >reason ;;
-*) exit 1 ;;
-esac"#;
 
 /// Most tests do without the wait at boot, and without the limit and its pause.
 const AT_ONCE: &str = "--wait 0 --limit 100%";

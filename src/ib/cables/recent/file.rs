@@ -14,9 +14,9 @@
 use std::time::Duration;
 
 use super::{Counts, Link, Recent, Rise};
-use crate::error::{Cause, Result, error};
+use crate::error::Result;
 use crate::ib::cables::reading::{Stage, Stages};
-use crate::scan::words::{Reader, Writer};
+use crate::scan::words::{self, Reader, Writer};
 
 const NAME: &str = "hpc-textfile bit-errors";
 const VERSION: u64 = 1;
@@ -47,13 +47,7 @@ impl Recent {
 
     /// A file from another boot is empty.
     pub fn from_file(text: &[u8], boot_id: &[u8]) -> Result<Self> {
-        let mut recent = Self::default();
-        if let Some(mut file) = Reader::open(text, NAME, VERSION, boot_id)?
-            && !file.lines(&mut |key, words| recent.add_line(key, words))
-        {
-            return Err(error!("damaged").with_cause(Cause::Damaged));
-        }
-        Ok(recent)
+        Ok(words::parse(text, NAME, VERSION, boot_id, Self::add_line)?.unwrap_or_default())
     }
 
     fn add_line(&mut self, key: &[u8], words: &mut Reader) -> Option<()> {

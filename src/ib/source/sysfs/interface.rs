@@ -15,7 +15,6 @@ use crate::scan::cursor::Cursor;
 
 const CRC_ERRORS: &str = "rx_crc_errors";
 const CARRIER_DOWNS: &str = "carrier_down_count";
-const LINK_DOWNED: Counter = Counter::named("link_downed");
 
 pub struct InterfaceFiles {
     /// The interface of the port's PCI function, or of a software device. It may be empty.
@@ -73,7 +72,7 @@ impl InterfaceFiles {
                     None => wiring.interface().and_then(|it| it.count(NetItem::CrcErrors, context)),
                 };
             }
-            if is_wanted(CARRIER_DOWNS) && config.wanted.counters.contains(LINK_DOWNED) {
+            if is_wanted(CARRIER_DOWNS) && config.wanted.counters.contains(Counter::LINK_DOWNED) {
                 let lacks_own = lacks_link_downed(&context.lock().device.ports[index]);
                 carrier_downs = match wiring.whole_bond() {
                     // The port's own `link_downed` is that of one member.
@@ -149,8 +148,8 @@ fn lacks_link_downed(port: &Port) -> bool {
         Counters::Absent => false,
         Counters::Unreadable(_) => true,
         Counters::Read(_, readings) => {
-            readings.present.union(readings.missing).contains(LINK_DOWNED)
-                && readings.raw(LINK_DOWNED) != Some(0)
+            readings.present.union(readings.missing).contains(Counter::LINK_DOWNED)
+                && readings.raw(Counter::LINK_DOWNED) != Some(0)
         }
     };
     let is_of_driver = |stat: &HwCounter| {
