@@ -82,3 +82,20 @@ pub fn read_into<'a>(base: BorrowedFd, path: &[u8], buffer: &'a mut [u8]) -> Res
     let length = rustix::io::read(open(base, path, OFlags::RDONLY)?, &mut *buffer)?;
     Ok(&buffer[..length])
 }
+
+/// A file's inode, size and ctime. One of them changes when the file is written or replaced.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Stamp([u64; 4]);
+
+impl Stamp {
+    // The fields' types differ between architectures.
+    #[allow(clippy::unnecessary_cast)]
+    pub fn of(status: Stat) -> Self {
+        Self([
+            status.st_ino as u64,
+            status.st_size as u64,
+            status.st_ctime as u64,
+            status.st_ctime_nsec as u64,
+        ])
+    }
+}

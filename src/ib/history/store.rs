@@ -19,7 +19,7 @@ use crate::limits;
 use crate::os::atomic_file;
 use crate::os::deadline::Deadline;
 use crate::os::errno::{self, Strerror};
-use crate::os::fs::{self, CWD};
+use crate::os::fs::{self, CWD, Stamp};
 use crate::os::lock::Lock;
 use crate::text::{Message, put};
 use crate::uptime::Uptime;
@@ -58,9 +58,6 @@ struct Paths {
     file: String,
     lock: String,
 }
-
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp([u64; 4]);
 
 impl Store {
     pub fn new(directory: Option<&'static str>) -> Self {
@@ -217,19 +214,6 @@ impl Store {
         let (file, status) = self.open()?;
         self.known = Some((file, Stamp::of(status)));
         Ok(())
-    }
-}
-
-impl Stamp {
-    // The fields' types differ between architectures.
-    #[allow(clippy::unnecessary_cast)]
-    fn of(status: Stat) -> Self {
-        Self([
-            status.st_ino as u64,
-            status.st_size as u64,
-            status.st_ctime as u64,
-            status.st_ctime_nsec as u64,
-        ])
     }
 }
 

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustix::fs::FileType;
-use rustix::io::Errno;
+use rustix::io;
 
 use super::{Plan, PlanConfig, PlanSource, own};
 use crate::error::{Cause, Error, Result};
 use crate::os::deadline::Deadline;
 use crate::os::event_fd::EventFd;
-use crate::os::fs::{self, CWD};
+use crate::os::fs::{self, CWD, Stamp};
 use crate::os::input::Input;
 use crate::os::thread::{self, lock};
 
@@ -31,9 +31,6 @@ struct Shared {
     answered: EventFd,
     plan: Mutex<Arc<Plan>>,
 }
-
-/// A file's inode, size and ctime, to detect changes. It is constant for a pipe, which can be read only once.
-type Stamp = std::result::Result<[u64; 4], Errno>;
 
 impl PlanSource for PlanFile {
     fn current(&mut self, deadline: Deadline) -> Arc<Plan> {
@@ -68,7 +65,7 @@ fn start(config: PlanConfig) -> Result<Arc<Shared>> {
     });
     let theirs = Arc::clone(&shared);
     thread::start(Box::new(move || {
-        let mut known: Option<Stamp> = None;
+        let mut known: Option<io::Result<Stamp>> = None;
         loop {
             while theirs.asked.wait(Deadline::grace(LONG_TIME)).is_err() {}
             let stamp = stamp(config.path);
@@ -88,16 +85,12 @@ fn start(config: PlanConfig) -> Result<Arc<Shared>> {
     Ok(shared)
 }
 
-fn stamp(path: &str) -> Stamp {
+/// It is constant for a pipe, which can be read only once.
+fn stamp(path: &str) -> io::Result<Stamp> {
     let status = fs::status(CWD, path.as_bytes())?;
     Ok(match fs::file_type(&status) {
-        FileType::RegularFile => [
-            status.st_ino as _,
-            status.st_size as _,
-            status.st_ctime as _,
-            status.st_ctime_nsec as _,
-        ],
-        _ => [0; 4],
+        FileType::RegularFile => Stamp::of(status),
+        _ => Stamp::default(),
     })
 }
 
